@@ -1,0 +1,20 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# Designated initializers leave most fields to their defaults, which is their point.
+add_compile_options(-Wall -Wextra -Wconversion -Wsign-conversion -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports these inside std::string and std::optional on correct code (GCC bugs 105329 and 80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(REGPROF_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(REGPROF_SANITIZE)
+  add_compile_options(-fsanitize=${REGPROF_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${REGPROF_SANITIZE})
+endif()

@@ -1,0 +1,1 @@
+regprof_layer(capture PkgConfig::libbpf ${PFM_LIBRARY})

@@ -1,0 +1,1 @@
+regprof_layer(output PkgConfig::capstone PkgConfig::libtraceevent)

@@ -1,0 +1,1 @@
+regprof_layer(symbols PkgConfig::libdw ${IBERTY_LIBRARY})
