@@ -1,0 +1,15 @@
+#pragma once
+
+// Bounds on what input can make regprof do. Each is far above real use; docs/limits.md lists them for users.
+
+#include <cstddef>
+
+namespace regprof::limits {
+
+/// Frames in one stack. A perf record is at most 65,535 bytes, and a stored frame takes nine.
+inline constexpr std::size_t kFramesPerStack = 6000;
+
+/// Bytes in the name of a function or a file.
+inline constexpr std::size_t kNameBytes = std::size_t{64} << 10;
+
+}  // namespace regprof::limits

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/bytes.h"
+
+namespace regprof {
+
+/// Owns a file descriptor, or none.
+class FileDescriptor {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int fd) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : fd_(other.release()) {}
+  FileDescriptor& operator=(FileDescriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~FileDescriptor();
+
+  explicit operator bool() const { return fd_ >= 0; }
+  [[nodiscard]] int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_ = -1;
+};
+
+/// The system's words for an errno value.
+[[nodiscard]] std::string errno_text(int error);
+
+/// Opens a path that a recording or another process chose. A FIFO or a device is refused before it is opened, and
+/// below a `root` neither links nor ".." lead out. On failure errno says why.
+[[nodiscard]] FileDescriptor open_regular_file(const std::string& path, const std::string& root = {});
+
+/// Everything from the descriptor's position on; none if it cannot be read. Works on /proc, where sizes are zero.
+[[nodiscard]] std::optional<std::string> read_to_end(int fd);
+[[nodiscard]] std::optional<std::string> read_file(const std::string& path);
+
+/// Writes all of `data`. On failure errno says why.
+[[nodiscard]] bool write_all(int fd, Bytes data);
+
+}  // namespace regprof

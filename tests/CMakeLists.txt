@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC regprof_base GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
+set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
+  "REGPROF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";REGPROF_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# Each folder is one test program. One named after a layer links that layer; the others run the built program.
+file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support $<TARGET_NAME_IF_EXISTS:regprof_${folder}>)
+  if(NOT TARGET regprof_${folder} AND TARGET regprof_program)
+    add_dependencies(${folder}_tests regprof_program)
+  endif()
+  include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/extra.cmake OPTIONAL)
+  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endforeach()
