@@ -1,0 +1,61 @@
+#include "abi/perf_slots.h"
+
+#include <bit>
+
+namespace regprof {
+namespace {
+
+constexpr std::uint8_t kArm64VectorGranuleSlot = 46;
+
+bool has_slot(std::uint64_t mask, std::uint8_t slot) { return (mask >> slot & 1) != 0; }
+
+std::size_t position_of(std::uint64_t mask, std::uint8_t slot) {
+  return static_cast<std::size_t>(std::popcount(mask & ((std::uint64_t{1} << slot) - 1)));
+}
+
+}  // namespace
+
+std::uint8_t perf_slot(Abi kernel, Abi task, Register reg) {
+  const AbiInfo& info = abi_info(task);
+  // An arm64 kernel repeats a compat task's lr, sp and pc in its own slots. Only those are right on every version.
+  if (kernel == Abi::arm64 && task == Abi::arm32) {
+    const AbiInfo& native = abi_info(kernel);
+    if (reg == info.pc) return native.registers[native.pc].perf_slot;
+    if (reg == info.sp) return native.registers[native.sp].perf_slot;
+    if (reg == info.link_register) return native.registers[*native.link_register].perf_slot;
+  }
+  return info.registers[reg].perf_slot;
+}
+
+RegisterSet registers_from_slots(Abi kernel, Abi task, std::uint64_t mask, Words values) {
+  RegisterSet registers(task);
+  const std::span<const RegisterInfo> table = registers.info().registers;
+  for (Register reg = 0; reg < static_cast<Register>(table.size()); ++reg) {
+    std::uint8_t slot = table[reg].perf_slot;
+    if (kernel != task && has_slot(mask, perf_slot(kernel, task, reg))) slot = perf_slot(kernel, task, reg);
+    if (!has_slot(mask, slot) || position_of(mask, slot) >= values.size()) continue;
+    const std::uint64_t value = values[position_of(mask, slot)];
+    const bool is_unfilled_compat_pc = kernel == Abi::arm64 && task == Abi::arm32 && slot == 15 && value == 0;
+    if (!is_unfilled_compat_pc) registers.set(reg, value);
+  }
+  return registers;
+}
+
+std::vector<std::uint64_t> slots_from_registers(Abi kernel, std::uint64_t mask, const RegisterSet& registers) {
+  std::vector<std::uint64_t> values(static_cast<std::size_t>(std::popcount(mask)));
+  const std::span<const RegisterInfo> table = registers.info().registers;
+  for (Register reg = 0; reg < static_cast<Register>(table.size()); ++reg) {
+    for (const std::uint8_t slot : {table[reg].perf_slot, perf_slot(kernel, registers.abi(), reg)}) {
+      if (has_slot(mask, slot)) values[position_of(mask, slot)] = registers.get(reg).value_or(0);
+    }
+  }
+  return values;
+}
+
+std::uint64_t granted_slots(Abi kernel) {
+  std::uint64_t mask = 0;
+  for (const RegisterInfo& info : abi_info(kernel).registers) mask |= std::uint64_t{1} << info.perf_slot;
+  return mask & ~(std::uint64_t{1} << kArm64VectorGranuleSlot);
+}
+
+}  // namespace regprof
