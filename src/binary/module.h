@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/build_id.h"
+
+namespace regprof {
+
+class ElfFile;
+
+enum class ModuleKind : std::uint8_t {
+  file,
+  vdso,
+  /// Executable memory that no ELF file backs, which is where JIT code lives.
+  anonymous,
+  /// "[sigpage]", "[vectors]", "[vsyscall]", "[uprobes]": user-mode code from the kernel that is not an ELF image.
+  kernel_page,
+  /// The kernel itself, or one of its modules.
+  kernel,
+};
+
+/// One version of one file of code, however many processes map it. A ModuleStore owns it; any thread may call it.
+class Module {
+ public:
+  virtual ~Module() = default;
+
+  /// Small, dense and unique in its store, so other stages index their own tables by it.
+  [[nodiscard]] virtual std::uint32_t id() const = 0;
+  [[nodiscard]] virtual ModuleKind kind() const = 0;
+  /// As it was recorded.
+  [[nodiscard]] virtual const std::string& path() const = 0;
+  /// The recorded one, or else that of the file that was found.
+  [[nodiscard]] virtual BuildId build_id() const = 0;
+
+  /// The file that was mapped, found on first use. Null if it is gone or has another build id.
+  [[nodiscard]] virtual const ElfFile* elf() const = 0;
+  /// Its separate debug file, found on first use. Null if it has none.
+  [[nodiscard]] virtual const ElfFile* debug_elf() const = 0;
+};
+
+}  // namespace regprof

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "attribute/attribution.h"
+#include "format/record.h"
+#include "symbols/location.h"
+
+namespace regprof {
+
+/// One end of a branch record, tagged by its address.
+struct BranchEnd {
+  Frame frame;
+  const Location* location = nullptr;
+};
+
+struct Branch {
+  BranchEnd from;
+  BranchEnd to;
+};
+
+/// A corrected, unwound and named sample: what every reader consumes. It is valid until its stream moves on.
+struct Sample : Attribution {
+  const Event* event = nullptr;
+  /// As the input has it. Outputs take from here only the fields that no rule corrects, and `raw` itself.
+  const RawSample* raw = nullptr;
+  RecordOrigin origin;
+  /// Empty if the thread's name is not known.
+  std::string_view comm;
+  /// In the event's unit: the period, or 1 where the recording has none.
+  std::uint64_t weight = 1;
+  /// One for each of `frames`. These outlive the sample: they last as long as its stream.
+  std::vector<const Location*> locations;
+  /// One for each of the raw sample's branches.
+  std::vector<Branch> branches;
+};
+
+/// What a recording holds besides samples.
+struct RecordingTotals {
+  std::uint64_t lost = 0;
+  std::uint64_t throttles = 0;
+  /// Left out by `--guest skip`.
+  std::uint64_t skipped_guests = 0;
+};
+
+}  // namespace regprof

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/address.h"
+
+namespace regprof {
+
+class Module;
+
+struct SourceFrame {
+  /// Demangled. Empty without a symbol.
+  std::string_view function;
+  /// Empty, and zero, without line information.
+  std::string_view file;
+  std::uint32_t line = 0;
+};
+
+/// What is known about one address in the code. A Symbolizer owns it and its strings, and it never moves.
+struct Location {
+  /// Small and dense in its Symbolizer, so later stages index their own tables by it.
+  std::uint32_t id = 0;
+  /// Null outside every known mapping.
+  const Module* module = nullptr;
+  /// Innermost first and never empty. The last is the function that holds the code; the others are inlined into it.
+  std::vector<SourceFrame> chain;
+  /// Where that function starts: by its symbol, or else by its unwind entry.
+  std::optional<FileOffset> function_start;
+  /// What to call the function in a picture or a table: its name, or else "module+0xstart", "[module]" or "[unknown]".
+  std::string_view label;
+};
+
+}  // namespace regprof

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "format/record.h"
+#include "format/recording_info.h"
+#include "symbols/location.h"
+#include "unwind/unwinder.h"
+
+namespace regprof {
+
+struct SymbolOptions {
+  /// The frames come from running processes.
+  bool live = false;
+  /// With neither of these, no DWARF is read.
+  bool inlines = true;
+  bool lines = true;
+  std::string sysroot;
+  std::string kallsyms;
+  std::string vmlinux;
+  std::string guest_kallsyms;
+  std::string guest_vmlinux;
+  /// Prefixes of source paths, each with its replacement.
+  std::vector<std::pair<std::string, std::string>> source_map;
+};
+
+/// Whose frame it is, and when. JIT code has no other identity.
+struct FrameOwner {
+  std::uint32_t pid = 0;
+  std::uint64_t time_ns = 0;
+};
+
+/// Names frames, each distinct address once. Only one thread calls it.
+class Symbolizer {
+ public:
+  /// `info` has the names that the recording stored. `unwinder` gives the extent of functions without a symbol. Both
+  /// outlive the symbolizer.
+  Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinder& unwinder, Diagnostics& diagnostics);
+  ~Symbolizer();
+
+  /// A frame in user mode at address zero, without a module, is the stand-in for a skidded sample: "[skid]".
+  const Location& locate(const Frame& frame, FrameOwner owner);
+
+  /// Learns of JIT dumps, of where the kernel lies and of the code that it makes. Give it every record but samples.
+  void observe(const Record& record);
+
+  /// The cheap half of `locate`, for a recorder: notes that `store_names` must cover this frame.
+  void remember(const Frame& frame, FrameOwner owner);
+  /// Names everything remembered since the last call, for RecordingInfo::stored_names.
+  [[nodiscard]] ByteBuffer store_names();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "abi/register_set.h"
+#include "base/bytes.h"
+#include "process/address_space.h"
+#include "unwind/frame.h"
+
+namespace regprof {
+
+/// A task's user-mode state at one moment.
+struct UnwindContext {
+  const RegisterSet& registers;
+  /// A copy of the stack, and the address of its first byte.
+  Bytes stack;
+  Address stack_start;
+  const AddressSpace& space;
+  /// Added to the set's ip, and to return addresses into the same code segment, to make them linear.
+  std::uint64_t segment_base = 0;
+};
+
+/// Walks user stacks. It caches what it learns about each module, so keep one for each thread and ModuleStore.
+class Unwinder {
+ public:
+  Unwinder();
+  ~Unwinder();
+
+  /// Appends the frames, leaf first, and says why there are no more. The leaf is there whenever the set has a pc.
+  StackEnd unwind(const UnwindContext& context, std::vector<Frame>& frames);
+
+  /// The extent of the function around `offset`, by its FDE or exidx entry.
+  [[nodiscard]] std::optional<Range<FileOffset>> function_range(const Module& module, FileOffset offset);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace regprof
