@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,27 @@
 #include "format/event.h"
 
 namespace regprof {
+
+/// The symbols of one file, as simpleperf embeds them in its recordings.
+struct EmbeddedSymbols {
+  enum class Kind : std::uint8_t { kernel, kernel_module, elf, dex, symbol_map, unknown };
+  struct Symbol {
+    /// For an ELF file, the file offset is this less `text_address` plus `text_offset`. Otherwise it is the run-time
+    /// address (kernel, symbol_map), the file offset (dex) or the module's own address.
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+    /// Possibly mangled.
+    std::string name;
+  };
+
+  Kind kind = Kind::unknown;
+  /// The lowest executable address of an ELF file.
+  std::uint64_t text_address = 0;
+  /// Where that is in the file. Old recordings lack it: there `text_address` is at the start of the mapping.
+  std::optional<std::uint64_t> text_offset;
+  /// In address order.
+  std::vector<Symbol> symbols;
+};
 
 /// What a recording says about itself. A text is empty where the recording is silent.
 struct RecordingInfo {
@@ -29,6 +51,9 @@ struct RecordingInfo {
   std::map<std::string, BuildId, std::less<>> build_ids;
   /// The formats of the tracepoint events, as perf stores them.
   ByteBuffer tracing_data;
+  /// From simpleperf: symbols by path, and the text of /proc/kallsyms.
+  std::map<std::string, EmbeddedSymbols, std::less<>> embedded_symbols;
+  std::string embedded_kallsyms;
 
   /// Zero for another tool's file, else the version of what regprof adds to perf's format.
   std::uint32_t regprof_format = 0;
