@@ -1,0 +1,74 @@
+#include "cli/profile_options.h"
+
+#include <algorithm>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "profile/profile_builder.h"
+
+namespace regprof {
+namespace {
+
+void add_stream(SampleStream& stream, const ProfileOptions& options, const ProfileNeeds& needs,
+                ProfileBuilder& builder) {
+  SampleFilter filter(options.filter.spec);
+  while (const Sample* sample = stream.next()) {
+    std::optional<std::uint64_t> weight;
+    if (filter.accepts(*sample)) weight = options.weight ? options.weight->of(*sample) : sample->weight;
+    if (!weight) {
+      builder.count_filtered_out();
+      continue;
+    }
+    const std::uint32_t row = builder.add(*sample, *weight);
+    if (needs.on_sample) needs.on_sample(*sample, builder.profile(), row, *weight);
+  }
+}
+
+void check_chosen_events(const Profile& profile, const FilterSpec& spec) {
+  std::vector<std::string_view> names;
+  names.reserve(profile.events.size());
+  for (const ProfileEvent& event : profile.events) names.emplace_back(event.name);
+  const auto is_recorded = [&](const std::string& pattern) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return event_matches(pattern, name); });
+  };
+  if (!spec.events.empty() && std::ranges::none_of(spec.events, is_recorded)) {
+    throw UsageError(fmt::format("the recording has no event '{}'", spec.events.front()),
+                     fmt::format("Its events are: {}.", join(names, ", ")));
+  }
+  const bool has_waiting = std::ranges::count(profile.events, EventRole::off_cpu, &ProfileEvent::role) != 0;
+  if (!spec.keep_running && !has_waiting) {
+    throw Error("the recording has no waiting time", "Make one with `regprof record --off-cpu`.");
+  }
+}
+
+}  // namespace
+
+std::vector<Option> ProfileOptions::options() {
+  std::vector<Option> result = filter.options();
+  result.push_back(flag_option("--no-inline", "Charge inlined code to the function that holds it", inlines, false));
+  return result;
+}
+
+Profile ProfileOptions::load(const InputOptions& input, const ProfileNeeds& needs, Diagnostics& diagnostics) const {
+  InputOptions reader = input;
+  reader.stream.symbols.inlines &= inlines;
+  reader.stream.symbols.lines &= needs.lines;
+
+  ProfileBuilder builder({needs.timeline, weight ? weight->name : ""});
+  for (const std::string& path : reader.paths()) {
+    const std::unique_ptr<SampleStream> stream = reader.open(path, diagnostics);
+    builder.begin_recording(path, stream->info());
+    add_stream(*stream, *this, needs, builder);
+    builder.end_recording(stream->totals());
+  }
+  Profile profile = builder.take();
+
+  check_chosen_events(profile, filter.spec);
+  if (profile.counts.samples == 0 && profile.counts.filtered_out != 0) {
+    diagnostics.warn(fmt::format("the filters leave none of the recording's {}",
+                                 format_count(profile.counts.filtered_out, "sample")));
+  }
+  return profile;
+}
+
+}  // namespace regprof

@@ -1,0 +1,28 @@
+#pragma once
+
+// Function names as people type and read them.
+
+#include <string>
+#include <string_view>
+
+namespace regprof {
+
+/// Without return type, template arguments, parameters and a compiler's suffix: "void a::b<int>(char) const" and
+/// "a::b [clone .cold]" are both "a::b".
+[[nodiscard]] std::string bare_name(std::string_view name);
+
+/// Without what a compiler adds to a copy of a function, such as ".constprop.0", which changes from build to build.
+[[nodiscard]] std::string_view without_clone_suffix(std::string_view name);
+
+/// Whether `pattern` is the whole name, the bare name, or the bare name's last parts. `*` and `?` are wildcards.
+[[nodiscard]] bool function_matches(std::string_view pattern, std::string_view name);
+
+/// Whether `pattern`, with the wildcards `*` and `?`, covers all of `text`.
+[[nodiscard]] bool wildcard_matches(std::string_view pattern, std::string_view text);
+
+/// Ever shorter forms of a name: level 0 is the name, 1 drops what is in parentheses, 2 also what is in angle brackets,
+/// and 3 is the bare name.
+[[nodiscard]] std::string abridged_name(std::string_view name, int level);
+inline constexpr int kShortestAbridgement = 3;
+
+}  // namespace regprof

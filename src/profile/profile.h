@@ -1,0 +1,212 @@
+#pragma once
+
+// A profile owns everything in it. Its parts refer to each other by their positions in its tables.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "binary/module.h"
+#include "profile/sample.h"
+
+namespace regprof {
+
+using EventId = std::uint32_t;
+using ThreadId = std::uint32_t;
+using ModuleId = std::uint32_t;
+using FunctionId = std::uint32_t;
+using FileId = std::uint32_t;
+using FrameId = std::uint32_t;
+using StackId = std::uint32_t;
+
+/// These four stand first in their tables, so every id can be looked up.
+inline constexpr ModuleId kNoModule = 0;
+inline constexpr FileId kNoFile = 0;
+inline constexpr StackId kEmptyStack = 0;
+inline constexpr FunctionId kNoFunction = 0;
+
+/// A number of samples and their summed weight.
+struct Amount {
+  std::uint64_t samples = 0;
+  std::uint64_t weight = 0;
+
+  /// A weight can be any 64-bit value from a register, so its sum stops at the largest instead of wrapping.
+  Amount& operator+=(Amount more) {
+    samples += more.samples;
+    if (__builtin_add_overflow(weight, more.weight, &weight)) weight = UINT64_MAX;
+    return *this;
+  }
+  bool operator==(const Amount&) const = default;
+};
+
+/// What a weight counts.
+enum class Unit : std::uint8_t {
+  nanoseconds,
+  events,   ///< Occurrences of the event, such as cycles or page faults.
+  calls,    ///< Entries to a function.
+  samples,  ///< The recording has no periods.
+  custom,   ///< The value of the `--weight` expression.
+};
+
+/// Events of several recordings are one if their name, role and unit agree. Weights in unlike units are never added.
+struct ProfileEvent {
+  std::string name;
+  EventRole role = EventRole::counter;
+  Unit unit = Unit::events;
+  /// "nanoseconds", "calls", "samples", the event's own name, such as "cycles", or the `--weight` expression.
+  std::string unit_name;
+  Amount total;
+  /// Samples a second that were asked for. Zero if the period was fixed.
+  std::uint64_t frequency = 0;
+  /// Sampling at other rates was merged in, so one sample does not stand for as much as another.
+  bool mixed_rates = false;
+};
+
+/// A thread under one name: one that execs or renames itself comes again.
+struct ProfileThread {
+  std::optional<std::uint32_t> pid;
+  std::optional<std::uint32_t> tid;
+  /// Empty if it is not known.
+  std::string comm;
+  /// The first of `Profile::recordings` from its machine.
+  std::uint32_t recording = 0;
+};
+
+struct ProfileModule {
+  std::string path;
+  BuildId build_id;
+  ModuleKind kind = ModuleKind::anonymous;
+};
+
+/// All the code with one name in one module, inlined or not.
+struct ProfileFunction {
+  /// Never empty: without a symbol it is "module+0xstart", "[module]" or "[unknown]".
+  std::string name;
+  ModuleId module = kNoModule;
+  /// Where its first sampled line is.
+  FileId file = kNoFile;
+  bool has_symbol = false;
+};
+
+struct SourceLine {
+  FunctionId function = kNoFunction;
+  FileId file = kNoFile;
+  /// Zero if it is not known.
+  std::uint32_t line = 0;
+};
+
+/// One physical frame. Processes that map a module at different addresses share its frames.
+struct ProfileFrame {
+  /// In the first sample that had the frame.
+  Address address;
+  FileOffset module_offset;
+  ModuleId module = kNoModule;
+  /// Its part of `Profile::lines`: see `Profile::chain`.
+  std::uint32_t first_line = 0;
+  std::uint32_t line_count = 0;
+  Mode mode = Mode::user;
+  Via via = Via::sample;
+  bool is_return_address = false;
+};
+
+/// A node of the trie of stacks: `frame` is the leaf, and `caller` the rest. A caller comes before its callees.
+struct StackNode {
+  StackId caller = kEmptyStack;
+  FrameId frame = 0;
+};
+
+/// The samples that agree in all of these fields.
+struct ProfileRow {
+  EventId event = 0;
+  ThreadId thread = 0;
+  /// Empty for samples without an address, such as waiting time that was recorded without stacks.
+  StackId stack = kEmptyStack;
+  Notes notes;
+  StackEnd end = StackEnd::not_sampled;
+  Amount amount;
+};
+
+struct TimedSample {
+  /// Zero if the recording has no times.
+  std::uint64_t time_ns = 0;
+  std::uint64_t weight = 0;
+  /// In `Profile::rows`.
+  std::uint32_t row = 0;
+  std::optional<std::uint32_t> cpu;
+};
+
+/// One of the inputs.
+struct ProfileRecording {
+  std::string path;
+  std::string hostname;
+  std::string machine;
+  std::string kernel_release;
+  std::vector<std::string> command_line;
+  bool made_by_regprof = false;
+  /// The bytes of stack that each sample had room for. Zero if the file holds none.
+  std::uint32_t stack_dump_bytes = 0;
+  /// Of the samples that are in the profile. Empty if none has a time.
+  std::optional<std::uint64_t> first_time_ns;
+  std::optional<std::uint64_t> last_time_ns;
+};
+
+/// Counts over all events. The arrays are indexed by Mode, Note and StackEnd.
+struct SampleCounts {
+  std::uint64_t samples = 0;
+  /// Read, but left out by a filter. No other count has them.
+  std::uint64_t filtered_out = 0;
+  std::array<std::uint64_t, kModeNames.size()> modes{};
+  std::array<std::uint64_t, kNoteNames.size()> notes{};
+  std::array<std::uint64_t, kStackEndNames.size()> stack_ends{};
+
+  [[nodiscard]] std::uint64_t of(Mode mode) const { return modes.at(static_cast<std::size_t>(mode)); }
+  [[nodiscard]] std::uint64_t of(Note note) const { return notes.at(static_cast<std::size_t>(note)); }
+  [[nodiscard]] std::uint64_t of(StackEnd end) const { return stack_ends.at(static_cast<std::size_t>(end)); }
+};
+
+/// Whether a stack that ends so is known to lack callers. Nobody knows that of another tool's callchain, and a task
+/// without user state has none to lack.
+constexpr bool is_broken(StackEnd end) {
+  return end != StackEnd::root && end != StackEnd::not_sampled && end != StackEnd::unknown &&
+         end != StackEnd::no_user_state;
+}
+
+/// Samples, summed. Names are as the recording has them: pass them through base/escape.h before showing them.
+struct Profile {
+  std::vector<ProfileRecording> recordings;
+  /// From `record --label`. Where recordings differ, their values are joined by commas.
+  std::map<std::string, std::string> labels;
+  RecordingTotals totals;
+  SampleCounts counts;
+
+  /// In the recordings' order. Some may have no samples.
+  std::vector<ProfileEvent> events;
+  std::vector<ProfileThread> threads;
+  std::vector<ProfileModule> modules{ProfileModule{}};
+  std::vector<std::string> files{std::string{}};
+  std::vector<ProfileFunction> functions{ProfileFunction{.name = "[no stack]"}};
+  std::vector<SourceLine> lines;
+  std::vector<ProfileFrame> frames;
+  std::vector<StackNode> stacks{StackNode{}};
+  std::vector<ProfileRow> rows;
+  /// Only on request. Recording by recording, each in time order.
+  std::vector<TimedSample> timeline;
+
+  /// Innermost first and never empty. The last holds the code; the others are inlined into it.
+  [[nodiscard]] std::span<const SourceLine> chain(FrameId frame) const {
+    return std::span(lines).subspan(frames[frame].first_line, frames[frame].line_count);
+  }
+
+  /// Calls `visit` with each FrameId of a stack, leaf first.
+  template <class Visit>
+  void for_each_frame(StackId stack, Visit visit) const {
+    for (; stack != kEmptyStack; stack = stacks[stack].caller) visit(stacks[stack].frame);
+  }
+};
+
+}  // namespace regprof

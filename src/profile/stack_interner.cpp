@@ -1,0 +1,96 @@
+#include "profile/stack_interner.h"
+
+#include "profile/next_id.h"
+
+namespace regprof {
+
+void StackInterner::forget_stream() {
+  slots_.clear();
+  stream_modules_.clear();
+}
+
+StackId StackInterner::intern(const Sample& sample) {
+  const std::size_t size = sample.locations.size();
+  StackId stack = kEmptyStack;
+  for (std::size_t depth = 0; depth < size; ++depth) {
+    const std::size_t index = size - 1 - depth;
+    const FrameId frame = frame_id(sample.frames[index], *sample.locations[index]);
+    if (depth >= last_path_.size() || last_path_[depth].frame != frame) {
+      const auto [entry, is_new] = stacks_.try_emplace({stack, frame}, next_id(profile_.stacks));
+      if (is_new) profile_.stacks.push_back({stack, frame});
+      last_path_.resize(depth);
+      last_path_.push_back({frame, entry->second});
+    }
+    stack = last_path_[depth].stack;
+  }
+  return stack;
+}
+
+FrameId StackInterner::frame_id(const Frame& frame, const Location& location) {
+  const Variant variant{frame.module != nullptr ? frame.offset.value : frame.address.value,
+                        static_cast<std::uint32_t>(frame.mode) << 16 | static_cast<std::uint32_t>(frame.via) << 8 |
+                            (frame.is_return_address ? 1U : 0U)};
+  if (location.id >= slots_.size()) slots_.resize(std::size_t{location.id} + 1);
+  Slot& slot = slots_[location.id];
+  if (slot.line_count == 0 || slot.variant != variant) fill_slot(slot, frame, location, variant);
+  return slot.frame;
+}
+
+void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& location, Variant variant) {
+  const bool is_new_location = slot.line_count == 0;
+  if (is_new_location) {
+    slot.module = module_id(location.module);
+    slot.first_line = next_id(profile_.lines);
+    slot.line_count = next_id(location.chain);
+    for (const SourceFrame& source : location.chain) {
+      const bool has_symbol = !source.function.empty();
+      const FileId file = file_id(source.file);
+      const std::string_view label = has_symbol ? source.function : location.label;
+      profile_.lines.push_back({function_id({std::string(label), slot.module, file, has_symbol}), file, source.line});
+    }
+  }
+
+  // The function is part of the key because a JIT puts new code at old addresses.
+  const FunctionId holder = profile_.lines[slot.first_line + slot.line_count - 1].function;
+  const auto [entry, is_new] =
+      frames_.try_emplace({holder, variant.position, variant.traits}, next_id(profile_.frames));
+  if (is_new) {
+    profile_.frames.push_back({frame.address, frame.offset, slot.module, slot.first_line, slot.line_count, frame.mode,
+                               frame.via, frame.is_return_address});
+  } else if (is_new_location) {
+    // An earlier recording had this frame, so merging many takes no more room than reading one.
+    profile_.lines.resize(slot.first_line);
+    slot.first_line = profile_.frames[entry->second].first_line;
+    slot.line_count = profile_.frames[entry->second].line_count;
+  }
+  slot.variant = variant;
+  slot.frame = entry->second;
+}
+
+ModuleId StackInterner::module_id(const Module* module) {
+  if (module == nullptr) return kNoModule;
+  if (const auto known = stream_modules_.find(module); known != stream_modules_.end()) return known->second;
+  const BuildId build_id = module->build_id();
+  const auto [entry, is_new] = modules_.try_emplace({module->path(), build_id}, next_id(profile_.modules));
+  if (is_new) profile_.modules.push_back({module->path(), build_id, module->kind()});
+  return stream_modules_[module] = entry->second;
+}
+
+FileId StackInterner::file_id(std::string_view path) {
+  if (path.empty()) return kNoFile;
+  const auto [entry, is_new] = files_.try_emplace(std::string(path), next_id(profile_.files));
+  if (is_new) profile_.files.emplace_back(path);
+  return entry->second;
+}
+
+FunctionId StackInterner::function_id(ProfileFunction function) {
+  const auto [entry, is_new] = functions_.try_emplace({function.module, function.name}, next_id(profile_.functions));
+  if (is_new) {
+    profile_.functions.push_back(std::move(function));
+  } else if (FileId& file = profile_.functions[entry->second].file; file == kNoFile) {
+    file = function.file;
+  }
+  return entry->second;
+}
+
+}  // namespace regprof
