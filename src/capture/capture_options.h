@@ -1,0 +1,76 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace regprof {
+
+/// How stack bytes leave the kernel.
+enum class CaptureKind : std::uint8_t {
+  automatic,  ///< BPF where it is permitted and loads, else perf.
+  bpf,        ///< A BPF program copies the live stack.
+  perf,       ///< The kernel's own dump, of at most 64 KiB.
+};
+
+enum class CallGraph : std::uint8_t {
+  dwarf,          ///< Registers and stack bytes, for regprof's unwinder.
+  frame_pointer,  ///< The kernel's walk of the frame pointers.
+  none,
+};
+
+/// What to record. With no more than a command, that is the command and all that it starts.
+struct Target {
+  std::vector<std::uint32_t> pids;
+  std::vector<std::uint32_t> tids;
+  /// A folder, or a name below the cgroup mount.
+  std::string cgroup;
+  bool all_processes = false;
+  /// Beside another target, it only sets the duration.
+  std::vector<std::string> command;
+
+  [[nodiscard]] bool is_cpu_wide() const { return all_processes || !cgroup.empty(); }
+  [[nodiscard]] bool is_attached() const { return is_cpu_wide() || !pids.empty() || !tids.empty(); }
+};
+
+struct CaptureOptions {
+  Target target;
+  /// The name or number of the user who runs the command.
+  std::string user;
+  /// Samples are taken on these CPUs, or on all if it is empty.
+  std::vector<int> cpus;
+
+  /// Each as `-e` takes it. None means cycles, or else cpu-clock; with `calls`, it means the calls alone.
+  std::vector<std::string> events;
+  /// At most one of the two is set. Neither means 999 Hz, and every hit of a tracepoint or breakpoint.
+  std::optional<std::uint64_t> frequency_hz;
+  std::optional<std::uint64_t> period;
+  bool off_cpu = false;
+  /// Functions whose entries are recorded.
+  std::vector<std::string> calls;
+
+  CaptureKind kind = CaptureKind::automatic;
+  CallGraph call_graph = CallGraph::dwarf;
+  /// The most stack to copy for a sample. Zero means as much as the capture can.
+  std::uint64_t stack_bytes = 0;
+  /// `PERF_SAMPLE_BRANCH_*` bits. Zero means no branch records.
+  std::uint64_t branch_filter = 0;
+  bool data_addresses = false;
+
+  /// The registers that the file is to keep, as perf's masks. Every user register is captured whatever these say.
+  std::uint64_t kept_user_slots = 0;
+  std::uint64_t kept_intr_slots = 0;
+  bool keep_stacks = false;
+
+  /// Sampling begins after `delay` and lasts for `duration`.
+  std::chrono::nanoseconds delay{};
+  std::optional<std::chrono::nanoseconds> duration;
+  /// Of each CPU's ring. Zero means what the rate needs and the locked-memory limit allows.
+  std::uint64_t ring_bytes = 0;
+  /// Whether SIGINT, SIGTERM, SIGHUP and SIGQUIT end the recording. A program with its own handlers clears it.
+  bool handle_signals = true;
+};
+
+}  // namespace regprof
