@@ -14,6 +14,7 @@ class ByteWriter {
 
   void bytes(Bytes data) { buffer_.insert(buffer_.end(), data.begin(), data.end()); }
   void zeros(std::size_t count) { buffer_.resize(buffer_.size() + count); }
+  void truncate(std::size_t size) { buffer_.resize(size); }
   void pad_to(std::size_t alignment) { zeros((alignment - offset() % alignment) % alignment); }
 
   template <std::integral T>
