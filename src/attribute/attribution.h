@@ -19,6 +19,8 @@ struct Attribution {
   std::optional<RegisterSet> user_regs;
   /// The state at the interrupt, kernel or user.
   std::optional<RegisterSet> intr_regs;
+  /// The memory that the sampled instruction touched, where the event records it and may show it.
+  std::optional<Address> data_address;
   Notes notes;
   StackEnd stack_end = StackEnd::not_sampled;
   /// Leaf first.

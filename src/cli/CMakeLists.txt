@@ -1,1 +1,5 @@
 regprof_layer(cli)
+
+add_executable(regprof_program main.cpp)
+target_link_libraries(regprof_program PRIVATE regprof_cli)
+set_target_properties(regprof_program PROPERTIES OUTPUT_NAME regprof RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

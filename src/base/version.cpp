@@ -1,0 +1,7 @@
+#include "base/version.h"
+
+namespace regprof {
+
+std::string_view version() { return REGPROF_VERSION; }
+
+}  // namespace regprof

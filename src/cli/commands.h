@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace regprof {
+
+std::unique_ptr<Command> make_manual_command();
+
+/// Every command, in the order in which the help lists them.
+[[nodiscard]] std::vector<std::unique_ptr<Command>> all_commands();
+
+}  // namespace regprof
