@@ -8,6 +8,7 @@
 namespace regprof {
 
 class ElfFile;
+class SymbolTable;
 
 enum class ModuleKind : std::uint8_t {
   file,
@@ -37,6 +38,17 @@ class Module {
   [[nodiscard]] virtual const ElfFile* elf() const = 0;
   /// Its separate debug file, found on first use. Null if it has none.
   [[nodiscard]] virtual const ElfFile* debug_elf() const = 0;
+  /// The functions of both files, read on first use. Empty if neither was found.
+  [[nodiscard]] virtual const SymbolTable& symbols() const = 0;
+
+  /// Opens a file that the debug info refers to, such as a .dwo file, on the file system where the module was found.
+  /// A relative `path` starts at the debug info's folder. With a `build_id`, the file must have it.
+  [[nodiscard]] virtual std::unique_ptr<ElfFile> open_companion(const std::string& path,
+                                                                const BuildId& build_id) const = 0;
 };
+
+/// A module outside any store, for a file that is already at hand. A null `elf` makes one whose file is missing.
+[[nodiscard]] std::unique_ptr<Module> make_module(std::unique_ptr<ElfFile> elf, std::uint32_t id = 0,
+                                                  ModuleKind kind = ModuleKind::file);
 
 }  // namespace regprof

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.h"
+
+namespace regprof {
+
+namespace limits {
+/// Bytes in one decompressed section of an ELF file.
+inline constexpr std::uint64_t kSectionBytes = std::uint64_t{4} << 30;
+/// Bytes in a decompressed MiniDebugInfo image.
+inline constexpr std::uint64_t kMiniDebugInfoBytes = std::uint64_t{256} << 20;
+}  // namespace limits
+
+// Each gives none if the data is damaged, or expands to more than `most` bytes. Memory is taken as output appears, so
+// a size that a header merely claims costs nothing.
+
+[[nodiscard]] std::optional<ByteBuffer> decompress_zlib(Bytes packed, std::uint64_t most);
+[[nodiscard]] std::optional<ByteBuffer> decompress_zstd(Bytes packed, std::uint64_t most);
+[[nodiscard]] std::optional<ByteBuffer> decompress_xz(Bytes packed, std::uint64_t most);
+
+}  // namespace regprof
