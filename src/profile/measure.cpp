@@ -14,13 +14,17 @@ std::uint64_t scaled_weight(std::uint64_t weight, double scale) {
   return static_cast<std::uint64_t>(std::min(static_cast<double>(weight) * scale + 0.5, 0x1p63));
 }
 
+bool counts_cycles(Unit unit, std::string_view unit_name) {
+  return unit == Unit::events && unit_name.find("cycles") != std::string_view::npos &&
+         !unit_name.starts_with("stalled");
+}
+
 /// The nanoseconds of CPU time in one unit of an event's weight. Zero if it does not follow CPU time.
 double cpu_nanoseconds_per_unit(const ProfileEvent& event) {
   if (event.role != EventRole::counter || event.total.weight == 0) return 0;
   if (event.unit == Unit::nanoseconds) return 1;
   // The kernel tunes the period so that a running task gives `frequency` samples a second.
-  const bool is_cycles = event.unit != Unit::custom && event.name.find("cycles") != std::string::npos;
-  if (!is_cycles || event.frequency == 0 || event.mixed_rates) return 0;
+  if (!counts_cycles(event.unit, event.unit_name) || event.frequency == 0 || event.mixed_rates) return 0;
   const double seconds = static_cast<double>(event.total.samples) / static_cast<double>(event.frequency);
   return seconds * 1e9 / static_cast<double>(event.total.weight);
 }
@@ -31,6 +35,8 @@ Amount Measure::amount_of(const ProfileRow& row) const {
   return includes(row.event) ? Amount{row.amount.samples, scaled_weight(row.amount.weight, scales[row.event])}
                              : Amount{};
 }
+
+bool Measure::follows_time() const { return unit == Unit::nanoseconds || counts_cycles(unit, unit_name); }
 
 std::string Measure::format_short(std::uint64_t weight) const {
   if (unit == Unit::nanoseconds) return format_duration(weight);
@@ -49,7 +55,10 @@ Measure event_measure(const Profile& profile, EventId event) {
   const ProfileEvent& source = profile.events[event];
   Measure measure{source.name, source.unit, source.unit_name, source.total, std::vector<double>(profile.events.size())};
   measure.scales[event] = 1;
-  measure.is_evenly_sampled = source.role == EventRole::counter && source.unit != Unit::custom && !source.mixed_rates;
+  // To hold a frequency the kernel varies the period: a little for what follows time, wildly for page faults.
+  const bool has_even_period = source.frequency == 0 || source.unit == Unit::samples || measure.follows_time();
+  measure.is_evenly_sampled =
+      source.role == EventRole::counter && source.unit != Unit::custom && !source.mixed_rates && has_even_period;
   return measure;
 }
 

@@ -21,6 +21,8 @@ struct Measure {
 
   [[nodiscard]] bool includes(EventId event) const { return event < scales.size() && scales[event] != 0; }
   [[nodiscard]] Amount amount_of(const ProfileRow& row) const;
+  /// Whether it is time or cycles.
+  [[nodiscard]] bool follows_time() const;
   /// "1.25 s", "3,000 calls", "1.20 G cycles"
   [[nodiscard]] std::string format(std::uint64_t weight) const;
   /// The same without the unit's name, for a column: "1.25 s", "3,000", "1.20 G".

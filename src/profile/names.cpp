@@ -77,22 +77,7 @@ std::string_view without_return_type(std::string_view name) {
 
 }  // namespace
 
-std::string_view without_clone_suffix(std::string_view name) {
-  std::size_t end = name.find(" [clone .");
-  for (const std::string_view suffix :
-       {".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".__uniq.", ".cold."}) {
-    const std::size_t at = name.find(suffix);
-    const std::size_t next = at + suffix.size();
-    if (at != std::string_view::npos && next < name.size() && name[next] >= '0' && name[next] <= '9') {
-      end = std::min(end, at);
-    }
-  }
-  if (name.ends_with(".cold")) end = std::min(end, name.size() - 5);
-  return end == 0 ? name : name.substr(0, end);
-}
-
 std::string bare_name(std::string_view name) {
-  name = without_clone_suffix(name);
   const std::string untemplated = replace_groups(name, "<>", "");
   const std::string plain = replace_groups(untemplated, "()", "");
   const bool has_return_type = untemplated != name && plain != untemplated && !name.starts_with('<');

@@ -7,12 +7,8 @@
 
 namespace regprof {
 
-/// Without return type, template arguments, parameters and a compiler's suffix: "void a::b<int>(char) const" and
-/// "a::b [clone .cold]" are both "a::b".
+/// Without return type, template arguments and parameters: "void a::b<int>(char) const" is "a::b".
 [[nodiscard]] std::string bare_name(std::string_view name);
-
-/// Without what a compiler adds to a copy of a function, such as ".constprop.0", which changes from build to build.
-[[nodiscard]] std::string_view without_clone_suffix(std::string_view name);
 
 /// Whether `pattern` is the whole name, the bare name, or the bare name's last parts. `*` and `?` are wildcards.
 [[nodiscard]] bool function_matches(std::string_view pattern, std::string_view name);

@@ -1,0 +1,163 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/profile_options.h"
+#include "output/folded.h"
+
+namespace regprof {
+namespace {
+
+/// What a format's writer has to work with.
+struct ExportJob {
+  const InputOptions& input;
+  const ProfileOptions& options;
+  ProfileNeeds needs;
+  std::optional<FoldedCount> count;
+  Diagnostics& diagnostics;
+  /// The file behind `out`, for a writer that needs its descriptor.
+  OutputFile& file;
+  Sink& out;
+
+  [[nodiscard]] Profile load() const { return options.load(input, needs, diagnostics); }
+
+  /// For a format with room for one measure. It says what it leaves out.
+  [[nodiscard]] Measure only_measure(const Profile& profile) const {
+    Measure measure = main_measure(profile);
+    for (EventId id = 0; id < profile.events.size(); ++id) {
+      if (measure.includes(id) || profile.events[id].total.samples == 0) continue;
+      diagnostics.notice(fmt::format("showing {}; for {}, pass --event", measure.name, profile.events[id].name));
+    }
+    return measure;
+  }
+};
+
+void export_folded(const ExportJob& job) {
+  const Profile profile = job.load();
+  const Measure measure = job.only_measure(profile);
+  const FoldedCount count = job.count.value_or(natural_count(measure));
+  if (!job.count && count == FoldedCount::weight) {
+    job.diagnostics.notice(fmt::format("the numbers are {}, not samples",
+                                       measure.unit == Unit::nanoseconds ? "microseconds" : measure.unit_name));
+  }
+  write_folded(profile, measure, count, job.out);
+}
+
+enum class Detail : std::uint8_t { functions, lines, lines_and_timeline };
+
+struct ExportFormat {
+  std::string_view name;
+  /// With spaces between them.
+  std::string_view extensions;
+  Detail detail;
+  /// Not for a terminal.
+  bool is_binary;
+  void (*write)(const ExportJob&);
+};
+
+constexpr auto kExportFormats = std::to_array<ExportFormat>({
+    {"folded", ".folded .collapsed .txt", Detail::functions, false, export_folded},
+});
+
+/// The longest extension decides, so that ".speedscope.json" is not taken for ".json".
+const ExportFormat* format_of_path(const std::string& path) {
+  const std::string lowered = lower_case(path);
+  const ExportFormat* best = nullptr;
+  std::size_t best_length = 0;
+  for (const ExportFormat& format : kExportFormats) {
+    for (const std::string_view extension : split(format.extensions, ' ')) {
+      if (!lowered.ends_with(extension) || extension.size() <= best_length) continue;
+      best = &format;
+      best_length = extension.size();
+    }
+  }
+  return best;
+}
+
+bool is_same_regular_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+class ExportCommand : public Command {
+ public:
+  CommandSpec describe() override {
+    CommandSpec spec{"export", "Write a recording as a flame graph, or for another tool",
+                     "Writes the samples in another format. Without --format, the extension of -o decides:"};
+    Option format = text_option("--format", "FORMAT", "What to write", format_);
+    for (const ExportFormat& known : kExportFormats) {
+      format.choices.emplace_back(known.name);
+      spec.description += fmt::format(" {} for {}{}", join(split(known.extensions, ' '), ", "), known.name,
+                                      &known == &kExportFormats.back() ? "." : ";");
+    }
+    const auto set_count = [this](const std::string& word) {
+      count_ = word == "samples" ? FoldedCount::samples : FoldedCount::weight;
+    };
+    spec.add({format,
+              text_option("-o,--output", "FILE", "Where to write, instead of standard output", output_),
+              {"--count",
+               "WHAT",
+               "What folded lines count; time is weighed in microseconds",
+               set_count,
+               Arity::one,
+               {"samples", "weight"}}});
+    spec.add(input_.options());
+    spec.add(profile_.options());
+    spec.examples = {{"regprof export -o flame.svg", "Draw a flame graph"},
+                     {"regprof export --format folded --comm app", "Print one line for each stack of app's threads"},
+                     {"regprof export -i a.data -i b.data -o both.html", "Merge two recordings into one page"}};
+    return spec;
+  }
+
+  int run(Console& console) override {
+    const ExportFormat& format = chosen_format();
+    if (count_ && format.name != "folded") throw UsageError("--count is for folded stacks", "Leave it out.");
+    if (format.is_binary && output_ == "-" && isatty(STDOUT_FILENO) != 0) {
+      throw UsageError(fmt::format("the {} format is binary, and standard output is a terminal", format.name),
+                       "Name a file with -o.");
+    }
+    for (const std::string& path : input_.paths()) {
+      if (is_same_regular_file(path, output_)) {
+        throw Error(fmt::format("{} is the recording itself", output_), "Name another file with -o.");
+      }
+    }
+
+    OutputFile file(output_, OutputFile::Kind::document);
+    Sink out(file.fd(), file.name());
+    const ProfileNeeds needs{format.detail == Detail::lines_and_timeline, format.detail != Detail::functions};
+    format.write({input_, profile_, needs, count_, console.diagnostics, file, out});
+    out.flush();
+    file.publish();
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] const ExportFormat& chosen_format() const {
+    if (!format_.empty()) return *std::ranges::find(kExportFormats, format_, &ExportFormat::name);
+    if (const ExportFormat* format = format_of_path(output_)) return *format;
+    std::array<std::string_view, kExportFormats.size()> names;
+    std::ranges::transform(kExportFormats, names.begin(), &ExportFormat::name);
+    throw UsageError(
+        output_ == "-" ? "no format was chosen" : fmt::format("the name {} does not tell a format", output_),
+        fmt::format("Pass --format with one of: {}.", join(names, ", ")));
+  }
+
+  InputOptions input_;
+  ProfileOptions profile_;
+  std::string format_;
+  std::string output_ = "-";
+  std::optional<FoldedCount> count_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_export_command() { return std::make_unique<ExportCommand>(); }
+
+}  // namespace regprof

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/profile.h"
+
+namespace regprof {
+
+enum class Verdict : std::uint8_t { good, fair, poor };
+inline constexpr std::array<std::string_view, 3> kVerdictNames{"good", "fair", "poor"};
+constexpr std::string_view name(Verdict verdict) { return kVerdictNames.at(static_cast<std::size_t>(verdict)); }
+
+/// Something that a reader of the profile should know, and the one thing to do about it.
+struct Finding {
+  /// A fixed word for scripts: a stack end, a note, "lost", "throttled", "no-symbols" and so on.
+  std::string kind;
+  /// What it alone makes of the recording. It stays good if the samples are few or were put right.
+  Verdict verdict = Verdict::good;
+  std::uint64_t samples = 0;
+  ModuleId module = kNoModule;
+  /// Sentences, which can hold names from the recording.
+  std::string summary;
+  std::string remedy;
+  bool needs_new_recording = false;
+};
+
+/// The outermost function of stacks that broke for one reason.
+struct BreakSite {
+  StackEnd end = StackEnd::truncated;
+  FunctionId function = kNoFunction;
+  std::uint64_t samples = 0;
+};
+
+/// How far a profile can be trusted. The plain counts are in `Profile::counts` and `Profile::totals`.
+struct Audit {
+  Verdict verdict = Verdict::good;
+  std::uint64_t whole_stacks = 0;
+  std::uint64_t broken_stacks = 0;
+  /// Samples with at least one guessed frame.
+  std::uint64_t guessed_stacks = 0;
+  /// Samples that a rule corrected.
+  std::uint64_t corrected = 0;
+  /// Samples whose leaf has no symbol.
+  std::uint64_t unnamed = 0;
+  /// The most samples first.
+  std::vector<BreakSite> break_sites;
+  /// The worst first.
+  std::vector<Finding> findings;
+};
+
+[[nodiscard]] Audit audit_profile(const Profile& profile);
+
+}  // namespace regprof
