@@ -1,0 +1,138 @@
+#include "process/process_table.h"
+
+#include "abi/abi.h"
+#include "binary/elf_file.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kExitedThreadsKept = 512;
+
+FileOffset offset_in_module(const MmapRecord& record, const Module& module) {
+  switch (module.kind()) {
+    case ModuleKind::file: return record.offset;
+    case ModuleKind::vdso: return {0};  // Some kernels report its address here.
+    default: return {record.range.start.value};
+  }
+}
+
+}  // namespace
+
+std::optional<Abi> abi_by_mappings(const AddressSpace& space, Abi kernel) {
+  if (space.mappings().empty()) return std::nullopt;
+  if (compat_abi(kernel) == kernel || space.mappings().back().range.start.value > UINT32_MAX) return kernel;
+  for (const Mapping& mapping : space.mappings()) {
+    // A 64-bit task gets its vDSO above 4 GiB.
+    if (mapping.module->kind() == ModuleKind::vdso) return compat_abi(kernel);
+    if (mapping.module->kind() == ModuleKind::file && mapping.module->elf() != nullptr)
+      return mapping.module->elf()->abi();
+  }
+  return std::nullopt;
+}
+
+void ProcessTable::apply(const Record& record) {
+  if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) map(*mmap);
+  if (const auto* comm = std::get_if<CommRecord>(&record.body)) rename(*comm);
+  if (const auto* task = std::get_if<TaskRecord>(&record.body)) task->is_exit ? exit(*task) : fork(*task);
+}
+
+void ProcessTable::map(const MmapRecord& record) {
+  const bool is_kernel = record.mode == Mode::kernel || record.pid == kKernelPid;
+  if (is_guest(record.mode) || (!record.executable && !is_kernel)) return;
+  const Module& module = modules_.module_for(record);
+  // A recording need not name a process's leader, which must keep it alive while other threads come and go.
+  if (!is_kernel && !processes_.contains(record.pid)) thread(record.pid, record.pid);
+  AddressSpace& space = is_kernel ? kernel_ : processes_[record.pid].space;
+  space.map({record.range, offset_in_module(record, module), &module});
+}
+
+void ProcessTable::rename(const CommRecord& record) {
+  Thread& renamed = thread(record.pid, record.tid);
+  renamed.name = record.name;
+  if (!record.is_exec) return;
+  // When another thread calls exec, the leader exits and that thread takes its id.
+  renamed.has_exited = false;
+  Process& process = processes_[record.pid];
+  process.space = {};
+  process.is_in_exec = true;
+}
+
+void ProcessTable::fork(const TaskRecord& record) {
+  std::string name(thread_name(record.parent_pid, record.parent_tid));
+  if (record.is_synthesized) {
+    Thread& running = thread(record.pid, record.tid);
+    if (running.name.empty()) running.name = std::move(name);
+    if (record.pid == record.tid) processes_[record.pid].space = {};
+    return;
+  }
+  // The kernel reuses ids.
+  forget(record.tid);
+  thread(record.pid, record.tid).name = std::move(name);
+  if (record.pid == record.parent_pid || record.pid != record.tid) return;
+  Process& child = processes_[record.pid];
+  child.space = process(record.parent_pid).space;
+  child.is_in_exec = false;
+}
+
+void ProcessTable::exit(const TaskRecord& record) {
+  thread(record.pid, record.tid).has_exited = true;
+  exited_.push_back(record.tid);
+  if (exited_.size() <= kExitedThreadsKept) return;
+  const std::uint32_t oldest = exited_.front();
+  exited_.pop_front();
+  if (const auto found = threads_.find(oldest); found != threads_.end() && found->second.has_exited) forget(oldest);
+}
+
+ProcessTable::Thread& ProcessTable::thread(std::uint32_t pid, std::uint32_t tid) {
+  if (const auto found = threads_.find(tid); found != threads_.end() && found->second.pid == pid) return found->second;
+  forget(tid);
+  ++processes_[pid].thread_count;
+  return threads_[tid] = {.pid = pid};
+}
+
+void ProcessTable::forget(std::uint32_t tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  const std::uint32_t pid = found->second.pid;
+  threads_.erase(found);
+  if (--processes_[pid].thread_count == 0) processes_.erase(pid);
+}
+
+void ProcessTable::mark_exec_done(std::uint32_t pid) {
+  if (const auto found = processes_.find(pid); found != processes_.end()) found->second.is_in_exec = false;
+}
+
+const Process& ProcessTable::process(std::uint32_t pid) const {
+  static const Process unknown;
+  const auto found = processes_.find(pid);
+  return found != processes_.end() ? found->second : unknown;
+}
+
+std::string_view ProcessTable::thread_name(std::uint32_t pid, std::uint32_t tid) const {
+  const auto found = threads_.find(tid);
+  if (found != threads_.end() && found->second.pid == pid) return found->second.name;
+  return pid == 0 && tid == 0 ? "swapper" : "";
+}
+
+void ProcessTable::describe(const std::function<void(const Record&)>& emit) const {
+  std::unordered_map<std::uint32_t, bool> is_running;
+  for (const auto& [tid, thread] : threads_) {
+    is_running[thread.pid] |= !thread.has_exited;
+    if (thread.has_exited || thread.name.empty()) continue;
+    emit({.origin = {.pid = thread.pid, .tid = tid}, .body = CommRecord{thread.pid, tid, thread.name}});
+  }
+  for (const auto& [pid, process] : processes_) {
+    if (is_running.contains(pid) && !is_running[pid]) continue;
+    for (const Mapping& mapping : process.space.mappings()) {
+      emit({.origin = {.pid = pid, .tid = pid},
+            .body = MmapRecord{.pid = pid,
+                               .tid = pid,
+                               .range = mapping.range,
+                               .offset = mapping.offset,
+                               .path = mapping.module->path(),
+                               .build_id = mapping.module->build_id()}});
+    }
+  }
+}
+
+}  // namespace regprof
