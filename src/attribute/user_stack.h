@@ -1,0 +1,30 @@
+#pragma once
+
+#include "attribute/attribution.h"
+#include "attribute/reconcile.h"
+#include "attribute/surroundings.h"
+#include "format/raw_sample.h"
+
+namespace regprof {
+
+/// Finds the user part of a classified sample's stack: from its registers and stack bytes, or else from the callchain
+/// that the kernel recorded. It keeps two walks' memory between samples, and nothing else.
+class UserStackFinder {
+ public:
+  /// The result is valid until the next call. It also adds to `result`'s notes, and makes the ip in its register sets
+  /// the one that their other values belong to.
+  Walk& find(const RawSample& sample, const Surroundings& around, std::span<const Frame> recorded, CodeView& code,
+             Attribution& result);
+
+ private:
+  struct Evidence;
+
+  void take_recorded(const Evidence& evidence, Attribution& result);
+  void walk_dump(const Evidence& evidence, Attribution& result);
+  void try_interrupt_ip(const Evidence& evidence, Attribution& result);
+
+  Walk walk_;
+  Walk rival_;
+};
+
+}  // namespace regprof
