@@ -8,7 +8,7 @@ namespace regprof {
 /// The options that every reader takes: which recordings, where their files are, and which rules apply.
 struct InputOptions {
   std::vector<std::string> inputs;
-  StreamOptions stream;
+  StreamOptions stream{.show_progress = true};
 
   /// `-i` and the rest. They write into this object.
   [[nodiscard]] std::vector<Option> options();

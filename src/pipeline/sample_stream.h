@@ -18,6 +18,8 @@ struct StreamOptions {
   AttributionPolicy policy;
   /// Without this, samples have no locations.
   bool symbolize = true;
+  /// Report progress once a read has taken a second.
+  bool show_progress = false;
 };
 
 /// The pipeline: takes records from a file or from the kernel, and gives corrected, unwound and named samples.
