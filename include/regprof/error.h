@@ -4,10 +4,12 @@
 #include <string>
 #include <utility>
 
+#include "regprof/export.h"
+
 namespace regprof {
 
 /// What stops a command. `what()` names the file or object and the cause; `remedy()` says what to do about it.
-class Error : public std::runtime_error {
+class REGPROF_API Error : public std::runtime_error {
  public:
   explicit Error(const std::string& cause, std::string remedy = {})
       : std::runtime_error(cause), remedy_(std::move(remedy)) {}
@@ -19,7 +21,7 @@ class Error : public std::runtime_error {
 };
 
 /// The request itself is wrong, such as an unknown register name. The program exits with status 2.
-class UsageError : public Error {
+class REGPROF_API UsageError : public Error {
  public:
   using Error::Error;
 };
