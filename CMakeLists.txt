@@ -11,6 +11,7 @@ set(REGPROF_SANITIZE "" CACHE STRING "Value for -fsanitize=")
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(src)
 

@@ -27,14 +27,6 @@ namespace {
   throw Error(fmt::format("cannot write {}: {}", printable(path), errno_text(error)), remedy);
 }
 
-/// SUDO_UID or SUDO_GID, when they count.
-std::optional<std::uint32_t> sudo_id(const char* variable) {
-  const char* text = geteuid() == 0 ? std::getenv(variable) : nullptr;
-  const std::optional<std::uint64_t> id = text != nullptr ? parse_unsigned(text) : std::nullopt;
-  if (!id || *id >= UINT32_MAX) return std::nullopt;
-  return static_cast<std::uint32_t>(*id);
-}
-
 bool is_trusted_owner(uid_t owner) { return owner == 0 || owner == geteuid() || owner == sudo_id("SUDO_UID"); }
 
 /// The descriptor that a path such as /dev/stdout stands for.
@@ -117,6 +109,13 @@ bool copy_contents(int from, int to, off_t size) {
 }
 
 }  // namespace
+
+std::optional<std::uint32_t> sudo_id(const char* variable) {
+  const char* text = geteuid() == 0 ? std::getenv(variable) : nullptr;
+  const std::optional<std::uint64_t> id = text != nullptr ? parse_unsigned(text) : std::nullopt;
+  if (!id || *id >= UINT32_MAX) return std::nullopt;
+  return static_cast<std::uint32_t>(*id);
+}
 
 OutputFile::OutputFile(FileDescriptor file, std::string name) : file_(std::move(file)), name_(std::move(name)) {}
 

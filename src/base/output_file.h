@@ -7,6 +7,9 @@
 
 namespace regprof {
 
+/// The value of SUDO_UID or SUDO_GID, which count only for root.
+[[nodiscard]] std::optional<std::uint32_t> sudo_id(const char* variable);
+
 /// A file that the user asked us to write. It has no name until `publish()`, so a command that fails or is killed
 /// before then leaves the folder as it was. A link at the path is replaced, not followed. Under sudo the file belongs
 /// to the invoking user. "-", "/dev/stdout", "/dev/fd/N", FIFOs and character devices are written directly.

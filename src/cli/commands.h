@@ -5,6 +5,7 @@
 namespace regprof {
 
 std::unique_ptr<Command> make_export_command();
+std::unique_ptr<Command> make_view_command();
 std::unique_ptr<Command> make_manual_command();
 
 /// Every command, in the order in which the help lists them.

@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,8 +6,12 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/page_options.h"
 #include "cli/profile_options.h"
+#include "output/firefox.h"
 #include "output/folded.h"
+#include "output/pprof.h"
+#include "output/speedscope.h"
 
 namespace regprof {
 namespace {
@@ -17,6 +20,7 @@ namespace {
 struct ExportJob {
   const InputOptions& input;
   const ProfileOptions& options;
+  const PageOptions& page;
   ProfileNeeds needs;
   std::optional<FoldedCount> count;
   Diagnostics& diagnostics;
@@ -48,6 +52,11 @@ void export_folded(const ExportJob& job) {
   write_folded(profile, measure, count, job.out);
 }
 
+void export_html(const ExportJob& job) { job.page.write(job.input, job.options, job.diagnostics, job.out); }
+void export_pprof(const ExportJob& job) { write_pprof(job.load(), job.out); }
+void export_firefox(const ExportJob& job) { write_firefox(job.load(), job.out); }
+void export_speedscope(const ExportJob& job) { write_speedscope(job.load(), job.out); }
+
 enum class Detail : std::uint8_t { functions, lines, lines_and_timeline };
 
 struct ExportFormat {
@@ -62,6 +71,10 @@ struct ExportFormat {
 
 constexpr auto kExportFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", Detail::functions, false, export_folded},
+    {"html", ".html .htm", Detail::lines_and_timeline, false, export_html},
+    {"pprof", ".pprof .pb.gz .pprof.gz .prof", Detail::lines, true, export_pprof},
+    {"firefox", ".json", Detail::lines_and_timeline, false, export_firefox},
+    {"speedscope", ".speedscope.json .speedscope", Detail::lines_and_timeline, false, export_speedscope},
 });
 
 /// The longest extension decides, so that ".speedscope.json" is not taken for ".json".
@@ -77,13 +90,6 @@ const ExportFormat* format_of_path(const std::string& path) {
     }
   }
   return best;
-}
-
-bool is_same_regular_file(const std::string& a, const std::string& b) {
-  struct stat first{};
-  struct stat second{};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 class ExportCommand : public Command {
@@ -108,6 +114,7 @@ class ExportCommand : public Command {
                set_count,
                Arity::one,
                {"samples", "weight"}}});
+    spec.add(page_.options());
     spec.add(input_.options());
     spec.add(profile_.options());
     spec.examples = {{"regprof export -o flame.svg", "Draw a flame graph"},
@@ -123,16 +130,12 @@ class ExportCommand : public Command {
       throw UsageError(fmt::format("the {} format is binary, and standard output is a terminal", format.name),
                        "Name a file with -o.");
     }
-    for (const std::string& path : input_.paths()) {
-      if (is_same_regular_file(path, output_)) {
-        throw Error(fmt::format("{} is the recording itself", output_), "Name another file with -o.");
-      }
-    }
+    input_.refuse_to_overwrite(output_);
 
     OutputFile file(output_, OutputFile::Kind::document);
     Sink out(file.fd(), file.name());
     const ProfileNeeds needs{format.detail == Detail::lines_and_timeline, format.detail != Detail::functions};
-    format.write({input_, profile_, needs, count_, console.diagnostics, file, out});
+    format.write({input_, profile_, page_, needs, count_, console.diagnostics, file, out});
     out.flush();
     file.publish();
     return 0;
@@ -151,6 +154,7 @@ class ExportCommand : public Command {
 
   InputOptions input_;
   ProfileOptions profile_;
+  PageOptions page_;
   std::string format_;
   std::string output_ = "-";
   std::optional<FoldedCount> count_;

@@ -52,6 +52,13 @@ std::string folder_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, slash + 1);
 }
 
+bool is_same_regular_file(const std::string& a, const std::string& b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && S_ISREG(first.st_mode) &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 }  // namespace
 
 std::vector<Option> InputOptions::options() {
@@ -93,6 +100,14 @@ std::vector<std::string> InputOptions::paths() const {
 std::string InputOptions::single_path() const {
   if (inputs.size() > 1) throw UsageError("this command reads one recording at a time", "Give -i once.");
   return paths().front();
+}
+
+void InputOptions::refuse_to_overwrite(const std::string& output) const {
+  for (const std::string& path : paths()) {
+    if (is_same_regular_file(path, output)) {
+      throw Error(fmt::format("{} is the recording itself", output), "Name another file with -o.");
+    }
+  }
 }
 
 std::unique_ptr<SampleStream> InputOptions::open(const std::string& path, Diagnostics& diagnostics) const {

@@ -19,6 +19,8 @@ struct InputOptions {
   [[nodiscard]] std::vector<std::string> paths() const;
   /// The only path, for a command that cannot merge.
   [[nodiscard]] std::string single_path() const;
+  /// Throws if `output` is one of the recordings.
+  void refuse_to_overwrite(const std::string& output) const;
   [[nodiscard]] std::unique_ptr<SampleStream> open(const std::string& path, Diagnostics& diagnostics) const;
 };
 

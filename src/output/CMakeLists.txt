@@ -1,1 +1,11 @@
 regprof_layer(output PkgConfig::capstone PkgConfig::libtraceevent)
+target_link_libraries(regprof_output PRIVATE PkgConfig::zlib)
+target_compile_definitions(regprof_output PRIVATE ZLIB_CONST)
+
+set(viewer ${PROJECT_SOURCE_DIR}/viewer/src)
+file(GLOB viewer_styles CONFIGURE_DEPENDS ${viewer}/*.css)
+file(GLOB viewer_modules CONFIGURE_DEPENDS ${viewer}/*.js)
+list(REMOVE_ITEM viewer_modules ${viewer}/main.js)
+regprof_embed(regprof_output viewer_page kViewerPage ${viewer}/page.html)
+regprof_embed(regprof_output viewer_style kViewerStyle ${viewer_styles})
+regprof_embed(regprof_output viewer_script kViewerScript ${viewer_modules} ${viewer}/main.js)

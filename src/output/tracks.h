@@ -1,0 +1,51 @@
+#pragma once
+
+// A profile's timeline as the viewers of other tools want it.
+
+#include <string>
+#include <vector>
+
+#include "profile/measure.h"
+
+namespace regprof {
+
+/// The clocks of two machines have nothing in common, so each machine's first sample is at zero.
+class ElapsedClock {
+ public:
+  explicit ElapsedClock(const Profile& profile);
+
+  [[nodiscard]] std::uint64_t nanoseconds_at(const TimedSample& sample) const;
+
+ private:
+  [[nodiscard]] std::uint32_t machine_of(const TimedSample& sample) const;
+
+  const Profile& profile_;
+  std::vector<std::uint64_t> origins_;
+};
+
+struct TrackSample {
+  std::uint64_t elapsed_ns = 0;
+  /// In the track's unit.
+  std::uint64_t weight = 0;
+  std::uint32_t row = 0;
+};
+
+/// One thread's samples of one measure, in time order.
+struct Track {
+  ThreadId thread = 0;
+  /// The thread's name, and the measure's if the profile has several.
+  std::string name;
+  Unit unit = Unit::samples;
+  Amount total;
+  std::vector<TrackSample> samples;
+};
+
+/// Each sample of the timeline is in one track. The main measure comes first, and in each the heaviest thread.
+[[nodiscard]] std::vector<Track> split_into_tracks(const Profile& profile);
+
+[[nodiscard]] std::string thread_name(const ProfileThread& thread);
+/// What was profiled: the recorded command, or else the name of the recording.
+[[nodiscard]] std::string profile_title(const Profile& profile);
+[[nodiscard]] std::string command_text(const ProfileRecording& recording);
+
+}  // namespace regprof

@@ -1,0 +1,48 @@
+// Who calls a function, and whom it calls.
+
+import { isCode } from './data.js';
+import { el, note, shareCell } from './dom.js';
+import { formatAmount, formatCount } from './format.js';
+import { ranked, sumBy } from './weights.js';
+
+/** @import { App } from './app.js' */
+
+const MOST_NEIGHBOURS = 200;
+
+/**
+ * @param {App} app @param {string} title @param {number} whole
+ * @param {(node: number) => number} neighbourOf The other function, if the call into a node is of interest.
+ */
+function neighbourList({ profile, weights }, title, whole, neighbourOf) {
+  const neighbours = ranked(sumBy(profile.tree, weights, neighbourOf).total);
+  const rows = neighbours.slice(0, MOST_NEIGHBOURS).map(([func, weight]) => {
+    const name = profile.functions.name[func];
+    return el(
+      'button',
+      isCode(profile, func) ? { 'data-func': func } : { disabled: '' },
+      shareCell(weight, whole),
+      el('span', { class: 'number muted' }, formatAmount(weight, weights.unit)),
+      el('span', { class: 'name', title: name }, name),
+    );
+  });
+  const list = el('section', { class: 'neighbours', 'aria-label': title }, el('h3', {}, title), ...rows);
+  if (rows.length === 0) list.append(note('None in these samples.'));
+  if (neighbours.length > rows.length) list.append(note(`And ${formatCount(neighbours.length - rows.length)} more.`));
+  return list;
+}
+
+/** Shares are of the function's total. @param {App} app @param {number} subject */
+export function callsPanel(app, subject) {
+  const { func, parent } = app.profile.tree;
+  const total = app.functionSums.total.get(subject) ?? 0;
+  return [
+    el(
+      'div',
+      { class: 'pair' },
+      neighbourList(app, 'Callers', total, (node) =>
+        func[node] === subject && parent[node] > 0 ? func[parent[node]] : -1,
+      ),
+      neighbourList(app, 'Callees', total, (node) => (func[parent[node]] === subject ? func[node] : -1)),
+    ),
+  ];
+}

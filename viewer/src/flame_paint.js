@@ -1,0 +1,99 @@
+// Paints one box of the flame graph.
+
+import { shortName } from './format.js';
+import { boxColours } from './palette.js';
+
+/** @import { Kind } from './data.js' */
+/** @import { Palette } from './palette.js' */
+
+/**
+ * @typedef {object} Look
+ * @property {Kind} kind
+ * @property {number} func
+ * @property {string} name
+ * @property {boolean} inlined
+ * @property {number} guessed The share of the box to hatch.
+ * @property {boolean} faint
+ * @property {boolean} outlined
+ */
+
+export const ROW_HEIGHT = 18;
+export const LABEL_FONT = '11.5px Inter, system-ui, sans-serif';
+const BOX_HEIGHT = ROW_HEIGHT - 1;
+const LABEL_PADDING = 4;
+
+/** @type {Map<string, {text: string, width: number}[]>} */
+const labelCache = new Map();
+
+/**
+ * The fullest form of a name that fits: whole, without parameters, without scopes, or cut.
+ * @param {CanvasRenderingContext2D} context @param {string} name @param {number} room
+ */
+function fitLabel(context, name, room) {
+  let forms = labelCache.get(name);
+  if (!forms) {
+    const short = shortName(name);
+    const texts = [name, short, short.split('::').at(-1) || short];
+    forms = texts.map((text) => ({ text, width: context.measureText(text).width }));
+    labelCache.set(name, forms);
+  }
+  const fitting = forms.find(({ width }) => width <= room);
+  if (fitting) return fitting.text;
+  const { text, width } = forms[2];
+  const length = Math.floor((text.length * (room - 10)) / width);
+  return length >= 2 ? `${text.slice(0, length)}…` : '';
+}
+
+/** @param {CanvasRenderingContext2D} context @param {number} x @param {number} y @param {number} width */
+function hatch(context, x, y, width) {
+  context.save();
+  context.beginPath();
+  context.rect(x, y, width, BOX_HEIGHT);
+  context.clip();
+  context.beginPath();
+  for (let at = x - BOX_HEIGHT; at < x + width; at += 5) {
+    context.moveTo(at, y + BOX_HEIGHT);
+    context.lineTo(at + BOX_HEIGHT, y);
+  }
+  context.globalAlpha = 0.28;
+  context.stroke();
+  context.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context Its font is LABEL_FONT.
+ * @param {Palette} palette @param {Look} look @param {number} left @param {number} y @param {number} fullWidth
+ */
+export function paintBox(context, palette, look, left, y, fullWidth) {
+  const x = Math.round(left);
+  const width = Math.max(1, Math.round(left + fullWidth) - x - 1);
+  const { fill, text } = look.faint
+    ? { fill: `hsl(220 8% ${palette.faint}%)`, text: palette.muted }
+    : boxColours(palette, look.kind, look.func);
+  const ink = look.inlined && !look.faint ? palette.ink : text;
+
+  context.fillStyle = context.strokeStyle = fill;
+  context.globalAlpha = look.inlined ? 0.3 : 1;
+  context.fillRect(x, y, width, BOX_HEIGHT);
+  context.globalAlpha = 1;
+  if (look.inlined) context.strokeRect(x + 0.5, y + 0.5, width - 1, BOX_HEIGHT - 1);
+
+  context.fillStyle = context.strokeStyle = ink;
+  if (look.guessed > 0) hatch(context, x, y, width * look.guessed);
+  const room = width - 2 * LABEL_PADDING;
+  if (room > 18) context.fillText(fitLabel(context, look.name, room), x + LABEL_PADDING, y + 12.5, room);
+  if (look.outlined) outline(context, palette, left, y, fullWidth, 1);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context @param {Palette} palette
+ * @param {number} left @param {number} y @param {number} width @param {number} thickness
+ */
+export function outline(context, palette, left, y, width, thickness) {
+  const x = Math.round(left);
+  const inner = Math.max(0, Math.round(left + width) - x - 1 - thickness);
+  context.strokeStyle = palette.ink;
+  context.lineWidth = thickness;
+  context.strokeRect(x + thickness / 2, y + thickness / 2, inner, BOX_HEIGHT - thickness);
+  context.lineWidth = 1;
+}

@@ -1,0 +1,131 @@
+// The boxes of the flame graph. A box gets its children when they are first looked at, so the cost of a picture
+// follows its pixels and not the size of the profile.
+
+import { GUESSED, INLINED } from './data.js';
+
+/** @import { Profile } from './data.js' */
+/** @import { Weights } from './weights.js' */
+
+/**
+ * @typedef {object} Box All the calls of one function along one path.
+ * @property {number} func
+ * @property {Box | null} parent
+ * @property {number} depth
+ * @property {number} weight
+ * @property {number} inlined The part of `weight` in which the call was inlined.
+ * @property {number} guessed The part in which no unwind table vouches for the frame.
+ * @property {number[]} nodes The tree's nodes that it merges.
+ * @property {number[]} nodeWeights
+ * @property {Box[] | null} children
+ */
+
+/** @typedef {{box: Box | null, x: number, width: number}} Placed Without a box: several that are too narrow to show. */
+/** @typedef {(node: number, weight: number) => void} Visit */
+
+const NARROWEST_PIXELS = 1.5;
+
+/** @param {number} func @param {Box | null} parent @returns {Box} */
+function emptyBox(func, parent) {
+  const depth = parent ? parent.depth + 1 : 0;
+  return { func, parent, depth, weight: 0, inlined: 0, guessed: 0, nodes: [], nodeWeights: [], children: null };
+}
+
+export class FlameTree {
+  /** @param {Profile} profile @param {Weights} weights @param {boolean} inverted */
+  constructor(profile, weights, inverted) {
+    this.profile = profile;
+    this.weights = weights;
+    this.inverted = inverted;
+    this.root = { ...emptyBox(profile.tree.func[0], null), weight: weights.whole, nodes: [0] };
+  }
+
+  /** @param {Box} box @param {Visit} visit */
+  #visitCallees(box, visit) {
+    const { end } = this.profile.tree;
+    for (const node of box.nodes) {
+      for (let child = node + 1; child < end[node]; child = end[child]) visit(child, this.weights.total[child]);
+    }
+  }
+
+  /** @param {Box} box @param {Visit} visit */
+  #visitCallers(box, visit) {
+    const { parent } = this.profile.tree;
+    if (box.parent) box.nodes.forEach((node, i) => parent[node] > 0 && visit(parent[node], box.nodeWeights[i]));
+    else this.weights.self.forEach((weight, node) => node > 0 && visit(node, weight));
+  }
+
+  /** Heaviest first, but for broken stacks, which gather at the right. @param {Box} box */
+  children(box) {
+    if (box.children) return box.children;
+    const { tree, frames } = this.profile;
+    /** @type {Map<number, Box>} */
+    const byFunction = new Map();
+    /** @type {Visit} */
+    const add = (node, weight) => {
+      if (weight === 0) return;
+      const func = tree.func[node];
+      let child = byFunction.get(func);
+      if (!child) byFunction.set(func, (child = emptyBox(func, box)));
+      const flags = frames.flags[tree.frame[node]];
+      child.weight += weight;
+      if (flags & INLINED) child.inlined += weight;
+      if (flags & GUESSED) child.guessed += weight;
+      child.nodes.push(node);
+      child.nodeWeights.push(weight);
+    };
+    if (this.inverted) this.#visitCallers(box, add);
+    else this.#visitCallees(box, add);
+    const broken = (/** @type {Box} */ child) => Number(this.profile.functions.kind[child.func] === 'broken');
+    box.children = [...byFunction.values()].sort(
+      (a, b) => broken(a) - broken(b) || b.weight - a.weight || a.func - b.func,
+    );
+    return box.children;
+  }
+
+  /** The box at the end of `path`, or the last one on it that the filters leave. @param {readonly number[]} path */
+  find(path) {
+    /** @type {Box} */
+    let box = this.root;
+    for (const func of path) {
+      const child = this.children(box).find((candidate) => candidate.func === func);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+
+  /** @param {Box} zoomed @param {number} width @returns {Placed[][]} A row for each depth. */
+  layOut(zoomed, width) {
+    const rows = [this.root, ...lineage(zoomed)].map((box) => [/** @type {Placed} */ ({ box, x: 0, width })]);
+    const pixelsPerWeight = width / zoomed.weight;
+    for (let above = rows[zoomed.depth]; ;) {
+      /** @type {Placed[]} */
+      const row = [];
+      for (const { box, x: left } of above) {
+        let x = left;
+        for (const child of box ? this.children(box) : []) {
+          const childWidth = child.weight * pixelsPerWeight;
+          const previous = x > left ? row.at(-1) : undefined;
+          if (childWidth >= NARROWEST_PIXELS) row.push({ box: child, x, width: childWidth });
+          else if (previous && !previous.box) previous.width += childWidth;
+          else row.push({ box: null, x, width: childWidth });
+          x += childWidth;
+        }
+      }
+      if (row.length === 0) return rows;
+      rows.push((above = row));
+    }
+  }
+}
+
+/** The boxes from below the root down to `box`. @param {Box} box */
+function lineage(box) {
+  const boxes = [];
+  for (; box.parent; box = box.parent) boxes.push(box);
+  return boxes.reverse();
+}
+
+/** @param {Box} box */
+export function pathOf(box) {
+  return lineage(box).map(({ func }) => func);
+}

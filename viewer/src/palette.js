@@ -1,0 +1,71 @@
+// The colours on the canvases. Kinds differ along blue and yellow and in lightness, which red-green colour blindness
+// leaves intact. Inlined and guessed frames differ in shape, not in hue.
+
+/** @import { Kind } from './data.js' */
+
+/** @typedef {[hue: number, saturation: number, lightness: number]} Hsl */
+
+/**
+ * @typedef {object} Palette
+ * @property {Record<Kind, Hsl>} kinds
+ * @property {number} faint The lightness of a box that the search did not find.
+ * @property {string} ink
+ * @property {string} muted
+ * @property {string} sliver Boxes too narrow to tell apart.
+ * @property {string} running
+ * @property {string} waiting
+ * @property {string} marked
+ */
+
+/** @type {Record<'light' | 'dark', Palette>} */
+export const PALETTES = {
+  light: {
+    kinds: {
+      program: [31, 96, 69],
+      library: [47, 72, 80],
+      kernel: [205, 78, 73],
+      guest: [268, 52, 46],
+      broken: [10, 45, 24],
+      waiting: [215, 22, 86],
+      root: [220, 10, 88],
+    },
+    faint: 94,
+    ink: '#1d2127',
+    muted: '#7b828d',
+    sliver: '#dcdad5',
+    running: '#f7b267',
+    waiting: '#ccd5e0',
+    marked: '#8a3d00',
+  },
+  dark: {
+    kinds: {
+      program: [27, 68, 37],
+      library: [46, 26, 27],
+      kernel: [207, 62, 38],
+      guest: [268, 70, 78],
+      broken: [20, 70, 86],
+      waiting: [215, 18, 27],
+      root: [220, 8, 24],
+    },
+    faint: 15,
+    ink: '#e8eaed',
+    muted: '#868d98',
+    sliver: '#34373c',
+    running: '#a5632b',
+    waiting: '#394452',
+    marked: '#ffd9a8',
+  },
+};
+
+/**
+ * A function keeps its shade everywhere, and its neighbours mostly have another.
+ * @param {Palette} palette @param {Kind} kind @param {number} func
+ */
+export function boxColours(palette, kind, func) {
+  const [hue, saturation, lightness] = palette.kinds[kind];
+  const shade = (Math.imul(func, 0x9e3779b1) >> 28) / 8;
+  return {
+    fill: `hsl(${hue + 3 * shade} ${saturation}% ${lightness + 3 * shade}%)`,
+    text: lightness > 55 ? '#1d2127' : '#f6f7f8',
+  };
+}

@@ -1,0 +1,91 @@
+// Everything that the reader chose, and its form in the URL's fragment.
+
+import { isCode } from './data.js';
+
+/** @import { Profile } from './data.js' */
+
+/** @typedef {readonly [number, number]} Span From a start up to, but not including, an end. */
+
+/**
+ * @typedef {object} State
+ * @property {number} measure
+ * @property {readonly number[]} threads Empty for all.
+ * @property {Span | null} range The time that counts.
+ * @property {Span | null} window The time that the timeline shows.
+ * @property {readonly number[]} zoom The functions from the root to the box that fills the flame graph.
+ * @property {number} func The selected function, or -1.
+ * @property {string} search
+ * @property {boolean} flipped The root is at the bottom.
+ * @property {boolean} inverted Stacks are merged from their leaves.
+ * @property {string} sort
+ * @property {boolean} reversed
+ * @property {string} tab
+ * @property {string} theme
+ */
+
+/** @type {State} */
+export const INITIAL_STATE = {
+  measure: 0,
+  threads: [],
+  range: null,
+  window: null,
+  zoom: [],
+  func: -1,
+  search: '',
+  flipped: false,
+  inverted: false,
+  sort: 'self',
+  reversed: false,
+  tab: 'calls',
+  theme: 'auto',
+};
+
+export const TABS = ['calls', 'source', 'registers', 'audit'];
+
+/** @param {State} state */
+export function toFragment(state) {
+  const fields = new URLSearchParams();
+  for (const key of /** @type {(keyof State)[]} */ (Object.keys(state))) {
+    const value = state[key];
+    if (String(value) !== String(INITIAL_STATE[key]))
+      fields.set(key, Array.isArray(value) ? value.join('_') : String(value));
+  }
+  return `#${fields}`;
+}
+
+/**
+ * A link can be edited, or meant for another profile: whatever does not fit this one takes its default.
+ * @param {string} fragment @param {Profile} profile @returns {State}
+ */
+export function fromFragment(fragment, profile) {
+  const fields = new URLSearchParams(fragment.slice(1));
+  /** @param {string} key @param {number} limit */
+  const numbers = (key, limit) => {
+    const words = fields.get(key)?.split('_') ?? [];
+    return words.every((word) => /^\d+$/.test(word) && Number(word) < limit) ? words.map(Number) : [];
+  };
+  /** @param {string} key @returns {Span | null} */
+  const span = (key) => {
+    const [start, end] = numbers(key, Infinity);
+    return start < end && start < profile.duration ? [start, Math.min(end, profile.duration)] : null;
+  };
+  /** @param {string} key @param {string[]} choices The default first. */
+  const choice = (key, choices) => choices.find((word) => word === fields.get(key)) ?? choices[0];
+
+  const functionCount = profile.functions.name.length;
+  return {
+    measure: numbers('measure', profile.measures.length)[0] ?? 0,
+    threads: [...new Set(numbers('threads', profile.threads.length))],
+    range: span('range'),
+    window: span('window'),
+    zoom: numbers('zoom', functionCount),
+    func: numbers('func', functionCount).find((func) => isCode(profile, func)) ?? -1,
+    search: fields.get('search') ?? '',
+    flipped: fields.get('flipped') === 'true',
+    inverted: fields.get('inverted') === 'true',
+    sort: choice('sort', ['self', 'total', 'name', 'module']),
+    reversed: fields.get('reversed') === 'true',
+    tab: choice('tab', TABS),
+    theme: choice('theme', ['auto', 'light', 'dark']),
+  };
+}

@@ -1,0 +1,96 @@
+// Sums the samples that pass the filters. Every number on the page comes from here.
+
+import { isCode } from './data.js';
+
+/** @import { Profile, Tree } from './data.js' */
+/** @import { Span } from './state.js' */
+
+/**
+ * @typedef {object} Weights
+ * @property {Float64Array} self By node.
+ * @property {Float64Array} charged By node: the same, but with each wait in the last user frame, as in `report`.
+ * @property {Float64Array} total By node, with its descendants.
+ * @property {number} whole
+ * @property {number} samples
+ * @property {string} unit
+ */
+
+/** @typedef {{self: Map<number, number>, total: Map<number, number>}} Sums */
+
+/**
+ * A sample's weight within a range, or -1 if it lies outside. A wait counts for as long as it overlaps the range.
+ * @param {Profile} profile @param {number} sample @param {Span} range
+ */
+export function weightWithin({ times, samples, events }, sample, range) {
+  const time = times[sample];
+  const weight = samples.weight[sample];
+  if (time >= range[1]) return -1;
+  if (!events[samples.event[sample]].waiting) return time >= range[0] ? weight : -1;
+  if (time < range[0] && time + weight <= range[0]) return -1;
+  return Math.min(time + weight, range[1]) - Math.max(time, range[0]);
+}
+
+/** Every wait ends in the scheduler, so the user code that asked for it says more. @param {Profile} profile @param {Float64Array} self */
+function chargeWaits(profile, self) {
+  const { func, parent } = profile.tree;
+  const { kind } = profile.functions;
+  const charged = self.slice();
+  self.forEach((weight, node) => {
+    if (weight === 0 || kind[func[node]] !== 'waiting') return;
+    let caller = parent[node];
+    while (kind[func[caller]] === 'kernel') caller = parent[caller];
+    charged[node] -= weight;
+    charged[isCode(profile, func[caller]) ? caller : parent[node]] += weight;
+  });
+  return charged;
+}
+
+/**
+ * @param {Profile} profile @param {number} measure @param {readonly number[]} threads @param {Span | null} range
+ * @returns {Weights}
+ */
+export function weigh(profile, measure, threads, range) {
+  const { tree, samples, threadSamples } = profile;
+  const { scales, unit } = profile.measures[measure];
+  const span = range ?? [0, Infinity];
+  const self = new Float64Array(tree.size);
+  let count = 0;
+  for (const ofThread of threads.length > 0 ? threads.map((thread) => threadSamples[thread]) : threadSamples) {
+    for (const sample of ofThread) {
+      const scale = scales[samples.event[sample]];
+      const weight = scale > 0 ? weightWithin(profile, sample, span) : -1;
+      if (weight < 0) continue;
+      self[samples.node[sample]] += weight * scale;
+      count++;
+    }
+  }
+  const total = self.slice();
+  for (let node = tree.size - 1; node > 0; node--) total[tree.parent[node]] += total[node];
+  return { self, charged: chargeWaits(profile, self), total, whole: total[0], samples: count, unit };
+}
+
+/**
+ * Sums nodes by a key. A stack adds to a key's total once, however often recursion repeats that key.
+ * @param {Tree} tree @param {Weights} weights @param {(node: number) => number} keyOf Negative to leave a node out.
+ * @returns {Sums}
+ */
+export function sumBy(tree, weights, keyOf) {
+  /** @type {Sums} */
+  const sums = { self: new Map(), total: new Map() };
+  /** @type {Map<number, number>} */
+  const countedUntil = new Map();
+  for (let node = 1; node < tree.size; node = weights.total[node] > 0 ? node + 1 : tree.end[node]) {
+    const key = weights.total[node] > 0 ? keyOf(node) : -1;
+    if (key < 0) continue;
+    if (weights.charged[node] > 0) sums.self.set(key, (sums.self.get(key) ?? 0) + weights.charged[node]);
+    if (node < (countedUntil.get(key) ?? 0)) continue;
+    countedUntil.set(key, tree.end[node]);
+    sums.total.set(key, (sums.total.get(key) ?? 0) + weights.total[node]);
+  }
+  return sums;
+}
+
+/** The entries, heaviest first. @param {Map<number, number>} sums */
+export function ranked(sums) {
+  return [...sums].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
+}
