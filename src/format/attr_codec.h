@@ -1,0 +1,20 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/byte_writer.h"
+
+namespace regprof {
+
+/// From a `perf_event_attr` of any size and byte order. What `bytes` lacks is zero, and what it has more is dropped.
+[[nodiscard]] perf_event_attr decode_attr(Bytes bytes, std::endian order);
+
+/// The size in which an attr is stored: the last that perf 6.1, which refuses larger ones, knows.
+inline constexpr std::uint32_t kStoredAttrBytes = PERF_ATTR_SIZE_VER7;
+
+/// Where the word of one-bit flags is.
+inline constexpr std::size_t kAttrFlagsOffset = 40;
+
+void encode_attr(const perf_event_attr& attr, ByteWriter& out);
+
+}  // namespace regprof
