@@ -7,7 +7,8 @@
 
 namespace regprof {
 
-/// A whole file, mapped for reading. The descriptor may be closed afterwards.
+/// A whole file, mapped for reading. The descriptor may be closed afterwards. If the file is cut short meanwhile, what
+/// it lost reads as zeros; for that, the first mapping installs a SIGBUS handler, which passes other faults on.
 class MappedFile {
  public:
   /// On failure errno says why.

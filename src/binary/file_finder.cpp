@@ -142,6 +142,8 @@ std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ElfFile* elf, const B
   if (auto debug = elf != nullptr ? find_debug_file_below(sysroot_, *elf, path) : nullptr) return debug;
   if (build_id.empty()) return nullptr;
   if (auto debug = find_debug_file_by_id(build_id)) return debug;
+  // perf may have cached the binary before it was stripped.
+  if (auto cached = open_in_perf_cache(build_id, "elf"); cached && has_dwarf(*cached)) return cached;
   return debuginfod_ ? debuginfod_->fetch(Debuginfod::File::debug_info, build_id, path) : nullptr;
 }
 

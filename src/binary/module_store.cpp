@@ -1,35 +1,221 @@
 #include "binary/module_store.h"
 
-#include <map>
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "abi/abi.h"
 #include "binary/file_finder.h"
 #include "binary/lazy_module.h"
+#include "binary/live_files.h"
+#include "binary/running_kernel.h"
+#include "binary/vdso.h"
 #include "format/recording_info.h"
+#include "regprof/error.h"
 
 namespace regprof {
+namespace {
 
-struct ModuleStore::State {
-  const RecordingInfo& info;
-  FileFinder finder;
-  std::map<std::string, std::unique_ptr<LazyModule>> modules;
+/// Shared memory that has a name of sorts. It mostly holds JIT code, but a program can also be run from it.
+bool is_memory_file(std::string_view path) {
+  static constexpr std::array<std::string_view, 6> kPrefixes{"/memfd:", "/dev/zero",   "/anon_hugepage",
+                                                             "/SYSV",   "/dev/ashmem", "/[anon"};
+  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return path.starts_with(prefix); });
+}
+
+ModuleKind kind_of(const MmapRecord& mapping) {
+  const std::string_view path = mapping.path;
+  if (mapping.mode == Mode::kernel || mapping.mode == Mode::guest_kernel) return ModuleKind::kernel;
+  if (path.starts_with("[vdso")) return ModuleKind::vdso;
+  if (path == "[sigpage]" || path == "[vectors]" || path == "[vsyscall]" || path.starts_with("[uprobes")) {
+    return ModuleKind::kernel_page;
+  }
+  return path.empty() || path.starts_with('[') || path.starts_with("//anon") ? ModuleKind::anonymous : ModuleKind::file;
+}
+
+struct ModuleKey {
+  ModuleKind kind;
+  std::string path;
+  BuildId build_id;
+  /// What tells files without a build id apart: the device, the inode and its generation. For a vDSO, its width.
+  std::array<std::uint64_t, 3> detail{};
+
+  bool operator==(const ModuleKey&) const = default;
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const ModuleKey& key) {
+    return Hash::combine(std::move(hash), key.kind, key.path, key.build_id, key.detail);
+  }
 };
 
-ModuleStore::ModuleStore(SearchOptions options, const RecordingInfo& info, Diagnostics& diagnostics)
-    : state_(new State{info, {std::move(options.sysroot), FileFinder::Network::forbidden, diagnostics}}) {}
+struct KnownModule {
+  const Module* module = nullptr;
+  /// Live only. A process that maps a file later may still be there to give what an earlier one could not.
+  bool was_reached = false;
+  std::int64_t modified_ns = 0;
+};
+
+void check_search_options(const SearchOptions& options) {
+  struct stat status{};
+  if (!options.sysroot.empty() && (stat(options.sysroot.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))) {
+    throw Error(fmt::format("the sysroot {} is not a folder", options.sysroot),
+                "Name the folder that holds the recorded machine's files at their recorded paths.");
+  }
+  if (!options.vdso.empty() && !ElfFile::open(options.vdso)) {
+    throw Error(fmt::format("the vDSO image {} is missing or is not an ELF file", options.vdso),
+                "Name a copy of the [vdso] mapping of a process on the recorded machine.");
+  }
+}
+
+}  // namespace
+
+struct ModuleStore::State {
+  State(SearchOptions search, const RecordingInfo& recording, Diagnostics& diagnostics)
+      : options(std::move(search)),
+        info(recording),
+        finder(options.sysroot, options.live ? FileFinder::Network::forbidden : FileFinder::Network::allowed,
+               diagnostics) {}
+
+  template <class Source>
+  LazyModule& add(ModuleKind kind, std::string_view path, const BuildId& build_id, Source source) {
+    const auto id = static_cast<std::uint32_t>(modules.size());
+    return modules.emplace_back(LazyModule::Identity{id, kind, std::string(path), build_id}, finder, std::move(source));
+  }
+
+  const Module& without_file(ModuleKind kind, std::string_view path, const BuildId& build_id = {}) {
+    const Module*& module = known[{kind, std::string(path), build_id}].module;
+    if (module == nullptr) module = &add(kind, path, build_id, LazyModule::Opener{});
+    return *module;
+  }
+
+  KnownModule& known_file(const MmapRecord& mapping, const BuildId& build_id) {
+    ModuleKey key{ModuleKind::file, std::string(mapping.path), build_id};
+    if (build_id.empty()) {
+      const std::uint64_t device = std::uint64_t{mapping.device_major} << 32 | mapping.device_minor;
+      key.detail = {device, mapping.inode, mapping.inode_generation};
+    }
+    return known[key];
+  }
+
+  [[nodiscard]] BuildId build_id_of(const MmapRecord& mapping) const {
+    return mapping.build_id.empty() ? recorded_build_id(info, mapping.path) : mapping.build_id;
+  }
+
+  const Module& recorded_file(const MmapRecord& mapping, ModuleKind kind) {
+    const BuildId build_id = build_id_of(mapping);
+    if (build_id.empty() && is_memory_file(mapping.path)) return without_file(ModuleKind::anonymous, mapping.path);
+    const Module*& module = known_file(mapping, build_id).module;
+    if (module == nullptr) {
+      module =
+          &add(kind, mapping.path, build_id, LazyModule::Opener([this, build_id, path = std::string(mapping.path)] {
+                 return finder.find_binary(path, build_id);
+               }));
+    }
+    return *module;
+  }
+
+  const Module& live_file(const MmapRecord& mapping) {
+    if (is_memory_file(mapping.path) && mapping.build_id.empty()) {
+      // Runtimes make these without end, so only the few that prove to be programs are kept track of.
+      const LiveFile probe = live_files.open(mapping);
+      if (!probe.elf || probe.elf->build_id().empty()) return without_file(ModuleKind::anonymous, mapping.path);
+    }
+    KnownModule& entry = known_file(mapping, mapping.build_id);
+    if (entry.was_reached && (!mapping.build_id.empty() || !LiveFiles::was_rewritten(mapping, entry.modified_ns))) {
+      return *entry.module;
+    }
+    LiveFile found = live_files.open(mapping);
+    if (!found.was_reached && entry.module != nullptr && !entry.was_reached) return *entry.module;
+    if (!found.was_reached && !mapping.build_id.empty()) found.elf = finder.find_binary({}, mapping.build_id);
+
+    LazyModule& module = add(ModuleKind::file, mapping.path, mapping.build_id, std::move(found.elf));
+    if (found.is_elsewhere) module.find_debug_file_below(process_root(mapping));
+    entry = {&module, found.was_reached, found.modified_ns};
+    return module;
+  }
+
+  const Module& kernel_code(const MmapRecord& mapping) {
+    if (mapping.path.starts_with(kKernelPath)) {
+      if (!mapping.build_id.empty()) kernel_id = mapping.build_id;
+      return without_file(ModuleKind::kernel, kKernelPath,
+                          kernel_id.empty() ? recorded_build_id(info, kKernelPath) : kernel_id);
+    }
+    // A module's file is trusted only by its build id, and a guest's files are not here.
+    if (mapping.mode != Mode::kernel) return without_file(ModuleKind::kernel, mapping.path);
+    if (build_id_of(mapping).empty()) return without_file(ModuleKind::kernel, mapping.path);
+    return recorded_file(mapping, ModuleKind::kernel);
+  }
+
+  const Module& vdso(const MmapRecord& mapping) {
+    const bool is_64_bit = mapping.range.start.value > UINT32_MAX;
+    const Module*& module = known[{ModuleKind::vdso, {}, mapping.build_id, {is_64_bit ? 64U : 32U}}].module;
+    if (module != nullptr) return *module;
+    if (options.live) {
+      std::unique_ptr<ElfFile> elf = is_64_bit ? nullptr : vdso_of_task(mapping.pid, mapping.range);
+      if (!elf || elf->is_64_bit() || elf->build_id().empty()) elf = running_vdso(is_64_bit);
+      return *(module = &add(ModuleKind::vdso, mapping.path, {}, std::move(elf)));
+    }
+
+    // perf lists its own vDSO's build id, which on a 64-bit kernel is not that of 32-bit tasks.
+    const std::optional<Abi> kernel = abi_of_machine(info.machine);
+    const bool is_compat = !is_64_bit && (!kernel || abi_info(*kernel).pointer_bytes == 8);
+    const BuildId native_id = recorded_build_id(info, "[vdso]");
+    BuildId build_id = mapping.build_id;
+    if (build_id.empty()) build_id = is_compat ? recorded_build_id(info, "[vdso32]") : native_id;
+    const std::unique_ptr<ElfFile> own = is_compat ? running_vdso(true) : nullptr;
+    const bool is_same_kernel =
+        was_recorded_on_running_kernel(info, kernel_id) ||
+        (own && kernel_id.empty() && recorded_build_id(info, kKernelPath).empty() && own->build_id() == native_id);
+    module = &add(ModuleKind::vdso, mapping.path, build_id,
+                  LazyModule::Opener([=, this] { return find_recorded_vdso(is_64_bit, build_id, is_same_kernel); }));
+    return *module;
+  }
+
+  [[nodiscard]] std::unique_ptr<ElfFile> find_recorded_vdso(bool is_64_bit, const BuildId& build_id,
+                                                            bool is_same_kernel) const {
+    const auto fits = [&](const std::unique_ptr<ElfFile>& elf) { return elf && elf->is_64_bit() == is_64_bit; };
+    if (auto elf = ElfFile::open(options.vdso); fits(elf) && finder.check_build_id(*elf, build_id)) return elf;
+    for (const std::string_view name : {"vdso.so", "vdso32.so"}) {
+      if (options.recording_folder.empty()) break;
+      auto elf = ElfFile::open(fmt::format("{}/{}", options.recording_folder, name));
+      if (fits(elf) && finder.check_build_id(*elf, build_id)) return elf;
+    }
+    if (is_same_kernel || !build_id.empty()) {
+      if (auto elf = running_vdso(is_64_bit); fits(elf) && (build_id.empty() || elf->build_id() == build_id))
+        return elf;
+    }
+    std::unique_ptr<ElfFile> cached = finder.find_binary("[vdso]", build_id);
+    return fits(cached) ? std::move(cached) : nullptr;
+  }
+
+  SearchOptions options;
+  const RecordingInfo& info;
+  FileFinder finder;
+  LiveFiles live_files;
+  /// From the kernel's own mapping record.
+  BuildId kernel_id;
+  std::deque<LazyModule> modules;
+  absl::flat_hash_map<ModuleKey, KnownModule> known;
+};
+
+ModuleStore::ModuleStore(SearchOptions options, const RecordingInfo& info, Diagnostics& diagnostics) {
+  check_search_options(options);
+  state_ = std::make_unique<State>(std::move(options), info, diagnostics);
+}
+
 ModuleStore::~ModuleStore() = default;
 
 const Module& ModuleStore::module_for(const MmapRecord& mapping) {
-  const std::string path(mapping.path);
-  auto& module = state_->modules[path + mapping.build_id.hex()];
-  if (module) return *module;
-  ModuleKind kind = path.starts_with("/") && path != "//anon" ? ModuleKind::file : ModuleKind::anonymous;
-  if (path == "[vdso]") kind = ModuleKind::vdso;
-  if (path == "[sigpage]" || path == "[vectors]" || path == "[vsyscall]") kind = ModuleKind::kernel_page;
-  if (mapping.mode == Mode::kernel) kind = ModuleKind::kernel;
-  module = std::make_unique<LazyModule>(
-      LazyModule::Identity{static_cast<std::uint32_t>(state_->modules.size() - 1), kind, path, mapping.build_id},
-      state_->finder, [this, path, id = mapping.build_id] { return state_->finder.find_binary(path, id); });
-  return *module;
+  const ModuleKind kind = kind_of(mapping);
+  if (kind == ModuleKind::kernel) return state_->kernel_code(mapping);
+  if (is_guest(mapping.mode) || (kind != ModuleKind::file && kind != ModuleKind::vdso)) {
+    return state_->without_file(kind, mapping.path);
+  }
+  if (kind == ModuleKind::vdso) return state_->vdso(mapping);
+  return state_->options.live ? state_->live_file(mapping) : state_->recorded_file(mapping, kind);
 }
 
 }  // namespace regprof

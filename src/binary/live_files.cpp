@@ -1,0 +1,87 @@
+#include "binary/live_files.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "binary/file_finder.h"
+
+namespace regprof {
+namespace {
+
+// A mapping outlives a rename or an unlink, but not a write in place. That befalls a user's own builds rather than
+// the system's files, so small ones are copied.
+constexpr std::size_t kLargestCopiedFile = std::size_t{2} << 20;
+constexpr std::size_t kMostCopiedBytes = std::size_t{16} << 20;
+
+bool is_system_path(std::string_view path) { return path.starts_with("/usr/") || path.starts_with("/lib"); }
+
+std::int64_t modified_ns_of(const struct stat& status) {
+  constexpr std::uint64_t kSecond = 1'000'000'000;
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kSecond +
+                                   static_cast<std::uint64_t>(status.st_mtim.tv_nsec));
+}
+
+/// By thread, because /proc shows nothing of a process whose first thread has exited.
+std::string task_folder(const MmapRecord& mapping) {
+  struct stat status{};
+  const std::string process = fmt::format("/proc/{}", mapping.pid);
+  return stat((process + "/root").c_str(), &status) == 0 ? process : fmt::format("/proc/{}", mapping.tid);
+}
+
+bool is_same_inode(int fd, const MmapRecord& mapping) {
+  struct stat status{};
+  return fstat(fd, &status) == 0 && status.st_ino == mapping.inode &&
+         status.st_dev == makedev(mapping.device_major, mapping.device_minor);
+}
+
+}  // namespace
+
+std::string process_root(const MmapRecord& mapping) { return task_folder(mapping) + "/root"; }
+
+LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mapping) {
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return {};
+  // Not by device: on overlayfs and btrfs, stat gives another than the kernel records.
+  if (mapping.build_id.empty() && mapping.inode != 0 && status.st_ino != mapping.inode) return {};
+  std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), std::string(mapping.path));
+  if (!mapping.build_id.empty() && (!elf || elf->build_id() != mapping.build_id)) return {};
+
+  const Bytes bytes = elf ? elf->bytes() : Bytes{};
+  if (elf && !is_system_path(mapping.path) && bytes.size() <= kLargestCopiedFile &&
+      copied_bytes_ + bytes.size() <= kMostCopiedBytes) {
+    copied_bytes_ += bytes.size();
+    elf = ElfFile::from_image({bytes.begin(), bytes.end()}, elf->path());
+  }
+  return {.elf = std::move(elf), .was_reached = true, .modified_ns = modified_ns_of(status)};
+}
+
+LiveFile LiveFiles::open(const MmapRecord& mapping) {
+  const std::string path(without_deleted_mark(mapping.path));
+  // Two file systems can have the same inode number at the same path, so without the device our own view goes last.
+  if (FileDescriptor file = open_regular_file(path); !mapping.build_id.empty() || is_same_inode(file.get(), mapping)) {
+    if (LiveFile found = take_if_mapped(std::move(file), mapping); found.was_reached) return found;
+  }
+
+  // map_files needs privilege and the mapping's present extent; the others serve where either is lacking.
+  const std::string task = task_folder(mapping);
+  const std::string by_extent =
+      fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
+  std::vector<std::pair<std::string, std::string>> places{{by_extent, ""}, {path, task + "/root"}};
+  if (!mapping.build_id.empty() || mapping.inode != 0) places.emplace_back(task + "/exe", "");
+  places.emplace_back(path, "");
+  for (const auto& [place, root] : places) {
+    LiveFile found = take_if_mapped(open_regular_file(place, root), mapping);
+    found.is_elsewhere = true;
+    if (found.was_reached) return found;
+  }
+  return {};
+}
+
+bool LiveFiles::was_rewritten(const MmapRecord& mapping, std::int64_t modified_ns) {
+  struct stat status{};
+  return stat(std::string(mapping.path).c_str(), &status) == 0 && status.st_ino == mapping.inode &&
+         status.st_dev == makedev(mapping.device_major, mapping.device_minor) && modified_ns_of(status) != modified_ns;
+}
+
+}  // namespace regprof

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "binary/elf_file.h"
+#include "format/record.h"
+
+namespace regprof {
+
+/// The very file that a running process mapped, whatever has become of its name.
+struct LiveFile {
+  /// Null if it cannot be reached any more, or is not ELF.
+  std::unique_ptr<ElfFile> elf;
+  /// The file was reached, so there is no point in trying again.
+  bool was_reached = false;
+  /// Its path does not lead to it from here: it was deleted, or lies in another mount namespace.
+  bool is_elsewhere = false;
+  /// When it was last written.
+  std::int64_t modified_ns = 0;
+};
+
+/// Takes hold of the files that running processes map.
+class LiveFiles {
+ public:
+  [[nodiscard]] LiveFile open(const MmapRecord& mapping);
+
+  /// Whether the mapping's inode has been written since `modified_ns`, as by `cp new old`.
+  [[nodiscard]] static bool was_rewritten(const MmapRecord& mapping, std::int64_t modified_ns);
+
+ private:
+  [[nodiscard]] LiveFile take_if_mapped(FileDescriptor file, const MmapRecord& mapping);
+
+  std::size_t copied_bytes_ = 0;
+};
+
+/// The root folder of the process that made a mapping.
+[[nodiscard]] std::string process_root(const MmapRecord& mapping);
+
+}  // namespace regprof
