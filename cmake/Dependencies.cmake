@@ -7,5 +7,5 @@ foreach(package IN ITEMS capstone libbpf libdw libelf liblzma libtraceevent libz
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
-find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(PFM_LIBRARY pfm REQUIRED)

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "format/recording_reader.h"
 
 namespace regprof {
 namespace {
@@ -45,11 +44,6 @@ Option guest_option(AttributionPolicy& policy) {
               "the samples.",
           .apply = apply,
           .choices = {"omit", "zero", "skip"}};
-}
-
-std::string folder_of(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "." : path.substr(0, slash + 1);
 }
 
 bool is_same_regular_file(const std::string& a, const std::string& b) {
@@ -113,8 +107,7 @@ void InputOptions::refuse_to_overwrite(const std::string& output) const {
 std::unique_ptr<SampleStream> InputOptions::open(const std::string& path, Diagnostics& diagnostics) const {
   StreamOptions options = stream;
   options.symbols.sysroot = options.search.sysroot;
-  if (path != "-") options.search.recording_folder = folder_of(path);
-  return std::make_unique<SampleStream>(open_recording(path, diagnostics), options, diagnostics);
+  return open_samples(path, options, diagnostics);
 }
 
 }  // namespace regprof

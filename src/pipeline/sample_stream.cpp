@@ -6,6 +6,7 @@
 #include "attribute/classify.h"
 #include "attribute/stored.h"
 #include "base/quantity.h"
+#include "format/recording_reader.h"
 #include "pipeline/binary_code_view.h"
 #include "pipeline/kernel_abi.h"
 #include "process/process_table.h"
@@ -178,5 +179,11 @@ const RecordingInfo& SampleStream::info() const { return state_->source->info();
 const RecordingTotals& SampleStream::totals() const { return state_->totals; }
 const ProcessTable& SampleStream::processes() const { return state_->processes; }
 Symbolizer& SampleStream::symbolizer() { return state_->symbolizer; }
+
+std::unique_ptr<SampleStream> open_samples(const std::string& path, StreamOptions options, Diagnostics& diagnostics) {
+  const std::size_t slash = path.rfind('/');
+  if (path != "-") options.search.recording_folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  return std::make_unique<SampleStream>(open_recording(path, diagnostics), options, diagnostics);
+}
 
 }  // namespace regprof

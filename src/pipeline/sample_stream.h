@@ -44,4 +44,8 @@ class SampleStream {
   std::unique_ptr<State> state_;
 };
 
+/// The samples of a recording. "-" is standard input.
+[[nodiscard]] std::unique_ptr<SampleStream> open_samples(const std::string& path, StreamOptions options,
+                                                         Diagnostics& diagnostics);
+
 }  // namespace regprof
