@@ -1,0 +1,26 @@
+#pragma once
+
+// Short, fixed sequences of instructions that say more about a frame than its unwind table does.
+
+#include "unwind/code/code.h"
+#include "unwind/step.h"
+
+namespace regprof::unwind {
+
+/// Whether the instruction that ends at `position` is a call, as it is for every true return address.
+[[nodiscard]] bool follows_call(const Code& code, CodePosition position);
+
+/// Whether `offset` is where the first function of a thread or a fiber would return to.
+[[nodiscard]] bool is_stack_bottom(const Code& code, std::uint64_t offset);
+
+/// Whether `offset` is just past a clone system call, where parent and child run the same code on different stacks.
+[[nodiscard]] bool follows_clone(const Code& code, std::uint64_t offset);
+
+/// The registers that tell the child of a clone with a stack of its own: a zero result and a non-zero second argument.
+struct CloneRegisters {
+  Register result;
+  Register stack_argument;
+};
+[[nodiscard]] CloneRegisters clone_registers(Abi abi);
+
+}  // namespace regprof::unwind

@@ -1,0 +1,133 @@
+#include "unwind/frame_state.h"
+
+#include "unwind/cfi/expression.h"
+
+namespace regprof::unwind {
+namespace {
+
+bool names_a_slot(const Rule& rule) {
+  return rule.kind == Rule::Kind::saved || rule.kind == Rule::Kind::saved_in_red_zone ||
+         rule.kind == Rule::Kind::saved_at_expression;
+}
+
+}  // namespace
+
+FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy interrupted_stack)
+    : abi_(&registers.info()),
+      stack_(stack),
+      interrupted_stack_(interrupted_stack),
+      word_offsets_(stack.bytes.size() < abi_->pointer_bytes ? 0 : stack.bytes.size() - abi_->pointer_bytes + 1),
+      pointer_mask_(abi_->pointer_mask()),
+      link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
+      known_(registers.known()) {
+  for (std::uint64_t left = known_; left != 0; left &= left - 1) {
+    const auto reg = static_cast<Register>(std::countr_zero(left));
+    slots_[reg] = registers.get(reg).value_or(0);
+  }
+}
+
+std::optional<std::uint64_t> FrameState::read(std::uint64_t address, std::size_t size) {
+  for (const StackCopy& copy : {stack_, interrupted_stack_}) {
+    const std::uint64_t offset = address - copy.start.value;
+    if (offset > copy.bytes.size() || size > copy.bytes.size() - offset) continue;
+    std::uint64_t value = 0;
+    for (std::size_t i = size; i-- > 0;) value = value << 8 | std::to_integer<std::uint64_t>(copy.bytes[offset + i]);
+    return value;
+  }
+  // Memory that was not copied may be the rest of this stack or another one, but the first pages are never a stack.
+  constexpr std::uint64_t kLowestMappable = 0x10000;
+  return fail(address < kLowestMappable && address < sp() ? StackEnd::bad_frame : StackEnd::truncated);
+}
+
+std::optional<std::uint64_t> FrameState::evaluate(const Step& step, const Rule& rule, std::uint64_t cfa) {
+  switch (rule.kind) {
+    case Rule::Kind::undefined: break;
+    case Rule::Kind::saved:
+    case Rule::Kind::saved_in_red_zone:
+    case Rule::Kind::cfa_plus: return plus(cfa, rule.operand);
+    case Rule::Kind::register_plus: {
+      const std::optional<std::uint64_t> base = get(rule.source);
+      return base ? std::optional(plus(*base, rule.operand)) : std::nullopt;
+    }
+    case Rule::Kind::saved_at_expression:
+    case Rule::Kind::expression: {
+      failure_ = StackEnd::bad_frame;
+      const Bytes code = expression_at(step.expressions, static_cast<std::uint32_t>(rule.operand));
+      return evaluate_expression(code, *this, &rule == &step.cfa ? std::nullopt : std::optional(cfa));
+    }
+  }
+  return fail(StackEnd::bad_frame);
+}
+
+std::optional<std::uint64_t> FrameState::find_cfa(const Step& step) {
+  if (sp_is_exact_ || step.cfa.kind != Rule::Kind::register_plus || step.cfa.source != abi_->sp) {
+    return evaluate(step, step.cfa, 0);
+  }
+  // Without sp, the frame record gives the frame away: the frame pointer points at the slot of its older value.
+  const Rule* record = step.rule_for(abi_->frame_pointer);
+  if (record == nullptr || record->kind != Rule::Kind::saved) return fail(StackEnd::bad_frame);
+  const std::optional<std::uint64_t> frame_pointer = get(abi_->frame_pointer);
+  return frame_pointer ? std::optional(plus(*frame_pointer, -record->operand)) : std::nullopt;
+}
+
+bool FrameState::apply_any(const Step& step, bool at_call) {
+  const std::optional<std::uint64_t> cfa = find_cfa(step);
+  if (!cfa) return false;
+  std::optional<std::uint64_t> return_address = evaluate(step, step.return_address, *cfa);
+  if (return_address && names_a_slot(step.return_address)) return_address = read(*return_address);
+  if (!return_address) return false;
+
+  // Rules speak of this frame's registers, so none may change until all are evaluated.
+  std::array<std::optional<std::uint64_t>, kMaxRegisters> values;
+  const std::span<const Rule> rules = step.rules();
+  for (std::size_t i = 0; i < rules.size(); ++i) values[i] = evaluate(step, rules[i], *cfa);
+
+  const std::uint64_t callee_sp = sp();
+  const bool moves_sp = (step.targets() & bit_of(abi_->sp)) != 0;
+  slots_[abi_->sp] = *cfa;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const Rule& rule = rules[i];
+    // Compilers do not say that an epilogue has popped a register. Its slot is then below sp, and its value is back.
+    const bool was_popped = !at_call && !moves_sp && values[i] && *values[i] < callee_sp && names_a_slot(rule) &&
+                            rule.kind != Rule::Kind::saved_in_red_zone;
+    if (was_popped) continue;
+    const std::uint64_t bit = bit_of(rule.target);
+    slots_[rule.target] = values[i].value_or(0);
+    known_ = values[i] ? known_ | bit : known_ & ~bit;
+    in_memory_ = names_a_slot(rule) ? in_memory_ | bit : in_memory_ & ~bit;
+  }
+  if (!step.interrupts_caller) known_ &= ~link_register_;
+
+  const std::optional<std::uint64_t> caller_sp = get(abi_->sp);
+  if (!caller_sp) return false;
+  // A signal or a long jump may lead to any stack. Otherwise only a frame that has called nothing can be empty.
+  const bool rises = *caller_sp > callee_sp || (*caller_sp == callee_sp && !at_call);
+  if (!rises && !moves_sp) return refuse(StackEnd::bad_frame);
+  in_memory_ &= ~bit_of(abi_->sp);
+  slots_[abi_->sp] = *caller_sp;
+  slots_[abi_->pc] = *return_address;
+  sp_is_exact_ = true;
+  return true;
+}
+
+bool FrameState::follow_frame_pointer() {
+  const std::optional<std::uint64_t> record = get(abi_->frame_pointer);
+  if (!record) return false;
+  const std::uint8_t word = abi_->pointer_bytes;
+  // No frame is as large as a whole default stack: such a value is data, not a stack that was cut short.
+  constexpr std::uint64_t kLargestFrame = 8 << 20;
+  if (*record < sp() || *record - sp() > kLargestFrame || *record % word != 0) return refuse(StackEnd::bad_frame);
+  const std::optional<std::uint64_t> return_address = read(*record + word);
+  if (!return_address) return false;
+
+  known_ = bit_of(abi_->sp) | bit_of(abi_->pc) | bit_of(abi_->frame_pointer);
+  in_memory_ = bit_of(abi_->frame_pointer);
+  slots_[abi_->frame_pointer] = *record;
+  slots_[abi_->sp] = plus(*record, 2 * word);
+  slots_[abi_->pc] = *return_address;
+  // arm64 lets a function put its record anywhere in its frame.
+  sp_is_exact_ = abi_->abi != Abi::arm64;
+  return true;
+}
+
+}  // namespace regprof::unwind

@@ -1,0 +1,172 @@
+#include "unwind/module_sites.h"
+
+#include <elf.h>
+
+#include "binary/symbol_table.h"
+#include "unwind/code/exit_search.h"
+#include "unwind/code/landmarks.h"
+#include "unwind/code/prologue_search.h"
+#include "unwind/code/thumb_guess.h"
+#include "unwind/go_runtime.h"
+#include "unwind/signal_frames.h"
+
+namespace regprof::unwind {
+namespace {
+
+Site stepping(const Step* step) { return {.step = step, .method = Site::Method::step}; }
+
+/// Whether `read`, which comes from a short way to a return, shows that an epilogue has undone some of `table`.
+bool is_in_undescribed_epilogue(const AbiInfo& abi, const Step& table, const Step& read) {
+  if (table.cfa.kind != Rule::Kind::register_plus) return false;
+  if (table.cfa.source == read.cfa.source) return table.cfa.operand != read.cfa.operand;
+  return read.cfa.source == abi.sp && read.rule_for(table.cfa.source) == nullptr;
+}
+
+}  // namespace
+
+ModuleSites::ModuleSites(const Module& module, const ElfFile& elf, const AbiInfo& abi, StepPool& pool)
+    : module_(module),
+      elf_(elf),
+      code_{&abi, elf.bytes()},
+      pool_(pool),
+      tables_(module, elf, abi),
+      is_go_(is_go_binary(elf)) {}
+
+Site ModuleSites::describe(CodePosition position, bool at_call) {
+  const FileOffset offset{code_.offset_of(position)};
+  if (const Step* step = signal_trampoline_step(code_, offset.value)) {
+    return {.step = step, .method = Site::Method::step, .origin = Site::Origin::planted};
+  }
+  const Site::Origin origin = !at_call || follows_call(code_, position) ? Site::Origin::call : Site::Origin::planted;
+  if (at_call && is_stack_bottom(code_, offset.value)) return Site::stopping(StackEnd::root, origin);
+  const std::optional<ElfAddress> address = elf_.address_of(offset - (at_call ? 1 : 0));
+  if (!address) return Site::stopping(StackEnd::no_unwind_info, at_call ? Site::Origin::none : origin);
+
+  const Place place{position, at_call, *address};
+  if (origin != Site::Origin::call) {
+    if (is_go_ && describe_go_frame(place).end == StackEnd::root) return Site::stopping(StackEnd::root);
+    return Site::stopping(StackEnd::root, origin_without_call(offset));
+  }
+  Site site = is_go_ ? describe_go_frame(place) : describe_frame(place);
+  site.follows_clone = !at_call && follows_clone(code_, offset.value);
+  return site;
+}
+
+Site::Origin ModuleSites::origin_without_call(FileOffset offset) {
+  const std::optional<Range<FileOffset>> function = function_range(offset);
+  return function && function->start == offset ? Site::Origin::function_start : Site::Origin::none;
+}
+
+Site ModuleSites::describe_frame(const Place& place) {
+  if (const auto match = tables_.find(place.address, pool_)) return from_table(place, *match);
+  if (is_in_entry_code(place)) return Site::stopping(StackEnd::root);
+  if (!is_in_linker_code(place.address)) {
+    if (const auto match = tables_.find_in_debug_file(place.address, pool_)) return from_table(place, *match);
+  }
+  return from_code(place);
+}
+
+Site ModuleSites::describe_go_frame(const Place& place) {
+  const Symbol* symbol = module_.symbols().find(place.address);
+  switch (symbol != nullptr ? go_role(symbol->name) : GoRole::ordinary) {
+    case GoRole::ordinary: break;
+    case GoRole::stack_bottom: return Site::stopping(StackEnd::root);
+    case GoRole::switches_stack: return Site::stopping(place.at_call ? StackEnd::root : StackEnd::no_unwind_info);
+    case GoRole::calls_vdso: return from_code(place);
+    case GoRole::injected: {
+      const Site site = describe_frame(place);
+      if (site.step == nullptr || !code_.is_x86()) return site;
+      Step step = *site.step;
+      step.interrupts_caller = true;
+      return stepping(pool_.intern(step));
+    }
+  }
+  return describe_frame(place);
+}
+
+Site ModuleSites::from_table(const Place& place, const CfiTable::Match& match) {
+  const Step& step = *match.step;
+  const bool starts_at_entry = elf_.entry() - match.function.start <= (abi().abi == Abi::arm32 ? 1U : 0U);
+  if (step.return_address.kind == Rule::Kind::undefined || (starts_at_entry && is_program())) {
+    return Site::stopping(StackEnd::root);
+  }
+  if (step.cfa.kind == Rule::Kind::undefined) return Site::stopping(StackEnd::no_unwind_info);
+  const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, step);
+  return stepping(correction != nullptr ? correction : &step);
+}
+
+const Step* ModuleSites::correct_table(const Place& place, const Step& table) {
+  // CFI from clang has no epilogues on arm32, nor before version 15 on arm64. exidx has no prologues either.
+  constexpr std::size_t kLongestEpilogue = 16;
+  const bool is_exidx = table.via == Via::exidx;
+  const std::optional<Exit> exit =
+      find_exit(listing(), with_instruction_set(place), false, is_exidx ? kSearchedInstructions : 4 * kLongestEpilogue);
+  if (!exit) return nullptr;
+  const Step& read = exit->step;
+  if (exit->evidence == Exit::Evidence::computed_jump) {
+    // With nothing left to pop, this is either a switch in the body or a tail call after the epilogue.
+    const std::optional<Step> undone =
+        is_exidx ? find_prologue(listing(), with_instruction_set(place), false) : std::nullopt;
+    return undone && undone->return_address != table.return_address ? pool_.intern(*undone) : nullptr;
+  }
+  const bool is_wrong = is_exidx
+                            ? read.cfa != table.cfa || read.return_address != table.return_address
+                            : exit->evidence == Exit::Evidence::returns && exit->distance &&
+                                  *exit->distance <= kLongestEpilogue && is_in_undescribed_epilogue(abi(), table, read);
+  return is_wrong ? pool_.intern(read) : nullptr;
+}
+
+Site ModuleSites::from_code(const Place& place) {
+  const CodePosition position = with_instruction_set(place);
+  const std::optional<Exit> exit = find_exit(listing(), position, place.at_call);
+  std::optional<Step> step;
+  if (!exit || exit->evidence == Exit::Evidence::computed_jump)
+    step = find_prologue(listing(), position, place.at_call);
+  if (!step && exit) step = exit->step;
+
+  const bool has_frame_pointer = keeps_frame_pointers(code_, position);
+  if (!step) return {.method = has_frame_pointer ? Site::Method::frame_pointer : Site::Method::stop};
+  return {.step = pool_.intern(*step),
+          .method = has_frame_pointer ? Site::Method::step_or_frame_pointer : Site::Method::step};
+}
+
+CodePosition ModuleSites::with_instruction_set(const Place& place) {
+  if (abi().abi != Abi::arm32 || place.at_call) return place.position;
+  const std::optional<ArmContent> content = module_.symbols().arm_content(place.address);
+  const bool is_known = content && content != ArmContent::data;
+  return place.position | ((is_known ? content == ArmContent::thumb : looks_like_thumb(code_, place.position)) ? 1 : 0);
+}
+
+bool ModuleSites::is_program() const { return elf_.segment(PT_INTERP) || !elf_.segment(PT_DYNAMIC); }
+
+bool ModuleSites::is_in_entry_code(const Place& place) {
+  if (!entry_code_) {
+    entry_code_.emplace();
+    const std::optional<FileOffset> entry = elf_.entry().value != 0 ? elf_.offset_of(elf_.entry()) : std::nullopt;
+    if (!entry || module_.kind() != ModuleKind::file) return false;
+    // Some linkers give a library the start of its code as an entry. Unlike a loader's, that code returns.
+    const std::optional<Exit> exit = is_program() ? std::nullopt : find_exit(listing(), entry->value, false);
+    if (exit && exit->evidence == Exit::Evidence::returns) return false;
+    entry_code_ = {{code_.offset_of(entry->value)}, {code_.offset_of(end_of_entry_code(listing(), entry->value))}};
+  }
+  return entry_code_->contains(FileOffset{code_.offset_of(place.position) - (place.at_call ? 1 : 0)});
+}
+
+bool ModuleSites::is_in_linker_code(ElfAddress address) const {
+  for (const std::string_view name : {".plt", ".plt.got", ".plt.sec", ".iplt", ".init", ".fini"}) {
+    const std::optional<ElfRegion> section = elf_.section(name);
+    if (section && address - section->address < section->bytes.size()) return true;
+  }
+  return false;
+}
+
+Listing& ModuleSites::listing() { return listing_ ? *listing_ : listing_.emplace(code_); }
+
+std::optional<Range<FileOffset>> ModuleSites::function_range(FileOffset offset) {
+  const std::optional<ElfAddress> address = elf_.address_of(offset);
+  const std::optional<Range<ElfAddress>> range = address ? tables_.function_range(*address) : std::nullopt;
+  if (!range || *address - range->start > offset.value) return std::nullopt;
+  return Range<FileOffset>{offset - (*address - range->start), offset + (range->end - *address)};
+}
+
+}  // namespace regprof::unwind

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "unwind/code/listing.h"
+#include "unwind/site.h"
+#include "unwind/unwind_tables.h"
+
+namespace regprof::unwind {
+
+/// Works out the sites of one ELF module: from landmarks first, then from tables, and last by reading the code.
+class ModuleSites {
+ public:
+  /// `elf` is the module's file, little-endian and for `abi`.
+  ModuleSites(const Module& module, const ElfFile& elf, const AbiInfo& abi, StepPool& pool);
+
+  [[nodiscard]] const AbiInfo& abi() const { return *code_.abi; }
+
+  /// `at_call` says that `position` is a return address. On arm32 only those have a Thumb bit.
+  [[nodiscard]] Site describe(CodePosition position, bool at_call);
+  [[nodiscard]] std::optional<Range<FileOffset>> function_range(FileOffset offset);
+
+ private:
+  struct Place {
+    CodePosition position;
+    bool at_call;
+    /// Of the instruction itself, or of the call.
+    ElfAddress address;
+  };
+
+  Site describe_frame(const Place& place);
+  Site describe_go_frame(const Place& place);
+  Site::Origin origin_without_call(FileOffset offset);
+  Site from_table(const Place& place, const CfiTable::Match& match);
+  Site from_code(const Place& place);
+  /// The step at a PC where the table is known to be silent or wrong. Null where the table holds.
+  const Step* correct_table(const Place& place, const Step& table);
+
+  /// `place.position` with the Thumb bit that it most likely has.
+  CodePosition with_instruction_set(const Place& place);
+  bool is_program() const;
+  bool is_in_entry_code(const Place& place);
+  bool is_in_linker_code(ElfAddress address) const;
+  Listing& listing();
+
+  const Module& module_;
+  const ElfFile& elf_;
+  Code code_;
+  StepPool& pool_;
+  UnwindTables tables_;
+  bool is_go_;
+  std::optional<Listing> listing_;
+  std::optional<Range<FileOffset>> entry_code_;
+};
+
+}  // namespace regprof::unwind

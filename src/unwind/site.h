@@ -1,0 +1,44 @@
+#pragma once
+
+#include "unwind/step.h"
+
+namespace regprof::unwind {
+
+/// All that a walk needs to know about one address in some code.
+struct Site {
+  /// How to get to the caller.
+  enum class Method : std::uint8_t {
+    stop,
+    step,
+    /// The step was read from code that keeps frame pointers, which are the second choice.
+    step_or_frame_pointer,
+    frame_pointer,
+    /// Kernel code whose bytes are unknown: a signal trampoline if the stack shows it, and else a leaf function.
+    signal_or_link_register,
+  };
+
+  /// How the address can have become a return address.
+  enum class Origin : std::uint8_t {
+    /// A call ends there, or the code cannot be read.
+    call,
+    /// The kernel or a runtime put it there: a signal trampoline, or the bottom of a stack.
+    planted,
+    /// A function starts there. It is the bottom of a fiber's stack if a table led to it, and else a stray pointer.
+    function_start,
+    none,
+  };
+
+  const Step* step = nullptr;
+  Method method = Method::stop;
+  /// The reason to stop.
+  StackEnd end = StackEnd::no_unwind_info;
+  Origin origin = Origin::call;
+  /// Just past a clone system call, where a new thread has no caller yet.
+  bool follows_clone = false;
+
+  [[nodiscard]] static Site stopping(StackEnd reason, Origin how = Origin::call) {
+    return {.end = reason, .origin = how};
+  }
+};
+
+}  // namespace regprof::unwind

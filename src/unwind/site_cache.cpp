@@ -1,0 +1,94 @@
+#include "unwind/site_cache.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "unwind/module_sites.h"
+
+namespace regprof::unwind {
+namespace {
+
+/// The three calls of x86-64's vsyscall page are emulated, and return as a leaf function does.
+const Step& vsyscall_step() {
+  static const Step step = [] {
+    Step leaf;
+    leaf.via = Via::prologue;
+    leaf.cfa = Rule::register_plus(abi_info(Abi::x86_64).sp, 8);
+    leaf.return_address = Rule::saved(-8);
+    return leaf;
+  }();
+  return step;
+}
+
+Site site_without_elf(const Module& module, Abi abi) {
+  using enum Site::Method;
+  const Site signal_or_leaf{
+      .method = signal_or_link_register, .end = StackEnd::missing_binary, .origin = Site::Origin::planted};
+  switch (module.kind()) {
+    case ModuleKind::anonymous: return {.method = frame_pointer};
+    case ModuleKind::vdso:
+      return abi_info(abi).link_register ? signal_or_leaf : Site::stopping(StackEnd::missing_binary);
+    case ModuleKind::kernel_page:
+      if (abi == Abi::arm32 && module.path() != "[uprobes]") return signal_or_leaf;
+      if (abi == Abi::x86_64 && module.path() == "[vsyscall]") return {.step = &vsyscall_step(), .method = step};
+      return Site::stopping(StackEnd::no_unwind_info);
+    default: return Site::stopping(module.elf() != nullptr ? StackEnd::no_unwind_info : StackEnd::missing_binary);
+  }
+}
+
+}  // namespace
+
+struct SiteCache::Modules {
+  struct Known {
+    /// Null if the module has no ELF file of an ABI that can be unwound.
+    std::unique_ptr<ModuleSites> source;
+    /// By position, shifted left to make room for `at_call`.
+    absl::flat_hash_map<std::uint64_t, Site> sites;
+    bool is_open = false;
+  };
+
+  Known& of(const Module& module) {
+    if (module.id() >= by_id.size()) by_id.resize(module.id() + std::size_t{1});
+    Known& known = by_id[module.id()];
+    if (std::exchange(known.is_open, true)) return known;
+    const bool can_have_elf = module.kind() == ModuleKind::file || module.kind() == ModuleKind::vdso;
+    const ElfFile* elf = can_have_elf ? module.elf() : nullptr;
+    if (elf != nullptr && elf->abi() && elf->byte_order() == std::endian::little) {
+      known.source = std::make_unique<ModuleSites>(module, *elf, abi_info(*elf->abi()), pool);
+    }
+    return known;
+  }
+
+  StepPool pool;
+  std::vector<Known> by_id;
+};
+
+SiteCache::SiteCache() : entries_(std::size_t{1} << kIndexBits), modules_(std::make_unique<Modules>()) {}
+SiteCache::~SiteCache() = default;
+
+MappedSite SiteCache::look_up(const AddressSpace& space, Abi abi, Address address, bool at_call) {
+  const std::uint64_t thumb_bit = abi == Abi::arm32 ? address.value & 1 : 0;
+  const Address plain = address - thumb_bit;
+  const Mapping* mapping = space.find(plain);
+  // The last instruction of a mapping can be a call.
+  if (mapping == nullptr && at_call) mapping = space.find(plain - 1);
+  if (mapping == nullptr || mapping->module == nullptr) {
+    return {.site = Site::stopping(StackEnd::no_unwind_info, Site::Origin::none)};
+  }
+
+  const Module& module = *mapping->module;
+  const FileOffset offset = mapping->offset_of(plain);
+  Modules::Known& known = modules_->of(module);
+  if (!known.source || known.source->abi().abi != abi) return {site_without_elf(module, abi), &module, offset};
+
+  const CodePosition position = offset.value | (at_call ? thumb_bit : 0);
+  const auto [entry, is_new] = known.sites.try_emplace(position << 1 | (at_call ? 1U : 0U));
+  if (is_new) entry->second = known.source->describe(position, at_call);
+  return {entry->second, &module, offset};
+}
+
+std::optional<Range<FileOffset>> SiteCache::function_range(const Module& module, FileOffset offset) {
+  ModuleSites* source = modules_->of(module).source.get();
+  return source != nullptr ? source->function_range(offset) : std::nullopt;
+}
+
+}  // namespace regprof::unwind

@@ -1,0 +1,25 @@
+#include "unwind/step_pool.h"
+
+#include <algorithm>
+
+namespace regprof::unwind {
+
+std::size_t StepPool::Hash::operator()(const Step& step) const {
+  std::uint64_t hash = step.targets();
+  const auto mix = [&](const Rule& rule) {
+    hash = (std::rotl(hash, 23) ^ static_cast<std::uint32_t>(rule.operand) ^ std::uint64_t{rule.source} << 32) *
+           0x9e3779b97f4a7c15;
+  };
+  mix(step.cfa);
+  mix(step.return_address);
+  for (const Rule& rule : step.rules()) mix(rule);
+  return hash;
+}
+
+bool StepPool::Equal::operator()(const Step& left, const Step& right) const {
+  return left.cfa == right.cfa && left.return_address == right.return_address && left.via == right.via &&
+         left.interrupts_caller == right.interrupts_caller && left.expressions.data() == right.expressions.data() &&
+         std::ranges::equal(left.rules(), right.rules());
+}
+
+}  // namespace regprof::unwind

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "unwind/step.h"
+
+namespace regprof::unwind {
+
+/// Keeps one copy of each distinct step. A large program has a million rows but only some thousand shapes of frame,
+/// and the common ones stay in the CPU's cache.
+class StepPool {
+ public:
+  /// Lives as long as the pool.
+  const Step* intern(const Step& step) { return &*steps_.insert(step).first; }
+
+ private:
+  struct Hash {
+    std::size_t operator()(const Step& step) const;
+  };
+  struct Equal {
+    bool operator()(const Step& left, const Step& right) const;
+  };
+
+  std::unordered_set<Step, Hash, Equal> steps_;
+};
+
+}  // namespace regprof::unwind

@@ -1,0 +1,164 @@
+#include "unwind/unwinder.h"
+
+#include "base/bounds.h"
+#include "unwind/code/landmarks.h"
+#include "unwind/frame_state.h"
+#include "unwind/signal_frames.h"
+#include "unwind/site_cache.h"
+
+namespace regprof {
+namespace unwind {
+namespace {
+
+/// The bits of a code address. arm64 keeps an authentication code in the others, whose number depends on the kernel.
+std::uint64_t code_address_mask(const UnwindContext& context) {
+  const std::span<const Mapping> mappings = context.space.mappings();
+  if (context.registers.abi() != Abi::arm64 || mappings.empty()) return context.registers.info().pointer_mask();
+  constexpr std::uint64_t kSmallestSpace = (std::uint64_t{1} << 36) - 1;
+  return UINT64_MAX >> std::countl_zero((mappings.back().range.end.value - 1) | kSmallestSpace);
+}
+
+/// One walk up one stack. A frame is appended only once its address has passed every check.
+class Walk {
+ public:
+  Walk(const UnwindContext& context, SiteCache& cache, std::vector<Frame>& frames)
+      : space_(context.space),
+        cache_(cache),
+        frames_(frames),
+        abi_(context.registers.info()),
+        state_(context.registers, {context.stack, context.stack_start},
+               {context.interrupted_stack, context.interrupted_stack_start}),
+        address_mask_(code_address_mask(context)),
+        thumb_bit_(abi_.abi == Abi::arm32 ? 1 : 0),
+        segment_base_(context.segment_base) {}
+
+  StackEnd run(bool has_sp) {
+    const Address leaf{(state_.pc() + segment_base_) & abi_.pointer_mask() & ~thumb_bit_};
+    append(leaf, cache_.find(space_, abi_.abi, leaf, false), Via::sample, false);
+    if (!has_sp) return StackEnd::no_user_state;
+    while (site_.method != Site::Method::stop) {
+      if (site_.follows_clone && is_new_thread()) return StackEnd::root;
+      if (frames_.size() >= limits::kFramesPerStack) return StackEnd::frame_limit;
+      if (!(site_.method == Site::Method::step ? take(*site_.step) : guess())) return end_;
+    }
+    return site_.follows_clone && is_new_thread() ? StackEnd::root : site_.end;
+  }
+
+ private:
+  void append(Address address, const MappedSite& found, Via via, bool at_call) {
+    frames_.push_back({.address = address,
+                       .module = found.module,
+                       .offset = found.offset,
+                       .via = via,
+                       .is_return_address = at_call && found.site.origin == Site::Origin::call});
+    site_ = found.site;
+    at_call_ = at_call;
+  }
+
+  bool stop(StackEnd reason) {
+    end_ = reason;
+    return false;
+  }
+
+  bool take(const Step& step) {
+    return state_.apply(step, at_call_) ? arrive(step.via, !step.interrupts_caller) : stop(state_.failure());
+  }
+
+  /// Checks the address that a step has found, and appends its frame.
+  bool arrive(Via via, bool at_call) {
+    const std::uint64_t mask = at_call ? address_mask_ : address_mask_ & ~thumb_bit_;
+    Address address{(state_.pc() + segment_base_) & mask};
+    const MappedSite* found = &cache_.find(space_, abi_.abi, address, at_call);
+    if (segment_base_ != 0 && found->site.origin != Site::Origin::call) {
+      // A far call has led into the segment, from flat code.
+      segment_base_ = 0;
+      address = {state_.pc() & mask};
+      found = &cache_.find(space_, abi_.abi, address, at_call);
+    }
+    const Site::Origin origin = found->site.origin;
+    if (origin == Site::Origin::none || (origin == Site::Origin::function_start && via != Via::cfi)) {
+      // The ARM ABIs end a stack with a zero link register and frame pointer.
+      const bool is_marked_end =
+          abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;
+      return stop(is_marked_end ? StackEnd::root : StackEnd::bad_frame);
+    }
+    append({address.value & ~thumb_bit_}, *found, via, at_call);
+    return true;
+  }
+
+  bool guess() {
+    if (site_.method == Site::Method::signal_or_link_register) return leave_unseen_code();
+    if (site_.method == Site::Method::step_or_frame_pointer) {
+      const FrameState before = state_;
+      if (take(*site_.step)) return true;
+      if (end_ != StackEnd::bad_frame) return false;
+      state_ = before;
+    }
+    const bool followed = state_.follow_frame_pointer();
+    if (followed && arrive(Via::frame_pointer, true)) return true;
+    // A chain that fails its checks was no chain, and so nothing describes this code.
+    return stop(!followed && state_.failure() == StackEnd::truncated ? StackEnd::truncated : StackEnd::no_unwind_info);
+  }
+
+  bool leave_unseen_code() {
+    const StackEnd reason = site_.end;
+    const Frame& frame = frames_.back();
+    // A handler has returned to the trampoline through lr on arm64. On arm32, the signal page holds nothing else.
+    constexpr std::uint64_t kTrampolineBytes = 8;
+    const bool is_trampoline =
+        abi_.abi == Abi::arm64
+            ? at_call_ || state_.pc() - state_.get(*abi_.link_register).value_or(0) <= kTrampolineBytes
+            : frame.module->path() == "[sigpage]";
+    if (is_trampoline) {
+      if (const Step* step = signal_frame_step(state_)) return take(*step);
+      return stop(state_.failure() == StackEnd::truncated ? StackEnd::truncated : reason);
+    }
+
+    Step leaf;
+    leaf.via = Via::link_register;
+    leaf.cfa = Rule::register_plus(abi_.sp);
+    leaf.return_address = Rule::register_plus(*abi_.link_register);
+    // The functions of arm32's vDSO push registers, so lr may give the caller but nothing gives its sp.
+    const bool loses_sp = abi_.abi == Abi::arm32 && frame.module->kind() == ModuleKind::vdso;
+    return (take(leaf) && !loses_sp) || stop(reason);
+  }
+
+  bool is_new_thread() {
+    const CloneRegisters registers = clone_registers(abi_.abi);
+    return state_.get(registers.result) == 0U && state_.get(registers.stack_argument).value_or(0) != 0;
+  }
+
+  const AddressSpace& space_;
+  SiteCache& cache_;
+  std::vector<Frame>& frames_;
+  const AbiInfo& abi_;
+  FrameState state_;
+  std::uint64_t address_mask_;
+  std::uint64_t thumb_bit_;
+  std::uint64_t segment_base_;
+  /// Of the last frame.
+  Site site_;
+  bool at_call_ = false;
+  StackEnd end_ = StackEnd::bad_frame;
+};
+
+}  // namespace
+}  // namespace unwind
+
+struct Unwinder::State {
+  unwind::SiteCache sites;
+};
+
+Unwinder::Unwinder() : state_(std::make_unique<State>()) {}
+Unwinder::~Unwinder() = default;
+
+StackEnd Unwinder::unwind(const UnwindContext& context, std::vector<Frame>& frames) {
+  if (!context.registers.pc()) return StackEnd::no_user_state;
+  return unwind::Walk(context, state_->sites, frames).run(context.registers.sp().has_value());
+}
+
+std::optional<Range<FileOffset>> Unwinder::function_range(const Module& module, FileOffset offset) {
+  return state_->sites.function_range(module, offset);
+}
+
+}  // namespace regprof
