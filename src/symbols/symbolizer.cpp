@@ -1,38 +1,201 @@
 #include "symbols/symbolizer.h"
 
-#include <deque>
-#include <map>
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/core.h>
 
-#include "binary/elf_file.h"
-#include "binary/symbol_table.h"
-#include "symbols/demangle.h"
+#include <algorithm>
+#include <deque>
+
+#include "base/text.h"
+#include "binary/file_finder.h"
+#include "symbols/name_sources.h"
 
 namespace regprof {
+namespace {
 
-struct Symbolizer::State {
-  std::map<std::pair<const Module*, FileOffset>, Location> locations;
-  std::deque<std::string> names;
-};
+/// A place in the code: an offset in a module, so that processes share it, or else an address in some mode.
+struct CodeKey {
+  /// The module's pointer with the mode in its low bits.
+  std::uintptr_t space;
+  std::uint64_t position;
 
-Symbolizer::Symbolizer(SymbolOptions, const RecordingInfo&, Unwinder&, Diagnostics&) : state_(new State) {}
-Symbolizer::~Symbolizer() = default;
+  explicit CodeKey(const Frame& frame)
+      : space(reinterpret_cast<std::uintptr_t>(frame.module) | static_cast<std::uintptr_t>(frame.mode)),
+        position(frame.mode == Mode::user && frame.module != nullptr ? frame.lookup_offset().value
+                                                                     : frame.lookup_address().value) {}
 
-const Location& Symbolizer::locate(const Frame& frame, FrameOwner) {
-  const auto [entry, is_new] = state_->locations.try_emplace({frame.module, frame.lookup_offset()});
-  Location& location = entry->second;
-  if (!is_new) return location;
-  location = {static_cast<std::uint32_t>(state_->locations.size() - 1), frame.module, {{}}, {}, "[unknown]"};
-  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
-  const auto address = elf != nullptr ? elf->address_of(frame.lookup_offset()) : std::nullopt;
-  if (const Symbol* symbol = address ? frame.module->symbols().find(*address) : nullptr) {
-    location.label = location.chain[0].function = state_->names.emplace_back(demangle(symbol->name));
-    location.function_start = elf->offset_of(symbol->range.start);
+  [[nodiscard]] Mode mode() const { return static_cast<Mode>(space % alignof(Module)); }
+  bool operator==(const CodeKey&) const = default;
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const CodeKey& key) {
+    return Hash::combine(std::move(hash), key.position * 0x9e3779b97f4a7c15 + key.space);
   }
-  return location;
+};
+static_assert(alignof(Module) >= kModeNames.size());
+
+bool is_skid_stand_in(const Frame& frame) {
+  return frame.mode == Mode::user && frame.module == nullptr && frame.address.value == 0;
 }
 
-void Symbolizer::observe(const Record&) {}
-void Symbolizer::remember(const Frame&, FrameOwner) {}
-ByteBuffer Symbolizer::store_names() { return {}; }
+std::string module_label(const Frame& frame) {
+  if (is_guest(frame.mode)) return fmt::format("[{}]", name(frame.mode));
+  if (frame.mode == Mode::kernel) {
+    const std::string module = kernel_module_name(frame.module);
+    return fmt::format("[{}]", module.empty() ? "kernel" : module);
+  }
+  if (frame.module == nullptr || frame.module->path().empty()) return "[unknown]";
+  const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
+  return file.starts_with('[') ? std::string(file) : fmt::format("[{}]", file);
+}
+
+}  // namespace
+
+struct Symbolizer::State {
+  State(SymbolOptions symbol_options, const RecordingInfo& recording, Unwinder& unwinder, Diagnostics& messages)
+      : options(std::move(symbol_options)),
+        info(recording),
+        diagnostics(messages),
+        sources(options, info, {pool, unwinder, diagnostics, options.inlines || options.lines}) {}
+
+  /// A prefix matches whole folder names only, and the first that matches is taken.
+  std::string_view mapped_source(std::string_view file) {
+    for (const auto& [from, to] : options.source_map) {
+      const std::string_view prefix = std::string_view(from).substr(0, from.find_last_not_of('/') + 1);
+      if (file.empty() || !file.starts_with(prefix)) continue;
+      std::string_view rest = file.substr(prefix.size());
+      if (!rest.empty() && rest.front() != '/') continue;
+      if (!rest.empty() && (to.empty() || to.ends_with('/'))) rest.remove_prefix(1);
+      return pool.intern(to + std::string(rest));
+    }
+    return file;
+  }
+
+  const Location& add_location(const Frame& frame, Naming naming) {
+    if (!options.inlines) naming.chain.erase(naming.chain.begin(), naming.chain.end() - 1);
+    for (SourceFrame& source : naming.chain) {
+      source = options.lines ? SourceFrame{source.function, mapped_source(source.file), source.line}
+                             : SourceFrame{source.function};
+    }
+    Location& location = locations.emplace_back();
+    location.id = static_cast<std::uint32_t>(locations.size() - 1);
+    location.module = frame.module;
+    location.chain = std::move(naming.chain);
+    if (naming.bytes_into_function) {
+      const FileOffset at = frame.module != nullptr ? frame.lookup_offset() : FileOffset{frame.lookup_address().value};
+      location.function_start = at - *naming.bytes_into_function;
+    }
+    location.label = location.chain.back().function;
+    if (location.label.empty() && location.function_start && frame.module != nullptr) {
+      const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
+      location.label = pool.intern(fmt::format("{}+{:#x}", file, location.function_start->value));
+    }
+    if (location.label.empty()) location.label = pool.intern(module_label(frame));
+    return location;
+  }
+
+  const Location& locate_jit(const Frame& frame, FrameOwner owner) {
+    const JitTable& table = sources.jit_table(owner.pid);
+    const JitFunction* function = table.find(frame.lookup_address(), owner.time_ns);
+    if (function == nullptr && !info.embedded_symbols.empty()) {
+      return *(by_code[CodeKey(frame)] = &add_location(frame, sources.name(frame)));
+    }
+    const Location*& location = by_jit_function[{frame.module, function}];
+    if (location != nullptr) return *location;
+    if (function == nullptr) return *(location = &add_location(frame, {}));
+
+    if (!options.live) warn_if_reused_without_times(table, *function, frame.lookup_address());
+    const std::uint64_t bytes_into_function = frame.lookup_address() - function->range.start;
+    return *(location = &add_location(frame, Naming::of_symbol(pool.intern(function->name), bytes_into_function)));
+  }
+
+  void warn_if_reused_without_times(const JitTable& table, const JitFunction& chosen, Address address) {
+    for (const std::uint32_t index : table.history_of(address)) {
+      const JitFunction& other = table.functions()[index];
+      if (other.from_ns != 0 || chosen.from_ns != 0 || other.name == chosen.name) continue;
+      diagnostics.warn(
+          "a perf map has several names for one address and no times, so the last is shown. Have the "
+          "runtime write a jitdump, or record with regprof from the start.");
+    }
+  }
+
+  const Location& locate_new(const Frame& frame, FrameOwner owner) {
+    if (is_skid_stand_in(frame)) {
+      return *(by_code[CodeKey(frame)] = &add_location(frame, {.chain = {{.function = "[skid]"}}}));
+    }
+    if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
+    const Location& location = add_location(frame, sources.name(frame));
+    return *(by_code[CodeKey(frame)] = &location);
+  }
+
+  void store_jit_names(StoredNames& names) {
+    sources.jit().update();
+    std::map<std::uint32_t, std::vector<std::uint32_t>> hit_by_pid;
+    for (const auto& [pid, address] : std::exchange(remembered_jit, {})) {
+      if (options.live && !sources.jit().is_watching(pid)) continue;  // It went without writing any names.
+      for (const std::uint32_t index : sources.jit_table(pid).history_of(address)) hit_by_pid[pid].push_back(index);
+    }
+    for (auto& [pid, indices] : hit_by_pid) {
+      std::ranges::sort(indices);
+      indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+      for (const std::uint32_t index : indices) names.jit[pid].add(sources.jit_table(pid).functions()[index]);
+    }
+    sources.jit().forget_finished();
+    by_jit_function.clear();
+  }
+
+  SymbolOptions options;
+  const RecordingInfo& info;
+  Diagnostics& diagnostics;
+  NamePool pool;
+  NameSources sources;
+
+  std::deque<Location> locations;
+  /// All but JIT code, whose name depends on the process and the time.
+  absl::flat_hash_map<CodeKey, const Location*> by_code;
+  absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
+
+  absl::flat_hash_set<CodeKey> remembered_keys;
+  std::vector<Frame> remembered;
+  absl::flat_hash_set<std::pair<std::uint32_t, Address>> remembered_jit;
+};
+
+Symbolizer::Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinder& unwinder, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(std::move(options), info, unwinder, diagnostics)) {}
+
+Symbolizer::~Symbolizer() = default;
+
+const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
+  const auto known = state_->by_code.find(CodeKey(frame));
+  return known != state_->by_code.end() ? *known->second : state_->locate_new(frame, owner);
+}
+
+void Symbolizer::observe(const Record& record) {
+  state_->sources.observe(record);
+  if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) {
+    absl::erase_if(state_->by_code, [&](const auto& entry) {
+      return entry.first.mode() == Mode::kernel && symbol->range.contains({entry.first.position});
+    });
+  }
+}
+
+void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
+  if (state_->remembered_keys.contains(CodeKey(frame)) || is_skid_stand_in(frame)) return;
+  if (origin_of(frame) != CodeOrigin::jit) {
+    state_->remembered_keys.emplace(frame);
+    state_->remembered.push_back(frame);
+  } else if (state_->remembered_jit.emplace(owner.pid, frame.lookup_address()).second) {
+    // A forked child has JIT code without ever mapping any, and its files must be found while it runs.
+    std::ignore = state_->sources.jit_table(owner.pid);
+  }
+}
+
+ByteBuffer Symbolizer::store_names() {
+  StoredNames names;
+  for (const Frame& frame : std::exchange(state_->remembered, {})) state_->sources.store(frame, names);
+  state_->remembered_keys.clear();
+  state_->store_jit_names(names);
+  return names.encode();
+}
 
 }  // namespace regprof

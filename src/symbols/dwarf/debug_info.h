@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "base/diagnostics.h"
+#include "binary/module.h"
+#include "symbols/name_pool.h"
+#include "symbols/naming.h"
+
+namespace regprof {
+
+/// The inline chains and lines of one module. Only the units that are hit are read.
+class DebugInfo {
+ public:
+  /// Null if the module has no DWARF.
+  [[nodiscard]] static std::unique_ptr<DebugInfo> open(const Module& module, NamePool& pool, Diagnostics& diagnostics);
+
+  struct State;
+  explicit DebugInfo(std::unique_ptr<State> state);
+  ~DebugInfo();
+
+  /// `function` is the symbol's name for the outermost frame, or empty. None outside every unit.
+  [[nodiscard]] std::optional<Naming> name(ElfAddress address, std::string_view function);
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace regprof

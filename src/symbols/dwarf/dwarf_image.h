@@ -1,0 +1,51 @@
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <optional>
+
+#include "binary/elf_file.h"
+
+namespace regprof {
+
+struct DwarfSection {
+  std::string_view name;
+  Bytes bytes;
+};
+
+/// A libdw handle on sections that we chose, rather than on a file. So libdw decompresses nothing that is not needed,
+/// opens no path that the debug info names, and reads a slice of a .dwp package as if it were a whole file.
+class DwarfImage {
+ public:
+  /// The sections' bytes outlive the image.
+  DwarfImage(std::span<const DwarfSection> sections, std::endian order);
+  /// The sections of `elf` that names and lines need.
+  explicit DwarfImage(const ElfFile& elf);
+
+  /// Null if libdw refused the sections. Its functions accept that.
+  [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }
+
+ private:
+  ByteBuffer headers_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, elf_end};
+  std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, dwarf_end};
+};
+
+/// Empty if `elf` lacks the section.
+[[nodiscard]] Bytes section_bytes(const ElfFile& elf, std::string_view name);
+
+/// An attribute of the entry itself.
+[[nodiscard]] std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name);
+/// An attribute of the entry, or of the declaration that it completes. Empty if there is none.
+[[nodiscard]] std::string_view text_attribute(Dwarf_Die die, unsigned name);
+
+template <class Visit>
+void for_each_child(Dwarf_Die parent, Visit visit) {
+  Dwarf_Die child;
+  if (dwarf_child(&parent, &child) != 0) return;
+  do {
+    visit(child);
+  } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+}  // namespace regprof

@@ -1,0 +1,120 @@
+#include "symbols/dwarf/dwarf_unit.h"
+
+#include <dwarf.h>
+
+namespace regprof {
+namespace {
+
+bool language_has_scopes(Dwarf_Die unit) {
+  switch (number_attribute(unit, DW_AT_language).value_or(0)) {
+    case DW_LANG_C:
+    case DW_LANG_C89:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case DW_LANG_Go: return false;
+    default: return true;
+  }
+}
+
+}  // namespace
+
+DwarfUnit::DwarfUnit(Dwarf_Die die, std::unique_ptr<SplitUnit> split, FunctionNames& names, NamePool& pool)
+    : die_(die),
+      split_(std::move(split)),
+      root_(split_ ? split_->root : die),
+      has_scopes_(language_has_scopes(root_)),
+      names_(names),
+      pool_(pool) {
+  index_functions(root_, Search::namespaces, 0);
+}
+
+void DwarfUnit::add_scope(Dwarf_Die die, RangeIndex<Scope*>& index) {
+  if (dwarf_hasattr(&die, DW_AT_low_pc) == 0 && dwarf_hasattr(&die, DW_AT_ranges) == 0) return;
+  Scope* scope = &scopes_.emplace_back(Scope{die});
+  for_each_range(die, split_.get(), [&](Range<ElfAddress> range) { index.add(range, scope); });
+}
+
+void DwarfUnit::index_functions(Dwarf_Die parent, Search search, int depth) {
+  if (depth > limits::kDwarfDepth) return;
+  for_each_child(parent, [&](Dwarf_Die child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) add_scope(child, functions_);
+    if (search == Search::everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module) {
+      index_functions(child, search, depth + 1);
+    }
+  });
+}
+
+void DwarfUnit::index_inlined_calls(Dwarf_Die parent, Scope& scope, int depth) {
+  if (depth > limits::kDwarfDepth) return;
+  for_each_child(parent, [&](Dwarf_Die child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_inlined_subroutine) add_scope(child, scope.inlined);
+    if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+      index_inlined_calls(child, scope, depth + 1);
+    }
+  });
+}
+
+// Most of a C++ unit is types, which seldom hold code. They are searched only when an address is found nowhere else.
+DwarfUnit::Scope* DwarfUnit::function_at(ElfAddress address) {
+  Scope* const* found = functions_.find(address);
+  if (found == nullptr && !std::exchange(has_searched_everywhere_, true)) {
+    functions_ = {};
+    scopes_.clear();
+    index_functions(root_, Search::everywhere, 0);
+    found = functions_.find(address);
+  }
+  return found != nullptr ? *found : nullptr;
+}
+
+std::string_view DwarfUnit::file_path(const char* name) {
+  // Before DWARF 5 file number 0 means none, which libdw spells so.
+  if (name == nullptr || std::string_view(name) == "???") return {};
+  const auto [entry, is_new] = paths_.try_emplace(name);
+  if (!is_new) return entry->second;
+  std::string path = name;
+  const std::string folder = std::string(text_attribute(die_, DW_AT_comp_dir)) + "/";
+  if (!path.starts_with('/') && folder != "/" && !path.starts_with(folder)) path.insert(0, folder);
+  for (std::size_t dot = 0; (dot = path.find("/./", dot)) != std::string::npos;) path.erase(dot, 2);
+  return entry->second = pool_.intern(path);
+}
+
+SourceFrame DwarfUnit::call_site(Dwarf_Die call) {
+  const std::optional<std::uint64_t> file = number_attribute(call, DW_AT_call_file);
+  Dwarf_Files* files = nullptr;
+  if (!file || dwarf_getsrcfiles(&die_, &files, nullptr) != 0) return {};
+  return {.file = file_path(dwarf_filesrc(files, *file, nullptr, nullptr)),
+          .line = static_cast<std::uint32_t>(number_attribute(call, DW_AT_call_line).value_or(0))};
+}
+
+Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
+  Naming naming;
+  if (Scope* scope = function_at(address)) {
+    naming.detail = Detail::inline_chain;
+    if (function.empty()) function = names_.name_of(scope->die, has_scopes_);
+    // Outermost first, and each frame is at the line where it calls the next.
+    for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
+      if (!std::exchange(scope->is_indexed, true)) index_inlined_calls(scope->die, *scope, 0);
+      Scope* const* call = scope->inlined.find(address);
+      if (call == nullptr) break;
+      scope = *call;
+      naming.chain.back() = call_site(scope->die);
+      naming.chain.back().function = std::exchange(function, names_.name_of(scope->die, has_scopes_));
+      naming.chain.emplace_back();
+    }
+  }
+
+  SourceFrame& innermost = naming.chain.back();
+  innermost.function = function;
+  int line = 0;
+  if (Dwarf_Line* row = dwarf_getsrc_die(&die_, address.value); dwarf_lineno(row, &line) == 0) {
+    innermost.file = file_path(dwarf_linesrc(row, nullptr, nullptr));
+    innermost.line = static_cast<std::uint32_t>(line);
+    naming.detail = std::max(naming.detail, Detail::line);
+  }
+  std::ranges::reverse(naming.chain);
+  return naming;
+}
+
+}  // namespace regprof

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "symbols/dwarf/function_names.h"
+#include "symbols/dwarf/range_index.h"
+#include "symbols/dwarf/split_units.h"
+#include "symbols/naming.h"
+
+namespace regprof {
+
+/// Calls `visit` with each address range of an entry. `split` is the split unit that the entry belongs to, if any.
+template <class Visit>
+void for_each_range(Dwarf_Die die, const SplitUnit* split, Visit visit) {
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  if (dwarf_lowpc(&die, &start) == 0 && dwarf_highpc(&die, &end) == 0) return visit(Range<ElfAddress>{{start}, {end}});
+
+  // libdw takes a split unit's base address as zero, as it does not know the skeleton. It accepts ours if it is
+  // started at the list's offset. Before DWARF 5 all entries are relative until one sets a base, so we add ours.
+  const std::uint64_t unit_base = split != nullptr ? split->base_address : 0;
+  std::ptrdiff_t next = split != nullptr ? split->range_list_offset(die) : 0;
+  const bool adds_base = next == 0;
+  Dwarf_Addr base = unit_base;
+  while ((next = dwarf_ranges(&die, next, &base, &start, &end)) > 0) {
+    const std::uint64_t shift = adds_base && base == 0 ? unit_base : 0;
+    visit(Range<ElfAddress>{{start + shift}, {end + shift}});
+  }
+}
+
+/// One compilation unit. It indexes its functions when it is first hit, and a function's inlined calls likewise.
+class DwarfUnit {
+ public:
+  /// With `split`, `die` is the skeleton, which has the lines.
+  DwarfUnit(Dwarf_Die die, std::unique_ptr<SplitUnit> split, FunctionNames& names, NamePool& pool);
+
+  /// `function` is the symbol's name for the outermost frame. If it is empty, DWARF's is taken.
+  [[nodiscard]] Naming name(ElfAddress address, std::string_view function);
+
+ private:
+  /// A function or an inlined call.
+  struct Scope {
+    Dwarf_Die die;
+    bool is_indexed = false;
+    RangeIndex<Scope*> inlined;
+  };
+  enum class Search : std::uint8_t { namespaces, everywhere };
+
+  void add_scope(Dwarf_Die die, RangeIndex<Scope*>& index);
+  void index_functions(Dwarf_Die parent, Search search, int depth);
+  void index_inlined_calls(Dwarf_Die parent, Scope& scope, int depth);
+  [[nodiscard]] Scope* function_at(ElfAddress address);
+  [[nodiscard]] std::string_view file_path(const char* name);
+  [[nodiscard]] SourceFrame call_site(Dwarf_Die call);
+
+  Dwarf_Die die_;
+  std::unique_ptr<SplitUnit> split_;
+  Dwarf_Die root_;
+  bool has_scopes_;
+  FunctionNames& names_;
+  NamePool& pool_;
+
+  std::deque<Scope> scopes_;
+  RangeIndex<Scope*> functions_;
+  bool has_searched_everywhere_ = false;
+  absl::flat_hash_map<const void*, std::string_view> paths_;
+};
+
+}  // namespace regprof

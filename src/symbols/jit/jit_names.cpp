@@ -1,0 +1,90 @@
+#include "symbols/jit/jit_names.h"
+
+#include "base/text.h"
+
+namespace regprof {
+namespace {
+
+/// A runtime maps its "jit-PID.dump" as code, just so that the file's name gets into the recording.
+bool is_jitdump(std::string_view path) { return base_name(path).starts_with("jit-") && path.ends_with(".dump"); }
+
+bool can_hold_jit_code(const MmapRecord& mapping) {
+  return mapping.executable && mapping.build_id.empty() &&
+         (mapping.path.starts_with("//anon") || mapping.path.starts_with("[anon") ||
+          mapping.path.ends_with(" (deleted)"));
+}
+
+}  // namespace
+
+JitNames::Watched& JitNames::watch(std::uint32_t pid) {
+  std::unique_ptr<Watched>& watched = processes_[pid];
+  if (!watched) watched = std::make_unique<Watched>();
+  if (!watched->process && options_.live) {
+    watched->process.emplace(pid, options_, watched->table, diagnostics_).update();
+  }
+  return *watched;
+}
+
+void JitNames::observe_mapping(const MmapRecord& mapping) {
+  if (mapping.mode != Mode::user) return;
+  if (!is_jitdump(mapping.path)) {
+    // Its namespaces and its owner can be learned only while it runs.
+    if (options_.live && can_hold_jit_code(mapping)) watch(mapping.pid);
+    return;
+  }
+  Watched& watched = watch(mapping.pid);
+  if (options_.live) {
+    watched.process->add_dump(mapping.path);
+  } else {
+    watched.unread_dumps.emplace_back(mapping.path);
+  }
+}
+
+void JitNames::observe(const Record& record) {
+  time_ns_ = std::max(time_ns_, record.origin.time_ns.value_or(0));
+  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) return observe_mapping(*mapping);
+  if (!options_.live) return;
+  if (std::holds_alternative<Heartbeat>(record.body)) return update();
+
+  const auto* task = std::get_if<TaskRecord>(&record.body);
+  if (task == nullptr || task->is_exit || task->is_synthesized || task->pid != task->tid) return;
+  if (const auto earlier = processes_.find(task->pid); earlier != processes_.end()) {
+    earlier->second->table.retire_all(time_ns_);
+    earlier->second->process.reset();
+    earlier->second->finished_ns.reset();
+  }
+}
+
+const JitTable& JitNames::table_of(std::uint32_t pid) {
+  Watched& watched = watch(pid);
+  if (!watched.process) watched.process.emplace(pid, options_, watched.table, diagnostics_).update();
+  for (const std::string& path : std::exchange(watched.unread_dumps, {})) {
+    watched.process->add_dump(path);
+    watched.process->update();
+  }
+  return watched.table;
+}
+
+void JitNames::update() {
+  if (!options_.live) return;
+  for (const auto& [pid, watched] : processes_) {
+    if (watched->process) watched->process->update();
+    if (watched->process && !watched->process->is_finished()) {
+      watched->finished_ns.reset();
+    } else if (!watched->finished_ns) {
+      watched->finished_ns = time_ns_;
+    }
+  }
+  absl::erase_if(processes_, [&](auto& entry) { return is_long_gone(*entry.second) && entry.second->table.empty(); });
+}
+
+bool JitNames::is_long_gone(const Watched& watched) const {
+  constexpr std::uint64_t kLongestDelayNs = 30'000'000'000;
+  return watched.finished_ns && time_ns_ - *watched.finished_ns > kLongestDelayNs;
+}
+
+void JitNames::forget_finished() {
+  absl::erase_if(processes_, [&](const auto& entry) { return is_long_gone(*entry.second); });
+}
+
+}  // namespace regprof

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+
+#include "format/record.h"
+#include "symbols/jit/jit_process.h"
+
+namespace regprof {
+
+/// The JIT code of every process, from the files that their runtimes write.
+class JitNames {
+ public:
+  JitNames(JitProcess::Options options, Diagnostics& diagnostics)
+      : options_(std::move(options)), diagnostics_(diagnostics) {}
+
+  void observe(const Record& record);
+
+  /// Empty for a process without JIT files. It stays until `forget_finished`.
+  [[nodiscard]] const JitTable& table_of(std::uint32_t pid);
+  [[nodiscard]] bool is_watching(std::uint32_t pid) const { return processes_.contains(pid); }
+
+  /// Reads what running processes have added.
+  void update();
+  /// Drops the processes that ended long enough ago for all their samples to have arrived.
+  void forget_finished();
+
+ private:
+  struct Watched {
+    JitTable table;
+    std::optional<JitProcess> process;
+    /// For a recording, whose files are read only if a frame needs them.
+    std::vector<std::string> unread_dumps;
+    std::optional<std::uint64_t> finished_ns;
+  };
+
+  Watched& watch(std::uint32_t pid);
+  [[nodiscard]] bool is_long_gone(const Watched& watched) const;
+  void observe_mapping(const MmapRecord& mapping);
+
+  JitProcess::Options options_;
+  Diagnostics& diagnostics_;
+  absl::flat_hash_map<std::uint32_t, std::unique_ptr<Watched>> processes_;
+  std::uint64_t time_ns_ = 0;
+};
+
+}  // namespace regprof

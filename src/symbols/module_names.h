@@ -1,0 +1,40 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "symbols/dwarf/debug_info.h"
+
+namespace regprof {
+
+struct Symbol;
+class Unwinder;
+
+/// What every source of names in one Symbolizer shares.
+struct NamingContext {
+  NamePool& pool;
+  Unwinder& unwinder;
+  Diagnostics& diagnostics;
+  bool reads_dwarf = true;
+};
+
+/// Names addresses from one module's own files.
+class ModuleNames {
+ public:
+  ModuleNames(const Module& module, const NamingContext& context);
+
+  [[nodiscard]] Naming name(ElfAddress address);
+
+ private:
+  [[nodiscard]] bool files_are_intact();
+  [[nodiscard]] std::optional<ElfAddress> unwind_entry_start(ElfAddress address) const;
+  [[nodiscard]] std::string_view shown_name(const Symbol& symbol);
+
+  const Module& module_;
+  NamingContext context_;
+  /// In Go, "main.cold" is a function and no clone.
+  bool is_go_;
+  absl::flat_hash_map<const Symbol*, std::string_view> shown_names_;
+  std::optional<std::unique_ptr<DebugInfo>> debug_info_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,172 @@
+#include "symbols/name_sources.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "binary/elf_file.h"
+#include "regprof/error.h"
+#include "symbols/embedded_names.h"
+
+namespace regprof {
+namespace {
+
+std::string storage_key(const Frame& frame) {
+  if (frame.mode == Mode::kernel) return "[kernel]";
+  if (is_guest(frame.mode)) return "[guest]";
+  // A reader that lacks the image may not know its build id, and a recording has at most these two.
+  if (frame.module->kind() == ModuleKind::vdso) return frame.address.value > UINT32_MAX ? "[vdso]" : "[vdso32]";
+  const BuildId build_id = frame.module->build_id();
+  return build_id.empty() ? frame.module->path() : build_id.hex();
+}
+
+const Naming* naming_at(const StoredNames::Code* code, std::uint64_t position) {
+  if (code == nullptr) return nullptr;
+  const auto entry = code->namings.find(position);
+  return entry != code->namings.end() ? &entry->second : nullptr;
+}
+
+bool have_same_chain(const Naming& a, const Naming& b) {
+  return std::ranges::equal(a.chain, b.chain, [](const SourceFrame& x, const SourceFrame& y) {
+    return x.function == y.function && x.file == y.file && x.line == y.line;
+  });
+}
+
+}  // namespace
+
+CodeOrigin origin_of(const Frame& frame) {
+  if (is_guest(frame.mode)) return CodeOrigin::guest;
+  if (frame.mode == Mode::kernel) return CodeOrigin::kernel;
+  if (frame.module == nullptr) return frame.mode == Mode::user ? CodeOrigin::jit : CodeOrigin::unknown;
+  switch (frame.module->kind()) {
+    case ModuleKind::file:
+    case ModuleKind::vdso: return CodeOrigin::file;
+    case ModuleKind::anonymous: return CodeOrigin::jit;
+    case ModuleKind::kernel:
+    case ModuleKind::kernel_page: break;
+  }
+  return CodeOrigin::unknown;
+}
+
+NameSources::NameSources(const SymbolOptions& options, const RecordingInfo& info, const NamingContext& context)
+    : info_(info),
+      context_(context),
+      host_(
+          {.live = options.live, .sysroot = options.sysroot, .kallsyms = options.kallsyms, .vmlinux = options.vmlinux},
+          info, context),
+      guest_({.is_guest = true, .kallsyms = options.guest_kallsyms, .vmlinux = options.guest_vmlinux}, info, context),
+      jit_({.live = options.live, .sysroot = options.sysroot}, context.diagnostics) {}
+
+void NameSources::observe(const Record& record) {
+  jit_.observe(record);
+  if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) host_.observe(*symbol);
+  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) {
+    if (mapping->mode == Mode::kernel) host_.observe(*mapping);
+    if (mapping->mode == Mode::guest_kernel) guest_.observe(*mapping);
+  }
+}
+
+const StoredNames& NameSources::stored() {
+  static const StoredNames none;
+  if (info_.stored_names.empty()) return none;
+  if (!stored_) {
+    try {
+      stored_ = StoredNames::decode(info_.stored_names, context_.pool);
+    } catch (const Error& error) {
+      context_.diagnostics.warn(fmt::format("{}, so names come only from the binaries that are here", error.what()));
+      stored_.emplace();
+    }
+  }
+  return *stored_;
+}
+
+const StoredNames::Code* NameSources::stored_code(std::string_view key) {
+  const auto code = stored().code.find(key);
+  return code != stored().code.end() ? &code->second : nullptr;
+}
+
+NameSources::KnownFile& NameSources::known_file(const Frame& frame) {
+  const auto [entry, is_new] = files_.try_emplace(frame.module);
+  KnownFile& file = entry->second;
+  if (is_new && !stored().code.empty()) {
+    const StoredNames::Code* by_path =
+        frame.module->kind() == ModuleKind::file ? stored_code(frame.module->path()) : nullptr;
+    file.stored = stored_code(storage_key(frame));
+    if (file.stored == nullptr) file.stored = by_path;
+    file.trusts_only_stored = by_path != nullptr && file.stored == by_path;
+  }
+  return file;
+}
+
+std::optional<ElfAddress> NameSources::elf_address(const Frame& frame) {
+  if (const ElfFile* elf = frame.module->elf()) return elf->address_of(frame.lookup_offset());
+  const StoredNames::Code* code = known_file(frame).stored;
+  if (code == nullptr || !code->address_bias) return std::nullopt;
+  return ElfAddress{frame.lookup_offset().value + *code->address_bias};
+}
+
+Naming NameSources::name_in_file(const Frame& frame) {
+  KnownFile& file = known_file(frame);
+  const Naming* stored_naming = naming_at(file.stored, frame.lookup_offset().value);
+  const Detail enough = context_.reads_dwarf ? Detail::inline_chain : Detail::symbol;
+  if (stored_naming != nullptr && stored_naming->detail >= enough) return *stored_naming;
+
+  Naming naming;
+  if (const std::optional<ElfAddress> address = file.trusts_only_stored ? std::nullopt : elf_address(frame)) {
+    if (!file.names) file.names = std::make_unique<ModuleNames>(*frame.module, context_);
+    naming = file.names->name(*address);
+  }
+  return stored_naming != nullptr && stored_naming->detail >= naming.detail ? *stored_naming : naming;
+}
+
+Naming NameSources::name_in_kernel(const Frame& frame, KernelNames& kernel) {
+  if (std::optional<Naming> made = kernel.name_made_code(frame.lookup_address())) return *made;
+  const Naming* stored_naming = naming_at(stored_code(storage_key(frame)), frame.lookup_address().value);
+  if (stored_naming != nullptr && !kernel.has_given_files()) return *stored_naming;
+  Naming naming = kernel.name(frame);
+  return stored_naming != nullptr && naming.detail == Detail::nothing ? *stored_naming : naming;
+}
+
+Naming NameSources::name(const Frame& frame) {
+  const CodeOrigin origin = origin_of(frame);
+  if (origin == CodeOrigin::guest) return name_in_kernel(frame, guest_);
+  Naming embedded = name_by_embedded_symbols(frame, info_, context_.pool);
+  if (origin == CodeOrigin::kernel) {
+    return embedded.detail != Detail::nothing && !host_.has_given_files() ? embedded : name_in_kernel(frame, host_);
+  }
+  Naming naming = origin == CodeOrigin::file ? name_in_file(frame) : Naming{};
+  return naming.detail < embedded.detail ? embedded : naming;
+}
+
+const JitTable& NameSources::jit_table(std::uint32_t pid) {
+  const auto table = stored().jit.find(pid);
+  return table != stored().jit.end() ? table->second : jit_.table_of(pid);
+}
+
+void NameSources::store(const Frame& frame, StoredNames& names) {
+  const CodeOrigin origin = origin_of(frame);
+  if (origin == CodeOrigin::unknown) return;
+  const Naming naming = name(frame);
+  if (naming.detail == Detail::nothing && origin != CodeOrigin::file) return;
+
+  const bool keeps_path = origin == CodeOrigin::file && known_file(frame).trusts_only_stored;
+  const bool is_unknown = naming.detail == Detail::nothing && !naming.bytes_into_function;
+  if (is_unknown && !keeps_path && frame.module->elf() == nullptr) return;
+  StoredNames::Code& code = names.code[keeps_path ? frame.module->path() : storage_key(frame)];
+  const std::uint64_t position =
+      origin == CodeOrigin::file ? frame.lookup_offset().value : frame.lookup_address().value;
+  if (origin == CodeOrigin::file) {
+    const std::optional<ElfAddress> address = keeps_path ? std::nullopt : elf_address(frame);
+    const auto bias = address ? std::optional(address->value - position) : std::nullopt;
+    code.address_bias = code.namings.empty() || code.address_bias == bias ? bias : std::nullopt;
+  }
+
+  const auto [entry, is_new] = code.namings.try_emplace(position, naming);
+  if (is_new || have_same_chain(entry->second, naming)) return;
+  // Copies of one build differ only in detail. Files that share nothing but a path cannot be told apart later.
+  const bool is_same_build = origin != CodeOrigin::file || !frame.module->build_id().empty();
+  if (!is_same_build) entry->second = {};
+  if (is_same_build && naming.detail > entry->second.detail) entry->second = naming;
+}
+
+}  // namespace regprof

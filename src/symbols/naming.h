@@ -1,0 +1,23 @@
+#pragma once
+
+#include "symbols/location.h"
+
+namespace regprof {
+
+/// How much was known when an address was named. Recordings store these numbers.
+enum class Detail : std::uint8_t { nothing, symbol, line, inline_chain };
+
+/// What one source of names says about one address. Its strings live in a NamePool.
+struct Naming {
+  Detail detail = Detail::nothing;
+  /// As in Location.
+  std::vector<SourceFrame> chain = std::vector<SourceFrame>(1);
+  /// From the start of the function to the address.
+  std::optional<std::uint64_t> bytes_into_function;
+
+  [[nodiscard]] static Naming of_symbol(std::string_view function, std::uint64_t bytes_into_function) {
+    return {Detail::symbol, {{.function = function}}, bytes_into_function};
+  }
+};
+
+}  // namespace regprof
