@@ -69,6 +69,8 @@ struct CaptureOptions {
   std::optional<std::chrono::nanoseconds> duration;
   /// Of each CPU's ring. Zero means what the rate needs and the locked-memory limit allows.
   std::uint64_t ring_bytes = 0;
+  /// How much may wait for a slow consumer. From half of it on, stacks are shortened; near all of it, samples are lost.
+  std::uint64_t queue_bytes = std::uint64_t{192} << 20;
   /// Whether SIGINT, SIGTERM, SIGHUP and SIGQUIT end the recording. A program with its own handlers clears it.
   bool handle_signals = true;
 };

@@ -1,0 +1,118 @@
+#include "capture/batch.h"
+
+#include <algorithm>
+
+#include "format/record_codec.h"
+
+namespace regprof {
+namespace {
+
+Bytes at_most(Bytes bytes, std::size_t most) { return bytes.first(std::min(bytes.size(), most)); }
+
+/// Beyond its first user entry, a chain is the kernel's guess by frame pointer.
+Words through_first_user_entry(Words chain) {
+  for (std::size_t index = 0; index + 1 < chain.size(); ++index) {
+    if (chain[index] == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return chain.subspan(0, index + 2);
+  }
+  return chain;
+}
+
+}  // namespace
+
+Batch::Extent Batch::append(Bytes bytes) {
+  bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
+  return {bytes_.size() - bytes.size(), bytes.size()};
+}
+
+/// The dump follows the user registers as its size, its bytes and the count of live ones. An empty word stands in.
+Batch::Extent Batch::append_without_dump(Bytes bytes, const RawSample& sample) {
+  const Bytes registers = sample.user_regs.values.bytes();
+  const auto dump_start = static_cast<std::size_t>(registers.data() - bytes.data()) + registers.size();
+  const std::size_t start = append(bytes.first(dump_start)).offset;
+  ByteWriter out(bytes_);
+  out.u64(8);
+  out.zeros(8 + 8);
+  out.bytes(bytes.subspan(dump_start + 8 + sample.user_stack_capacity + 8));
+  out.overwrite(start + offsetof(perf_event_header, size), static_cast<std::uint16_t>(out.offset() - start));
+  return {start, out.offset() - start};
+}
+
+Batch::Extent Batch::append_slots(Bytes slots, std::uint64_t mask) {
+  const std::size_t start = bytes_.size();
+  // A mask is a few runs of slots.
+  while (mask != 0) {
+    const auto first = static_cast<unsigned>(std::countr_zero(mask));
+    const auto count = static_cast<unsigned>(std::countr_one(mask >> first));
+    append(slots.subspan(std::size_t{8} * first, std::size_t{8} * count));
+    mask &= ~std::uint64_t{0} << (first + count);
+  }
+  return {start, bytes_.size() - start};
+}
+
+void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const UserState* state,
+                std::size_t most_stack_bytes) {
+  Entry entry{.time_ns = decoded.origin.time_ns.value_or(0), .source = source};
+  const auto* sample = std::get_if<RawSample>(&decoded.body);
+  const bool has_registers = sample != nullptr && !sample->user_regs.values.empty() && !sample->malformed;
+  if (has_registers && sample->user_stack_capacity != 0) {
+    entry.record = append_without_dump(bytes, *sample);
+    entry.has_stack = true;
+    entry.stack = append(at_most(sample->user_stack, most_stack_bytes));
+    entry.stack_capacity =
+        entry.stack.size < sample->user_stack.size() ? entry.stack.size : sample->user_stack_capacity;
+  } else {
+    entry.record = append(bytes);
+  }
+  if (has_registers && state != nullptr) {
+    const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
+    if (has_all_slots) entry.registers = append_slots(state->registers, sample->user_regs.mask);
+    entry.has_stack = true;
+    entry.stack = append(at_most(state->stack, most_stack_bytes));
+    entry.stack_capacity = entry.stack.size;
+    entry.interrupted_stack = append(at_most(state->interrupted_stack, most_stack_bytes - entry.stack.size));
+    entry.interrupted_stack_start = state->interrupted_stack_start;
+  }
+  entries_.push_back(entry);
+}
+
+void Batch::sort(std::uint64_t not_before_ns) {
+  const auto is_earlier = [](const Entry& left, const Entry& right) { return left.time_ns < right.time_ns; };
+  if (!std::is_sorted(entries_.begin(), entries_.end(), is_earlier)) {
+    std::stable_sort(entries_.begin(), entries_.end(), is_earlier);
+  }
+  // The kernel was still writing such a record at that time, so its task had not moved on.
+  for (Entry& entry : entries_) entry.time_ns = std::max(entry.time_ns, not_before_ns);
+}
+
+void Batch::clear() {
+  bytes_.clear();
+  entries_.clear();
+  horizon_ns = lost_samples = lost_tracking = gap_start_ns = gap_end_ns = 0;
+}
+
+void Batch::decode(std::size_t index, Record& record) const {
+  const Entry& entry = entries_[index];
+  const Channel& channel = *entry.source.channel;
+  decode_record(view(entry.record), channel.written, std::endian::native, record);
+  record.event = channel.delivered;
+  record.origin.time_ns = entry.time_ns;
+  auto* sample = std::get_if<RawSample>(&record.body);
+  if (sample == nullptr) return;
+
+  const perf_event_attr& attr = channel.delivered->attr;
+  sample->id = channel.delivered->ids.front();
+  sample->time_ns = entry.time_ns;
+  if (!sample->has(PERF_SAMPLE_PERIOD)) sample->period = attr.sample_period;
+  sample->fields |= PERF_SAMPLE_PERIOD;
+  if (attr.precise_ip != 0 && attr.sample_stack_user != 0)
+    sample->callchain = through_first_user_entry(sample->callchain);
+  if (channel.takes_stack_by_bpf) sample->fields |= PERF_SAMPLE_STACK_USER;
+  if (entry.registers.size != 0) sample->user_regs.values = Words(view(entry.registers), std::endian::native);
+  if (!entry.has_stack) return;
+  sample->user_stack = view(entry.stack);
+  sample->user_stack_capacity = entry.stack_capacity;
+  sample->interrupted_stack = view(entry.interrupted_stack);
+  sample->interrupted_stack_start = entry.interrupted_stack_start;
+}
+
+}  // namespace regprof

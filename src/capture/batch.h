@@ -1,0 +1,73 @@
+#pragma once
+
+#include <vector>
+
+#include "capture/channel.h"
+#include "format/record.h"
+
+namespace regprof {
+
+/// A task's user state, as the BPF program sent it.
+struct UserState {
+  /// Every slot, by its number.
+  Bytes registers;
+  Bytes stack;
+  Bytes interrupted_stack;
+  std::uint64_t interrupted_stack_start = 0;
+};
+
+/// Records on their way from the thread that empties the rings to the one that uses them.
+class Batch {
+ public:
+  /// `bytes` is a whole record, and `decoded` has views into it. Of a stack dump, only the live bytes are copied, and
+  /// of any stack at most `most_stack_bytes`. `state` is null unless BPF took the stack.
+  void add(const Source& source, Bytes bytes, const Record& decoded, const UserState* state,
+           std::size_t most_stack_bytes);
+  /// Puts the records in time order. None is then earlier than `not_before_ns`.
+  void sort(std::uint64_t not_before_ns);
+  void clear();
+
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + entries_.size() * sizeof(Entry); }
+  [[nodiscard]] std::uint64_t time_ns(std::size_t index) const { return entries_[index].time_ns; }
+  [[nodiscard]] const Source& source(std::size_t index) const { return entries_[index].source; }
+  /// The record as it is delivered, with views into the batch.
+  void decode(std::size_t index, Record& record) const;
+
+  /// Everything up to this time is in this batch or an earlier one.
+  std::uint64_t horizon_ns = 0;
+  /// Losses that no record in the batch reports.
+  std::uint64_t lost_samples = 0;
+  std::uint64_t lost_tracking = 0;
+  /// If its end is not zero, tracking records may be missing between these times.
+  std::uint64_t gap_start_ns = 0;
+  std::uint64_t gap_end_ns = 0;
+
+ private:
+  struct Extent {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  };
+  struct Entry {
+    std::uint64_t time_ns = 0;
+    Source source;
+    Extent record;
+    Extent registers;
+    /// Whether the stack is kept beside the record, and not in it.
+    bool has_stack = false;
+    Extent stack;
+    Extent interrupted_stack;
+    std::uint64_t interrupted_stack_start = 0;
+    std::uint64_t stack_capacity = 0;
+  };
+
+  Extent append(Bytes bytes);
+  Extent append_without_dump(Bytes bytes, const RawSample& sample);
+  Extent append_slots(Bytes slots, std::uint64_t mask);
+  [[nodiscard]] Bytes view(Extent extent) const { return Bytes(bytes_).subspan(extent.offset, extent.size); }
+
+  ByteBuffer bytes_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,53 @@
+#pragma once
+
+// The kernel's own layouts. Those of pt_regs and ucontext are part of its ABI, so they need no relocation.
+
+#if defined(__TARGET_ARCH_x86)
+
+struct user_frame {
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum { SP_SLOT = 7, GOROUTINE_SLOT = 22, UC_STACK_TO_SP = 144 };
+
+static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
+  const __u64 values[] = {frame->ax, frame->bx, frame->cx, frame->dx,    frame->si,        frame->di,
+                          frame->bp, frame->sp, frame->ip, frame->flags, (__u16)frame->cs, (__u16)frame->ss};
+#pragma unroll
+  for (int slot = 0; slot < 12; ++slot) slots[slot] = values[slot];
+  slots[16] = frame->r8;
+  slots[17] = frame->r9;
+  slots[18] = frame->r10;
+  slots[19] = frame->r11;
+  slots[20] = frame->r12;
+  slots[21] = frame->r13;
+  slots[22] = frame->r14;
+  slots[23] = frame->r15;
+}
+
+static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.fsbase; }
+
+#elif defined(__TARGET_ARCH_arm64)
+
+struct user_frame {
+  __u64 slots[STACK_REGISTER_SLOTS];
+  __u64 pstate;
+};
+
+enum { SP_SLOT = 31, GOROUTINE_SLOT = 28, UC_STACK_TO_SP = 416, PSR_MODE32_BIT = 0x10 };
+
+static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
+#pragma unroll
+  for (int slot = 0; slot < STACK_REGISTER_SLOTS; ++slot) slots[slot] = frame->slots[slot];
+  if (frame->pstate & PSR_MODE32_BIT) {
+    slots[15] = frame->slots[32];
+    slots[30] = frame->slots[14];
+    slots[31] = (__u32)frame->slots[13];
+  }
+}
+
+static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.uw.tp_value; }
+
+#else
+#error "the BPF capture knows x86-64 and arm64 kernels"
+#endif

@@ -1,0 +1,219 @@
+// Runs for each sample, and sends the task's user registers and the live part of its stack. It does not unwind.
+
+// Each header needs those before it.
+// clang-format off
+#include "kernel_types.h"
+#include <bpf/bpf_helpers.h>
+#include "protocol.h"
+#include "arch.h"
+// clang-format on
+
+// The kernel lends its helpers that read memory only to programs under a licence that the GPL can take.
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+enum {
+  /// For a stack whose end nothing tells, such as a fiber's.
+  UNKNOWN_STACK_BYTES = 256 << 10,
+  /// A large local array that was never touched has no pages. A longer gap is taken for the end of such a stack.
+  UNKNOWN_STACK_GAP_PAGES = 4,
+  /// However high the rate is, a sample may have this much.
+  GUARANTEED_BYTES = 32 << 10,
+  /// The kernel puts the vector registers between the top of an alternate stack and the signal frame.
+  SIGNAL_FRAME_SEARCH_BYTES = 16 << 10,
+  /// Covers the words that a program's entry code reads above its first sp.
+  ENTRY_SLACK_BYTES = 64,
+};
+
+const volatile struct stack_settings settings;
+
+/// A sampling interrupt can arrive while a uprobe's program runs, so each kind has its own.
+enum workspace_key { SAMPLING_WORKSPACE, UPROBE_WORKSPACE, WORKSPACE_COUNT };
+
+/// The loops keep their variables here, where the verifier does not follow their values through every turn.
+struct workspace {
+  __u64 is_busy;
+  /// Bytes that may be copied now, and when that was worked out.
+  __u64 credit;
+  __u64 credit_time_ns;
+  __u64 at, end, allowance;
+  __u32 gap_pages, most_gap_pages;
+  __u64 ring_is_full;
+  __u64 alternate_low, alternate_size, interrupted_sp;
+  struct user_frame frame;
+  struct stack_head head;
+  struct stack_page page;
+  __u8 page_bytes[STACK_PAGE_BYTES];
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, WORKSPACE_COUNT);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct workspace));
+} workspaces SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(__u32));
+} rings SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct stack_flow));
+} flows SEC(".maps");
+
+static __always_inline __u64 min(__u64 a, __u64 b) { return a < b ? a : b; }
+
+static __always_inline int lies_just_above(__u64 address, __u64 sp) {
+  return address > sp && address - sp <= settings.most_stack_bytes;
+}
+
+/// Go keeps the running goroutine in a register, and that begins with the bounds of its stack and a guard.
+static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp) {
+  struct {
+    __u64 low, high, guard;
+  } stack;
+  // Most programs hold a small number there, and a read that faults is slow.
+  if (goroutine < (1ULL << 32) || bpf_probe_read_user(&stack, sizeof stack, (void*)goroutine) != 0) return 0;
+  const __u64 size = stack.high - stack.low;
+  if (sp < stack.low || sp >= stack.high || size < 2048 || (size & (size - 1)) != 0) return 0;
+  const int is_being_preempted = (__s64)stack.guard < 0;
+  return is_being_preempted || (stack.guard > stack.low && stack.guard - stack.low < 4096) ? stack.high : 0;
+}
+
+/// Where the live part of the stack that holds `sp` ends. Zero if nothing tells.
+static __always_inline __u64 stack_end(const struct task_struct* task, __u64 sp, __u64 goroutine) {
+  const __u64 first_sp = task->mm->start_stack;
+  if (lies_just_above(first_sp + ENTRY_SLACK_BYTES, sp)) return first_sp + ENTRY_SLACK_BYTES;
+  const __u64 goroutine_end = goroutine_stack_end(goroutine, sp);
+  if (goroutine_end != 0) return goroutine_end;
+  // The thread that ran exec has only the first stack, so it is on a fiber's.
+  if (!(task->flags & PF_FORKNOEXEC)) return 0;
+  // A thread library keeps a thread's own data above its stack. glibc's tid word lies there in 32-bit tasks too.
+  if (lies_just_above(thread_pointer(task), sp)) return thread_pointer(task);
+  __u64 tid_word = 0;
+  bpf_probe_read_kernel(&tid_word, sizeof tid_word, &task->clear_child_tid);
+  return lies_just_above(tid_word, sp) ? tid_word : 0;
+}
+
+struct sample {
+  void* context;
+  struct workspace* work;
+  struct stack_flow* flow;
+};
+
+/// A signal frame describes the alternate stack that it lies on, which is how it is recognised.
+static long look_for_signal_frame(__u32 step, struct sample* sample) {
+  struct workspace* work = sample->work;
+  __u64 uc_stack[3];
+  work->at -= 16;
+  if (bpf_probe_read_user(uc_stack, sizeof uc_stack, (void*)work->at) != 0) return 0;
+  if (uc_stack[0] != work->alternate_low || uc_stack[2] != work->alternate_size) return 0;
+  bpf_probe_read_user(&work->interrupted_sp, sizeof work->interrupted_sp, (void*)(work->at + UC_STACK_TO_SP));
+  return 1;
+}
+
+static long copy_page(__u32 step, struct sample* sample) {
+  struct workspace* work = sample->work;
+  if (work->at >= work->end || work->allowance == 0) return 1;
+  __u64 size = min(STACK_PAGE_BYTES - work->at % STACK_PAGE_BYTES, min(work->end - work->at, work->allowance));
+  barrier_var(size);
+  if (size > STACK_PAGE_BYTES) return 1;
+  work->page.address = work->at;
+  work->page.size = (__u32)size;
+  work->at += size;
+  work->allowance -= size;
+  if (bpf_probe_read_user(work->page_bytes, (__u32)size, (void*)work->page.address) != 0) {
+    return ++work->gap_pages > work->most_gap_pages;
+  }
+  const long status =
+      bpf_perf_event_output(sample->context, &rings, BPF_F_CURRENT_CPU, &work->page, sizeof work->page + size);
+  work->ring_is_full = status == -ENOSPC;
+  if (status != 0) return 1;
+  __sync_fetch_and_add(&sample->flow->bytes_sent, size);
+  work->gap_pages = 0;
+  return 0;
+}
+
+/// Sends from `sp` to `end`, or for as long as it looks like a stack if `end` is zero.
+static __always_inline void copy_stack(struct sample* sample, enum stack_message_kind kind, __u64 sp, __u64 end) {
+  struct workspace* work = sample->work;
+  work->page.kind = kind;
+  work->at = sp;
+  work->end = end != 0 ? end : sp + UNKNOWN_STACK_BYTES;
+  work->gap_pages = 0;
+  work->most_gap_pages = end != 0 ? ~0U : UNKNOWN_STACK_GAP_PAGES;
+  bpf_loop((__u32)(settings.most_stack_bytes / STACK_PAGE_BYTES + 1), copy_page, sample, 0);
+}
+
+static __always_inline void copy_alternate_stack(struct sample* sample, const struct task_struct* task, __u64 sp) {
+  struct workspace* work = sample->work;
+  const __u64 top = work->alternate_low + work->alternate_size;
+  copy_stack(sample, STACK_PAGE, sp, top);
+  work->at = top & ~15ULL;
+  work->interrupted_sp = 0;
+  bpf_loop((__u32)(min(top - sp, SIGNAL_FRAME_SEARCH_BYTES) / 16), look_for_signal_frame, sample, 0);
+  if (work->interrupted_sp == 0 || work->ring_is_full) return;
+  copy_stack(sample, STACK_INTERRUPTED_PAGE, work->interrupted_sp, stack_end(task, work->interrupted_sp, 0));
+}
+
+/// Stacks get shorter as the ring fills, and when copying would take too much of the CPU's time.
+static __always_inline __u64 allowance(struct workspace* work, const struct stack_flow* flow) {
+  const __u64 now = bpf_ktime_get_ns();
+  const __u64 earned = min(now - work->credit_time_ns, 1000000000) * flow->bytes_per_microsecond / 1000;
+  work->credit = min(work->credit + earned, 8 * settings.most_stack_bytes);
+  work->credit_time_ns = now;
+  const __s64 waiting = (__s64)(flow->bytes_sent - flow->bytes_received);
+  const __u64 room = flow->ring_budget_bytes - min(waiting > 0 ? (__u64)waiting : 0, flow->ring_budget_bytes);
+  return min(min(room / 3, work->credit + GUARANTEED_BYTES), settings.most_stack_bytes);
+}
+
+/// False if the ring refused something.
+static __always_inline int send_user_state(void* context, struct workspace* work, struct stack_flow* flow) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  if (!task->mm) return 1;
+  // The event's own pt_regs can be the kernel's, or patched by a precise event. These belong with the stack.
+  if (bpf_probe_read_kernel(&work->frame, sizeof work->frame, (void*)bpf_task_pt_regs(task)) != 0) return 1;
+  struct stack_head* head = &work->head;
+  fill_slots(head->registers, &work->frame);
+  const __u64 sp = head->registers[SP_SLOT];
+  head->kind = STACK_HEAD;
+  head->address = sp;
+  const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head);
+  if (status != 0) return status != -ENOSPC;
+
+  struct sample sample = {.context = context, .work = work, .flow = flow};
+  const __u64 allowed = work->allowance = allowance(work, flow);
+  work->ring_is_full = 0;
+  work->alternate_low = task->sas_ss_sp;
+  work->alternate_size = task->sas_ss_size;
+  if (sp - work->alternate_low < work->alternate_size) {
+    copy_alternate_stack(&sample, task, sp);
+  } else {
+    copy_stack(&sample, STACK_PAGE, sp, stack_end(task, sp, head->registers[GOROUTINE_SLOT]));
+  }
+  work->credit -= min(allowed - work->allowance, work->credit);
+  return !work->ring_is_full;
+}
+
+/// Returns whether the kernel is to write its sample. It has counted a write that the ring refused as one loss, so
+/// the sample must not be counted, or kept, as well.
+static __always_inline int on_sample(void* context, __u32 workspace_key) {
+  const __u32 cpu = bpf_get_smp_processor_id();
+  struct workspace* work = bpf_map_lookup_elem(&workspaces, &workspace_key);
+  struct stack_flow* flow = bpf_map_lookup_elem(&flows, &cpu);
+  // A uprobe's program can be preempted by another task that hits a probe.
+  if (!work || !flow || __sync_lock_test_and_set(&work->is_busy, 1) != 0) return 1;
+  const int keep = send_user_state(context, work, flow);
+  work->is_busy = 0;
+  return keep;
+}
+
+SEC("perf_event")
+int regprof_sample(void* context) { return on_sample(context, SAMPLING_WORKSPACE); }
+
+SEC("uprobe")
+int regprof_call(void* context) { return on_sample(context, UPROBE_WORKSPACE); }

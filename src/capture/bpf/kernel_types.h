@@ -1,0 +1,46 @@
+#pragma once
+
+// The few kernel types that the program reads. libbpf finds each field's real offset when it loads the program.
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+enum { BPF_MAP_TYPE_ARRAY = 2, BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4, BPF_MAP_TYPE_PERCPU_ARRAY = 6 };
+enum { BPF_F_MMAPABLE = 1 << 10, ENOSPC = 28, PF_FORKNOEXEC = 0x40 };
+#define BPF_F_CURRENT_CPU 0xffffffffULL
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct mm_struct {
+  unsigned long start_stack;
+};
+
+#if defined(__TARGET_ARCH_x86)
+struct thread_struct {
+  unsigned long fsbase;
+};
+#else
+struct thread_struct {
+  struct {
+    unsigned long tp_value;
+  } uw;
+};
+#endif
+
+struct task_struct {
+  unsigned int flags;
+  struct mm_struct* mm;
+  int* clear_child_tid;
+  unsigned long sas_ss_sp;
+  unsigned long sas_ss_size;
+  struct thread_struct thread;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,57 @@
+#pragma once
+
+// What the BPF program and the recorder agree on. It is C, for both compile it.
+//
+// The program writes to the same ring as the sample that it runs for, just before the kernel writes that sample: a
+// stack_head, and then a stack_page for each page that it could read. Their order in the ring is what joins them.
+
+#ifdef __cplusplus
+#include <linux/types.h>
+#endif
+
+// NOLINTBEGIN(performance-enum-size)
+enum {
+  STACK_PAGE_BYTES = 4096,
+  STACK_REGISTER_SLOTS = 33,
+};
+
+enum stack_message_kind {
+  STACK_HEAD,
+  STACK_PAGE,
+  /// A page of the stack that a signal on an alternate stack interrupted.
+  STACK_INTERRUPTED_PAGE,
+};
+// NOLINTEND(performance-enum-size)
+
+struct stack_head {
+  __u32 kind;
+  __u32 size;
+  /// Where the copy starts, which is the user sp.
+  __u64 address;
+  /// From the task's own pt_regs, by perf's slot numbers.
+  __u64 registers[STACK_REGISTER_SLOTS];
+};
+
+struct stack_page {
+  __u32 kind;
+  /// Of the bytes that follow.
+  __u32 size;
+  __u64 address;
+};
+
+/// One for each CPU, in memory that both sides map.
+struct stack_flow {
+  /// The difference is how much stack waits in the ring.
+  __u64 bytes_sent;
+  __u64 bytes_received;
+  /// How much of the ring stacks may fill. The rest is for the samples themselves.
+  __u64 ring_budget_bytes;
+  /// The most that is copied, on average.
+  __u64 bytes_per_microsecond;
+  __u64 cache_line_padding[4];
+};
+
+/// Set before the program is loaded.
+struct stack_settings {
+  __u64 most_stack_bytes;
+};

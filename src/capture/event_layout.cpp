@@ -1,0 +1,127 @@
+#include "capture/event_layout.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "abi/abi.h"
+#include "abi/perf_slots.h"
+#include "capture/procfs.h"
+
+namespace regprof {
+namespace {
+
+bool has_user_state(const Event& event) {
+  const bool is_blind_wait = event.role == EventRole::off_cpu && event.attr.exclude_kernel;
+  return event.role != EventRole::tracking && !is_blind_wait;
+}
+
+bool wants_stack(const Event& event, const CaptureOptions& options) {
+  return has_user_state(event) && options.call_graph == CallGraph::dwarf && running_kernel_abi();
+}
+
+void add_tracking(perf_event_attr& attr, const LayoutRules& rules) {
+  attr.mmap = 1;
+  attr.mmap2 = 1;
+  attr.mmap_data = rules.options.data_addresses;
+  attr.build_id = rules.kernel.maps_with_build_ids;
+  attr.comm = 1;
+  attr.comm_exec = 1;
+  attr.task = 1;
+  attr.ksymbol = rules.kernel.samples_kernel_code && rules.kernel.maps_with_build_ids;
+}
+
+void add_counter_fields(perf_event_attr& attr, const CaptureOptions& options) {
+  if (attr.type == PERF_TYPE_TRACEPOINT) attr.sample_type |= PERF_SAMPLE_RAW;
+  if (options.data_addresses) attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+  if (options.branch_filter == 0) return;
+  attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+  attr.branch_sample_type = options.branch_filter;
+}
+
+void add_registers(perf_event_attr& attr, EventRole role, const CaptureOptions& options) {
+  const std::optional<Abi> kernel = running_kernel_abi();
+  if (!kernel) return;
+  attr.sample_type |= PERF_SAMPLE_REGS_USER;
+  attr.sample_regs_user = granted_slots(*kernel) | options.kept_user_slots;
+  if (options.kept_intr_slots == 0 || role == EventRole::off_cpu) return;
+  attr.sample_type |= PERF_SAMPLE_REGS_INTR;
+  attr.sample_regs_intr = granted_slots(*kernel) | options.kept_intr_slots;
+}
+
+std::uint32_t dump_bytes(const perf_event_attr& attr, const LayoutRules& rules) {
+  std::uint64_t most = kMostDumpBytes;
+  // The kernel shortens a dump to fit the record's 16-bit size, but forgets the fields that come after it.
+  if ((attr.sample_type & (PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_DATA_SRC)) != 0) {
+    const auto chain = static_cast<std::uint64_t>(kernel_setting("perf_event_max_stack").value_or(127));
+    const bool has_bulk = (attr.sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK)) != 0;
+    most -= std::min<std::uint64_t>(1024 + 8 * chain + (has_bulk ? 8192 : 0), most / 2);
+  }
+  if (rules.options.stack_bytes != 0) most = std::min(most, (rules.options.stack_bytes + 7) / 8 * 8);
+  return static_cast<std::uint32_t>(std::min(most, rules.ring_bytes / 8));
+}
+
+}  // namespace
+
+bool LayoutRules::takes_stack_by_bpf(const Event& event) const {
+  if (!has_bpf || !wants_stack(event, options)) return false;
+  const perf_event_attr& attr = event.attr;
+  // A program on a tracepoint runs at every hit: in any process for the kernel's own, and sampled or not.
+  if (attr.type == PERF_TYPE_TRACEPOINT) return event.role == EventRole::call && !attr.freq && attr.sample_period <= 1;
+  // With a program attached, older arm64 kernels do not step over a breakpoint, and the task spins on it.
+  if (attr.type == PERF_TYPE_BREAKPOINT) return running_kernel_abi() == Abi::x86_64;
+  return event.role != EventRole::call;
+}
+
+perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
+  perf_event_attr attr = event.attr;
+  attr.size = sizeof attr;
+  attr.disabled = 1;
+  attr.use_clockid = 1;
+  attr.clockid = CLOCK_MONOTONIC;
+  attr.sample_id_all = 1;
+  attr.sample_type |= kCommonFields;
+  if (kernel.counts_losses) attr.read_format |= PERF_FORMAT_LOST;
+  if (event.role == EventRole::tracking) add_tracking(attr, *this);
+  if (!has_user_state(event)) return attr;
+
+  attr.sample_type |= PERF_SAMPLE_IP;
+  // A software event that is asked for its period ignores a fixed one, and samples every time.
+  if (attr.freq || attr.sample_period == 1) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if (event.role == EventRole::counter) add_counter_fields(attr, options);
+  add_registers(attr, event.role, options);
+  if (options.call_graph == CallGraph::none) return attr;
+
+  attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attr.exclude_callchain_kernel = attr.exclude_kernel;
+  if (!wants_stack(event, options)) return attr;
+  // A precise event can replace the ip among the registers. The chain's first user entry is the one that fits sp.
+  attr.exclude_callchain_user = attr.precise_ip == 0;
+  if (!takes_stack_by_bpf(event)) {
+    attr.sample_type |= PERF_SAMPLE_STACK_USER;
+    attr.sample_stack_user = dump_bytes(attr, *this);
+  }
+  return attr;
+}
+
+perf_event_attr LayoutRules::delivered_attr(const Event& event) const {
+  perf_event_attr attr = kernel_attr(event);
+  if (event.role != EventRole::tracking) attr.sample_type |= PERF_SAMPLE_PERIOD;
+  if ((attr.sample_type & PERF_SAMPLE_READ) == 0) attr.read_format = 0;
+  attr.context_switch = 0;
+  if (takes_stack_by_bpf(event)) {
+    attr.sample_type |= PERF_SAMPLE_STACK_USER;
+    attr.sample_stack_user = kMostDumpBytes;
+  }
+  return attr;
+}
+
+perf_event_attr bpf_message_layout() {
+  perf_event_attr attr = software_event(PERF_COUNT_SW_BPF_OUTPUT);
+  attr.disabled = 0;
+  attr.sample_id_all = 1;
+  attr.sample_type = kCommonFields | PERF_SAMPLE_RAW;
+  attr.read_format = PERF_FORMAT_LOST;
+  return attr;
+}
+
+}  // namespace regprof

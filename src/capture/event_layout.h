@@ -1,0 +1,35 @@
+#pragma once
+
+// Which fields each kind of event asks the kernel for.
+
+#include "capture/capture_options.h"
+#include "capture/kernel_access.h"
+#include "format/event.h"
+
+namespace regprof {
+
+/// Every event of a session has these, so one layout reads the start of any sample and the end of any other record.
+inline constexpr std::uint64_t kCommonFields =
+    PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+
+/// The kernel's largest stack dump.
+inline constexpr std::uint32_t kMostDumpBytes = 65528;
+
+/// What decides an event's fields, besides the event.
+struct LayoutRules {
+  const CaptureOptions& options;
+  KernelAbilities kernel;
+  bool has_bpf = false;
+  std::size_t ring_bytes = 0;
+
+  /// What is counted, from `event`, with the fields that its role needs: the attr that the kernel is given.
+  [[nodiscard]] perf_event_attr kernel_attr(const Event& event) const;
+  /// The same, as the samples are once they have their stacks and periods.
+  [[nodiscard]] perf_event_attr delivered_attr(const Event& event) const;
+  [[nodiscard]] bool takes_stack_by_bpf(const Event& event) const;
+};
+
+/// Of the events through which the BPF program writes.
+[[nodiscard]] perf_event_attr bpf_message_layout();
+
+}  // namespace regprof

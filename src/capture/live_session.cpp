@@ -1,0 +1,211 @@
+#include "capture/live_session.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "base/quantity.h"
+#include "capture/drain_thread.h"
+#include "capture/event_choice.h"
+#include "capture/event_spec.h"
+#include "capture/procfs.h"
+#include "capture/record_stream.h"
+#include "capture/session_checks.h"
+#include "capture/sleepers.h"
+#include "capture/snapshot.h"
+
+namespace regprof {
+namespace {
+
+/// A signal to the whole process group reaches the command by itself. This long, it may end by that one.
+constexpr int kSignalGraceMs = 200;
+
+/// Thousands of threads need more descriptors than the usual soft limit allows.
+class RaisedDescriptorLimit {
+ public:
+  RaisedDescriptorLimit() {
+    getrlimit(RLIMIT_NOFILE, &before_);
+    const rlimit raised{before_.rlim_max, before_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+  }
+  RaisedDescriptorLimit(const RaisedDescriptorLimit&) = delete;
+  RaisedDescriptorLimit& operator=(const RaisedDescriptorLimit&) = delete;
+  ~RaisedDescriptorLimit() { setrlimit(RLIMIT_NOFILE, &before_); }
+
+ private:
+  rlimit before_{};
+};
+
+std::string describe_event(const Event& event) {
+  const perf_event_attr& attr = event.attr;
+  if (event.role == EventRole::off_cpu) return "waiting time";
+  if (event.role == EventRole::call) return "calls of " + event.name;
+  const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
+  if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));
+  return attr.sample_period == 1 ? "every " + name : fmt::format("{} every {}", name, format_count(attr.sample_period));
+}
+
+}  // namespace
+
+/// The members are in the order in which they must be made. The command is forked first, so that it has none of our
+/// signal handlers, limits and threads.
+struct LiveSession::State {
+  State(const CaptureOptions& asked, Diagnostics& listener)
+      : options(checked_options(asked)),
+        diagnostics(listener),
+        kernel(probe_kernel()),
+        target(options.target, options.user),
+        stop(options.handle_signals),
+        stream(queue, options.data_addresses) {
+    set_up_rings();
+    const LayoutRules rules{options, kernel, bpf.has_value(), rings.front().samples->size()};
+    events.emplace(rules, target, rings, bpf ? &*bpf : nullptr, info.events);
+    open_events();
+  }
+
+  void set_up_rings() {
+    try {
+      if (options.kind != CaptureKind::perf && options.call_graph == CallGraph::dwarf) bpf.emplace(options);
+    } catch (const Error& error) {
+      fall_back_from_bpf(error);
+    }
+    rings = map_rings(options, bpf.has_value(), diagnostics);
+    try {
+      if (bpf) bpf->connect(rings);
+    } catch (const Error& error) {
+      fall_back_from_bpf(error);
+    }
+  }
+
+  void fall_back_from_bpf(const Error& error) {
+    if (options.kind == CaptureKind::bpf) throw Error(error);
+    bpf.reset();
+    diagnostics.notice(fmt::format("stacks come from perf's dumps, which end at 64 KiB ({})", error.what()));
+  }
+
+  void open_events() {
+    const EventJudge judge{.try_open = [this](const Event& event) { return events->try_open(event); },
+                           .samples_kernel_code = kernel.samples_kernel_code,
+                           .most_frequency_hz = static_cast<std::uint64_t>(
+                               kernel_setting("perf_event_max_sample_rate").value_or(100'000))};
+    const std::vector<Event> counters = choose_events(options, judge, diagnostics);
+    for (const Event& event : counters) events->add(event);
+    info.tracing_data = tracing_data_for(counters);
+    if (options.off_cpu) off_cpu = &events->add(off_cpu_event(kernel.samples_kernel_code));
+    if (options.off_cpu && !kernel.samples_kernel_code) {
+      diagnostics.notice(
+          "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
+          "`sudo sysctl kernel.perf_event_paranoid=1`");
+    }
+    events->add(tracking_event());
+  }
+
+  void start() {
+    drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, QueueLimits{options.queue_bytes});
+    // What the kernel reports from now on comes after the snapshots, and so corrects them.
+    const std::uint64_t snapshot_ns = kernel_time_ns();
+    if (!target.is_launched()) events->start_tracking();
+    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [] {}});
+    take_snapshots(snapshot_ns);
+    if (events->may_overlap()) stream.filter_overlap();
+
+    // A launched command's events start by themselves at its exec.
+    if (target.is_launched()) target.command()->release();
+    const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
+    thread->begin();
+    if (target.command() != nullptr && !target.is_launched()) target.command()->release();
+    if (off_cpu != nullptr) track_waits(start_ns);
+  }
+
+  void take_snapshots(std::uint64_t time_ns) {
+    if (samples_kernel_code() && !snapshot_kernel(time_ns, stream.outbox())) {
+      diagnostics.warn(
+          "the kernel's addresses are hidden, so its frames have no names. Run regprof with sudo, or "
+          "`sudo sysctl kernel.kptr_restrict=0`.");
+    }
+    for (const std::uint32_t pid : target.processes()) {
+      if (!target.is_launched()) snapshot_process(pid, options.data_addresses, time_ns, stream.outbox());
+      stream.recovery().trust(pid);
+    }
+  }
+
+  void track_waits(std::uint64_t start_ns) {
+    const bool has_sleepers = !target.is_launched() || options.delay.count() > 0;
+    stream.track_waits(*off_cpu, start_ns, [this, start_ns, has_sleepers](WaitTracker& waits) {
+      if (has_sleepers) add_sleepers(target, *off_cpu, start_ns, waits);
+    });
+  }
+
+  int wait() {
+    if (!thread) return 0;
+    thread->join();
+    Launcher* command = target.command();
+    if (command == nullptr) return 0;
+    const TaskWatch& watch = target.command_watch();
+    const bool is_cut_short = !watch.has_ended() && !stop.came_by_signal();
+    if (is_cut_short) {
+      if (target.is_launched()) diagnostics.notice("the recording is over, so the command is sent SIGTERM");
+      command->send(SIGTERM);
+    }
+    while (!watch.has_ended()) {
+      const int signal = stop.take_sent_signal();
+      pollfd end{.fd = watch.fd(), .events = POLLIN};
+      if (poll(&end, 1, kSignalGraceMs) <= 0 && signal != 0) command->send(signal);
+    }
+    const int status = command->wait();
+    return is_cut_short && status == 128 + SIGTERM ? 0 : status;
+  }
+
+  [[nodiscard]] bool samples_kernel_code() const {
+    return std::ranges::any_of(info.events, [](const Event& event) { return !event.attr.exclude_kernel; });
+  }
+
+  CaptureOptions options;
+  Diagnostics& diagnostics;
+  KernelAbilities kernel;
+  LiveTarget target;
+  StopRequest stop;
+  RaisedDescriptorLimit descriptor_limit;
+  RecordingInfo info = describe_machine();
+  std::optional<BpfCapture> bpf;
+  std::vector<CpuRings> rings;
+  std::optional<EventSet> events;
+  const Event* off_cpu = nullptr;
+  BatchQueue queue;
+  RecordStream stream;
+  std::optional<RingDrain> drain;
+  std::optional<DrainThread> thread;
+};
+
+LiveSession::LiveSession(const CaptureOptions& options, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(options, diagnostics)) {}
+
+LiveSession::~LiveSession() = default;
+
+void LiveSession::start() { state_->start(); }
+
+const Record* LiveSession::next() { return state_->thread ? state_->stream.next() : nullptr; }
+
+const RecordingInfo& LiveSession::info() const { return state_->info; }
+
+void LiveSession::stop() { state_->stop.raise(); }
+
+int LiveSession::wait() { return state_->wait(); }
+
+std::string LiveSession::description() const {
+  std::string text;
+  std::uint32_t dump_bytes = 0;
+  for (const Event& event : state_->info.events) {
+    if (event.role == EventRole::tracking) continue;
+    text += (text.empty() ? "" : " and ") + describe_event(event);
+    dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
+  }
+  text += state_->samples_kernel_code() ? ", with kernel code" : ", user code only";
+  if (state_->options.call_graph == CallGraph::none) return text + ", no stacks";
+  if (dump_bytes == 0) return text + ", stacks by frame pointer";
+  if (state_->events->uses_bpf()) return text + ", stacks by BPF";
+  return fmt::format("{}, stacks from dumps of {}", text, format_size(dump_bytes));
+}
+
+}  // namespace regprof

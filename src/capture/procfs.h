@@ -1,0 +1,37 @@
+#pragma once
+
+// What /proc and /sys say about tasks and CPUs. A task can vanish at any moment, and then the answer is empty.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace regprof {
+
+/// More than any kernel supports.
+inline constexpr int kMostCpus = 65536;
+
+[[nodiscard]] std::vector<std::string> names_in_folder(const std::string& folder);
+[[nodiscard]] std::vector<std::uint32_t> running_processes();
+[[nodiscard]] std::vector<std::uint32_t> threads_of(std::uint32_t pid);
+
+/// A line of /proc/TASK/status, such as "Tgid". `task` is a number or "self".
+[[nodiscard]] std::string status_field(std::string_view task, std::string_view field);
+[[nodiscard]] std::optional<std::uint32_t> process_of(std::uint32_t tid);
+
+/// False if /proc was mounted for another pid namespace, whose numbers mean other tasks.
+[[nodiscard]] bool proc_shows_our_pids();
+
+/// A number under /proc/sys/kernel.
+[[nodiscard]] std::optional<std::int64_t> kernel_setting(std::string_view name);
+
+/// "0,2-3". Throws UsageError.
+[[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
+[[nodiscard]] std::vector<int> online_cpus();
+
+/// CLOCK_MONOTONIC as the kernel stamps records with it, which is without the offset of a time namespace.
+[[nodiscard]] std::uint64_t kernel_time_ns();
+
+}  // namespace regprof

@@ -1,0 +1,115 @@
+#include "capture/ring_drain.h"
+
+#include <climits>
+
+#include "capture/procfs.h"
+#include "format/record_codec.h"
+
+namespace regprof {
+namespace {
+
+/// With less room than this, the kernel may have dropped a mapping record. It says so only with the next that fits.
+constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
+/// A closed event's last record can lie behind a later one in its ring, and so wait for another round.
+constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;
+
+}  // namespace
+
+RingDrain::RingDrain(const std::vector<CpuRings>& rings, EventSet& events, BpfCapture* bpf, BatchQueue& queue,
+                     QueueLimits limits)
+    : rings_(rings),
+      events_(events),
+      bpf_(bpf),
+      queue_(queue),
+      limits_(limits),
+      message_event_{.attr = bpf_message_layout()},
+      joiners_(rings.size()) {}
+
+bool RingDrain::drain() {
+  std::unique_ptr<Batch> batch = queue_.fresh();
+  fill(*batch);
+  queue_.push(std::move(batch));
+  return saw_tracking_;
+}
+
+void RingDrain::drain_last() {
+  std::unique_ptr<Batch> batch = queue_.fresh();
+  fill(*batch);
+  const LossCounts counted = events_.losses();
+  batch->lost_samples += counted.samples - std::min(reported_.samples, counted.samples);
+  batch->lost_tracking += counted.tracking - std::min(reported_.tracking, counted.tracking);
+  queue_.push(std::move(batch));
+}
+
+void RingDrain::fill(Batch& batch) {
+  // A record is in its ring before anything that depends on it happens. So if the clock is read before the rings,
+  // no record up to that time can miss the mapping or the fork that it needs, whichever CPU wrote that.
+  batch.horizon_ns = kernel_time_ns();
+  queued_bytes_ = queue_.bytes();
+  saw_tracking_ = false;
+  events_.with_sources([&] {
+    for (const CpuRings& rings : rings_) take_tracking(*rings.tracking, batch);
+    for (std::size_t index = 0; index < rings_.size(); ++index) take_samples(rings_[index], joiners_[index], batch);
+  });
+  batch.sort(std::exchange(horizon_ns_, batch.horizon_ns));
+  if (limits_.admits_tracking(queued_bytes_)) events_.forget_closed_before(horizon_ns_ - kClosedEventGraceNs);
+}
+
+const Source* RingDrain::decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner) {
+  const Source* source = events_.find(record_event_id(bytes, message_event_.attr).value_or(0));
+  const Channel* channel = source != nullptr ? source->channel : nullptr;
+  decode_record(bytes, channel != nullptr ? channel->written : message_event_, std::endian::native, record_);
+
+  // Any event that writes to a ring reports the losses of them all.
+  if (const auto* lost = std::get_if<LostRecord>(&record_.body)) {
+    (is_tracking ? batch.lost_tracking : batch.lost_samples) += lost->count;
+    if (!lost->samples_only) (is_tracking ? reported_.tracking : reported_.samples) += lost->count;
+    return nullptr;
+  }
+  if (channel != nullptr) return source;
+  const auto* message = std::get_if<RawSample>(&record_.body);
+  if (message != nullptr && source != nullptr && joiner != nullptr) joiner->take(*message);
+  return nullptr;
+}
+
+void RingDrain::take_tracking(PerfRing& ring, Batch& batch) {
+  // Beyond this no sample is queued either, and the kernel's ring has to hold them.
+  if (!limits_.admits_tracking(queued_bytes_)) return;
+  std::uint64_t last_ns = horizon_ns_;
+  ring.refresh();
+  for (Bytes bytes = ring.front(); !bytes.empty(); bytes = ring.front()) {
+    const auto time_ns = record_time(bytes, message_event_.attr).value_or(0);
+    if (time_ns > batch.horizon_ns) break;
+    last_ns = time_ns;
+    saw_tracking_ = true;
+    if (const Source* source = decode(bytes, batch, true, nullptr)) batch.add(*source, bytes, record_, nullptr, 0);
+    ring.pop(bytes);
+  }
+  if (ring.release() >= kLargestTrackingRecord) return;
+  batch.gap_start_ns = batch.gap_end_ns == 0 ? last_ns : std::min(batch.gap_start_ns, last_ns);
+  batch.gap_end_ns = kernel_time_ns();
+}
+
+void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& batch) {
+  PerfRing& ring = *rings.samples;
+  ring.refresh();
+  for (Bytes bytes = ring.front(); !bytes.empty(); bytes = ring.front()) {
+    if (const Source* source = decode(bytes, batch, false, &joiner)) {
+      if (record_.origin.time_ns > batch.horizon_ns) break;
+      const auto* sample = std::get_if<RawSample>(&record_.body);
+      const bool is_joined = sample != nullptr && source->channel->takes_stack_by_bpf;
+      const UserState* state = is_joined ? joiner.state_for(*sample) : nullptr;
+      const std::size_t queued = queued_bytes_ + batch.bytes();
+      if (limits_.admits_samples(queued)) {
+        batch.add(*source, bytes, record_, state, limits_.most_stack_bytes(queued));
+      } else if (sample != nullptr) {
+        ++batch.lost_samples;
+      }
+    }
+    ring.pop(bytes);
+  }
+  ring.release();
+  if (bpf_ != nullptr) bpf_->acknowledge(rings.cpu, joiner.received_bytes());
+}
+
+}  // namespace regprof

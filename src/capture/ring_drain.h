@@ -1,0 +1,43 @@
+#pragma once
+
+#include "capture/batch_queue.h"
+#include "capture/event_set.h"
+#include "capture/stack_joiner.h"
+
+namespace regprof {
+
+/// Moves records from the kernel's rings into a queue, in time order. It only copies, so that it keeps up.
+class RingDrain {
+ public:
+  /// `bpf` may be null. All of them outlive the drain.
+  RingDrain(const std::vector<CpuRings>& rings, EventSet& events, BpfCapture* bpf, BatchQueue& queue,
+            QueueLimits limits);
+
+  /// Queues all that has been written until now, as one batch. True if a tracking record was among it.
+  bool drain();
+  /// The same after the events have stopped, with the losses that the kernel has not yet reported.
+  void drain_last();
+
+ private:
+  void fill(Batch& batch);
+  void take_tracking(PerfRing& ring, Batch& batch);
+  void take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& batch);
+  /// Decodes into `record_`. The source is null for a record that is not to be queued.
+  const Source* decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner);
+
+  const std::vector<CpuRings>& rings_;
+  EventSet& events_;
+  BpfCapture* bpf_;
+  BatchQueue& queue_;
+  QueueLimits limits_;
+  Event message_event_;
+  std::vector<StackJoiner> joiners_;
+  Record record_;
+  /// In the queue when this batch was begun.
+  std::size_t queued_bytes_ = 0;
+  std::uint64_t horizon_ns_ = 0;
+  LossCounts reported_;
+  bool saw_tracking_ = false;
+};
+
+}  // namespace regprof

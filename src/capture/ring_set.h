@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "capture/capture_options.h"
+#include "capture/perf_ring.h"
+
+namespace regprof {
+
+struct CpuRings {
+  int cpu = 0;
+  std::unique_ptr<PerfRing> samples;
+  /// Mappings, names, forks and exits have a ring of their own, so that no flood of samples can crowd them out.
+  std::unique_ptr<PerfRing> tracking;
+};
+
+/// Rings for every online CPU, as large as the options need and the locked-memory limit allows.
+[[nodiscard]] std::vector<CpuRings> map_rings(const CaptureOptions& options, bool uses_bpf, Diagnostics& diagnostics);
+
+}  // namespace regprof

@@ -1,0 +1,54 @@
+#include "capture/stack_joiner.h"
+
+#include <utility>
+
+#include "base/byte_reader.h"
+#include "capture/bpf/protocol.h"
+#include "capture/bpf_capture.h"
+
+namespace regprof {
+namespace {
+
+/// The program runs within the sample's own interrupt. What is much older was for a sample that was never written.
+constexpr std::uint64_t kMostJoinDelayNs = 100'000'000;
+
+}  // namespace
+
+void StackJoiner::Region::add(std::uint64_t address, Bytes page) {
+  const std::uint64_t offset = address - start;
+  if (offset < bytes.size() || offset > kMostBpfStackBytes) return;
+  bytes.resize(offset, kUnreadable);
+  bytes.insert(bytes.end(), page.begin(), page.end());
+}
+
+void StackJoiner::take(const RawSample& message) {
+  ByteReader in(message.raw_data);
+  const std::uint32_t kind = in.u32();
+  const std::uint32_t size = in.u32();
+  const std::uint64_t address = in.u64();
+  if (kind == STACK_HEAD) {
+    const Bytes registers = in.bytes(sizeof stack_head::registers);
+    registers_.assign(registers.begin(), registers.end());
+    has_head_ = in.ok();
+    tid_ = message.tid;
+    time_ns_ = message.time_ns;
+    stack_.start = address;
+    stack_.bytes.clear();
+    interrupted_.bytes.clear();
+    return;
+  }
+  received_bytes_ += size;
+  if (!has_head_ || message.tid != tid_) return;
+  if (kind == STACK_INTERRUPTED_PAGE && interrupted_.bytes.empty()) interrupted_.start = address;
+  (kind == STACK_PAGE ? stack_ : interrupted_).add(address, in.bytes(size));
+}
+
+const UserState* StackJoiner::state_for(const RawSample& sample) {
+  if (!std::exchange(has_head_, false) || sample.tid != tid_ || sample.time_ns > time_ns_ + kMostJoinDelayNs) {
+    return nullptr;
+  }
+  state_ = {registers_, stack_.bytes, interrupted_.bytes, interrupted_.start};
+  return &state_;
+}
+
+}  // namespace regprof

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/file.h"
+
+namespace regprof {
+
+/// Tells when a process or a thread has ended. It holds the task itself, so a reused number does not fool it.
+class TaskWatch {
+ public:
+  [[nodiscard]] static TaskWatch of_process(std::uint32_t pid);
+  [[nodiscard]] static TaskWatch of_thread(std::uint32_t tid);
+
+  [[nodiscard]] bool has_ended() const;
+  /// Readable at the end. It is -1 for a thread and before Linux 5.3, where one has to keep asking.
+  [[nodiscard]] int fd() const { return pidfd_.get(); }
+
+ private:
+  FileDescriptor pidfd_;
+  FileDescriptor stat_;
+  bool is_process_ = false;
+};
+
+}  // namespace regprof
