@@ -1,1 +1,3 @@
 regprof_layer(binary PkgConfig::libelf PkgConfig::liblzma PkgConfig::libzstd PkgConfig::zlib ${CMAKE_DL_LIBS})
+# Capstone is loaded on first use, so only its headers are needed here.
+target_include_directories(regprof_binary SYSTEM PUBLIC ${capstone_INCLUDE_DIRS})

@@ -1,4 +1,4 @@
-regprof_layer(output PkgConfig::capstone PkgConfig::libtraceevent)
+regprof_layer(output PkgConfig::libtraceevent)
 target_link_libraries(regprof_output PRIVATE PkgConfig::zlib)
 target_compile_definitions(regprof_output PRIVATE ZLIB_CONST)
 

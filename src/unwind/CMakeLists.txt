@@ -1,1 +1,1 @@
-regprof_layer(unwind PkgConfig::capstone)
+regprof_layer(unwind)

@@ -1,4 +1,4 @@
-#include "unwind/code/disassembler.h"
+#include "binary/disassembler.h"
 #include "unwind/code/instruction.h"
 
 namespace regprof::unwind {

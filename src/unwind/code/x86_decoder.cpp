@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "unwind/code/disassembler.h"
+#include "binary/disassembler.h"
 #include "unwind/code/instruction.h"
 
 namespace regprof::unwind {
