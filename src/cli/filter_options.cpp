@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/evaluator.h"
 
 namespace regprof {
 namespace {
@@ -86,7 +87,15 @@ Option kind_option(std::string names, std::string help, bool& kind, bool& other_
 
 }  // namespace
 
+void FilterOptions::finish(Diagnostics& diagnostics) const {
+  for (const auto& evaluator : evaluators) evaluator->finish(diagnostics);
+}
+
 std::vector<Option> FilterOptions::options() {
+  const auto add_condition = [this](const std::string& text) {
+    const auto evaluator = evaluators.emplace_back(std::make_shared<Evaluator>(Expression::parse(text)));
+    spec.conditions.emplace_back([evaluator](const Sample& sample) { return evaluator->holds(sample); });
+  };
   return {
       interval_option("--pid", "Only these processes", spec.pids),
       interval_option("--tid", "Only these threads", spec.tids),
@@ -99,6 +108,7 @@ std::vector<Option> FilterOptions::options() {
       name_list_option("-e,--event", "Only these events", spec.events),
       list_option("--function", "NAME", "Only stacks that hold this function; * and ? are wildcards", spec.functions),
       name_list_option("--module,--dsos", "Only samples that hit these programs or libraries", spec.modules),
+      {"--where", "EXPR", "Only samples for which this holds, such as 'arg1 > 4096'", add_condition, Arity::many},
       kind_option("--on-cpu", "Only CPU time, of a recording made with --off-cpu", spec.keep_running,
                   spec.keep_waiting),
       kind_option("--off-cpu", "Only waiting time, of a recording made with --off-cpu", spec.keep_waiting,

@@ -5,13 +5,20 @@
 
 namespace regprof {
 
+class Evaluator;
+
 /// The flags that choose samples. Make one SampleFilter from `spec` for each stream.
 struct FilterOptions {
   FilterSpec spec;
+  /// Those of the expressions that were given.
+  std::vector<std::shared_ptr<Evaluator>> evaluators;
 
-  /// `--pid`, `--tid`, `--comm`, `--cpu`, `--time`, `--from`, `--to`, `--event`, `--function`, `--module`, `--on-cpu`
-  /// and `--off-cpu`. They write into this object.
+  /// `--pid`, `--tid`, `--comm`, `--cpu`, `--time`, `--from`, `--to`, `--event`, `--function`, `--module`, `--where`,
+  /// `--on-cpu` and `--off-cpu`. They write into this object.
   [[nodiscard]] std::vector<Option> options();
+
+  /// Call it after the last sample. Throws Error if the samples could not answer an expression.
+  void finish(Diagnostics& diagnostics) const;
 };
 
 }  // namespace regprof

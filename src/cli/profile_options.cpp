@@ -4,6 +4,7 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "profile/evaluator.h"
 #include "profile/profile_builder.h"
 
 namespace regprof {
@@ -11,7 +12,7 @@ namespace {
 
 void add_stream(SampleStream& stream, const ProfileOptions& options, const ProfileNeeds& needs,
                 ProfileBuilder& builder) {
-  SampleFilter filter(options.filter.spec);
+  SampleFilter filter(options.filter.spec, &stream.info());
   while (const Sample* sample = stream.next()) {
     std::optional<std::uint64_t> weight;
     if (filter.accepts(*sample)) weight = options.weight ? options.weight->of(*sample) : sample->weight;
@@ -44,7 +45,13 @@ void check_chosen_events(const Profile& profile, const FilterSpec& spec) {
 }  // namespace
 
 std::vector<Option> ProfileOptions::options() {
+  const auto set_weight = [this](const std::string& text) {
+    const auto evaluator = filter.evaluators.emplace_back(std::make_shared<Evaluator>(Expression::parse(text)));
+    weight = {evaluator->expression().text(), [evaluator](const Sample& sample) { return evaluator->weight(sample); }};
+  };
   std::vector<Option> result = filter.options();
+  result.push_back(
+      {"--weight", "EXPR", "Weigh each sample by this value, such as arg1 for the bytes of malloc", set_weight});
   result.push_back(flag_option("--no-inline", "Charge inlined code to the function that holds it", inlines, false));
   return result;
 }
@@ -64,6 +71,7 @@ Profile ProfileOptions::load(const InputOptions& input, const ProfileNeeds& need
   Profile profile = builder.take();
 
   check_chosen_events(profile, filter.spec);
+  filter.finish(diagnostics);
   if (profile.counts.samples == 0 && profile.counts.filtered_out != 0) {
     diagnostics.warn(fmt::format("the filters leave none of the recording's {}",
                                  format_count(profile.counts.filtered_out, "sample")));

@@ -64,6 +64,11 @@ std::optional<std::uint64_t> apply_binary(Operation operation, std::uint64_t lef
 
 bool Expression::reads_arguments() const { return std::ranges::any_of(operands_, &Operand::is_argument); }
 
+void Expression::read_as_signed(bool is_signed) {
+  if (is_signed) make_signed(nodes_.back());
+  nodes_.back().is_signed = is_signed;
+}
+
 void Expression::make_signed(Node& node) {
   if (std::exchange(node.is_signed, true)) return;
   // A difference of two registers is signed only if each is extended from its own width first.

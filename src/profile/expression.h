@@ -23,8 +23,8 @@ class Expression {
   [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
   [[nodiscard]] bool reads_arguments() const;
   [[nodiscard]] bool is_signed() const { return nodes_.back().is_signed; }
-  /// Has the result read as a signed number.
-  void make_signed() { make_signed(nodes_.back()); }
+  /// Overrides how the result is read.
+  void read_as_signed(bool is_signed);
 
   [[nodiscard]] Evaluation evaluate(const Sample& sample) const { return evaluate(nodes_.back(), sample); }
   /// Why `failure` has no value, and what to do instead.

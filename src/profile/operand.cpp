@@ -5,6 +5,9 @@
 #include "base/byte_reader.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "binary/elf_file.h"
+#include "binary/module.h"
+#include "binary/symbol_table.h"
 #include "profile/sample.h"
 
 namespace regprof {
@@ -26,6 +29,14 @@ std::optional<std::uint64_t> stack_argument(const Sample& sample, const AbiInfo&
   stack.seek(abi.stack_arguments_offset + index * abi.pointer_bytes);
   const std::uint64_t value = abi.pointer_bytes == 8 ? stack.u64() : stack.u32();
   return stack.ok() ? std::optional(value) : std::nullopt;
+}
+
+/// The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.
+bool is_cold_part(const Frame& frame) {
+  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
+  const auto address = elf != nullptr ? elf->address_of(frame.offset) : std::nullopt;
+  const Symbol* symbol = address ? frame.module->symbols().find(*address) : nullptr;
+  return symbol != nullptr && symbol->name.find(".cold") != std::string_view::npos;
 }
 
 std::string register_names(const AbiInfo& abi, std::uint64_t which) {
@@ -50,9 +61,7 @@ bool is_at_function_entry(const Sample& sample) {
   if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
   const Frame& leaf = sample.frames.front();
   const Location& location = *sample.locations.front();
-  if (location.function_start != leaf.offset) return false;
-  // The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.
-  if (location.chain.back().function.find(".cold") != std::string_view::npos) return false;
+  if (location.function_start != leaf.offset || is_cold_part(leaf)) return false;
   // A precise event can pair its ip with the registers of a later moment.
   const auto& registers = registers_at_leaf(sample);
   return !registers || !registers->pc() ||

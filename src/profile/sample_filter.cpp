@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "binary/module.h"
+#include "profile/call_events.h"
 #include "profile/names.h"
 
 namespace regprof {
@@ -60,8 +61,11 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
            (wildcard_matches(pattern, module->path()) || wildcard_matches(pattern, base_name(module->path())));
   };
   if (!passes(spec_.modules, is_leaf_module)) return false;
-  return spec_.functions.empty() ||
-         std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
+  const auto names_this_event = [&](const std::string& name) { return is_call_event_named(*sample.event, name); };
+  if (passes(spec_.functions, names_this_event)) return true;
+  const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
+  if (info_ != nullptr && spec_.events.empty() && std::ranges::all_of(spec_.functions, names_an_event)) return false;
+  return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
 }
 
 bool SampleFilter::holds_function(const Location& location) {

@@ -9,6 +9,8 @@
 
 namespace regprof {
 
+struct RecordingInfo;
+
 /// Both ends belong to it.
 struct Interval {
   std::uint64_t first = 0;
@@ -49,7 +51,8 @@ struct FilterSpec {
 /// Applies a FilterSpec to the samples of one stream, all of which it must see, in order.
 class SampleFilter {
  public:
-  explicit SampleFilter(FilterSpec spec) : spec_(std::move(spec)) {}
+  /// With the stream's `info`, a function's name means the call event of that name, if there is one.
+  explicit SampleFilter(FilterSpec spec, const RecordingInfo* info = nullptr) : spec_(std::move(spec)), info_(info) {}
 
   [[nodiscard]] bool accepts(const Sample& sample);
 
@@ -60,6 +63,7 @@ class SampleFilter {
   bool holds_function(const Location& location);
 
   FilterSpec spec_;
+  const RecordingInfo* info_;
   std::optional<std::uint64_t> first_time_ns_;
   /// By Location::id, so that each name is matched once.
   std::vector<std::optional<bool>> verdicts_;
