@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 #include "binary/symbol_table.h"
 #include "unwind/code/exit_search.h"
 #include "unwind/code/landmarks.h"
@@ -20,6 +22,13 @@ bool is_in_undescribed_epilogue(const AbiInfo& abi, const Step& table, const Ste
   if (table.cfa.kind != Rule::Kind::register_plus) return false;
   if (table.cfa.source == read.cfa.source) return table.cfa.operand != read.cfa.operand;
   return read.cfa.source == abi.sp && read.rule_for(table.cfa.source) == nullptr;
+}
+
+bool saves_part_of(const Step& table, const Step& read) {
+  return read.return_address == table.return_address && std::ranges::all_of(read.rules(), [&](const Rule& rule) {
+           const Rule* same = table.rule_for(rule.target);
+           return same != nullptr && *same == rule;
+         });
 }
 
 }  // namespace
@@ -91,6 +100,9 @@ Site ModuleSites::from_table(const Place& place, const CfiTable::Match& match) {
     return Site::stopping(StackEnd::root);
   }
   if (step.cfa.kind == Rule::Kind::undefined) return Site::stopping(StackEnd::no_unwind_info);
+  // glibc's arm64 resolver leaves out the two words that the PLT has pushed, and has its return address among them.
+  const bool ends_too_low = step.return_address.kind == Rule::Kind::saved && step.return_address.operand >= 0;
+  if (abi().abi == Abi::arm64 && ends_too_low && step.rule_for(abi().sp) == nullptr) return from_code(place);
   const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, step);
   return stepping(correction != nullptr ? correction : &step);
 }
@@ -109,6 +121,8 @@ const Step* ModuleSites::correct_table(const Place& place, const Step& table) {
         is_exidx ? find_prologue(listing(), with_instruction_set(place), false) : std::nullopt;
     return undone && undone->return_address != table.return_address ? pool_.intern(*undone) : nullptr;
   }
+  // Past a call, the search may have strayed. A prologue is the only place where it can then differ from the table.
+  if (!exit->distance && read.return_address.kind == Rule::Kind::saved && !saves_part_of(table, read)) return nullptr;
   const bool is_wrong = is_exidx
                             ? read.cfa != table.cfa || read.return_address != table.return_address
                             : exit->evidence == Exit::Evidence::returns && exit->distance &&
@@ -143,7 +157,7 @@ bool ModuleSites::is_in_entry_code(const Place& place) {
   if (!entry_code_) {
     entry_code_.emplace();
     const std::optional<FileOffset> entry = elf_.entry().value != 0 ? elf_.offset_of(elf_.entry()) : std::nullopt;
-    if (!entry || module_.kind() != ModuleKind::file) return false;
+    if (!entry || module_.kind() != ModuleKind::file || tables_.find(elf_.entry(), pool_)) return false;
     // Some linkers give a library the start of its code as an entry. Unlike a loader's, that code returns.
     const std::optional<Exit> exit = is_program() ? std::nullopt : find_exit(listing(), entry->value, false);
     if (exit && exit->evidence == Exit::Evidence::returns) return false;

@@ -1,5 +1,6 @@
 #include "binary/disassembler.h"
 #include "unwind/code/instruction.h"
+#include "unwind/code/landmarks.h"
 
 namespace regprof::unwind {
 namespace {
@@ -189,10 +190,44 @@ class ArmTranslation {
   Instruction out_;
 };
 
+bool starts_thumb_instruction(const Code& code, std::uint64_t at) {
+  // Only the first half of a wide instruction, or a second half, can be this large.
+  constexpr std::uint64_t kLongestRun = 32;
+  std::uint64_t run = 0;
+  while (run < kLongestRun && code.u16(at - 2 * run - 2) >= 0xe800) ++run;
+  return run % 2 == 0;
+}
+
+/// Where the instruction at `at` loads from, if it is a load of a constant that lies ahead.
+std::optional<std::uint64_t> literal_ahead(const Code& code, std::uint64_t at, bool is_thumb) {
+  std::uint32_t word = code.u32(at);
+  if (is_thumb) word = std::rotl(word, 16);
+  const std::uint64_t base = is_thumb ? (at + 4) & ~std::uint64_t{3} : at + 8;
+  if (is_thumb && word >> 27 == 0b01001) return base + std::uint64_t{4} * (word >> 16 & 0xff);
+  if (word >> 16 == (is_thumb ? 0xf8df : 0xe59f)) return base + (word & 0xfff);
+  if ((word & 0xffbf0e00) == 0xed9f0a00) return base + std::uint64_t{4} * (word & 0xff);  // vldr
+  return std::nullopt;
+}
+
+/// Compilers put a function's constants right after a call that never returns. Read as code, they lead anywhere.
+bool is_pool_after_call(const Code& code, CodePosition position) {
+  const bool is_thumb = code.is_thumb(position);
+  const std::uint64_t pool = code.offset_of(position);
+  const auto is_nop = [&](std::uint64_t at) { return is_thumb ? code.u16(at) == 0xbf00 : code.u32(at) == 0xe320f000; };
+  const std::uint64_t stride = is_thumb ? 2 : 4;
+  if (pool % 4 != 0 || !follows_call(code, position - (is_nop(pool - stride) ? stride : 0))) return false;
+  constexpr std::uint64_t kLoadReach = 4096;
+  for (std::uint64_t at = pool - std::min(pool, kLoadReach); at < pool; at += stride) {
+    if (literal_ahead(code, at, is_thumb) == pool && (!is_thumb || starts_thumb_instruction(code, at))) return true;
+  }
+  return false;
+}
+
 /// A run of conditional instructions is read as a branch around the run, followed by unconditional ones.
 class Arm32Decoder final : public InstructionDecoder {
  public:
   Instruction decode(const Code& code, CodePosition position) override {
+    if (is_pool_after_call(code, position)) return {};
     return code.is_thumb(position) ? decode_thumb(code, position) : decode_arm(code, position);
   }
 

@@ -9,6 +9,8 @@ struct FunctionStart {
   CodePosition position;
   /// Unless it builds a frame, the code there is more likely the middle of a function.
   bool needs_frame = true;
+  /// It follows a call and some padding, as the head of a loop can too.
+  bool may_be_loop = false;
 };
 
 /// x86 functions start in too many ways to list, so look for the end of the one before.
@@ -26,7 +28,7 @@ std::optional<FunctionStart> x86_start_after(Listing& listing, CodePosition end,
     if (instruction.flow != Flow::padding) break;
     start += instruction.size;
   }
-  return FunctionStart{start, !follows_exit};
+  return FunctionStart{start, !follows_exit && start == end, !follows_exit};
 }
 
 /// A push of lr, with the room that a variadic function makes for its arguments just before.
@@ -107,6 +109,8 @@ std::optional<Step> step_from_start(Listing& listing, FunctionStart start, CodeP
     // Far past the position, a call that never returns may have led the search astray.
     if (step && path.after_call > position) continue;
     if (!is_consistent(abi, path, instruction)) return std::nullopt;
+    const bool is_loop = start.may_be_loop && instruction.flow == Flow::jump && instruction.target == start.position;
+    if (is_loop) return std::nullopt;
     const bool has_arrived = at_call ? instruction.flow == Flow::call && path.position + instruction.size == position
                                      : path.position == position;
     if (!has_arrived) continue;
@@ -165,6 +169,8 @@ CodePosition end_of_entry_code(Listing& listing, CodePosition entry) {
     const Instruction instruction = listing.at(position);
     if (follows_call && instruction.flow == Flow::padding) break;
     if (instruction.literal > position) limit = std::min(limit, *instruction.literal);
+    // ARM start-up code ends by calling the C library and then abort.
+    if (follows_call && instruction.flow == Flow::call && !listing.code().is_x86()) return position + instruction.size;
     follows_call = instruction.flow == Flow::call;
     position += instruction.size;
     const bool continues = instruction.flow == Flow::next || instruction.flow == Flow::padding || follows_call;

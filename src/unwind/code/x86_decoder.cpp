@@ -45,6 +45,32 @@ class X86Decoder final : public InstructionDecoder {
   }
 
   Instruction decode(const Code& code, CodePosition position) override {
+    Instruction out = decode_alone(code, position);
+    if (out.flow == Flow::jump && !out.target) out.target = default_case(code, position);
+    if (out.flow == Flow::jump && !out.target) out.flow = Flow::stops;
+    return out;
+  }
+
+ private:
+  /// Any case of a switch will do, and the `ja` that checks its range names one.
+  std::optional<CodePosition> default_case(const Code& code, CodePosition jump) {
+    constexpr std::uint64_t kReach = 40;
+    for (std::uint64_t back = 2; back <= kReach; ++back) {
+      if (code.u8(jump - back) != 0x77 && !code.has(jump - back, "0f 87")) continue;
+      const Instruction check = decode_alone(code, jump - back);
+      CodePosition position = jump - back + check.size;
+      while (position < jump) {
+        const Instruction between = decode_alone(code, position);
+        if (between.flow != Flow::next || between.move.target == abi_.sp) break;
+        position += between.size;
+      }
+      if (position == jump) return check.target;
+    }
+    return std::nullopt;
+  }
+
+  /// A jump through a table comes back without a target.
+  Instruction decode_alone(const Code& code, CodePosition position) {
     const cs_insn* decoded = disassembler_.decode(code.image, position);
     if (decoded == nullptr) return {};
     Instruction out{.size = static_cast<std::uint8_t>(decoded->size), .flow = Flow::next};
@@ -55,7 +81,6 @@ class X86Decoder final : public InstructionDecoder {
     return out;
   }
 
- private:
   [[nodiscard]] Register whole_register(const cs_x86_op& operand) const {
     return operand.type == X86_OP_REG && operand.size == word_ ? registers_[operand.reg] : kNoRegister;
   }
@@ -126,9 +151,9 @@ class X86Decoder final : public InstructionDecoder {
     if (operand.type == X86_OP_REG) {
       // A position-independent switch adds its table's address just before it jumps.
       const bool follows_add = code.u8(at - 2) == 0x01 && code.u8(at - 1) >= 0xc0;
-      if (follows_add) out.flow = Flow::stops;
+      if (follows_add) out.flow = Flow::jump;
     } else if (operand.mem.index != X86_REG_INVALID) {
-      out.flow = Flow::stops;
+      out.flow = Flow::jump;
     } else if (code.has(at - 6, "ff 35") || code.has(at - 6, "ff b3") || code.has(at - 2, "ff 31 ff 61 04")) {
       // The head of a PLT has pushed two words, which the loader's resolver drops.
       out.flow = Flow::tail_call;
