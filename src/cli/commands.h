@@ -4,6 +4,7 @@
 
 namespace regprof {
 
+std::unique_ptr<Command> make_script_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_view_command();
 std::unique_ptr<Command> make_manual_command();

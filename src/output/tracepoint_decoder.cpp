@@ -1,0 +1,173 @@
+#include "output/tracepoint_decoder.h"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+extern "C" {
+#include <event-parse.h>
+}
+
+#include "base/byte_reader.h"
+#include "base/escape.h"
+#include "format/tracing_data.h"
+
+namespace regprof {
+namespace {
+
+/// The 16-bit offset and length of a dynamic field cannot reach past this.
+constexpr std::size_t kTraceRecordReach = std::size_t{3} << 16;
+
+/// None if the field does not lie within the record.
+std::optional<Bytes> bytes_of_field(const tep_format_field& field, Bytes raw, std::endian order) {
+  ByteReader in(raw, order);
+  in.seek(static_cast<std::uint64_t>(field.offset));
+  std::uint64_t size = field.size == 0 ? in.remaining() : static_cast<std::uint64_t>(field.size);
+  if ((field.flags & TEP_FIELD_IS_DYNAMIC) != 0) {
+    const std::uint32_t place = in.u32();
+    in.seek(((field.flags & TEP_FIELD_IS_RELATIVE) != 0 ? in.offset() : 0) + (place & 0xffff));
+    size = place >> 16;
+  }
+  const Bytes bytes = in.bytes(size);
+  return in.ok() ? std::optional(bytes) : std::nullopt;
+}
+
+std::uint64_t read_of_width(ByteReader& in, std::size_t width) {
+  switch (width) {
+    case 8: return in.u64();
+    case 4: return in.u32();
+    case 2: return in.u16();
+    default: return in.u8();
+  }
+}
+
+TracepointField::Value value_of_field(const tep_format_field& field, Bytes bytes, std::endian order) {
+  ByteReader in(bytes, order);
+  if ((field.flags & TEP_FIELD_IS_STRING) != 0 && std::string_view(field.type).find("char") != std::string_view::npos) {
+    return in.padded_string(bytes.size());
+  }
+  const std::size_t width = bytes.size();
+  if ((field.flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC)) != 0 || width > 8 || !std::has_single_bit(width)) {
+    std::vector<std::uint64_t> elements;
+    while (!in.at_end()) elements.push_back(read_of_width(in, field.elementsize));
+    return elements;
+  }
+  const std::uint64_t value = read_of_width(in, width);
+  if ((field.flags & TEP_FIELD_IS_POINTER) != 0) return TracepointField::Pointer{value};
+  if ((field.flags & TEP_FIELD_IS_SIGNED) == 0) return value;
+  const std::size_t unused_bits = 64 - 8 * width;
+  return static_cast<std::int64_t>(value << unused_bits) >> unused_bits;
+}
+
+/// Whether `work` comes to its end in a child process, within a second of CPU time.
+template <class Work>
+bool survives_in_child(Work work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    prctl(PR_SET_DUMPABLE, 0);
+    const rlimit one_second{1, 1};
+    setrlimit(RLIMIT_CPU, &one_second);
+    work();
+    _exit(0);
+  }
+  int status = 0;
+  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0;
+}
+
+}  // namespace
+
+struct TracepointDecoder::Format {
+  std::unique_ptr<tep_handle, decltype(&tep_free)> library{tep_alloc(), tep_free};
+  tep_event* event = nullptr;
+  std::endian order = std::endian::native;
+  /// libtraceevent trusts the offsets in a record, so it gets a copy with room for any of them.
+  ByteBuffer padded;
+
+  void parse(const TracingData& data, const TracepointFormat& format) {
+    if (!library) return;
+    order = data.byte_order;
+    tep_set_loglevel(TEP_LOG_NONE);
+    tep_set_long_size(library.get(), data.long_bytes == 4 ? 4 : 8);
+    tep_set_file_bigendian(library.get(), order == std::endian::big ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_parse_event(library.get(), format.text.data(), format.text.size(), std::string(format.system).c_str());
+    if (tep_get_events_count(library.get()) != 0) event = tep_get_event(library.get(), 0);
+  }
+
+  std::string print(Bytes raw) {
+    if (event == nullptr || raw.size() < 2) return {};
+    for (const tep_format_field* field = event->format.fields; field != nullptr; field = field->next) {
+      if (!bytes_of_field(*field, raw, order)) return "[the record does not fit its format]";
+    }
+    padded.resize(kTraceRecordReach);
+    std::ranges::copy(raw, padded.begin());
+    // The library finds the format by the id at the record's start.
+    const std::uint16_t id = reorder(static_cast<std::uint16_t>(event->id), order);
+    std::memcpy(padded.data(), &id, sizeof id);
+    tep_record record{};
+    record.data = padded.data();
+    record.size = static_cast<int>(raw.size());
+    trace_seq line{};
+    trace_seq_init(&line);
+    tep_print_event(library.get(), &line, &record, "%s", TEP_PRINT_INFO);
+    std::string text(line.buffer, line.len);
+    trace_seq_destroy(&line);
+    std::fill_n(padded.begin(), raw.size(), std::byte{0});
+    return text;
+  }
+};
+
+TracepointDecoder::TracepointDecoder(const RecordingInfo& info, Diagnostics& diagnostics)
+    : info_(info), diagnostics_(diagnostics) {}
+
+TracepointDecoder::~TracepointDecoder() = default;
+
+TracepointDecoder::Format* TracepointDecoder::format_of(const Event& event, Bytes raw) {
+  if (event.attr.type != PERF_TYPE_TRACEPOINT || raw.empty()) return nullptr;
+  const auto [entry, is_new] = formats_.try_emplace(event.index);
+  if (!is_new) return entry->second.get();
+
+  const TracingData data = decode_tracing_data(info_.tracing_data);
+  const auto stored =
+      std::ranges::find(data.formats, std::optional<std::uint64_t>(event.attr.config), &TracepointFormat::id);
+  auto format = std::make_unique<Format>();
+  // A format is a small program from whoever made the recording, and libtraceevent was written for the kernel's own.
+  const auto try_out = [&] {
+    format->parse(data, *stored);
+    format->print(raw);
+  };
+  if (stored != data.formats.end() && survives_in_child(try_out)) format->parse(data, *stored);
+  if (format->event == nullptr) {
+    diagnostics_.warn(
+        fmt::format("the recording has no usable format for {}, so its fields are not shown", printable(event.name)));
+    return nullptr;
+  }
+  entry->second = std::move(format);
+  return entry->second.get();
+}
+
+std::optional<std::vector<TracepointField>> TracepointDecoder::fields(const Event& event, Bytes raw) {
+  const Format* const format = format_of(event, raw);
+  if (format == nullptr) return std::nullopt;
+  std::vector<TracepointField> fields;
+  for (const tep_format_field* field = format->event->format.fields; field != nullptr; field = field->next) {
+    const std::optional<Bytes> bytes = bytes_of_field(*field, raw, format->order);
+    if (bytes) fields.push_back({field->name, value_of_field(*field, *bytes, format->order)});
+  }
+  return fields;
+}
+
+std::string TracepointDecoder::text(const Event& event, Bytes raw) {
+  Format* const format = format_of(event, raw);
+  return format != nullptr ? format->print(raw) : std::string();
+}
+
+}  // namespace regprof

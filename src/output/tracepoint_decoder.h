@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "format/recording_info.h"
+
+namespace regprof {
+
+struct TracepointField {
+  struct Pointer {
+    std::uint64_t value;
+  };
+  using Value = std::variant<std::int64_t, std::uint64_t, Pointer, std::string_view, std::vector<std::uint64_t>>;
+
+  std::string_view name;
+  Value value;
+};
+
+/// Reads the raw bytes of tracepoint samples, by the formats that their recording stored.
+class TracepointDecoder {
+ public:
+  /// Both outlive the decoder.
+  TracepointDecoder(const RecordingInfo& info, Diagnostics& diagnostics);
+  ~TracepointDecoder();
+
+  /// Those that lie within `raw`, but for the ones that every tracepoint has. None if `event` has no format.
+  [[nodiscard]] std::optional<std::vector<TracepointField>> fields(const Event& event, Bytes raw);
+  /// As the kernel would print it. Empty if `event` has no format.
+  [[nodiscard]] std::string text(const Event& event, Bytes raw);
+
+ private:
+  struct Format;
+  Format* format_of(const Event& event, Bytes raw);
+
+  const RecordingInfo& info_;
+  Diagnostics& diagnostics_;
+  /// By the event's index. Null where there is none.
+  std::map<std::size_t, std::unique_ptr<Format>> formats_;
+};
+
+}  // namespace regprof
