@@ -4,9 +4,14 @@
 
 namespace regprof {
 
+std::unique_ptr<Command> make_record_command();
+std::unique_ptr<Command> make_report_command();
 std::unique_ptr<Command> make_script_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_view_command();
+std::unique_ptr<Command> make_top_command();
+std::unique_ptr<Command> make_diff_command();
+std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_manual_command();
 
 /// Every command, in the order in which the help lists them.

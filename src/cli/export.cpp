@@ -9,9 +9,11 @@
 #include "cli/page_options.h"
 #include "cli/profile_options.h"
 #include "output/firefox.h"
+#include "output/flame_graph.h"
 #include "output/folded.h"
 #include "output/pprof.h"
 #include "output/speedscope.h"
+#include "pipeline/convert.h"
 
 namespace regprof {
 namespace {
@@ -52,12 +54,30 @@ void export_folded(const ExportJob& job) {
   write_folded(profile, measure, count, job.out);
 }
 
+void export_svg(const ExportJob& job) {
+  const Profile profile = job.load();
+  write_flame_graph(profile, job.only_measure(profile), job.out);
+}
+
+void export_perf(const ExportJob& job) {
+  if (job.options.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
+  const std::unique_ptr<SampleStream> stream = job.input.open(job.input.single_path(), job.diagnostics);
+  SampleFilter filter(job.options.filter.spec, &stream->info());
+  write_perf_data(*stream, std::move(job.file), [&](const Sample& sample) { return filter.accepts(sample); });
+  job.options.filter.finish(job.diagnostics);
+}
+
 void export_html(const ExportJob& job) { job.page.write(job.input, job.options, job.diagnostics, job.out); }
 void export_pprof(const ExportJob& job) { write_pprof(job.load(), job.out); }
 void export_firefox(const ExportJob& job) { write_firefox(job.load(), job.out); }
 void export_speedscope(const ExportJob& job) { write_speedscope(job.load(), job.out); }
 
-enum class Detail : std::uint8_t { functions, lines, lines_and_timeline };
+enum class Detail : std::uint8_t {
+  functions,
+  lines,
+  lines_and_timeline,
+  samples,  ///< It is a recording itself, and its writer takes the file over.
+};
 
 struct ExportFormat {
   std::string_view name;
@@ -71,10 +91,12 @@ struct ExportFormat {
 
 constexpr auto kExportFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", Detail::functions, false, export_folded},
+    {"svg", ".svg", Detail::functions, false, export_svg},
     {"html", ".html .htm", Detail::lines_and_timeline, false, export_html},
     {"pprof", ".pprof .pb.gz .pprof.gz .prof", Detail::lines, true, export_pprof},
     {"firefox", ".json", Detail::lines_and_timeline, false, export_firefox},
     {"speedscope", ".speedscope.json .speedscope", Detail::lines_and_timeline, false, export_speedscope},
+    {"perf", ".data .perf", Detail::samples, true, export_perf},
 });
 
 /// The longest extension decides, so that ".speedscope.json" is not taken for ".json".
@@ -132,10 +154,12 @@ class ExportCommand : public Command {
     }
     input_.refuse_to_overwrite(output_);
 
-    OutputFile file(output_, OutputFile::Kind::document);
+    const bool is_recording = format.detail == Detail::samples;
+    OutputFile file(output_, is_recording ? OutputFile::Kind::recording : OutputFile::Kind::document);
     Sink out(file.fd(), file.name());
     const ProfileNeeds needs{format.detail == Detail::lines_and_timeline, format.detail != Detail::functions};
     format.write({input_, profile_, page_, needs, count_, console.diagnostics, file, out});
+    if (is_recording) return 0;
     out.flush();
     file.publish();
     return 0;

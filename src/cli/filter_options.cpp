@@ -1,6 +1,8 @@
 #include "cli/filter_options.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -89,6 +91,15 @@ Option kind_option(std::string names, std::string help, bool& kind, bool& other_
 
 void FilterOptions::finish(Diagnostics& diagnostics) const {
   for (const auto& evaluator : evaluators) evaluator->finish(diagnostics);
+}
+
+double parse_percent(std::string_view text) {
+  std::string_view number = trim(text);
+  if (number.ends_with('%')) number = trim(number.substr(0, number.size() - 1));
+  double percent = 0;
+  const auto [end, error] = std::from_chars(number.begin(), number.end(), percent, std::chars_format::fixed);
+  if (error == std::errc{} && end == number.end() && std::isfinite(percent) && percent >= 0) return percent;
+  throw UsageError(fmt::format("'{}' is not a percentage", text), "Write a number such as 5 or 0.5%.");
 }
 
 std::vector<Option> FilterOptions::options() {

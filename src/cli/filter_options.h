@@ -21,4 +21,7 @@ struct FilterOptions {
   void finish(Diagnostics& diagnostics) const;
 };
 
+/// "2.5" or "2.5%". Throws UsageError.
+[[nodiscard]] double parse_percent(std::string_view text);
+
 }  // namespace regprof

@@ -55,4 +55,6 @@ struct JsonText::Member {
   JsonText value;
 };
 
+[[nodiscard]] inline JsonText text_or_null(std::string_view text) { return text.empty() ? nullptr : JsonText(text); }
+
 }  // namespace regprof

@@ -187,7 +187,7 @@ Finding advise_on_guesses(const Profile& profile, ModuleId id) {
   const std::string summary = fmt::format("Callers of code in {} were found without unwind tables, which can skip one.",
                                           module_label(profile, id));
   if (profile.modules[id].kind != ModuleKind::file) {
-    return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers with `?`.");
+    return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers as guessed.");
   }
   return fix_by_recording(kKind, summary,
                           fmt::format("Build {} with -fasynchronous-unwind-tables.", profile.modules[id].path));

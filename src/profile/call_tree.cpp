@@ -50,10 +50,6 @@ class TreeBuilder {
     std::uint64_t samples = 0;
   };
 
-  [[nodiscard]] bool is_by_task() const {
-    return options_.grouping == Grouping::thread || options_.grouping == Grouping::process;
-  }
-
   NodeId child(NodeId parent, EntryId entry) {
     if (options_.grouping == Grouping::module && nodes_[parent].entry == entry) return parent;
     const auto [found, is_new] = children_.try_emplace({parent, entry}, next_id(nodes_));
@@ -63,17 +59,17 @@ class TreeBuilder {
 
   NodeId base_of(const ProfileRow& row) {
     NodeId base = CallTree::kRoot;
-    if (options_.label_stacks || is_by_task()) base = child(base, entries_.of_task(row.thread));
-    return is_broken(row.end) && !is_by_task() ? child(base, entries_.of_gap(row.end)) : base;
+    if (options_.label_stacks || is_by_task(options_.grouping)) base = child(base, entries_.of_task(row.thread));
+    return is_broken(row.end) && !is_by_task(options_.grouping) ? child(base, entries_.of_gap(row.end)) : base;
   }
 
   void add(NodeId base, const ProfileRow& row) {
     const bool is_waiting = profile_.events[row.event].role == EventRole::off_cpu;
     const Amount amount = measure_.amount_of(row);
     NodeId leaf = base;
-    if (!is_by_task() && row.stack == kEmptyStack) {
+    if (!is_by_task(options_.grouping) && row.stack == kEmptyStack) {
       leaf = child(base, entries_.of_empty_stack());
-    } else if (!is_by_task()) {
+    } else if (!is_by_task(options_.grouping)) {
       const std::uint32_t visit =
           lay(base, is_waiting && options_.charge_waits_to_user ? user_part(row.stack) : row.stack);
       visits_[visit].samples += amount.samples;

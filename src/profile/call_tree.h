@@ -22,6 +22,12 @@ enum class Grouping : std::uint8_t {
   process,
 };
 
+constexpr std::string_view name(Grouping grouping) {
+  constexpr std::array<std::string_view, 6> kNames{"function", "name", "line", "module", "thread", "process"};
+  return kNames.at(static_cast<std::size_t>(grouping));
+}
+constexpr bool is_by_task(Grouping grouping) { return grouping == Grouping::thread || grouping == Grouping::process; }
+
 enum class EntryKind : std::uint8_t {
   code,
   task,     ///< A thread, a process or a name of theirs. The root is one too.

@@ -72,6 +72,7 @@ std::vector<Measure> event_measures(const Profile& profile) {
 
 std::optional<Measure> wall_time_measure(const Profile& profile) {
   Measure measure{"wall time", Unit::nanoseconds, "nanoseconds", {}, std::vector<double>(profile.events.size()), false};
+  measure.is_wall_time = true;
   bool has_waiting = false;
   bool has_cpu = false;
   bool has_other_counter = false;

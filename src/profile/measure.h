@@ -18,6 +18,7 @@ struct Measure {
   std::vector<double> scales;
   /// Whether a timer or an overflow took every sample at one rate, so that counting them tells the truth.
   bool is_evenly_sampled = true;
+  bool is_wall_time = false;
 
   [[nodiscard]] bool includes(EventId event) const { return event < scales.size() && scales[event] != 0; }
   [[nodiscard]] Amount amount_of(const ProfileRow& row) const;

@@ -62,6 +62,7 @@ struct ProfileBuilder::State {
   BuildOptions options;
   Profile profile;
   StackInterner stacks{profile};
+  RecordingTotals finished_totals;
   const RecordingInfo* info = nullptr;
   /// The first recording from the same machine as this one. Thread ids mean nothing across machines.
   std::uint32_t machine = 0;
@@ -174,14 +175,20 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
 
 void ProfileBuilder::count_filtered_out() { ++state_->profile.counts.filtered_out; }
 
+void ProfileBuilder::update_totals(const RecordingTotals& totals) {
+  RecordingTotals& sum = state_->profile.totals = state_->finished_totals;
+  sum.lost += totals.lost;
+  sum.throttles += totals.throttles;
+  sum.skipped_guests += totals.skipped_guests;
+}
+
 void ProfileBuilder::end_recording(const RecordingTotals& totals) {
   State& state = *state_;
   state.learn_events();
   state.copy_description();
   merge_labels(state.profile.labels, state.info->labels);
-  state.profile.totals.lost += totals.lost;
-  state.profile.totals.throttles += totals.throttles;
-  state.profile.totals.skipped_guests += totals.skipped_guests;
+  update_totals(totals);
+  state.finished_totals = state.profile.totals;
   state.info = nullptr;
 }
 

@@ -26,6 +26,8 @@ class ProfileBuilder {
   std::uint32_t add(const Sample& sample, std::uint64_t weight);
   std::uint32_t add(const Sample& sample) { return add(sample, sample.weight); }
   void count_filtered_out();
+  /// For a view of a recording that is still going on.
+  void update_totals(const RecordingTotals& totals);
   void end_recording(const RecordingTotals& totals);
 
   /// What has been added so far.

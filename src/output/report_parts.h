@@ -1,0 +1,28 @@
+#pragma once
+
+// What `report` and `top` both show.
+
+#include <span>
+
+#include "output/text_page.h"
+#include "profile/breakdown.h"
+#include "profile/call_paths.h"
+
+namespace regprof {
+
+/// "1,003 samples in 1.00 s, none lost, 99.9% of stacks whole"
+[[nodiscard]] std::string sample_summary(const Profile& profile);
+
+/// From each recording's first sample to its last, summed.
+[[nodiscard]] std::uint64_t sampled_duration_ns(const Profile& profile);
+
+[[nodiscard]] TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown,
+                                    Grouping grouping, std::span<const EntryId> entries);
+
+enum class Toward : std::uint8_t { callers, callees };
+
+/// The paths as an outline, each with its share of the whole tree.
+[[nodiscard]] std::vector<TextLine> path_outline(const CallTree& tree, std::span<const CallPath> paths, Toward toward,
+                                                 std::size_t width);
+
+}  // namespace regprof

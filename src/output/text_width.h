@@ -1,0 +1,25 @@
+#pragma once
+
+// Fitting text to a terminal. The text has been through `printable`, unless a function says otherwise.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace regprof {
+
+/// The columns that `text` takes.
+[[nodiscard]] std::size_t display_width(std::string_view text);
+
+/// At most `columns` wide. An ellipsis stands for what is cut from the end, or from the middle.
+[[nodiscard]] std::string clip_end(std::string_view text, std::size_t columns);
+[[nodiscard]] std::string clip_middle(std::string_view text, std::size_t columns);
+
+/// A function's raw name, made printable. To fit, it loses its parameters first, then its template arguments and return
+/// type, and its own last part only when nothing else is left.
+[[nodiscard]] std::string fit_name(std::string_view name, std::size_t columns);
+
+/// Breaks at spaces. A word longer than a line, such as a path, stays whole so that it can be copied.
+[[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, std::size_t columns);
+
+}  // namespace regprof

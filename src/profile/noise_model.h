@@ -1,0 +1,78 @@
+#pragma once
+
+// Two runs of one program differ for three reasons: samples fall by chance, the machine runs everything faster or
+// slower, and it slows some code more than other code. A change is real only if all three together cannot explain it.
+
+#include <span>
+
+#include "profile/profile.h"
+
+namespace regprof {
+
+/// What one recording says of one function.
+struct Observation {
+  Amount amount;
+  /// How much its share varied within the recording: the variance, over that of independent samples. Regular work
+  /// gives less than one; phases, and code that feels the machine's load, give more.
+  double dispersion = 1;
+};
+
+struct ObservedPair {
+  Observation before;
+  Observation after;
+};
+
+/// What is assumed of the two runs.
+enum class RunModel : std::uint8_t {
+  noisy,       ///< They did the same work on a machine whose speed varies.
+  steady,      ///< They did the same work, and only sampling is uncertain.
+  normalized,  ///< They did different amounts of work, so only shares compare.
+};
+
+struct Change {
+  Amount before;
+  Amount after;
+  /// The factor by which it would have grown anyway.
+  double scale = 1;
+  /// The growth beyond that, in weight.
+  double delta = 0;
+  /// The largest `delta` that noise explains.
+  double margin = 0;
+  bool is_real = false;
+};
+
+class NoiseModel {
+ public:
+  /// `selves` has every function's own samples. `tests` is how many changes will be judged that are large enough to
+  /// matter: the more there are, the likelier one stands out by chance.
+  NoiseModel(std::span<const ObservedPair> selves, RunModel model, std::size_t tests);
+
+  /// The factor by which the typical function grew, which is put down to the machine.
+  [[nodiscard]] double scale() const { return scale_; }
+
+  [[nodiscard]] Change judge_self(const ObservedPair& pair) const;
+  /// Totals overlap, so none is typical: the growth is taken against all that is outside this one.
+  [[nodiscard]] Change judge_total(const ObservedPair& pair) const;
+
+ private:
+  /// An estimate of the machine's factor, with the variance of its logarithm.
+  struct Drift {
+    double scale = 1;
+    double variance = 0;
+  };
+
+  void estimate_scale(std::span<const ObservedPair> selves);
+  void estimate_inflation(std::span<const ObservedPair> selves);
+  [[nodiscard]] Drift drift_outside(const ObservedPair& pair) const;
+  [[nodiscard]] double variance_of(const ObservedPair& pair) const;
+  [[nodiscard]] Change judge(const ObservedPair& pair, bool against_the_rest) const;
+
+  RunModel model_;
+  Amount before_;
+  Amount after_;
+  double deviations_;
+  double scale_ = 1;
+  double inflation_ = 1;
+};
+
+}  // namespace regprof
