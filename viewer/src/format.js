@@ -38,14 +38,16 @@ export function formatWeight(weight, unit) {
   return formatAmount(weight, unit) + (unit === 'nanoseconds' ? '' : ` ${unit}`);
 }
 
-/** A C++ or Rust name without its parameters and template arguments. @param {string} name */
+/** A C++ name without its return type, template arguments and parameters. @param {string} name */
 export function shortName(name) {
   let short = '';
   let depth = 0;
-  for (const [token] of name.matchAll(/\(anonymous namespace\)::|operator(?:\(\)|[<>=-]+)|->|[\w: ]+?\b|[^]/g)) {
+  for (const [token] of name.matchAll(/\(anonymous namespace\)::|operator(?:\(\)|[<>=-]+)|->|\w+|[^]/g)) {
     if (token === '<' || token === '(') depth++;
     else if (token === '>' || token === ')') depth--;
     else if (depth === 0 && !token.startsWith('(anonymous')) short += token;
   }
-  return depth === 0 && /^\w/.test(short) ? short.trim() : name;
+  // Go, Rust and JIT compilers use brackets in other ways, and their names stay whole.
+  const isPlain = depth === 0 && /^\w[^./]*$/.test(short) && short !== name;
+  return isPlain ? short.replace(/( const| &+)+$/, '').replace(/^((?!\S*operator)\S+ )+(?=\S)/, '').trim() : name;
 }

@@ -1,0 +1,123 @@
+// Debian's Chromium, and the viewer as a person uses it.
+
+import assert from 'node:assert/strict';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+
+const ROW_PIXELS = 18;
+
+export function launchBrowser() {
+  return chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium', args: ['--disable-gpu'] });
+}
+
+export class Viewer {
+  /** Console messages, uncaught errors, dialogs, and requests for anything but the page. */
+  troubles = [];
+
+  static async open(browser, file, fragment = '', options = {}) {
+    const viewer = new Viewer();
+    const url = pathToFileURL(file).href;
+    const page = (viewer.page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options }));
+    page.setDefaultTimeout(120_000);
+    page.on('console', (message) => viewer.troubles.push(`console: ${message.text()}`));
+    page.on('pageerror', (error) => viewer.troubles.push(`error: ${error.stack}`));
+    page.on('dialog', (dialog) => viewer.troubles.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
+    page.on('request', (request) => request.url() === url || viewer.troubles.push(`request: ${request.url()}`));
+    await page.goto(url + fragment);
+    await viewer.drawn();
+    return viewer;
+  }
+
+  async drawn() {
+    const failure = this.page.locator('#loading:has-text("cannot be shown")');
+    await this.page.locator('#caption data').or(failure).first().waitFor();
+    assert.deepEqual(await failure.allTextContents(), []);
+  }
+
+  async close() {
+    await this.page.close();
+    assert.deepEqual(this.troubles, []);
+  }
+
+  async press(...keys) {
+    for (const key of keys) await this.page.keyboard.press(key);
+  }
+
+  /** The exact numbers behind the rounded ones in `selector`. */
+  values(selector) {
+    return this.page.locator(`${selector} data`).evaluateAll((cells) => cells.map((cell) => Number(cell.value)));
+  }
+
+  texts(selector) {
+    return this.page.locator(selector).allTextContents();
+  }
+
+  /** Each row as its name and its exact numbers. */
+  rows(selector) {
+    return this.page.locator(selector).evaluateAll((rows) =>
+      rows.map((row) => [
+        row.querySelector('.name').textContent,
+        ...[...row.querySelectorAll('data')].map((cell) => Number(cell.value)),
+      ]),
+    );
+  }
+
+  table() {
+    return this.rows('#functions [role=option]');
+  }
+
+  async select(name) {
+    await this.page.fill('#search', name);
+    await this.page.locator('#functions').getByText(name, { exact: true }).first().click();
+    await this.page.fill('#search', '');
+  }
+
+  fragment(key) {
+    return this.page.evaluate((name) => new URLSearchParams(location.hash.slice(1)).get(name), key);
+  }
+
+  /** Points at a share of the flame graph's width in a row, counted from the top or else back from the bottom. */
+  async point(share, row) {
+    const { x, y, width, height } = await this.page.locator('#flame canvas').boundingBox();
+    await this.page.mouse.move(x + share * width, y + (row < 0 ? height : 0) + (row + 0.5) * ROW_PIXELS);
+    return (await this.rows('#tooltip:visible'))[0];
+  }
+
+  /** The row in which a function's box lies, straight below a share of the width. */
+  async rowOf(name, share) {
+    for (let row = 0; ; row++) {
+      const box = await this.point(share, row);
+      assert.ok(box, `${name} is not at ${share}`);
+      if (box[0] === name) return row;
+    }
+  }
+
+  async click() {
+    await this.page.mouse.down();
+    await this.page.mouse.up();
+  }
+
+  async dragOnTimeline(from, to) {
+    const { x, y, width, height } = await this.page.locator('#ruler').boundingBox();
+    await this.page.mouse.move(x + from * width, y + height + 8);
+    await this.page.mouse.down();
+    await this.page.mouse.move(x + to * width, y + height + 8, { steps: 3 });
+    await this.page.mouse.up();
+    return (await this.fragment('range'))?.split('_').map(Number);
+  }
+
+  /** The distinct colours along a row of the flame graph, just below its top edge and so above the label. */
+  coloursInRow(row) {
+    return this.page.locator('#flame canvas').evaluate((canvas, y) => {
+      const { data } = canvas.getContext('2d').getImageData(4, y, canvas.width / 2, 1);
+      return [...new Set(new Uint32Array(data.buffer))];
+    }, row * ROW_PIXELS + 1);
+  }
+}
+
+/** Runs `use` on the page, which must raise no trouble. */
+export async function withViewer(browser, [file, fragment, options], use) {
+  const viewer = await Viewer.open(browser, file, fragment, options);
+  await use(viewer);
+  await viewer.close();
+}

@@ -1,0 +1,108 @@
+// Builds programs, records them, and asks `report` for the numbers that the tests expect.
+
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const FOLDER = fs.mkdtempSync(path.join(os.tmpdir(), 'regprof-'));
+export const MARKUP = '</script><img src=x onerror=alert(1)><!--"&amp;';
+export const SECRET = 'not for the page';
+const PROGRAM = process.env.REGPROF ?? path.join(ROOT, 'build/release/regprof');
+const TEST_DATA = process.env.REGPROF_TEST_DATA ?? path.join(ROOT, '../shared');
+
+process.on('exit', () => fs.rmSync(FOLDER, { recursive: true, force: true }));
+
+/** The standard output of a command that must succeed. */
+export function run(command, args, env = {}) {
+  const options = { cwd: FOLDER, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 30, timeout: 300_000 };
+  return execFileSync(command, args, { ...options, env: { ...process.env, DEBUGINFOD_URLS: '', ...env } });
+}
+
+export const regprof = (...args) => run(PROGRAM, args);
+
+function once(make) {
+  let result;
+  return () => (result ??= make());
+}
+
+function compile(source, ...flags) {
+  const program = path.join(FOLDER, path.basename(source, '.c'));
+  run('gcc', ['-O2', '-g', '-pthread', ...flags, path.join(ROOT, source), '-o', program]);
+  return program;
+}
+
+/** Returns the arguments with which a reader takes the recording. */
+function record(name, options, ...command) {
+  regprof('record', '-o', `${name}.data`, ...options, '--', ...command);
+  return ['-i', `${name}.data`];
+}
+
+const CLOCK = ['-e', 'cpu-clock', '-F', '2000'];
+
+export const calltree = once(() => {
+  const options = [...CLOCK, '--label', 'service=api'];
+  return record('calltree', options, compile('workloads/calltree.c'), '200', 'pqk');
+});
+
+export const blocked = once(() => record('blocked', [...CLOCK, '--off-cpu'], compile('workloads/blocked.c')));
+
+export const twoEvents = once(() => {
+  const options = ['-e', 'cpu-clock', '-e', 'page-faults/period=1/'];
+  return record('events', options, compile('workloads/calltree.c'), '100', 'p');
+});
+
+export const calls = once(() => record('calls', ['--call', 'leaf_spin'], compile('workloads/calltree.c'), '20', 'pq'));
+
+/** No unwind table describes this program's own code. */
+export const guessed = once(() => {
+  const flags = ['-g0', '-O0', '-fno-omit-frame-pointer', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'];
+  const program = `${FOLDER}/untabled`;
+  fs.renameSync(compile('workloads/calltree.c', ...flags), program);
+  return record('guessed', CLOCK, program, '100', 'p');
+});
+
+/** Its stack is far deeper than the bytes that are copied. */
+export const truncated = once(() => {
+  const options = [...CLOCK, '--capture', 'perf', '--call-graph', 'dwarf,8192', '--duration', '0.3s'];
+  return record('truncated', options, compile('workloads/deep_stack.c'));
+});
+
+export const oddities = once(() => {
+  const program = compile('viewer/test/programs/oddities.c');
+  run('objcopy', ['--redefine-sym', `markup=${MARKUP}`, program]);
+  fs.writeFileSync(`${FOLDER}/secret.pem`, `${SECRET}\n`);
+  fs.symlinkSync('secret.pem', `${FOLDER}/link.c`);
+  return record('oddities', [...CLOCK, '--user-regs'], program, '50000000');
+});
+
+/** A real arm64 recording of a virtual machine. Without the public recordings the test skips, but not in CI. */
+export function guests(t) {
+  const folder = path.join(TEST_DATA, 'recordings/arm64-kvm-guest');
+  if (fs.existsSync(folder) || process.env.CI) return ['-i', `${folder}/perf.data`, '--sysroot', `${folder}/sysroot`];
+  t.skip('set REGPROF_TEST_DATA to the folder of public recordings');
+  return null;
+}
+
+/** One event of `report --json`, by default the first, with `entry(name)` to look a function up. */
+export function report(input, ...filters) {
+  return reportEvents(input, ...filters)[0];
+}
+
+export function reportEvents(input, ...filters) {
+  return JSON.parse(regprof('report', '--json', ...input, ...filters)).events.map((event) => ({
+    ...event,
+    entry: (name) => event.entries.find((entry) => entry.name === name),
+  }));
+}
+
+let exportCount = 0;
+
+/** Returns the file's path. The extension chooses the format. */
+export function exportAs(extension, input, ...options) {
+  const file = path.join(FOLDER, `export-${++exportCount}${extension}`);
+  regprof('export', '-o', file, ...input, ...options);
+  return file;
+}
