@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/text.h"
 #include "output/html_audit.h"
 #include "output/source_tree.h"
 #include "output/tracks.h"
@@ -35,11 +34,7 @@ std::string_view kind_on_page(const Profile& profile, const SourceStep& step) {
   if (step.kind != SourceStep::Kind::code) return step.kind == SourceStep::Kind::gap ? "broken" : "waiting";
   if (is_guest(step.mode)) return "guest";
   if (step.mode == Mode::kernel || step.mode == Mode::hypervisor) return "kernel";
-  const ProfileModule& module = profile.modules[profile.functions[step.function].module];
-  const std::string_view name = base_name(module.path);
-  const bool is_shared_object = name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
-  return is_shared_object || module.kind == ModuleKind::vdso || module.kind == ModuleKind::kernel_page ? "library"
-                                                                                                       : "program";
+  return is_library(profile.modules[profile.functions[step.function].module]) ? "library" : "program";
 }
 
 /// The stacks of all rows under one root, in preorder: a node then needs only its depth, which compresses well.

@@ -5,6 +5,7 @@
 #include <protozero/pbf_builder.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/escape.h"
 #include "output/encoding.h"
@@ -104,6 +105,18 @@ std::vector<SampledRange> sampled_ranges(const Profile& profile) {
   return ranges;
 }
 
+/// pprof takes the first mapping for the main program, which here is the one with the most frames.
+std::vector<ModuleId> mapping_order(const Profile& profile) {
+  std::vector<std::size_t> frames(profile.modules.size());
+  for (const ProfileFrame& frame : profile.frames) ++frames[frame.module];
+  std::vector<ModuleId> order(profile.modules.size() - 1);
+  std::iota(order.begin(), order.end(), 1);
+  std::ranges::stable_sort(order, std::greater{}, [&](ModuleId id) {
+    return std::pair(profile.modules[id].kind == ModuleKind::file && !is_library(profile.modules[id]), frames[id]);
+  });
+  return order;
+}
+
 std::int64_t as_pprof_value(std::uint64_t value) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>(value, INT64_MAX));
 }
@@ -119,7 +132,7 @@ class PprofEncoder {
   std::string encode() {
     add_header();
     for (const ProfileRow& row : profile_.rows) add_sample(row);
-    for (ModuleId module = 1; module < profile_.modules.size(); ++module) add_mapping(module);
+    for (const ModuleId module : mapping_order(profile_)) add_mapping(module);
     for (FrameId frame = 0; frame < profile_.frames.size(); ++frame) add_location(frame);
     for (std::uint32_t remark = 0; remark < remarks_.keys().size(); ++remark) add_remark(remark);
     for (std::uint32_t function = 0; function < functions_.keys().size(); ++function) add_function(function);

@@ -74,6 +74,12 @@ std::vector<Track> split_into_tracks(const Profile& profile) {
   return tracks;
 }
 
+bool is_library(const ProfileModule& module) {
+  const std::string_view name = base_name(module.path);
+  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos || module.kind == ModuleKind::vdso ||
+         module.kind == ModuleKind::kernel_page;
+}
+
 std::string thread_name(const ProfileThread& thread) { return thread.comm.empty() ? "[unknown]" : thread.comm; }
 
 std::string command_text(const ProfileRecording& recording) { return joined_words(recording.command_line); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A profile's timeline as the viewers of other tools want it.
+// A profile's timeline and names, as our viewer and other tools want them.
 
 #include <string>
 #include <vector>
@@ -43,6 +43,8 @@ struct Track {
 /// Each sample of the timeline is in one track. The main measure comes first, and in each the heaviest thread.
 [[nodiscard]] std::vector<Track> split_into_tracks(const Profile& profile);
 
+/// Whether it is user code that programs share: a shared object, or code from the kernel such as the vDSO.
+[[nodiscard]] bool is_library(const ProfileModule& module);
 [[nodiscard]] std::string thread_name(const ProfileThread& thread);
 /// What was profiled: the recorded command, or else the name of the recording.
 [[nodiscard]] std::string profile_title(const Profile& profile);

@@ -23,14 +23,9 @@ function auditSection({ title, rows }, samples) {
 
 /** @param {Finding} finding */
 function advice({ serious, samples, summary, remedy }) {
+  const words = remedy.split('`').map((text, i) => (i % 2 === 1 ? el('code', {}, text) : text));
   const count = el('b', {}, samples > 0 ? `${formatCount(samples, 'sample')}: ` : '');
-  return el(
-    'p',
-    { class: serious ? 'advice serious' : 'advice' },
-    count,
-    `${summary} `,
-    el('span', { class: 'muted' }, remedy),
-  );
+  return el('p', { class: serious ? 'advice serious' : 'advice' }, count, `${summary} `, el('span', {}, ...words));
 }
 
 /** @param {App} app */

@@ -15,6 +15,7 @@ function boxFigures({ weights }, box) {
 function boxRemarks({ profile, weights, inverted }, box) {
   const { functions, modules, audit } = profile;
   const kind = functions.kind[box.func];
+  if (kind === 'root') return [inverted ? 'the functions that ran, and then their callers' : 'click a box to zoom'];
   if (kind === 'broken') {
     const rows = audit.sections.flatMap((section) => section.rows);
     return [rows.find(({ name }) => functions.name[box.func] === `[${name}]`)?.meaning ?? ''];

@@ -49,5 +49,10 @@ export function shortName(name) {
   }
   // Go, Rust and JIT compilers use brackets in other ways, and their names stay whole.
   const isPlain = depth === 0 && /^\w[^./]*$/.test(short) && short !== name;
-  return isPlain ? short.replace(/( const| &+)+$/, '').replace(/^((?!\S*operator)\S+ )+(?=\S)/, '').trim() : name;
+  return isPlain
+    ? short
+        .replace(/( const| &+)+$/, '')
+        .replace(/^((?!\S*operator)\S+ )+(?=\S)/, '')
+        .trim()
+    : name;
 }

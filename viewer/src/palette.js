@@ -39,7 +39,7 @@ export const PALETTES = {
   },
   dark: {
     kinds: {
-      program: [27, 68, 37],
+      program: [29, 58, 37],
       library: [46, 26, 27],
       kernel: [207, 62, 38],
       guest: [268, 70, 78],

@@ -9,15 +9,16 @@ import { mountTracks } from './tracks.js';
 const SHORTEST_DRAG_PIXELS = 3;
 const KEY_STEPS = 20;
 
-/** Ticks at round times, about 100 pixels apart. @param {Span} span @param {number} width */
+/** Ticks at round times, at least 80 pixels apart. @param {Span} span @param {number} width */
 function rulerTicks([start, end], width) {
   const least = Math.max(1, ((end - start) * 80) / Math.max(width, 80));
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const [unit, name] = end >= 1e9 ? [1e9, 's'] : [1e6, 'ms'];
   const decimals = Math.max(0, -Math.floor(Math.log10(step / unit)));
+  const lastLabel = end - least / 2;
   const ticks = [];
-  for (let tick = Math.ceil(start / step); tick * step < end && ticks.length < 100; tick++) {
+  for (let tick = Math.ceil(start / step); tick * step < lastLabel && ticks.length < 100; tick++) {
     const label = el('span', {}, `${((tick * step) / unit).toFixed(decimals)} ${name}`);
     label.style.left = `${(100 * (tick * step - start)) / (end - start)}%`;
     ticks.push(label);

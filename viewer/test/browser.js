@@ -54,12 +54,14 @@ export class Viewer {
 
   /** Each row as its name and its exact numbers. */
   rows(selector) {
-    return this.page.locator(selector).evaluateAll((rows) =>
-      rows.map((row) => [
-        row.querySelector('.name').textContent,
-        ...[...row.querySelectorAll('data')].map((cell) => Number(cell.value)),
-      ]),
-    );
+    return this.page
+      .locator(selector)
+      .evaluateAll((rows) =>
+        rows.map((row) => [
+          row.querySelector('.name').textContent,
+          ...[...row.querySelectorAll('data')].map((cell) => Number(cell.value)),
+        ]),
+      );
   }
 
   table() {
@@ -108,10 +110,13 @@ export class Viewer {
 
   /** The distinct colours along a row of the flame graph, just below its top edge and so above the label. */
   coloursInRow(row) {
-    return this.page.locator('#flame canvas').evaluate((canvas, y) => {
-      const { data } = canvas.getContext('2d').getImageData(4, y, canvas.width / 2, 1);
-      return [...new Set(new Uint32Array(data.buffer))];
-    }, row * ROW_PIXELS + 1);
+    return this.page.locator('#flame canvas').evaluate(
+      (canvas, y) => {
+        const { data } = canvas.getContext('2d').getImageData(4, y, canvas.width / 2, 1);
+        return [...new Set(new Uint32Array(data.buffer))];
+      },
+      row * ROW_PIXELS + 1,
+    );
   }
 }
 

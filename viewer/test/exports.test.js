@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import Ajv from 'ajv';
 
@@ -64,6 +65,7 @@ test('pprof gets labels, build ids, inline lines and addresses that its own symb
   const file = exportAs('.pprof', calltree());
   const whole = report(calltree());
   assertSameTotals(pprofTop(file, '-tagfocus=service=^api$'), whole);
+  assert.match(pprof(file, '-top'), /^File: calltree$/m);
   assert.match(pprof(file, '-tags'), /thread: Total.*\n.*: calltree/);
   const [, buildId] = run('readelf', ['-n', 'calltree']).match(/Build ID: (\w+)/);
   assert.ok(pprof(file, '-raw').includes(`${FOLDER}/calltree ${buildId} [FN][FL][LN][IN]`));
@@ -109,7 +111,10 @@ test('speedscope exports fit its schema', () => {
   for (const input of [oddities(), blocked(), twoEvents()]) {
     const file = readJson(exportAs('.speedscope.json', input));
     assert.ok(isValid(file), JSON.stringify(isValid.errors));
-    assert.equal(sum(file.profiles.flatMap(({ weights }) => weights)), sum(reportEvents(input).map(({ weight }) => weight)));
+    assert.equal(
+      sum(file.profiles.flatMap(({ weights }) => weights)),
+      sum(reportEvents(input).map(({ weight }) => weight)),
+    );
   }
 });
 
@@ -129,26 +134,42 @@ test('speedscope shows the totals of report, and reads the text of script', asyn
   assert.ok(row('leaf_spin')[1] > 0 && row('outer')[2] <= row('main')[2] + 1);
 });
 
+async function whenItSucceeds(attempt) {
+  for (const deadline = Date.now() + 60_000; ; await delay(200)) {
+    try {
+      return attempt();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
 /** Mozilla's own importer, with all threads selected. It runs as a daemon, which the test stops. */
-function firefoxFunctions(file) {
+async function firefoxFunctions(file) {
   const env = { PROFILER_CLI_SESSION_DIR: `${FOLDER}/firefox`, PROFILER_CLI_NO_SYMBOLICATE: '1' };
   const cli = (...args) => run(process.execPath, [`${MODULES}/.bin/profiler-cli`, ...args], env);
-  cli('load', file);
   try {
-    cli('thread', 'select', readJson(file).threads.map((_, i) => `t-${i}`).join(','));
+    cli('load', file);
+  } catch (error) {
+    // It gives its daemon half a second to start, which a busy machine overruns.
+    assert.match(error.stderr, /did not become ready/);
+  }
+  try {
+    const threads = readJson(file).threads.map((_, i) => `t-${i}`);
+    await whenItSucceeds(() => cli('thread', 'select', threads.join(',')));
     return JSON.parse(cli('thread', 'functions', '--json', '--limit', '0', '--include-idle')).functions;
   } finally {
     cli('stop');
   }
 }
 
-test("the Firefox Profiler shows the totals of report", () => {
+test('the Firefox Profiler shows the totals of report', async () => {
   for (const input of [calltree(), oddities(), truncated()]) {
-    const functions = firefoxFunctions(exportAs('.json', input));
+    const functions = await firefoxFunctions(exportAs('.json', input));
     const shown = functions.map(({ name, selfSamples, totalSamples }) => [name, selfSamples * 1e6, totalSamples * 1e6]);
     assertSameTotals(shown, report(input), 1);
   }
-  const whole = sum(firefoxFunctions(exportAs('.json', blocked())).map(({ selfSamples }) => selfSamples));
+  const whole = sum((await firefoxFunctions(exportAs('.json', blocked()))).map(({ selfSamples }) => selfSamples));
   assert.ok(Math.abs(whole * 1e6 - report(blocked()).weight) < 1);
 });
 
@@ -159,7 +180,10 @@ test('perf and hotspot read a perf export, with the totals of report', () => {
   const text = run('perf', ['report', '-i', file, ...options]);
   assert.ok(text.includes(`Event count (approx.): ${whole.weight}\n`));
   for (const { name, self_weight: self, total_weight: total } of ['leaf_spin', 'middle', 'main'].map(whole.entry)) {
-    const [share, , period] = text.match(new RegExp(`^.*\\] ${name}\\b`, 'm'))[0].split(';').map(parseFloat);
+    const [share, , period] = text
+      .match(new RegExp(`^.*\\] ${name}\\b`, 'm'))[0]
+      .split(';')
+      .map(parseFloat);
     assert.equal(period, self);
     assert.ok(Math.abs(share - (100 * total) / whole.weight) < 0.01);
   }

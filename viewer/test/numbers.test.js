@@ -150,7 +150,10 @@ test('filters choose threads, and CPU or waiting time', () =>
   }));
 
 test('a range inside a wait counts the part of it that it covers', async () => {
-  const samples = regprof('script', '--format', 'jsonl', ...blocked()).trim().split('\n').map(JSON.parse);
+  const samples = regprof('script', '--format', 'jsonl', ...blocked())
+    .trim()
+    .split('\n')
+    .map(JSON.parse);
   const longest = samples.reduce((a, b) => (b.period > a.period ? b : a));
   const start = longest.time_ns - samples[0].time_ns + 1_000_000;
   await withViewer(browser, [exportAs('.html', blocked()), `#range=${start}_${start + 5000}`], async (viewer) => {

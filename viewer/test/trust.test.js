@@ -40,7 +40,10 @@ test('the policy refuses the network and markup even to a script in the page', a
     return (await violation).effectiveDirective;
   });
   assert.equal(refused, 'connect-src');
-  await assert.rejects(tab.evaluate(() => (document.body.innerHTML = '<p>')), /TrustedHTML/);
+  await assert.rejects(
+    tab.evaluate(() => (document.body.innerHTML = '<p>')),
+    /TrustedHTML/,
+  );
   await tab.close();
 });
 
@@ -61,7 +64,10 @@ test('only source is embedded, and the page lists it', async () => {
   assert.ok(!embeddedData(exportAs('.html', oddities(), '--no-source')).includes('the hot line'));
   await withViewer(browser, [page, '#tab=audit'], async (viewer) => {
     const listed = await viewer.texts('[aria-label="Source files"] .path');
-    assert.deepEqual(listed.map((file) => file.split('/').at(-1)), ['oddities.c']);
+    assert.deepEqual(
+      listed.map((file) => file.split('/').at(-1)),
+      ['oddities.c'],
+    );
   });
 });
 
@@ -71,7 +77,9 @@ test('a function shows the values of its registers', () =>
     await viewer.select('inlined_spin');
     const row = `.register:has(b:text-is("${name}"))`;
     assert.equal((await viewer.texts(`${row} code`))[0], '0x5eed');
-    const counted = JSON.parse(regprof('values', '--json', '--value', name, '--function', 'inlined_spin', ...oddities()));
+    const counted = JSON.parse(
+      regprof('values', '--json', '--value', name, '--function', 'inlined_spin', ...oddities()),
+    );
     assert.equal((await viewer.values(row))[0], counted.values[0].count);
   }));
 
@@ -107,10 +115,18 @@ test('broken stacks gather under their reason, and the audit panel has the count
     assert.equal((await viewer.point(0.9, 1))[0], '[truncated]');
     assert.ok(await viewer.page.isVisible('#trust.doubtful'));
     await viewer.page.click('#trust');
-    for (const [title, counts] of [['Stack ends', audit.stack_ends], ['Modes', audit.modes]]) {
+    for (const [title, counts] of [
+      ['Stack ends', audit.stack_ends],
+      ['Modes', audit.modes],
+    ]) {
       const values = await viewer.values(`[aria-label="${title}"]`);
       const shown = (await viewer.texts(`[aria-label="${title}"] b`)).map((name, i) => [name, values[i]]);
-      assert.deepEqual(shown.sort(), Object.entries(counts).filter(([, count]) => count > 0).sort());
+      assert.deepEqual(
+        shown.sort(),
+        Object.entries(counts)
+          .filter(([, count]) => count > 0)
+          .sort(),
+      );
     }
     assert.match((await viewer.texts('.advice.serious')).join(), /beyond the bytes that were copied/);
   }));
