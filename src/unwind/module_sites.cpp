@@ -24,6 +24,15 @@ bool is_in_undescribed_epilogue(const AbiInfo& abi, const Step& table, const Ste
   return read.cfa.source == abi.sp && read.rule_for(table.cfa.source) == nullptr;
 }
 
+/// Whether a row puts the return address outside its own frame, as glibc's do in i386's memcmp and in arm64's resolver.
+bool is_impossible(const AbiInfo& abi, const Step& step) {
+  const Rule& slot = step.return_address;
+  const bool is_saved = slot.kind == Rule::Kind::saved || slot.kind == Rule::Kind::saved_in_red_zone;
+  if (!is_saved || step.cfa != Rule::register_plus(abi.sp, step.cfa.operand) || step.rule_for(abi.sp) != nullptr)
+    return false;
+  return slot.operand >= 0 || (!abi.link_register && step.cfa.operand + slot.operand < 0);
+}
+
 bool saves_part_of(const Step& table, const Step& read) {
   return read.return_address == table.return_address && std::ranges::all_of(read.rules(), [&](const Rule& rule) {
            const Rule* same = table.rule_for(rule.target);
@@ -43,7 +52,7 @@ ModuleSites::ModuleSites(const Module& module, const ElfFile& elf, const AbiInfo
 
 Site ModuleSites::describe(CodePosition position, bool at_call) {
   const FileOffset offset{code_.offset_of(position)};
-  if (const Step* step = signal_trampoline_step(code_, offset.value)) {
+  if (const Step* step = trampoline_step(offset, at_call)) {
     return {.step = step, .method = Site::Method::step, .origin = Site::Origin::planted};
   }
   const Site::Origin origin = !at_call || follows_call(code_, position) ? Site::Origin::call : Site::Origin::planted;
@@ -54,16 +63,29 @@ Site ModuleSites::describe(CodePosition position, bool at_call) {
   const Place place{position, at_call, *address};
   if (origin != Site::Origin::call) {
     if (is_go_ && describe_go_frame(place).end == StackEnd::root) return Site::stopping(StackEnd::root);
-    return Site::stopping(StackEnd::root, origin_without_call(offset));
+    return Site::stopping(StackEnd::root, starts_function(offset) ? Site::Origin::function_start : Site::Origin::none);
   }
   Site site = is_go_ ? describe_go_frame(place) : describe_frame(place);
   site.follows_clone = !at_call && follows_clone(code_, offset.value);
   return site;
 }
 
-Site::Origin ModuleSites::origin_without_call(FileOffset offset) {
+const Step* ModuleSites::second_opinion(CodePosition position, bool at_call) {
+  const std::optional<ElfAddress> address = elf_.address_of(FileOffset{code_.offset_of(position)});
+  if (!address) return nullptr;
+  const std::optional<Exit> exit = find_exit(listing(), with_instruction_set({position, at_call, *address}), at_call);
+  return exit && exit->evidence == Exit::Evidence::returns ? pool_.intern(exit->step) : nullptr;
+}
+
+const Step* ModuleSites::trampoline_step(FileOffset offset, bool at_call) {
+  if (const Step* step = signal_trampoline_step(code_, offset.value)) return step;
+  const Step* step = at_call ? nullptr : sigreturn_step(code_, offset.value);
+  return step != nullptr && !starts_function(offset) ? step : nullptr;
+}
+
+bool ModuleSites::starts_function(FileOffset offset) {
   const std::optional<Range<FileOffset>> function = function_range(offset);
-  return function && function->start == offset ? Site::Origin::function_start : Site::Origin::none;
+  return function && function->start == offset;
 }
 
 Site ModuleSites::describe_frame(const Place& place) {
@@ -97,12 +119,13 @@ Site ModuleSites::from_table(const Place& place, const CfiTable::Match& match) {
   const Step& step = *match.step;
   const bool starts_at_entry = elf_.entry() - match.function.start <= (abi().abi == Abi::arm32 ? 1U : 0U);
   if (step.return_address.kind == Rule::Kind::undefined || (starts_at_entry && is_program())) {
-    return Site::stopping(StackEnd::root);
+    return !place.at_call && is_in_pc_thunk(code_, place.position) ? from_code(place) : Site::stopping(StackEnd::root);
   }
   if (step.cfa.kind == Rule::Kind::undefined) return Site::stopping(StackEnd::no_unwind_info);
-  // glibc's arm64 resolver leaves out the two words that the PLT has pushed, and has its return address among them.
-  const bool ends_too_low = step.return_address.kind == Rule::Kind::saved && step.return_address.operand >= 0;
-  if (abi().abi == Abi::arm64 && ends_too_low && step.rule_for(abi().sp) == nullptr) return from_code(place);
+  // The arm64 resolver's first row is wrong too, which shows only in its second.
+  const bool is_arm64_start = abi().abi == Abi::arm64 && place.address == match.function.start;
+  const auto second_row = is_arm64_start ? tables_.find(place.address + 4, pool_) : std::nullopt;
+  if (is_impossible(abi(), step) || (second_row && is_impossible(abi(), *second_row->step))) return from_code(place);
   const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, step);
   return stepping(correction != nullptr ? correction : &step);
 }
@@ -115,7 +138,7 @@ const Step* ModuleSites::correct_table(const Place& place, const Step& table) {
       find_exit(listing(), with_instruction_set(place), false, is_exidx ? kSearchedInstructions : 4 * kLongestEpilogue);
   if (!exit) return nullptr;
   const Step& read = exit->step;
-  if (exit->evidence == Exit::Evidence::computed_jump) {
+  if (exit->evidence == Exit::Evidence::doubtful) {
     // With nothing left to pop, this is either a switch in the body or a tail call after the epilogue.
     const std::optional<Step> undone =
         is_exidx ? find_prologue(listing(), with_instruction_set(place), false) : std::nullopt;
@@ -134,8 +157,7 @@ Site ModuleSites::from_code(const Place& place) {
   const CodePosition position = with_instruction_set(place);
   const std::optional<Exit> exit = find_exit(listing(), position, place.at_call);
   std::optional<Step> step;
-  if (!exit || exit->evidence == Exit::Evidence::computed_jump)
-    step = find_prologue(listing(), position, place.at_call);
+  if (!exit || exit->evidence == Exit::Evidence::doubtful) step = find_prologue(listing(), position, place.at_call);
   if (!step && exit) step = exit->step;
 
   const bool has_frame_pointer = keeps_frame_pointers(code_, position);

@@ -16,6 +16,8 @@ class ModuleSites {
 
   /// `at_call` says that `position` is a return address. On arm32 only those have a Thumb bit.
   [[nodiscard]] Site describe(CodePosition position, bool at_call);
+  /// What the code itself says, for where a table has led to a bad frame. Null unless it surely returns.
+  [[nodiscard]] const Step* second_opinion(CodePosition position, bool at_call);
   [[nodiscard]] std::optional<Range<FileOffset>> function_range(FileOffset offset);
 
  private:
@@ -28,7 +30,8 @@ class ModuleSites {
 
   Site describe_frame(const Place& place);
   Site describe_go_frame(const Place& place);
-  Site::Origin origin_without_call(FileOffset offset);
+  const Step* trampoline_step(FileOffset offset, bool at_call);
+  bool starts_function(FileOffset offset);
   Site from_table(const Place& place, const CfiTable::Match& match);
   Site from_code(const Place& place);
   /// The step at a PC where the table is known to be silent or wrong. Null where the table holds.

@@ -81,17 +81,25 @@ constexpr auto kTrampolines = std::to_array<Trampoline>({
 }  // namespace
 
 const Step* signal_trampoline_step(const Code& code, std::uint64_t offset) {
-  const Trampoline* just_past = nullptr;
   for (const Trampoline& trampoline : kTrampolines) {
     if (trampoline.abi != code.abi->abi) continue;
     const CodePattern& pattern = trampoline.pattern;
     if (code.has(offset, pattern) || code.has(offset - trampoline.first_instruction_bytes, pattern)) {
       return &(signal_steps().*trampoline.step);
     }
-    if (code.has(offset - pattern.size(), pattern)) just_past = &trampoline;
   }
-  // While the kernel runs sigreturn, the pc is past the trampoline. That may also be the start of the next one.
-  return just_past != nullptr ? &(signal_steps().*just_past->step) : nullptr;
+  return nullptr;
+}
+
+const Step* sigreturn_step(const Code& code, std::uint64_t offset) {
+  const Step* step = nullptr;
+  for (const Trampoline& trampoline : kTrampolines) {
+    const bool ends_here =
+        trampoline.abi == code.abi->abi && code.has(offset - trampoline.pattern.size(), trampoline.pattern);
+    // Where two match, the later is the one without the pop, which has been done by now.
+    if (ends_here) step = &(signal_steps().*trampoline.step);
+  }
+  return step;
 }
 
 const Step* signal_frame_step(FrameState& frame) {

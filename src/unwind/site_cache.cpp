@@ -19,6 +19,8 @@ const Step& vsyscall_step() {
   return step;
 }
 
+std::uint64_t key_of(CodePosition position, bool at_call) { return position << 1 | (at_call ? 1U : 0U); }
+
 Site site_without_elf(const Module& module, Abi abi) {
   using enum Site::Method;
   const Site signal_or_leaf{
@@ -41,8 +43,9 @@ struct SiteCache::Modules {
   struct Known {
     /// Null if the module has no ELF file of an ABI that can be unwound.
     std::unique_ptr<ModuleSites> source;
-    /// By position, shifted left to make room for `at_call`.
+    /// Both by `key_of`.
     absl::flat_hash_map<std::uint64_t, Site> sites;
+    absl::flat_hash_map<std::uint64_t, const Step*> second_opinions;
     bool is_open = false;
   };
 
@@ -81,9 +84,16 @@ MappedSite SiteCache::look_up(const AddressSpace& space, Abi abi, Address addres
   if (!known.source || known.source->abi().abi != abi) return {site_without_elf(module, abi), &module, offset};
 
   const CodePosition position = offset.value | (at_call ? thumb_bit : 0);
-  const auto [entry, is_new] = known.sites.try_emplace(position << 1 | (at_call ? 1U : 0U));
+  const auto [entry, is_new] = known.sites.try_emplace(key_of(position, at_call));
   if (is_new) entry->second = known.source->describe(position, at_call);
   return {entry->second, &module, offset};
+}
+
+const Step* SiteCache::second_opinion(const Module& module, CodePosition position, bool at_call) {
+  Modules::Known& known = modules_->of(module);
+  const auto [entry, is_new] = known.second_opinions.try_emplace(key_of(position, at_call));
+  if (is_new && known.source) entry->second = known.source->second_opinion(position, at_call);
+  return entry->second;
 }
 
 std::optional<Range<FileOffset>> SiteCache::function_range(const Module& module, FileOffset offset) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "process/address_space.h"
+#include "unwind/code/code.h"
 #include "unwind/site.h"
 
 namespace regprof::unwind {
@@ -30,6 +31,9 @@ class SiteCache {
     if (entry.address != address || entry.tag != tag) entry = {address, tag, look_up(space, abi, address, at_call)};
     return entry.value;
   }
+
+  /// What the code at a site says, for where its table has led to a bad frame. Null if that is not sure.
+  [[nodiscard]] const Step* second_opinion(const Module& module, CodePosition position, bool at_call);
 
   [[nodiscard]] std::optional<Range<FileOffset>> function_range(const Module& module, FileOffset offset);
 

@@ -39,7 +39,8 @@ class Walk {
     while (site_.method != Site::Method::stop) {
       if (site_.follows_clone && is_new_thread()) return StackEnd::root;
       if (frames_.size() >= limits::kFramesPerStack) return StackEnd::frame_limit;
-      if (!(site_.method == Site::Method::step ? take(*site_.step) : guess())) return end_;
+      const bool is_routine = site_.method == Site::Method::step && at_call_ && abi_.abi != Abi::x86_32;
+      if (!(is_routine ? take(*site_.step) : leave_with_care())) return end_;
     }
     return site_.follows_clone && is_new_thread() ? StackEnd::root : site_.end;
   }
@@ -86,14 +87,22 @@ class Walk {
     return true;
   }
 
-  bool guess() {
+  /// Tries a second way where the first leads to a bad frame. Tables for hand-written code are often wrong at some
+  /// instructions, though seldom at a call, unless it is one of those by which i386 code learns its address.
+  bool leave_with_care() {
     if (site_.method == Site::Method::signal_or_link_register) return leave_unseen_code();
-    if (site_.method == Site::Method::step_or_frame_pointer) {
-      const FrameState before = state_;
-      if (take(*site_.step)) return true;
-      if (end_ != StackEnd::bad_frame) return false;
-      state_ = before;
-    }
+    if (site_.method == Site::Method::frame_pointer) return follow_frame_pointer();
+    const FrameState before = state_;
+    if (take(*site_.step)) return true;
+    if (end_ != StackEnd::bad_frame) return false;
+    state_ = before;
+    if (site_.method == Site::Method::step_or_frame_pointer) return follow_frame_pointer();
+    if (site_.step->via != Via::cfi) return false;
+    const Step* step = cache_.second_opinion(*frames_.back().module, frames_.back().offset.value, at_call_);
+    return step != nullptr && (take(*step) || stop(StackEnd::bad_frame));
+  }
+
+  bool follow_frame_pointer() {
     const bool followed = state_.follow_frame_pointer();
     if (followed && arrive(Via::frame_pointer, true)) return true;
     // A chain that fails its checks was no chain, and so nothing describes this code.

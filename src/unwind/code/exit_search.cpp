@@ -48,11 +48,7 @@ class ExitSearch {
 
   std::optional<Exit> find(CodePosition position, bool at_call) {
     Path start{.position = position, .machine = Machine(abi_)};
-    if (at_call) {
-      start.machine.return_from_call();
-      start.sp_at_call = start.machine.sp();
-      start.after_call = position;
-    }
+    if (at_call) start.cross_call();
     std::optional<Exit> best;
     for (PathSearch search(listing_, std::move(start), budget_); search.next();) {
       const std::optional<Exit> exit = examine(search.path(), search.instruction());
@@ -87,8 +83,8 @@ class ExitSearch {
 
     const std::optional<Step> step = step_to(abi_, machine, cfa, return_address);
     if (!step) return std::nullopt;
-    return Exit{*step, is_sure ? Exit::Evidence::returns : Exit::Evidence::computed_jump,
-                path.sp_at_call ? std::nullopt : std::optional(path.length)};
+    return Exit{*step, is_sure && !path.may_have_strayed ? Exit::Evidence::returns : Exit::Evidence::doubtful,
+                path.last_call ? std::nullopt : std::optional(path.length)};
   }
 
   /// Some code returns by popping its return address into a register and jumping there.
@@ -113,12 +109,13 @@ class ExitSearch {
   /// After a call that never returns comes another function, which returns from the sp of that call. With a link
   /// register this shows by itself, as the call has destroyed it. On x86, only the caller of a leaf function does so.
   bool has_run_into_next_function(const Path& path, Symbolic cfa) {
-    if (abi_.link_register || path.sp_at_call != cfa.plus(-abi_.pointer_bytes)) return false;
+    const std::optional<Path::Call>& call = path.highest_call;
+    if (abi_.link_register || !call || call->sp != cfa.plus(-abi_.pointer_bytes)) return false;
     const Code& code = listing_.code();
-    if (code.u8(path.after_call - 5) != 0xe8) return true;
-    const CodePosition callee = path.after_call + sign_extend(code.u32(path.after_call - 4), 32);
+    if (code.u8(call->end - 5) != 0xe8) return true;
+    const CodePosition callee = call->end + sign_extend(code.u32(call->end - 4), 32);
     for (PathSearch search(listing_, {.position = callee, .machine = Machine(abi_)}, budget_); search.next();) {
-      if (search.path().sp_at_call) break;
+      if (search.path().last_call) break;
       if (search.instruction().flow == Flow::returns) return false;
     }
     return true;

@@ -7,7 +7,7 @@ namespace regprof::unwind {
 /// What a function will do to get from some point to its caller.
 struct Exit {
   enum class Evidence : std::uint8_t {
-    computed_jump,   ///< A jump that is probably a tail call.
+    doubtful,        ///< A jump that may be a switch, or a return that may be another function's.
     prologue_ahead,  ///< No return was found, but the function has yet to save its link register.
     returns,         ///< A return, or a jump that is surely a tail call.
   };

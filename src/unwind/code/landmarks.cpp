@@ -120,6 +120,10 @@ bool is_stack_bottom(const Code& code, std::uint64_t offset) {
   });
 }
 
+bool is_in_pc_thunk(const Code& code, std::uint64_t offset) {
+  return code.abi->abi == Abi::x86_32 && (code.has(offset, "8b ?? 24 c3") || code.has(offset - 3, "8b ?? 24 c3"));
+}
+
 bool follows_clone(const Code& code, std::uint64_t offset) {
   constexpr std::uint64_t kUntilThePathsPart = 12;
   constexpr std::uint64_t kArgumentSetup = 40;

@@ -13,6 +13,9 @@ namespace regprof::unwind {
 /// Whether `offset` is where the first function of a thread or a fiber would return to.
 [[nodiscard]] bool is_stack_bottom(const Code& code, std::uint64_t offset);
 
+/// Whether `offset` is in the two instructions by which i386 code learns its own address.
+[[nodiscard]] bool is_in_pc_thunk(const Code& code, std::uint64_t offset);
+
 /// Whether `offset` is just past a clone system call, where parent and child run the same code on different stacks.
 [[nodiscard]] bool follows_clone(const Code& code, std::uint64_t offset);
 

@@ -2,6 +2,15 @@
 
 namespace regprof::unwind {
 
+void Path::cross_call() {
+  machine.return_from_call();
+  const Symbolic sp = machine.sp();
+  last_call = {sp, position};
+  if (!highest_call || !sp.is_sum_of(highest_call->sp.base) || sp.offset > highest_call->sp.offset) {
+    highest_call = last_call;
+  }
+}
+
 PathSearch::PathSearch(Listing& listing, Path start, std::size_t& budget) : listing_(listing), budget_(budget) {
   waiting_.push_back(std::move(start));
 }
@@ -22,6 +31,9 @@ bool PathSearch::next() {
 void PathSearch::run_instruction() {
   Path& path = *current_;
   ++path.length;
+  if (instruction_.flow == Flow::padding && path.last_call && path.last_call->end == path.position) {
+    path.may_have_strayed = true;
+  }
   if (instruction_.literal) visited_.insert({*instruction_.literal, *instruction_.literal + 2});
   if (instruction_.otherwise) {
     waiting_.push_front(path);
@@ -34,9 +46,7 @@ void PathSearch::run_instruction() {
     case Flow::padding: return;
     case Flow::jump: path.position = instruction_.target.value_or(path.position); return;
     case Flow::call:
-      path.machine.return_from_call();
-      path.sp_at_call = path.machine.sp();
-      path.after_call = path.position;
+      path.cross_call();
       waiting_.push_back(std::move(path));
       break;
     default: break;

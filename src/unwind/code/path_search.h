@@ -16,9 +16,18 @@ struct Path {
   CodePosition position;
   Machine machine;
   std::size_t length = 0;
-  /// sp at the last call on the way, and the end of that call.
-  std::optional<Symbolic> sp_at_call;
-  CodePosition after_call = 0;
+  struct Call {
+    Symbolic sp;
+    CodePosition end;
+  };
+  /// Of the calls on the way, the last, and the one that was made with the least on the stack.
+  std::optional<Call> last_call;
+  std::optional<Call> highest_call;
+  /// Padding has followed a call, as it does between functions.
+  bool may_have_strayed = false;
+
+  /// Accounts for a call that returns to `position`.
+  void cross_call();
 };
 
 /// Visits each instruction that can be reached from a start, once, without entering calls. A call may never return,

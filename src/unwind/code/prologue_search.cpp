@@ -64,7 +64,7 @@ bool is_consistent(const AbiInfo& abi, const Path& path, const Instruction& inst
   if (abi.link_register) return true;
   if (instruction.flow == Flow::call) return abi.abi == Abi::x86_32 || (sp.offset - abi.pointer_bytes) % 16 == 0;
   // Past a call that never returns, the path may be in another function.
-  return instruction.flow != Flow::returns || sp.offset == 0 || path.sp_at_call == sp;
+  return instruction.flow != Flow::returns || sp.offset == 0 || (path.last_call && path.last_call->sp == sp);
 }
 
 /// The step that undoes a path from a function's start.
@@ -107,7 +107,7 @@ std::optional<Step> step_from_start(Listing& listing, FunctionStart start, CodeP
     const Path& path = search.path();
     const Instruction& instruction = search.instruction();
     // Far past the position, a call that never returns may have led the search astray.
-    if (step && path.after_call > position) continue;
+    if (step && path.last_call && path.last_call->end > position) continue;
     if (!is_consistent(abi, path, instruction)) return std::nullopt;
     const bool is_loop = start.may_be_loop && instruction.flow == Flow::jump && instruction.target == start.position;
     if (is_loop) return std::nullopt;
