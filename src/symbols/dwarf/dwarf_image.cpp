@@ -1,5 +1,7 @@
 #include "symbols/dwarf/dwarf_image.h"
 
+#include <dwarf.h>
+
 #include <array>
 
 #include "base/byte_writer.h"
@@ -76,6 +78,20 @@ DwarfImage::DwarfImage(const ElfFile& elf) : DwarfImage(sections_for_naming(elf)
 
 Bytes section_bytes(const ElfFile& elf, std::string_view name) { return elf.section(name).value_or(ElfRegion{}).bytes; }
 
+bool step_to_origin(Dwarf_Die& die) {
+  Dwarf_Attribute reference;
+  if (dwarf_attr(&die, DW_AT_abstract_origin, &reference) == nullptr &&
+      dwarf_attr(&die, DW_AT_specification, &reference) == nullptr) {
+    return false;
+  }
+  // libdw 0.188 looks for DWARF 5's references to a common file in the wrong file. GNU's form means the same.
+  if (reference.form == DW_FORM_ref_sup4 || reference.form == DW_FORM_ref_sup8) reference.form = DW_FORM_GNU_ref_alt;
+  Dwarf_Die origin;
+  if (dwarf_formref_die(&reference, &origin) == nullptr) return false;
+  die = origin;
+  return true;
+}
+
 std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
   Dwarf_Word value = 0;
@@ -85,8 +101,11 @@ std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name) {
 
 std::string_view text_attribute(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-  return text != nullptr ? text : "";
+  for (int step = 0; step < limits::kDwarfReferences; ++step) {
+    if (const char* text = dwarf_formstring(dwarf_attr(&die, name, &attribute))) return text;
+    if (!step_to_origin(die)) break;
+  }
+  return {};
 }
 
 }  // namespace regprof

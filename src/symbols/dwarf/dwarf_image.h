@@ -8,6 +8,11 @@
 
 namespace regprof {
 
+namespace limits {
+/// References from a DWARF entry to the declaration that names it.
+inline constexpr int kDwarfReferences = 16;
+}  // namespace limits
+
 struct DwarfSection {
   std::string_view name;
   Bytes bytes;
@@ -34,6 +39,8 @@ class DwarfImage {
 /// Empty if `elf` lacks the section.
 [[nodiscard]] Bytes section_bytes(const ElfFile& elf, std::string_view name);
 
+/// Moves from an inlined call or a definition to the entry that it completes. False if there is none.
+bool step_to_origin(Dwarf_Die& die);
 /// An attribute of the entry itself.
 [[nodiscard]] std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name);
 /// An attribute of the entry, or of the declaration that it completes. Empty if there is none.

@@ -7,18 +7,9 @@
 namespace regprof {
 namespace {
 
-bool follow_reference(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Die target;
-  if (dwarf_formref_die(dwarf_attr(&die, name, &attribute), &target) == nullptr) return false;
-  die = target;
-  return true;
-}
-
 Dwarf_Die declaration_of(Dwarf_Die die) {
-  constexpr int kMostReferences = 16;
-  for (int step = 0; step < kMostReferences; ++step) {
-    if (!follow_reference(die, DW_AT_abstract_origin) && !follow_reference(die, DW_AT_specification)) break;
+  for (int step = 0; step < limits::kDwarfReferences; ++step) {
+    if (!step_to_origin(die)) break;
   }
   return die;
 }
@@ -31,7 +22,7 @@ bool can_enclose_function(int tag) {
 }  // namespace
 
 std::string_view FunctionNames::name_of(Dwarf_Die function, bool has_scopes) {
-  follow_reference(function, DW_AT_abstract_origin);
+  if (dwarf_hasattr(&function, DW_AT_abstract_origin) != 0) step_to_origin(function);
   const auto [entry, is_new] = names_.try_emplace(function.addr);
   if (!is_new) return entry->second;
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/diagnostics.h"
+#include "support/paths.h"
+
+namespace regprof::test {
+
+/// Collects what a component has to say.
+struct Messages {
+  /// One message a line.
+  std::string text;
+  std::string progress;
+  Diagnostics diagnostics{[this](Diagnostics::Kind kind, std::string_view message) {
+    (kind == Diagnostics::Kind::progress ? progress : text).append(message).push_back('\n');
+  }};
+};
+
+/// Sets an environment variable for as long as it lives.
+class ScopedVariable {
+ public:
+  ScopedVariable(std::string name, const std::string& value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  std::string name_;
+  std::optional<std::string> earlier_;
+};
+
+/// Runs a script that must succeed in `folder`, and returns its output. `$programs` is tests/programs.
+std::string shell(const TempDir& folder, const std::string& script);
+
+/// In hex, as readelf gives it.
+std::string build_id_by_readelf(const std::string& path);
+/// The address of a symbol, as nm gives it.
+std::uint64_t address_by_nm(const std::string& path, const std::string& symbol);
+
+}  // namespace regprof::test

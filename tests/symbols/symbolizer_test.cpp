@@ -1,0 +1,150 @@
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+#include <set>
+
+#include "binary/symbol_table.h"
+#include "symbols/demangle.h"
+#include "symbols/naming_fixture.h"
+
+namespace regprof::test {
+namespace {
+
+class Names : public NamingTest {
+ protected:
+  TrueInlineStack build_inlined() {
+    shell(folder, inlined_build("gcc -g"));
+    return TrueInlineStack(app);
+  }
+};
+
+TEST_F(Names, OfLibcAgreeWithAddr2line) {
+  REQUIRE_PROGRAM("llvm-addr2line");
+  Dl_info libc{};
+  dladdr(gnu_get_libc_version(), &libc);
+  const Module& module = *session.frame_in(libc.dli_fname, 0).module;
+  if (module.debug_elf() == nullptr) GTEST_SKIP() << "libc's debug file is not installed";
+
+  Arguments command{"llvm-addr2line", "-ise", module.debug_elf()->path()};
+  std::string ours;
+  const std::span<const Symbol> symbols = module.symbols().all();
+  for (std::size_t i = 0; i < symbols.size(); i += 37) {
+    const ElfAddress address = symbols[i].range.start + symbols[i].range.size() / 2;
+    const Location& location = session.locate(session.frame_at(libc.dli_fname, address));
+    if (symbols[i].is_plt_stub) continue;
+    command.push_back(fmt::format("{:#x}", address.value));
+    for (const SourceFrame& source : location.chain)
+      ours += fmt::format("{}:{}\n", base_name(source.file), source.line);
+  }
+  std::string theirs;
+  const std::string output = output_of(command);
+  for (std::string_view line : lines_of(output))
+    theirs += fmt::format("{}\n", line.ends_with(":0") ? ":0" : take_word(line));
+  EXPECT_GT(lines_of(ours).size(), command.size() + 20) << "some addresses are in inlined code";
+  EXPECT_EQ(ours, theirs);
+}
+
+TEST_F(Names, InCppCarryTheirScopes) {
+  const std::string program = compile("tests/programs/scoped_names.cpp", {"-O2", "-g"}, "g++");
+  std::set<std::string> chains;
+  for (const Symbol& symbol : session.frame_in(program, 0).module->symbols().all()) {
+    for (ElfAddress address = symbol.range.start; address < symbol.range.end; address = address + 1) {
+      const std::vector<SourceFrame>& chain = session.locate(session.frame_at(program, address)).chain;
+      if (chain.size() == 2) chains.insert(fmt::format("{} in {}", chain[0].function, chain[1].function));
+    }
+  }
+  EXPECT_EQ(chains,
+            (std::set<std::string>{"app::Box<int>::put(int) in app::run(int)",
+                                   "app::(anonymous namespace)::Local::touch in app::run(int)::Nested::call()"}));
+}
+
+#ifdef __x86_64__
+TEST_F(Names, NeverComeFromANeighbour) {
+  const std::string full = compile("tests/programs/odd_symbols.s", {"-shared", "-nostdlib"});
+  shell(folder, "strip -o app " + full);
+  for (const std::string& path : {full, app}) {
+    for (const std::string symbol : {"sized", "unsized"}) {
+      const ElfAddress start{address_by_nm(full, symbol)};
+      EXPECT_EQ(session.locate(session.frame_at(path, start + 1)).label, symbol) << path;
+      EXPECT_EQ(session.locate(session.frame_at(path, start + 3)).label,
+                fmt::format("{}+{:#x}", base_name(path), start.value + 2));
+    }
+  }
+}
+#endif
+
+TEST_F(Names, OfAReturnAddressAreThoseOfItsCall) {
+  const TrueInlineStack truth = build_inlined();
+  Frame frame = session.frame_in(app, truth.call_offset + 1);
+  frame.is_return_address = true;
+  EXPECT_EQ(&session.locate(frame), &session.locate(session.frame_in(app, truth.call_offset)));
+}
+
+TEST_F(Names, WithoutInlinesAreAtTheOutermostCall) {
+  const TrueInlineStack truth = build_inlined();
+  session.options.inlines = false;
+  EXPECT_EQ(session.stack_at(session.frame_in(app, truth.call_offset)), truth.stack.substr(truth.stack.find("holder")));
+}
+
+TEST_F(Names, FollowTheSourceMapByWholeFolders) {
+  const TrueInlineStack truth = build_inlined();
+  session.options.source_map = {{source_path("tests/prog"), "/wrong"}, {source_path("tests/"), "/new place"}};
+  EXPECT_EQ(session.locate(session.frame_in(app, truth.call_offset)).chain[0].file, "/new place/programs/inlined.c");
+}
+
+TEST_F(Names, StopWhenTheBinaryIsTruncated) {
+  const TrueInlineStack truth = build_inlined();
+  const Location& before = session.locate(session.frame_in(app, truth.call_offset));
+  shell(folder, "truncate -s 0 app");
+  EXPECT_EQ(session.locate(session.frame_in(app, truth.call_offset - 1)).label, "[app]");
+  EXPECT_EQ(before.label, "holder");
+  EXPECT_TRUE(mentions(session.messages.text, "was overwritten")) << session.messages.text;
+}
+
+TEST_F(Names, HaveStandInsWhereNothingIsKnown) {
+  EXPECT_EQ(session.locate({}).label, "[skid]");
+  EXPECT_EQ(session.locate({.address = {0x1234}}).label, "[unknown]");
+  EXPECT_EQ(session.locate(session.frame_in("/gone/libx.so (deleted)", 8)).label, "[libx.so]");
+  EXPECT_EQ(session.locate(session.frame_in("[sigpage]", 8)).label, "[sigpage]");
+}
+
+TEST_F(Names, FallBackOnSimpleperfsSymbols) {
+  session.info.embedded_symbols["/system/libx.so"] = {
+      EmbeddedSymbols::Kind::elf, 0x5000, 0x1000, {{0x5100, 0x10, "_Z1fv"}}};
+  EXPECT_EQ(session.locate(session.frame_in("/system/libx.so", 0x110f)).label, "f()");
+  EXPECT_EQ(session.locate(session.frame_in("/system/libx.so", 0x1110)).label, "[libx.so]");
+}
+
+TEST(Demangle, ReadsCppAndBothRustSchemes) {
+  EXPECT_EQ(demangle("_ZNSt6vectorIiSaIiEE9push_backERKi"),
+            "std::vector<int, std::allocator<int> >::push_back(int const&)");
+  EXPECT_EQ(demangle("_Znwm@plt"), "operator new(unsigned long)@plt");
+  EXPECT_EQ(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+  EXPECT_EQ(demangle("_RNvNtCs1234_7mycrate3foo3bar"), "mycrate::foo::bar");
+  EXPECT_EQ(demangle("_Zbroken"), "_Zbroken");
+  EXPECT_EQ(demangle("i"), "i") << "a C function, though it would demangle as a type";
+}
+
+TEST(Demangle, ReadsLongNamesAndLeavesHostileOnesAlone) {
+  EXPECT_EQ(demangle("_Z2000" + std::string(2000, 'x') + "v"), std::string(2000, 'x') + "()");
+  const std::string deep = "_Z1f" + std::string(4000, 'P') + "i";
+  EXPECT_EQ(demangle(deep), deep);
+
+  // Each parameter is a pair of the one before, so the last is 2^34 names long.
+  std::string doubling = "_Z1f1a1pIS_S_E";
+  for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY")) {
+    doubling += fmt::format("S0_IS{0}_S{0}_E", previous);
+  }
+  EXPECT_EQ(demangle(doubling.substr(0, 25)), "f(a, p<a, a>, p<p<a, a>, p<a, a> >)");
+  EXPECT_EQ(demangle(doubling), doubling);
+}
+
+TEST(Demangle, DropsOnlyTheSuffixesOfClones) {
+  EXPECT_EQ(without_clone_suffix("parse.constprop.0.isra.0"), "parse");
+  EXPECT_EQ(without_clone_suffix("_Z1fv.cold"), "_Z1fv");
+  EXPECT_EQ(without_clone_suffix("main._omp_fn.0"), "main._omp_fn.0");
+  EXPECT_EQ(without_clone_suffix("sort.partition"), "sort.partition");
+}
+
+}  // namespace
+}  // namespace regprof::test
