@@ -12,6 +12,7 @@ std::unique_ptr<Command> make_view_command();
 std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_audit_command();
+std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_manual_command();
 
 /// Every command, in the order in which the help lists them.

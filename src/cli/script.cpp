@@ -50,13 +50,14 @@ class ScriptCommand : public Command {
     } else {
       print_all(*stream, TextScript(text_, stream->info(), console.out, console.diagnostics), console.out);
     }
+    filter_.finish(console.diagnostics);
     return 0;
   }
 
  private:
   template <class Script>
   void print_all(SampleStream& stream, Script script, Sink& out) const {
-    SampleFilter filter(filter_.spec);
+    SampleFilter filter(filter_.spec, &stream.info());
     try {
       while (const Sample* sample = stream.next()) {
         if (filter.accepts(*sample)) script.write(*sample);

@@ -98,6 +98,9 @@ void Container::end_part() {
                 "The file is corrupt from there on. Copy it again from where it was recorded.");
   }
   if (part.ending == Ending::declared || (part.ending == Ending::open && !unfinished)) return;
+  if (unfinished && text_of(unfinished->bytes).starts_with("[ perf record:")) {
+    return diagnostics_.warn(part.name + " ends in perf's own messages, as `2>&1` leaves them; they are ignored");
+  }
   facts_.is_complete = false;
   const std::uint64_t offset = unfinished ? unfinished->offset : scanner_->offset();
   if (part.ending == Ending::abandoned) {

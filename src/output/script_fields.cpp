@@ -53,15 +53,15 @@ bool is_recorded(const ScriptFieldInfo& info, const Event& event) {
   return info.needs == 0 || (event.attr.sample_type & info.needs) != 0;
 }
 
-ScriptFields default_script_fields(const Event& event) {
+ScriptFields default_script_fields(const Event& sampled) {
   using enum ScriptField;
-  ScriptFields fields{comm, tid, cpu, time, ScriptField::event};
-  const bool is_tracepoint = event.attr.type == PERF_TYPE_TRACEPOINT && event.role == EventRole::counter;
+  ScriptFields fields{comm, tid, cpu, time, event};
+  const bool is_tracepoint = sampled.attr.type == PERF_TYPE_TRACEPOINT && sampled.role == EventRole::counter;
   fields.set(is_tracepoint ? trace : period, true);
-  const bool has_stacks = (event.attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) != 0;
+  const bool has_stacks = (sampled.attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) != 0;
   for (const ScriptField field : {ip, sym, symoff, dso}) fields.set(field, !is_tracepoint || has_stacks);
   for (const ScriptField field : {addr, data_src, weight, ins_lat, phys_addr, data_page_size, code_page_size}) {
-    fields.set(field, event.attr.type == PERF_TYPE_RAW);
+    fields.set(field, sampled.attr.type == PERF_TYPE_RAW);
   }
   return fields;
 }

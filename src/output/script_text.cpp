@@ -24,11 +24,12 @@ std::size_t find_last_outside_brackets(std::string_view name, char wanted) {
 
 /// perf demangles C++ without the parameters, and without the return type that a template's name has.
 std::string_view as_perf_names_it(std::string_view name) {
-  const std::size_t close = name.rfind(')');
-  if (close == std::string_view::npos) return name;
-  const std::string_view qualifiers = name.substr(close + 1);
-  if (qualifiers.find_first_not_of(" &constvlaie") != std::string_view::npos) return name;
-  const std::size_t open = find_last_outside_brackets(name.substr(0, close + 1), '(');
+  std::string_view unqualified = name;
+  for (const std::string_view qualifier : {" &&", " &", " volatile", " const"}) {
+    if (unqualified.ends_with(qualifier)) unqualified.remove_suffix(qualifier.size());
+  }
+  if (!unqualified.ends_with(')')) return name;
+  const std::size_t open = find_last_outside_brackets(unqualified, '(');
   if (open == std::string_view::npos || open == 0) return name;
   name = name.substr(0, open);
   if (!name.ends_with('>') || name.find("operator") != std::string_view::npos) return name;
