@@ -99,6 +99,11 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
   if (!takes_stack_by_bpf(event)) {
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
     attr.sample_stack_user = dump_bytes(attr, *this);
+    if (event.role == EventRole::call && options.stack_bytes == 0) {
+      // Calls come in bursts, and a dump takes its full size in the ring however little of it is live.
+      const std::uint64_t share = std::max<std::uint64_t>(ring_bytes / 128, 8192);
+      attr.sample_stack_user = static_cast<std::uint32_t>(std::min<std::uint64_t>(attr.sample_stack_user, share));
+    }
   }
   return attr;
 }

@@ -155,7 +155,9 @@ std::unique_ptr<OpenEvent> EventSet::open(const Event& event, const perf_event_a
   }
   const std::lock_guard lock(mutex_);
   openings_.insert(opening.get());
-  if (is_sampling_) opening->control(PERF_EVENT_IOC_ENABLE);
+  // A command runs as soon as it is released, which is a moment before sampling starts for the others.
+  const bool is_early = scope && target_.is_launched() && rules_.options.delay.count() == 0 && !has_stopped_;
+  if (is_sampling_ || is_early) opening->control(PERF_EVENT_IOC_ENABLE);
   return opening;
 }
 
@@ -246,6 +248,7 @@ void EventSet::start_sampling() {
 void EventSet::stop() {
   const std::lock_guard lock(mutex_);
   is_sampling_ = false;
+  has_stopped_ = true;
   for (const bool is_tracking : {false, true}) {
     for (const Opening* opening : openings_) {
       if (opening->is_tracking() == is_tracking) opening->control(PERF_EVENT_IOC_DISABLE);

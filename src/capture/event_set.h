@@ -84,6 +84,7 @@ class EventSet final : public EventOpener {
   std::deque<std::pair<std::uint64_t, std::uint64_t>> closed_;
   LossCounts closed_losses_;
   bool is_sampling_ = false;
+  bool has_stopped_ = false;
   std::vector<std::unique_ptr<OpenEvent>> own_;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/quantity.h"
+#include "capture/calls/call_probes.h"
 #include "capture/drain_thread.h"
 #include "capture/event_choice.h"
 #include "capture/event_spec.h"
@@ -98,15 +99,18 @@ struct LiveSession::State {
           "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
           "`sudo sysctl kernel.perf_event_paranoid=1`");
     }
+    if (options.calls.empty()) remove_stale_probes();
+    if (!options.calls.empty()) calls.emplace(options, *events, diagnostics);
     events->add(tracking_event());
   }
 
   void start() {
+    if (calls) calls->attach(target);
     drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, QueueLimits{options.queue_bytes});
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
-    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [] {}});
+    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [this] { stop_calls(); }});
     take_snapshots(snapshot_ns);
     if (events->may_overlap()) stream.filter_overlap();
 
@@ -137,9 +141,20 @@ struct LiveSession::State {
     });
   }
 
+  void stop_calls() {
+    if (calls) calls->stop();
+  }
+
   int wait() {
     if (!thread) return 0;
     thread->join();
+    stop_calls();
+    const int status = wait_for_command();
+    if (calls) calls->check_complete();
+    return status;
+  }
+
+  int wait_for_command() {
     Launcher* command = target.command();
     if (command == nullptr) return 0;
     const TaskWatch& watch = target.command_watch();
@@ -171,6 +186,7 @@ struct LiveSession::State {
   std::optional<BpfCapture> bpf;
   std::vector<CpuRings> rings;
   std::optional<EventSet> events;
+  std::optional<CallProbes> calls;
   const Event* off_cpu = nullptr;
   BatchQueue queue;
   RecordStream stream;
@@ -201,6 +217,7 @@ std::string LiveSession::description() const {
     text += (text.empty() ? "" : " and ") + describe_event(event);
     dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
   }
+  if (state_->calls) text += fmt::format(" by {}", state_->calls->mechanism());
   text += state_->samples_kernel_code() ? ", with kernel code" : ", user code only";
   if (state_->options.call_graph == CallGraph::none) return text + ", no stacks";
   if (dump_bytes == 0) return text + ", stacks by frame pointer";

@@ -1,0 +1,161 @@
+#include "capture/calls/call_follower.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace regprof {
+
+CallFollower::CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, Diagnostics& diagnostics,
+                           std::uint32_t waiting_command)
+    : finder_(finder),
+      store_(store),
+      opener_(opener),
+      diagnostics_(diagnostics),
+      planner_(finder, diagnostics),
+      waiting_command_(waiting_command) {}
+
+void CallFollower::on_thread(const ThreadIdentity& thread) {
+  threads_[thread.tid] = {thread.pid, thread.tracer_tid == static_cast<std::uint32_t>(gettid())};
+  const auto [entry, is_new] = processes_.try_emplace(thread.pid);
+  Process& process = entry->second;
+  process.tids.insert(thread.tid);
+  if (thread.tid == waiting_command_) return;
+  if (!is_new) return open_probes(thread.tid, process);
+  if (const auto parent = processes_.find(thread.parent_pid); parent != processes_.end()) {
+    process.resolved = parent->second.resolved;
+  }
+  replan(process, thread.tid);
+}
+
+void CallFollower::on_attached() {
+  if (waiting_command_ != 0) return;
+  for (std::size_t function = 0; function < finder_.functions().size(); ++function) {
+    if (const auto absence = finder_.absence_of(function)) {
+      diagnostics_.warn(
+          fmt::format("{} yet; waiting for a library or a child that has. {}", absence->what(), absence->remedy()));
+    }
+  }
+}
+
+void CallFollower::on_exec(std::uint32_t pid) {
+  if (pid == waiting_command_) waiting_command_ = 0;
+  Process& process = processes_[pid];
+  for (const std::uint32_t tid : process.tids) threads_.erase(tid);
+  process = {.tids = {pid}};
+  threads_[pid] = {pid};
+  replan(process, pid);
+}
+
+void CallFollower::on_exit(std::uint32_t tid) {
+  const auto thread = threads_.find(tid);
+  if (thread == threads_.end()) return;
+  for (Probe& probe : thread->second.probes) opener_.retire(std::move(probe));
+  Process& process = processes_[thread->second.pid];
+  process.tids.erase(tid);
+  if (process.tids.empty()) processes_.erase(thread->second.pid);
+  threads_.erase(thread);
+}
+
+void CallFollower::on_stop(const StoppedThread& stopped) {
+  const auto thread = threads_.find(stopped.tid());
+  if (thread == threads_.end()) return;
+  std::vector<Watch> reached;
+  for (Probe& probe : thread->second.probes) {
+    if (probe.take_hit()) reached.push_back(probe.watch);
+  }
+  for (const Watch& watch : reached) {
+    if (watch.kind == WatchKind::loader) replan(processes_[thread->second.pid], stopped.tid());
+    if (watch.kind == WatchKind::resolver) enter_resolver(stopped, watch);
+    if (watch.kind == WatchKind::resolver_return) leave_resolver(stopped);
+  }
+}
+
+void CallFollower::enter_resolver(const StoppedThread& stopped, const Watch& entry) {
+  const ProcessImage image(stopped.tid(), store_);
+  const auto return_address = stopped.link_register() ? stopped.link_register() : image.read_pointer(stopped.sp());
+  const auto site = stopped.pc() == entry.site.address ? image.site_at(return_address.value_or(0)) : std::nullopt;
+  Thread& thread = threads_[stopped.tid()];
+  if (!site || thread.resolver) {
+    return fail(
+        Error(fmt::format("could not see which code {} resolves to", finder_.functions()[entry.function].typed()),
+              "Run the program with LD_BIND_NOW=1, or give --call the implementation's own name."));
+  }
+  thread.resolver = {entry, {WatchKind::resolver_return, entry.function, *site, true}, stopped.sp()};
+  open_probes(stopped.tid(), processes_[thread.pid]);
+}
+
+void CallFollower::leave_resolver(const StoppedThread& stopped) {
+  Thread& thread = threads_[stopped.tid()];
+  // A resolver that calls another IFUNC passes the same place in the loader, deeper in the stack.
+  if (!thread.resolver || stopped.sp() < thread.resolver->sp) return;
+  const RunningResolver resolver = *std::exchange(thread.resolver, std::nullopt);
+  Process& process = processes_[thread.pid];
+  if (stopped.pc() == resolver.exit.site.address) {
+    process.resolved[{resolver.entry.site.module, resolver.entry.site.address}] = stopped.result();
+  }
+  replan(process, stopped.tid());
+}
+
+void CallFollower::replan(Process& process, std::uint32_t tid) {
+  const ProcessImage image(tid, store_);
+  if (image.modules().empty()) return;
+  process.watches = planner_.plan(image, process.resolved);
+  for (const std::uint32_t each : process.tids) open_probes(each, process);
+}
+
+void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
+  Thread& thread = threads_[tid];
+  std::vector<Watch> wanted = process.watches;
+  if (!thread.is_traced) std::erase_if(wanted, [](const Watch& watch) { return watch.kind != WatchKind::call; });
+  if (thread.resolver) {
+    std::erase_if(wanted,
+                  [&](const Watch& watch) { return watch.site.address == thread.resolver->entry.site.address; });
+    wanted.insert(wanted.begin(), thread.resolver->exit);
+  }
+  // A uprobe on a library that was unloaded costs nothing, and is ready should it come back.
+  const auto is_obsolete = [&](const Probe& probe) {
+    return !(probe.tracepoint && probe.samples) &&
+           std::ranges::none_of(wanted, [&](const Watch& watch) { return probe.serves(watch); });
+  };
+  const auto is_dispensable = [](const Probe& probe) { return probe.watch.kind == WatchKind::loader; };
+
+  // The thread can be running, so the old ones go last, unless their breakpoints are needed.
+  for (const Watch& watch : wanted) {
+    const auto is_open = [&] {
+      return std::ranges::any_of(thread.probes, [&](const Probe& probe) { return probe.serves(watch); });
+    };
+    while (!is_open()) {
+      try {
+        thread.probes.push_back(opener_.open(watch, tid));
+      } catch (const OpenRefused& refusal) {
+        const bool made_room = refusal.error() == ENOSPC && (std::erase_if(thread.probes, is_obsolete) != 0 ||
+                                                             std::erase_if(thread.probes, is_dispensable) != 0);
+        if (made_room) continue;
+        report_refusal(watch, refusal);
+        break;
+      }
+    }
+  }
+  std::erase_if(thread.probes, is_obsolete);
+}
+
+void CallFollower::report_refusal(const Watch& watch, const OpenRefused& refusal) {
+  const bool is_optional = watch.kind == WatchKind::loader && !watch.must_stop;
+  if (refusal.error() == ESRCH || is_optional) return;
+  const std::string what = watch.kind == WatchKind::loader
+                               ? "the loading of libraries"
+                               : fmt::format("every call to {}", finder_.functions()[watch.function].typed());
+  if (refusal.error() != ENOSPC)
+    return fail(Error(fmt::format("could not watch {}: {}", what, refusal.what()), refusal.remedy()));
+  fail(Error(fmt::format("could not watch {}: the CPU has no hardware breakpoint left", what),
+             "Each overload and each library's copy takes one. Name fewer or more exact functions, or run as root."));
+}
+
+void CallFollower::fail(const Error& error) {
+  diagnostics_.warn(error.what());
+  if (!failure_) failure_ = error;
+}
+
+}  // namespace regprof

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+
+#include "capture/calls/probe_opener.h"
+#include "capture/calls/probe_planner.h"
+#include "capture/calls/tracer.h"
+
+namespace regprof {
+
+/// Keeps each thread's probes in step with what its process has loaded. Only the tracer's thread calls it.
+class CallFollower : public TraceListener {
+ public:
+  /// A `waiting_command` is a copy of regprof until its exec, and gets no probes before that. Zero if there is none.
+  CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, Diagnostics& diagnostics,
+               std::uint32_t waiting_command);
+
+  void on_thread(const ThreadIdentity& thread) override;
+  void on_attached() override;
+  void on_exec(std::uint32_t pid) override;
+  void on_stop(const StoppedThread& thread) override;
+  void on_exit(std::uint32_t tid) override;
+
+  /// The first reason why some calls went uncounted, if any did.
+  [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
+
+ private:
+  /// A resolver that a thread has entered.
+  struct RunningResolver {
+    Watch entry;
+    Watch exit;
+    Address sp;
+  };
+  struct Thread {
+    std::uint32_t pid = 0;
+    bool is_traced = true;
+    std::vector<Probe> probes;
+    std::optional<RunningResolver> resolver;
+  };
+  struct Process {
+    std::set<std::uint32_t> tids;
+    ResolvedIfuncs resolved;
+    std::vector<Watch> watches;
+  };
+
+  void replan(Process& process, std::uint32_t tid);
+  void open_probes(std::uint32_t tid, const Process& process);
+  void enter_resolver(const StoppedThread& stopped, const Watch& entry);
+  void leave_resolver(const StoppedThread& stopped);
+  void report_refusal(const Watch& watch, const OpenRefused& refusal);
+  void fail(const Error& error);
+
+  FunctionFinder& finder_;
+  ModuleStore& store_;
+  ProbeOpener& opener_;
+  Diagnostics& diagnostics_;
+  ProbePlanner planner_;
+  std::uint32_t waiting_command_;
+  std::map<std::uint32_t, Process> processes_;
+  std::map<std::uint32_t, Thread> threads_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace regprof

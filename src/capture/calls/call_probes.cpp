@@ -1,0 +1,134 @@
+#include "capture/calls/call_probes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "capture/calls/call_follower.h"
+#include "capture/procfs.h"
+#include "format/recording_info.h"
+
+namespace regprof {
+namespace {
+
+std::vector<FunctionName> distinct_functions(const std::vector<std::string>& typed) {
+  std::vector<FunctionName> functions;
+  for (const std::string& text : typed) {
+    FunctionName function(text);
+    if (std::ranges::count(functions, function.typed(), &FunctionName::typed) == 0)
+      functions.push_back(std::move(function));
+  }
+  return functions;
+}
+
+void check_breakpoints_suffice(const std::vector<FunctionName>& functions, const Target& target) {
+  if (target.is_cpu_wide()) {
+    throw Error("--call on a cgroup or on all processes needs uprobes, which are not permitted here",
+                "Run as root, or name a command or a process.");
+  }
+  const std::size_t breakpoints = count_hardware_breakpoints();
+  if (functions.size() <= breakpoints) return;
+  throw Error(
+      fmt::format("cannot watch {}: without uprobes each function takes a hardware breakpoint, and this CPU has {}",
+                  functions[breakpoints].typed(), breakpoints),
+      fmt::format("Give at most {} functions, or run as root to use uprobes.", breakpoints));
+}
+
+}  // namespace
+
+struct CallProbes::State {
+  State(const CaptureOptions& options, Diagnostics& sink)
+      : diagnostics(sink), store({.live = true}, no_recording, sink), finder(distinct_functions(options.calls)) {}
+
+  void follow(const LiveTarget& target);
+  void watch_running_processes(const LiveTarget& target);
+
+  Diagnostics& diagnostics;
+  RecordingInfo no_recording;
+  ModuleStore store;
+  FunctionFinder finder;
+  bool has_uprobes = false;
+  std::exception_ptr failure;
+  // Each of these uses the ones above it.
+  std::optional<ProbeOpener> opener;
+  std::vector<Probe> session_wide;
+  std::optional<CallFollower> follower;
+  std::optional<Tracer> tracer;
+};
+
+void CallProbes::State::follow(const LiveTarget& target) {
+  if (!proc_shows_our_pids()) {
+    throw Error("--call needs /proc, which here belongs to another pid namespace", "Mount this namespace's own.");
+  }
+  const std::uint32_t command = target.is_launched() ? target.whole_processes().front() : 0;
+  tracer.emplace(follower.emplace(finder, store, *opener, diagnostics, command));
+  const int error = tracer->start(target.whole_processes(), target.lone_threads());
+  if (error == 0) return;
+  const std::string cause = fmt::format("--call cannot trace the target: {}", errno_text(error));
+  if (target.is_launched()) throw Error(cause, "Run regprof outside a debugger, and where ptrace is permitted.");
+  diagnostics.warn(cause + "; only its present threads and libraries are watched, and perhaps no IFUNC such as memcpy");
+}
+
+/// Nothing stops a whole cgroup or machine at exec, so this looks once. A uprobe then serves all who use the same file.
+void CallProbes::State::watch_running_processes(const LiveTarget& target) {
+  ProbePlanner planner(finder, diagnostics);
+  for (const std::uint32_t pid : target.processes()) {
+    ResolvedIfuncs resolved;
+    for (const Watch& watch : planner.plan(ProcessImage(pid, store), resolved)) {
+      const auto serves = [&](const Probe& probe) { return probe.serves(watch); };
+      if (watch.kind != WatchKind::call || std::ranges::any_of(session_wide, serves)) continue;
+      if (auto probe = opener->open_session_wide(watch, pid)) {
+        session_wide.push_back(std::move(*probe));
+      } else {
+        diagnostics.warn(fmt::format("some calls to {} are not counted: its first instruction cannot take a uprobe",
+                                     finder.functions()[watch.function].typed()));
+      }
+    }
+  }
+  for (std::size_t function = 0; function < finder.functions().size(); ++function) {
+    if (const auto absence = finder.absence_of(function)) throw Error(*absence);
+  }
+  diagnostics.notice("calls are counted in the programs and libraries that are loaded now, whoever runs them");
+}
+
+CallProbes::CallProbes(const CaptureOptions& options, EventOpener& opener, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(options, diagnostics)) {
+  std::unique_ptr<UprobeTable> uprobes = UprobeTable::open();
+  state_->has_uprobes = uprobes != nullptr;
+  if (!uprobes) check_breakpoints_suffice(state_->finder.functions(), options.target);
+  std::vector<const Event*> events;
+  for (const FunctionName& function : state_->finder.functions()) {
+    events.push_back(&opener.declare(function.typed(), EventRole::call, call_event_attr(options.period.value_or(1))));
+  }
+  state_->opener.emplace(opener, std::move(events), std::move(uprobes));
+}
+
+CallProbes::~CallProbes() = default;
+
+void CallProbes::attach(const LiveTarget& target) {
+  if (target.is_cpu_wide()) return state_->watch_running_processes(target);
+  state_->follow(target);
+}
+
+void CallProbes::stop() {
+  State& state = *state_;
+  if (state.tracer) state.failure = state.tracer->stop();
+  if (state.follower && state.follower->failure()) state.failure = std::make_exception_ptr(*state.follower->failure());
+  state.tracer.reset();
+  state.follower.reset();
+  state.session_wide.clear();
+  state.opener.reset();
+}
+
+void CallProbes::check_complete() const {
+  if (state_->failure) std::rethrow_exception(state_->failure);
+  for (std::size_t function = 0; function < state_->finder.functions().size(); ++function) {
+    if (const auto absence = state_->finder.absence_of(function)) throw Error(*absence);
+  }
+}
+
+std::string_view CallProbes::mechanism() const { return state_->has_uprobes ? "uprobes" : "hardware breakpoints"; }
+
+void remove_stale_probes() { (void)UprobeTable::open(); }
+
+}  // namespace regprof

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/address.h"
+#include "regprof/terms.h"
+
+namespace regprof {
+
+class Module;
+
+/// One instruction in one process.
+struct CodeSite {
+  Address address;
+  Abi abi = Abi::x86_64;
+  bool is_thumb = false;
+  /// Null in code that has no file, such as the vDSO. The rest is then zero.
+  const Module* module = nullptr;
+  FileOffset offset;
+  Range<Address> mapping;
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+};
+
+/// Why regprof wants to know that a thread has reached a site.
+enum class WatchKind : std::uint8_t {
+  call,             ///< To take a sample. The thread does not stop.
+  resolver,         ///< An IFUNC's resolver begins.
+  resolver_return,  ///< It has returned the address of the code that calls will reach.
+  loader,           ///< The dynamic loader has changed its list of libraries.
+};
+
+struct Watch {
+  WatchKind kind = WatchKind::call;
+  /// Which --call it serves.
+  std::size_t function = 0;
+  CodeSite site;
+  /// Calls would be missed if the thread ran on, so it must stop even if it blocks every signal.
+  bool must_stop = false;
+};
+
+}  // namespace regprof

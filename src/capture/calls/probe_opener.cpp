@@ -1,0 +1,120 @@
+#include "capture/calls/probe_opener.h"
+
+#include <fmt/core.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "abi/abi.h"
+#include "capture/calls/tracer.h"
+
+namespace regprof {
+namespace {
+
+/// The most that any CPU has.
+constexpr std::size_t kMostHardwareBreakpoints = 16;
+
+perf_event_attr breakpoint_attr(const CodeSite& site) {
+  perf_event_attr attr = call_event_attr(1);
+  attr.bp_addr = site.address.value;
+  // x86 wants the size of the kernel's long, and ARM that of the instruction.
+  const bool is_x86 = site.abi == Abi::x86_64 || site.abi == Abi::x86_32;
+  attr.bp_len = is_x86 ? sizeof(long) : site.is_thumb ? 2 : 4;
+  return attr;
+}
+
+perf_event_attr uprobe_attr(std::uint64_t tracepoint) {
+  perf_event_attr attr = call_event_attr(1);
+  attr.type = PERF_TYPE_TRACEPOINT;
+  attr.config = tracepoint;
+  attr.bp_type = 0;
+  return attr;
+}
+
+FileDescriptor open_thread_counter(perf_event_attr attr, std::uint32_t tid) {
+  return FileDescriptor(static_cast<int>(syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+}  // namespace
+
+perf_event_attr call_event_attr(std::uint64_t period) {
+  perf_event_attr attr{};
+  attr.size = sizeof attr;
+  attr.type = PERF_TYPE_BREAKPOINT;
+  attr.bp_type = HW_BREAKPOINT_X;
+  attr.sample_period = period;
+  attr.exclude_kernel = 1;
+  attr.exclude_hv = 1;
+  return attr;
+}
+
+std::size_t count_hardware_breakpoints() {
+  const CodeSite never_run{.address = {0x1000}, .abi = running_kernel_abi().value_or(Abi::x86_64)};
+  std::vector<FileDescriptor> held;
+  while (held.size() < kMostHardwareBreakpoints) {
+    FileDescriptor breakpoint = open_thread_counter(breakpoint_attr(never_run), 0);
+    if (breakpoint) {
+      held.push_back(std::move(breakpoint));
+    } else if (held.empty()) {
+      throw Error(fmt::format("--call can use neither uprobes nor hardware breakpoints here: {}", errno_text(errno)),
+                  "Run as root, or see what `regprof doctor` says of kernel.perf_event_paranoid.");
+    } else {
+      break;
+    }
+  }
+  return held.size();
+}
+
+bool Probe::serves(const Watch& wanted) const {
+  const bool follows_file = tracepoint && watch.kind == WatchKind::call;
+  return watch.kind == wanted.kind && watch.function == wanted.function && watch.must_stop == wanted.must_stop &&
+         watch.site.inode == wanted.site.inode && watch.site.device == wanted.site.device &&
+         watch.site.offset == wanted.site.offset && (follows_file || watch.site.address == wanted.site.address);
+}
+
+bool Probe::take_hit() {
+  std::uint64_t count = 0;
+  return trap && read(trap.get(), &count, sizeof count) == sizeof count && std::exchange(hits, count) != count;
+}
+
+Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid) {
+  const perf_event_attr attr = tracepoint ? uprobe_attr(*tracepoint) : breakpoint_attr(watch.site);
+  Probe probe{watch, tracepoint};
+  if (watch.kind == WatchKind::call) {
+    probe.samples = opener_.open(*events_[watch.function], attr, EventScope{{tid}});
+    return probe;
+  }
+  probe.trap = open_thread_counter(attr, tid);
+  if (!probe.trap || !stop_thread_on_event(probe.trap.get(), tid, watch.must_stop)) {
+    const int error = errno;
+    throw OpenRefused(Error(fmt::format("cannot set a breakpoint: {}", errno_text(error))), error);
+  }
+  return probe;
+}
+
+Probe ProbeOpener::open(const Watch& watch, std::uint32_t tid) {
+  const auto uprobe = [&] { return uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt; };
+  const bool prefers_uprobe = watch.kind == WatchKind::call;
+  const auto first = prefers_uprobe ? uprobe() : std::nullopt;
+  try {
+    return open_as(watch, first, tid);
+  } catch (const OpenRefused& refusal) {
+    // The kernel cannot put a uprobe on every instruction, and some machines have no debug registers.
+    const bool is_hopeless = refusal.error() == ESRCH || refusal.error() == EMFILE;
+    const auto second = prefers_uprobe || is_hopeless || !watch.must_stop ? std::nullopt : uprobe();
+    if (is_hopeless || first == second) throw;
+    return open_as(watch, second, tid);
+  }
+}
+
+std::optional<Probe> ProbeOpener::open_session_wide(const Watch& watch, std::uint32_t tid) {
+  const auto tracepoint = uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt;
+  if (!tracepoint) return std::nullopt;
+  return Probe{watch, tracepoint, opener_.open(*events_[watch.function], uprobe_attr(*tracepoint), std::nullopt)};
+}
+
+void ProbeOpener::retire(Probe probe) {
+  if (const auto tracepoint = probe.tracepoint) retired_.try_emplace(*tracepoint, std::move(probe));
+}
+
+}  // namespace regprof

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/diagnostics.h"
+#include "capture/calls/function_finder.h"
+#include "capture/calls/process_image.h"
+
+namespace regprof {
+
+/// For one process: the code pointer that each IFUNC's resolver returned, by the resolver.
+using ResolvedIfuncs = std::map<std::pair<const Module*, Address>, std::uint64_t>;
+
+/// Decides which instructions of a process must be watched, and tells the user what will be counted.
+class ProbePlanner {
+ public:
+  ProbePlanner(FunctionFinder& finder, Diagnostics& diagnostics) : finder_(finder), diagnostics_(diagnostics) {}
+
+  /// The most needed come first. It adds to `resolved` what it can read from the process.
+  [[nodiscard]] std::vector<Watch> plan(const ProcessImage& image, ResolvedIfuncs& resolved);
+
+ private:
+  struct Candidate {
+    LoadedModule holder;
+    Definition definition;
+  };
+
+  std::vector<Candidate> reachable_definitions(std::size_t function, const ProcessImage& image);
+  bool is_imported(const Definition& definition, const ProcessImage& image);
+  void drop_interposed(std::vector<Candidate>& candidates, const ProcessImage& image);
+  std::optional<std::uint64_t> bound_implementation(const Candidate& ifunc, const ProcessImage& image);
+  void announce(std::size_t function, const Candidate& candidate, const CodeSite& site, const ProcessImage& image);
+
+  FunctionFinder& finder_;
+  Diagnostics& diagnostics_;
+  std::set<std::tuple<std::size_t, const Module*, FileOffset>> announced_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,188 @@
+#include "capture/calls/tracer.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/procfs.h"
+
+namespace regprof {
+namespace {
+
+/// Interrupts our own thread's waitid. It is ignored by default, so one that comes late does no harm.
+constexpr int kWakeSignal = SIGURG;
+
+/// A trap's signal must be harmless, since it is delivered if regprof dies first. That rules out SIGTRAP and SIGSTOP.
+constexpr int kQuietTrapSignal = SIGWINCH;
+/// Sending this one stops every traced thread of the process, whether or not they block it.
+constexpr int kInsistentTrapSignal = SIGCONT;
+
+/// A repeated wait starts its timeout afresh, so under a steady stream of signals it must fail now and then.
+constexpr unsigned kMostRestartsInARow = 16;
+
+constexpr std::uintptr_t kTraceOffspring = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+
+bool is_trap_signal(std::uint32_t tid, int signal) {
+  siginfo_t info{};
+  return (signal == kQuietTrapSignal || signal == kInsistentTrapSignal) &&
+         ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && info.si_code == POLL_IN;
+}
+
+void block_all_signals_but_wake() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  // SIGBUS is how a truncated binary is noticed.
+  for (const int signal : {kWakeSignal, SIGBUS, SIGSEGV}) sigdelset(&blocked, signal);
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+}
+
+}  // namespace
+
+std::optional<ThreadIdentity> ThreadIdentity::read(std::uint32_t tid) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
+  ThreadIdentity identity{.tid = tid};
+  for (std::string_view line : lines_of(status)) {
+    const std::string_view key = take_word(line);
+    const auto number = static_cast<std::uint32_t>(parse_unsigned(line).value_or(0));
+    if (key == "State:" && (line.starts_with('Z') || line.starts_with('X'))) return std::nullopt;
+    if (key == "Tgid:") identity.pid = number;
+    if (key == "PPid:") identity.parent_pid = number;
+    if (key == "TracerPid:") identity.tracer_tid = number;
+  }
+  return identity.pid != 0 ? std::optional(identity) : std::nullopt;
+}
+
+bool stop_thread_on_event(int event_fd, std::uint32_t tid, bool must_stop) {
+  const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(tid)};
+  return fcntl(event_fd, F_SETSIG, must_stop ? kInsistentTrapSignal : kQuietTrapSignal) == 0 &&
+         fcntl(event_fd, F_SETOWN_EX, &owner) == 0 && fcntl(event_fd, F_SETFL, O_ASYNC) == 0;
+}
+
+int Tracer::start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
+  struct sigaction wake{};
+  wake.sa_handler = [](int) {};
+  sigaction(kWakeSignal, &wake, &previous_wake_action_);
+
+  std::promise<int> seized;
+  std::future<int> result = seized.get_future();
+  std::packaged_task<void()> task([&, seized = std::move(seized)]() mutable {
+    block_all_signals_but_wake();
+    try {
+      seized.set_value(seize_all(pids, tids));
+    } catch (...) {
+      return seized.set_exception(std::current_exception());
+    }
+    follow();
+  });
+  finished_ = task.get_future();
+  thread_ = std::thread(std::move(task));
+  return result.get();
+}
+
+std::exception_ptr Tracer::stop() {
+  if (!thread_.joinable()) return nullptr;
+  is_stopping_ = true;
+  // The signal can come just before the thread begins to wait.
+  do {
+    pthread_kill(thread_.native_handle(), kWakeSignal);
+  } while (finished_.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready);
+  thread_.join();
+  sigaction(kWakeSignal, &previous_wake_action_, nullptr);
+  try {
+    finished_.get();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+int Tracer::seize_all(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
+  int first_error = 0;
+  std::set<std::uint32_t> tried;
+  const auto try_once = [&](std::uint32_t tid, bool with_offspring) {
+    const int error = tried.insert(tid).second ? seize(tid, with_offspring) : 0;
+    if (first_error == 0) first_error = error;
+  };
+  // A thread that is not yet traced can start another.
+  for (std::size_t before = SIZE_MAX; before != traced_.size();) {
+    before = traced_.size();
+    for (const std::uint32_t pid : pids) {
+      for (const std::uint32_t tid : threads_of(pid)) try_once(tid, true);
+    }
+  }
+  for (const std::uint32_t tid : tids) try_once(tid, false);
+  listener_.on_attached();
+  return first_error;
+}
+
+int Tracer::seize(std::uint32_t tid, bool with_offspring) {
+  const std::uintptr_t options = PTRACE_O_TRACEEXEC | (with_offspring ? kTraceOffspring : 0);
+  const int error = ptrace(PTRACE_SEIZE, tid, nullptr, options) == 0 ? 0 : errno;
+  const auto identity = ThreadIdentity::read(tid);
+  // One that a traced thread has just started is ours already, and will report its first stop.
+  if (!identity || (error != 0 && identity->tracer_tid == static_cast<std::uint32_t>(gettid()))) return 0;
+  if (error == 0)
+    traced_[tid].is_our_child = identity->pid == tid && identity->parent_pid == static_cast<std::uint32_t>(getpid());
+  listener_.on_thread(*identity);
+  return error;
+}
+
+void Tracer::follow() {
+  constexpr int kOwnTracees = WEXITED | __WALL | __WNOTHREAD;
+  while (!is_stopping_) {
+    // A stop that was only looked at keeps its signal, should we die before we pass it on.
+    siginfo_t change{};
+    if (waitid(P_ALL, 0, &change, kOwnTracees | WNOWAIT) != 0) {
+      if (errno == EINTR) continue;
+      return;
+    }
+    const auto tid = static_cast<std::uint32_t>(change.si_pid);
+    if (change.si_code == CLD_TRAPPED) {
+      handle_stop(tid, change.si_status);
+      continue;
+    }
+    // The command has ended, and with it the recording.
+    if (traced_[tid].is_our_child) return;
+    waitid(P_PID, tid, &change, kOwnTracees | WNOHANG);
+    traced_.erase(tid);
+    listener_.on_exit(tid);
+  }
+}
+
+void Tracer::handle_stop(std::uint32_t tid, int status) {
+  const int event = status >> 8;
+  const int signal = status & 0xff;
+  const auto [traced, is_new] = traced_.try_emplace(tid);
+  if (const auto identity = is_new ? ThreadIdentity::read(tid) : std::nullopt) listener_.on_thread(*identity);
+
+  auto thread = StoppedThread::read(tid);
+  if (event == PTRACE_EVENT_EXEC) {
+    // A thread that is not the leader takes the leader's id, and its own vanishes without an exit.
+    unsigned long former_tid = tid;
+    ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &former_tid);
+    if (former_tid != tid) traced_.erase(static_cast<std::uint32_t>(former_tid));
+    listener_.on_exec(tid);
+  } else if (thread) {
+    listener_.on_stop(*thread);
+  }
+
+  if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+    // Job control has stopped it, and it stays so until SIGCONT.
+    ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);
+    return;
+  }
+  // The kernel wakes a traced thread even for a signal that it ignores.
+  if (thread && thread->was_waiting() && ++traced->second.restarted_waits % kMostRestartsInARow != 0)
+    thread->restart_wait();
+  const int passed_on = event == 0 && !is_trap_signal(tid, signal) ? signal : 0;
+  ptrace(thread && thread->is_stepping_over_breakpoint() ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, nullptr,
+         static_cast<std::uintptr_t>(passed_on));
+}
+
+}  // namespace regprof

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <future>
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "capture/calls/stopped_thread.h"
+
+namespace regprof {
+
+/// A thread's place among its relatives.
+struct ThreadIdentity {
+  std::uint32_t tid = 0;
+  std::uint32_t pid = 0;
+  std::uint32_t parent_pid = 0;
+  std::uint32_t tracer_tid = 0;
+
+  /// None once it has exited.
+  [[nodiscard]] static std::optional<ThreadIdentity> read(std::uint32_t tid);
+};
+
+/// Told what the traced threads do. The thread concerned stays stopped until the method returns.
+class TraceListener {
+ public:
+  virtual ~TraceListener() = default;
+
+  /// A new thread or process, before its first instruction. Or one that was there already, which is not stopped.
+  virtual void on_thread(const ThreadIdentity& thread) = 0;
+  /// Every thread that was there already has been reported.
+  virtual void on_attached() = 0;
+  /// Before the new program's first instruction. The process now has one thread, whose id is `pid`.
+  virtual void on_exec(std::uint32_t pid) = 0;
+  /// Any other stop, which a trap can have caused.
+  virtual void on_stop(const StoppedThread& thread) = 0;
+  virtual void on_exit(std::uint32_t tid) = 0;
+};
+
+/// Has a perf event stop the traced thread `tid` when it fires. Unless it `must_stop`, a thread that blocks signals
+/// runs on. The signals that this sends never reach the thread while it is traced, and do nothing by default.
+[[nodiscard]] bool stop_thread_on_event(int event_fd, std::uint32_t tid, bool must_stop);
+
+/// Follows threads and all that they start with ptrace, on a thread of its own. It changes no code and steps nothing,
+/// so when that thread ends, even by SIGKILL, the kernel lets them all run on as if nothing had happened.
+class Tracer {
+ public:
+  explicit Tracer(TraceListener& listener) : listener_(listener) {}
+  Tracer(const Tracer&) = delete;
+  Tracer& operator=(const Tracer&) = delete;
+  ~Tracer() { stop(); }
+
+  /// Follows `pids` with all that they start, and `tids` alone. Returns once each thread has been reported. Those
+  /// that cannot be traced are reported too, and the result is then the errno value.
+  [[nodiscard]] int start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids);
+  /// Gives what the listener threw, if anything did. Following ended at that point.
+  std::exception_ptr stop();
+
+ private:
+  struct Traced {
+    /// Its exit status is not ours to collect.
+    bool is_our_child = false;
+    unsigned restarted_waits = 0;
+  };
+
+  int seize_all(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids);
+  int seize(std::uint32_t tid, bool with_offspring);
+  void follow();
+  void handle_stop(std::uint32_t tid, int status);
+
+  TraceListener& listener_;
+  std::map<std::uint32_t, Traced> traced_;
+  std::atomic<bool> is_stopping_ = false;
+  struct sigaction previous_wake_action_{};
+  std::future<void> finished_;
+  std::thread thread_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+
+#include "base/file.h"
+#include "capture/calls/code_site.h"
+
+namespace regprof {
+
+/// This recording's uprobe definitions in tracefs. A definition is inert: only an open event on it patches a process,
+/// and the kernel closes those when regprof ends, however it ends.
+///
+/// The `uprobe` PMU needs no definitions, but gives each descriptor a probe of its own, which takes an RCU grace period
+/// to close. That is too slow for a descriptor for each thread and CPU.
+class UprobeTable {
+ public:
+  /// Null without permission, or without uprobes. Removes the definitions that a killed regprof left.
+  [[nodiscard]] static std::unique_ptr<UprobeTable> open();
+
+  UprobeTable(FileDescriptor tracefs, FileDescriptor definitions);
+  UprobeTable(const UprobeTable&) = delete;
+  UprobeTable& operator=(const UprobeTable&) = delete;
+  /// Every event on a definition must be closed by now.
+  ~UprobeTable();
+
+  /// The tracepoint for `site`, which thread `tid` has mapped. None if a uprobe cannot be put there.
+  [[nodiscard]] std::optional<std::uint64_t> tracepoint_for(const CodeSite& site, std::uint32_t tid);
+
+ private:
+  struct Definition {
+    std::string name;
+    std::optional<std::uint64_t> tracepoint;
+  };
+
+  void remove_stale() const;
+  void remove(std::string_view name) const;
+
+  FileDescriptor tracefs_;
+  FileDescriptor definitions_;
+  /// By device, inode and offset. A definition holds its file open, so the inode is not reused.
+  std::map<std::tuple<std::uint64_t, std::uint64_t, FileOffset>, Definition> defined_;
+};
+
+}  // namespace regprof
