@@ -12,6 +12,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(make_top_command());
   commands.push_back(make_diff_command());
   commands.push_back(make_audit_command());
+  commands.push_back(make_values_command());
+  commands.push_back(make_annotate_command());
   commands.push_back(make_info_command());
   commands.push_back(make_manual_command());
   return commands;

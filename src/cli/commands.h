@@ -12,6 +12,8 @@ std::unique_ptr<Command> make_view_command();
 std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_diff_command();
 std::unique_ptr<Command> make_audit_command();
+std::unique_ptr<Command> make_values_command();
+std::unique_ptr<Command> make_annotate_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_manual_command();
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/sink.h"
+#include "output/annotation.h"
+#include "output/text_page.h"
+
+namespace regprof {
+
+struct AnnotationOptions {
+  /// Source files are looked for below it first.
+  std::string sysroot;
+  bool source = true;
+  /// Without this, a long function shows only the code around its samples.
+  bool all_instructions = false;
+};
+
+void write_annotation_text(std::span<const AnnotatedFunction> functions, const AnnotationOptions& options,
+                           TextPage& page);
+void write_annotation_json(std::span<const AnnotatedFunction> functions, Sink& out);
+
+}  // namespace regprof
