@@ -19,7 +19,9 @@ struct UserStackFinder::Evidence {
                             .stack = is_dump_usable ? sample.user_stack : Bytes{},
                             .stack_start = {registers.sp().value_or(0)},
                             .space = around.user,
-                            .segment_base = *segments.code_base},
+                            .segment_base = *segments.code_base,
+                            .interrupted_stack = sample.interrupted_stack,
+                            .interrupted_stack_start = {sample.interrupted_stack_start}},
                            walk.frames);
   }
 };
