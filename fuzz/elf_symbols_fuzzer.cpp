@@ -1,0 +1,21 @@
+#include "binary/elf_file.h"
+#include "binary/symbol_table.h"
+#include "symbols/module_names.h"
+#include "unwind/unwinder.h"
+
+// Headers, symbols, PLT stubs, demangling and DWARF. Seed it with small binaries.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace regprof;
+  const Bytes bytes = std::as_bytes(std::span(data, size));
+  const std::unique_ptr<Module> module = make_module(ElfFile::from_image({bytes.begin(), bytes.end()}, "/input"));
+  NamePool pool;
+  Unwinder unwinder;
+  Diagnostics diagnostics;
+  ModuleNames names(*module, {pool, unwinder, diagnostics});
+  for (const Symbol& symbol : module->symbols().all()) {
+    const ElfAddress middle = symbol.range.start + symbol.range.size() / 2;
+    std::ignore = names.name(middle);
+    std::ignore = module->symbols().arm_content(middle);
+  }
+  return 0;
+}

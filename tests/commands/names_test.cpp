@@ -1,0 +1,108 @@
+
+#include <algorithm>
+
+#include "support/binaries.h"
+#include "support/script_samples.h"
+
+namespace regprof::test {
+namespace {
+
+class RecordedNames : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "may not profile";
+  }
+
+  void build_busy(const std::string& flags) { shell(folder, "rm -f app; gcc -O2 -g $programs/busy.c -o app " + flags); }
+
+  void record(const Arguments& command) {
+    Arguments arguments{"record", "-o", recording, "--"};
+    arguments.insert(arguments.end(), command.begin(), command.end());
+    regprof_output(arguments, {.folder = folder.path()});
+  }
+
+  /// The share of the samples with a frame whose function contains `text`.
+  static double share_in(const std::vector<ScriptSample>& samples, std::string_view text) {
+    const auto count = std::ranges::count_if(
+        samples, [&](const ScriptSample& sample) { return sample.user_stack().find(text) != std::string::npos; });
+    return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(samples.size(), 1));
+  }
+
+  void expect_first_build(const std::string& file) {
+    const std::vector<ScriptSample> samples = script_samples(file);
+    EXPECT_GT(share_in(samples, "main;first_build;inlined_loop"), 0.8);
+    EXPECT_EQ(share_in(samples, "other_build"), 0);
+    for (const ScriptSample& sample : samples) {
+      for (const ScriptFrame& frame : sample.frames) {
+        if (frame.function != "inlined_loop") continue;
+        EXPECT_EQ(frame.file, source_path("tests/programs/busy.c"));
+        EXPECT_EQ(frame.line, 13U);
+      }
+    }
+  }
+
+  /// The samples of a runtime, read after the files that it wrote are gone.
+  std::vector<ScriptSample> samples_of_runtime(const Arguments& command) {
+    Arguments with_pid{"sh", "-c", "echo $$ > pid; exec \"$@\"", "sh"};
+    with_pid.insert(with_pid.end(), command.begin(), command.end());
+    record(with_pid);
+    shell(folder, "rm -f /tmp/perf-$(cat pid).map jit-*.dump");
+    return script_samples(recording);
+  }
+
+  TempDir folder;
+  std::string recording = folder / "regprof.data";
+};
+
+TEST_F(RecordedNames, OutliveTheBinaryAndAnExport) {
+  build_busy("");
+  record({"./app"});
+  shell(folder, "rm app");
+  expect_first_build(recording);
+  regprof_output({"export", "-i", recording, "--format", "perf", "-o", folder / "exported.data"});
+  expect_first_build(folder / "exported.data");
+}
+
+TEST_F(RecordedNames, OutliveARebuildWithOrWithoutBuildIds) {
+  for (const std::string flag : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
+    SCOPED_TRACE(flag);
+    build_busy(flag);
+    record({"./app"});
+    build_busy("-DHOLDER=other_build");
+    expect_first_build(recording);
+  }
+}
+
+TEST_F(RecordedNames, CoverAProgramThatDeletesItself) {
+  build_busy("");
+  record({"./app", "delete"});
+  expect_first_build(recording);
+}
+
+TEST_F(RecordedNames, TellApartTwoProgramsAtOnePath) {
+  build_busy("-DHOLDER=other_build; mv app other");
+  build_busy("");
+  record({"sh", "-c", "./app; cp other app; ./app"});
+  const std::vector<ScriptSample> samples = script_samples(recording);
+  EXPECT_NEAR(share_in(samples, "main;first_build"), 0.5, 0.2);
+  EXPECT_NEAR(share_in(samples, "main;other_build"), 0.5, 0.2);
+}
+
+TEST_F(RecordedNames, CoverJavaScriptByPerfMapAndByJitdump) {
+  REQUIRE_PROGRAM("node");
+  for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
+    const auto samples = samples_of_runtime({"node", flag, source_path("tests/programs/hot_function.js")});
+    EXPECT_GT(share_in(samples, "hotFunction"), 0.5) << flag;
+  }
+}
+
+TEST_F(RecordedNames, CoverCompiledJavaMethods) {
+  REQUIRE_PROGRAM("javac");
+  shell(folder, "javac -J-XX:TieredStopAtLevel=1 -d . $programs/HotMethod.java");
+  const auto samples = samples_of_runtime(
+      {"java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "HotMethod"});
+  EXPECT_GT(share_in(samples, "HotMethod.fibonacci"), 0.5);
+}
+
+}  // namespace
+}  // namespace regprof::test
