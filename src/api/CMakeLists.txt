@@ -1,0 +1,10 @@
+# The only layer that is installed: it holds all those below it, and exports include/regprof/ alone.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(regprof_api SHARED ${sources})
+add_library(regprof::regprof ALIAS regprof_api)
+target_link_libraries(regprof_api PRIVATE regprof_pipeline)
+target_link_options(regprof_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+target_compile_features(regprof_api PUBLIC cxx_std_20)
+target_include_directories(regprof_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(regprof_api PROPERTIES OUTPUT_NAME regprof EXPORT_NAME regprof
+                                             VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "regprof/regprof.h"
+#include "support/paths.h"
+#include "support/script_samples.h"
+
+namespace regprof::test {
+namespace {
+
+TEST(Library, ReadsCorrectedSamples) {
+  REQUIRE_TEST_DATA();
+  Recording recording(data_path("recordings/arm64-skid/perf.data"),
+                      {.sysroot = data_path("recordings/arm64-skid/sysroot")});
+  int samples = 0;
+  int skidded = 0;
+  while (const CorrectedSample* sample = recording.next()) {
+    ++samples;
+    if (!sample->notes.has(Note::skid)) continue;
+    ++skidded;
+    EXPECT_EQ(sample->user_regs->get("PC"), sample->frames.at(0).address);
+    EXPECT_EQ(sample->frames.back().function, "_start");
+  }
+  EXPECT_EQ(samples, 204);
+  EXPECT_EQ(skidded, 22);
+}
+
+TEST(Library, ThrowsErrorsThatItsCallerCanCatch) {
+  EXPECT_THROW(Recording("/no/such/file"), Error);
+  EXPECT_THROW(std::ignore = Registers(Abi::x86_32).get("r8"), UsageError);
+}
+
+TEST(Library, ProfilesACommand) {
+  if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
+  Session session({.command = {compile("workloads/calltree.c", {"-O2"}), "200", "p"}});
+  std::map<std::string_view, int> leaves;
+  while (const CorrectedSample* sample = session.next()) ++leaves[sample->frames.at(0).function];
+  EXPECT_EQ(std::ranges::max_element(leaves, {}, [](const auto& leaf) { return leaf.second; })->first, "leaf_spin");
+  EXPECT_EQ(session.wait(), 0);
+}
+
+// The numbers are those of the System V ABI and of asm/perf_regs.h.
+TEST(Library, DescribesAnAbi) {
+  const AbiDescription abi = describe_abi(Abi::x86_64);
+  EXPECT_THAT(abi.argument_registers, testing::ElementsAre("di", "si", "dx", "cx", "r8", "r9"));
+  const auto bx = std::ranges::find(abi.registers, "bx", &RegisterDescription::name);
+  EXPECT_EQ(bx->dwarf_number, 3U);
+  EXPECT_EQ(bx->perf_slot, 1U);
+}
+
+TEST(Library, DecodesAndEncodesASampleInTheKernelsOrder) {
+  perf_event_attr attr{};
+  attr.sample_type =
+      PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_WEIGHT;
+  attr.sample_regs_user = 0x180;
+  const std::uint64_t header =
+      PERF_RECORD_SAMPLE | std::uint64_t{PERF_RECORD_MISC_USER} << 32 | std::uint64_t{72} << 48;
+  const std::vector<std::uint64_t> words{header,   42,       0x401000, 1, 0x401005, PERF_SAMPLE_REGS_ABI_64,
+                                         0x7ffc00, 0x401000, 9};
+  const auto record = std::as_bytes(std::span(words));
+
+  const PerfSample sample = decode_perf_sample(attr, record);
+  EXPECT_EQ(sample.id, 42U);
+  EXPECT_EQ(sample.weight, 9U);
+  EXPECT_EQ(sample.callchain.data(), &words[4]);
+  EXPECT_EQ(Registers::from_perf(Abi::x86_64, Abi::x86_64, 0x180, sample.user_regs.values).get("sp"), 0x7ffc00U);
+  EXPECT_TRUE(std::ranges::equal(encode_perf_sample(attr, sample), record));
+  EXPECT_THROW(std::ignore = decode_perf_sample(attr, record.first(64)), Error);
+}
+
+}  // namespace
+}  // namespace regprof::test
