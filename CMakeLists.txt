@@ -14,8 +14,13 @@ include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
+if(REGPROF_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
 if(REGPROF_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(fuzz)
 endif()
