@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 
@@ -113,6 +114,8 @@ std::string compile(const std::string& source, const Arguments& flags, const std
   const std::string draft = fmt::format("{}.{}", program, getpid());
   Arguments command{compiler, source_path(source), "-o", draft};
   command.insert(command.end(), flags.begin(), flags.end());
+  // g++-12-multilib lacks the link to the kernel's headers, which are the same for both widths.
+  if (std::ranges::count(flags, "-m32") != 0) command.emplace_back("-idirafter/usr/include/x86_64-linux-gnu");
   output_of(command);
   std::error_code lost_the_race;
   std::filesystem::create_hard_link(draft, program, lost_the_race);
