@@ -31,18 +31,18 @@ function neighbourList({ profile, weights }, title, whole, neighbourOf) {
   return list;
 }
 
-/** Shares are of the function's total. @param {App} app @param {number} subject */
+/** Shares are of the function's total. As in `report`, it is not its own caller. @param {App} app @param {number} subject */
 export function callsPanel(app, subject) {
   const { func, parent } = app.profile.tree;
   const total = app.functionSums.total.get(subject) ?? 0;
-  return [
-    el(
-      'div',
-      { class: 'pair' },
-      neighbourList(app, 'Callers', total, (node) =>
-        func[node] === subject && parent[node] > 0 ? func[parent[node]] : -1,
-      ),
-      neighbourList(app, 'Callees', total, (node) => (func[parent[node]] === subject ? func[node] : -1)),
-    ),
-  ];
+  /** @param {number} node @param {number} neighbour */
+  const across = (node, neighbour) =>
+    func[node] === subject && func[neighbour] !== subject && neighbour > 0 ? func[neighbour] : -1;
+  const callers = neighbourList(app, 'Callers', total, (node) => across(node, parent[node]));
+  const callees = neighbourList(app, 'Callees', total, (node) => across(parent[node], node));
+  const recurses = func.some(
+    (own, node) => own === subject && func[parent[node]] === subject && app.weights.total[node] > 0,
+  );
+  if (recurses) callees.append(note('It also calls itself.'));
+  return [el('div', { class: 'pair' }, callers, callees)];
 }

@@ -112,7 +112,9 @@ export class Viewer {
   coloursInRow(row) {
     return this.page.locator('#flame canvas').evaluate(
       (canvas, y) => {
-        const { data } = canvas.getContext('2d').getImageData(4, y, canvas.width / 2, 1);
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d', { willReadFrequently: true });
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(4, y, canvas.width / 2, 1);
         return [...new Set(new Uint32Array(data.buffer))];
       },
       row * ROW_PIXELS + 1,

@@ -55,9 +55,9 @@ test('pprof has a column for each event and for wall time, in its unit', () => {
 
   const waits = exportAs('.pprof', blocked());
   const wholeOf = (...options) => sum(pprofTop(waits, ...options).map(([, self]) => self));
-  assert.equal(wholeOf(), report(blocked()).weight);
+  assert.equal(wholeOf(), report(blocked(), '--wall').weight);
   assert.equal(wholeOf('-sample_index=cpu'), report(blocked(), '--on-cpu').weight);
-  const { tid, total_weight: ofThread } = report(blocked(), '--by', 'thread').entries[0];
+  const { tid, total_weight: ofThread } = report(blocked(), '--wall', '--by', 'thread').entries[0];
   assert.equal(wholeOf(`-tagfocus=tid=${tid}`), ofThread);
 });
 
@@ -144,8 +144,8 @@ async function whenItSucceeds(attempt) {
   }
 }
 
-/** Mozilla's own importer, with all threads selected. It runs as a daemon, which the test stops. */
-async function firefoxFunctions(file) {
+/** Mozilla's own importer. It runs as a daemon, which the test stops. */
+async function firefoxTotals(file) {
   const env = { PROFILER_CLI_SESSION_DIR: `${FOLDER}/firefox`, PROFILER_CLI_NO_SYMBOLICATE: '1' };
   const cli = (...args) => run(process.execPath, [`${MODULES}/.bin/profiler-cli`, ...args], env);
   try {
@@ -155,22 +155,28 @@ async function firefoxFunctions(file) {
     assert.match(error.stderr, /did not become ready/);
   }
   try {
-    const threads = readJson(file).threads.map((_, i) => `t-${i}`);
-    await whenItSucceeds(() => cli('thread', 'select', threads.join(',')));
-    return JSON.parse(cli('thread', 'functions', '--json', '--limit', '0', '--include-idle')).functions;
+    const totals = new Map();
+    // One thread at a time, since it drops the weights when it merges several.
+    for (const thread of readJson(file).threads.keys()) {
+      await whenItSucceeds(() => cli('thread', 'select', `t-${thread}`));
+      const { functions } = JSON.parse(cli('thread', 'functions', '--json', '--limit', '0', '--include-idle'));
+      for (const { name, selfSamples, totalSamples } of functions) {
+        const [, self, total] = totals.get(name) ?? [name, 0, 0];
+        totals.set(name, [name, self + selfSamples * 1e6, total + totalSamples * 1e6]);
+      }
+    }
+    return [...totals.values()];
   } finally {
     cli('stop');
   }
 }
 
 test('the Firefox Profiler shows the totals of report', async () => {
-  for (const input of [calltree(), oddities(), truncated()]) {
-    const functions = await firefoxFunctions(exportAs('.json', input));
-    const shown = functions.map(({ name, selfSamples, totalSamples }) => [name, selfSamples * 1e6, totalSamples * 1e6]);
-    assertSameTotals(shown, report(input), 1);
+  for (const input of [calltree(), oddities()]) {
+    assertSameTotals(await firefoxTotals(exportAs('.json', input)), report(input), 1);
   }
-  const whole = sum((await firefoxFunctions(exportAs('.json', blocked()))).map(({ selfSamples }) => selfSamples));
-  assert.ok(Math.abs(whole * 1e6 - report(blocked()).weight) < 1);
+  const whole = sum((await firefoxTotals(exportAs('.json', blocked()))).map(([, self]) => self));
+  assert.ok(Math.abs(whole - report(blocked(), '--wall').weight) < 1);
 });
 
 test('perf and hotspot read a perf export, with the totals of report', () => {

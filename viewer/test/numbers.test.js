@@ -1,20 +1,14 @@
 // What the viewer shows against what `report` says, through each way of narrowing the view.
 
 import assert from 'node:assert/strict';
-import { after, before, test } from 'node:test';
+import { test } from 'node:test';
 
 import { launchBrowser, withViewer } from './browser.js';
-import { blocked, calltree, exportAs, regprof, report, reportEvents, twoEvents } from './recordings.js';
+import { blocked, calltree, exportAs, report, reportEvents, scriptSamples, twoEvents } from './recordings.js';
 
-let browser;
-let page;
-let whole;
-before(async () => {
-  page = exportAs('.html', calltree());
-  whole = report(calltree());
-  browser = await launchBrowser();
-});
-after(() => browser.close());
+const page = exportAs('.html', calltree());
+const whole = report(calltree());
+const browser = await launchBrowser();
 
 async function assertShows(viewer, expected) {
   assert.deepEqual(await viewer.values('#summary'), [expected.weight, expected.samples]);
@@ -29,7 +23,7 @@ async function assertShows(viewer, expected) {
   }
 }
 
-test('the table has the numbers of report, and sorts by each column', () =>
+await test('the table has the numbers of report, and sorts by each column', () =>
   withViewer(browser, [page], async (viewer) => {
     await assertShows(viewer, whole);
     assert.equal((await viewer.table())[0][0], 'leaf_spin');
@@ -45,7 +39,7 @@ test('the table has the numbers of report, and sorts by each column', () =>
     assert.equal((await viewer.table())[0][0].toLowerCase(), names.at(-1));
   }));
 
-test('callers and callees count a recursive stack once', () =>
+await test('callers and callees count a recursive stack once', () =>
   withViewer(browser, [page], async (viewer) => {
     const recursive = whole.entries.find((entry) => entry.recursive && entry.total_weight > whole.weight / 10);
     for (const entry of [whole.entry('leaf_spin'), whole.entry('outer'), recursive ?? whole.entry('cmp_cb')]) {
@@ -57,7 +51,7 @@ test('callers and callees count a recursive stack once', () =>
     }
   }));
 
-test('a click zooms to a box, and Back and Escape undo it', () =>
+await test('a click zooms to a box, and Back and Escape undo it', () =>
   withViewer(browser, [page], async (viewer) => {
     assert.deepEqual(await viewer.point(0.5, 0), ['all', whole.weight]);
     const row = (await viewer.rowOf('outer', 0.1)) + 1;
@@ -81,7 +75,7 @@ test('a click zooms to a box, and Back and Escape undo it', () =>
     assert.notEqual((await viewer.point(0.9, row))?.[0], name);
   }));
 
-test('the graph stands either way up, and merges from the leaves', () =>
+await test('the graph stands either way up, and merges from the leaves', () =>
   withViewer(browser, [page], async (viewer) => {
     const row = await viewer.rowOf('main', 0.1);
     await viewer.press('f');
@@ -94,7 +88,7 @@ test('the graph stands either way up, and merges from the leaves', () =>
     assert.ok(['middle', 'cmp_cb'].includes((await viewer.point(0.02, 2))[0]));
   }));
 
-test('search shows the share of the stacks that match, each once', () =>
+await test('search shows the share of the stacks that match, each once', () =>
   withViewer(browser, [page], async (viewer) => {
     const bright = await viewer.coloursInRow(2);
     await viewer.press('/');
@@ -112,7 +106,7 @@ test('search shows the share of the stacks that match, each once', () =>
     assert.deepEqual(await viewer.texts('#matched'), ['no match']);
   }));
 
-test('a time range filters the graph, the table and the search', () =>
+await test('a time range filters the graph, the table and the search', () =>
   withViewer(browser, [page], async (viewer) => {
     const [from, to] = await viewer.dragOnTimeline(0.5, 0.2);
     const part = report(calltree(), '--from', `${from}ns`, '--to', `${to - 1}ns`);
@@ -131,9 +125,9 @@ test('a time range filters the graph, the table and the search', () =>
     assert.deepEqual(await viewer.values('#summary'), [whole.weight, whole.samples]);
   }));
 
-test('filters choose threads, and CPU or waiting time', () =>
+await test('filters choose threads, and CPU or waiting time', () =>
   withViewer(browser, [exportAs('.html', blocked())], async (viewer) => {
-    await assertShows(viewer, report(blocked()));
+    await assertShows(viewer, report(blocked(), '--wall'));
     const [wall, cpu, waiting] = await viewer.texts('#measure option');
     await viewer.page.selectOption('#measure', cpu);
     await assertShows(viewer, report(blocked(), '--on-cpu'));
@@ -141,19 +135,16 @@ test('filters choose threads, and CPU or waiting time', () =>
     await assertShows(viewer, report(blocked(), '--off-cpu'));
 
     await viewer.page.selectOption('#measure', wall);
-    const { entries } = report(blocked(), '--by', 'thread');
+    const { entries } = report(blocked(), '--wall', '--by', 'thread');
     const [first, second] = entries.filter(({ pid, tid }) => pid !== tid).map(({ tid }) => String(tid));
     await viewer.page.click(`.track button:has(:text-is("${first}"))`);
-    await assertShows(viewer, report(blocked(), '--tid', first));
+    await assertShows(viewer, report(blocked(), '--wall', '--tid', first));
     await viewer.page.click(`.track button:has(:text-is("${second}"))`, { modifiers: ['Control'] });
-    await assertShows(viewer, report(blocked(), '--tid', `${first},${second}`));
+    await assertShows(viewer, report(blocked(), '--wall', '--tid', `${first},${second}`));
   }));
 
-test('a range inside a wait counts the part of it that it covers', async () => {
-  const samples = regprof('script', '--format', 'jsonl', ...blocked())
-    .trim()
-    .split('\n')
-    .map(JSON.parse);
+await test('a range inside a wait counts the part of it that it covers', async () => {
+  const samples = scriptSamples(blocked());
   const longest = samples.reduce((a, b) => (b.period > a.period ? b : a));
   const start = longest.time_ns - samples[0].time_ns + 1_000_000;
   await withViewer(browser, [exportAs('.html', blocked()), `#range=${start}_${start + 5000}`], async (viewer) => {
@@ -162,7 +153,7 @@ test('a range inside a wait counts the part of it that it covers', async () => {
   });
 });
 
-test('each event has its own numbers and unit', () =>
+await test('each event has its own numbers and unit', () =>
   withViewer(browser, [exportAs('.html', twoEvents())], async (viewer) => {
     const [clock, faults] = reportEvents(twoEvents());
     await assertShows(viewer, clock);
@@ -171,7 +162,7 @@ test('each event has its own numbers and unit', () =>
     assert.equal((await viewer.texts('#summary data'))[0], `${faults.weight} ${faults.unit}`);
   }));
 
-test('the keyboard alone moves, zooms, selects and picks a range', () =>
+await test('the keyboard alone moves, zooms, selects and picks a range', () =>
   withViewer(browser, [page], async (viewer) => {
     const caption = async () => (await viewer.rows('#caption'))[0][0];
     for (let row = await viewer.rowOf('outer', 0.1); row > 0; row--) await viewer.press('ArrowDown');
@@ -194,7 +185,7 @@ test('the keyboard alone moves, zooms, selects and picks a range', () =>
     assert.ok(await viewer.page.isVisible('dialog'));
   }));
 
-test('the state survives in the fragment, and a wrong fragment does no harm', () =>
+await test('the state survives in the fragment, and a wrong fragment does no harm', () =>
   withViewer(browser, [page], async (viewer) => {
     await viewer.dragOnTimeline(0.1, 0.9);
     await viewer.rowOf('outer', 0.1);
@@ -215,3 +206,6 @@ test('the state survives in the fragment, and a wrong fragment does no harm', ()
     await viewer.page.locator('.chip').first().waitFor({ state: 'detached' });
     await assertShows(viewer, whole);
   }));
+
+// Node 18 runs a top-level `after` hook only once nothing is open, so the tests are awaited instead.
+await browser.close();

@@ -98,6 +98,13 @@ export function reportEvents(input, ...filters) {
   }));
 }
 
+export function scriptSamples(input) {
+  return regprof('script', '--format', 'jsonl', ...input)
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+}
+
 let exportCount = 0;
 
 /** Returns the file's path. The extension chooses the format. */

@@ -2,27 +2,22 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { after, before, test } from 'node:test';
+import { test } from 'node:test';
 import zlib from 'node:zlib';
 
 import { launchBrowser, Viewer, withViewer } from './browser.js';
 import { calls, exportAs, FOLDER, guessed, guests, MARKUP, oddities } from './recordings.js';
-import { regprof, report, SECRET, truncated } from './recordings.js';
+import { regprof, report, ROOT, scriptSamples, SECRET, truncated } from './recordings.js';
 
-let browser;
-let page;
-before(async () => {
-  page = exportAs('.html', oddities());
-  browser = await launchBrowser();
-});
-after(() => browser.close());
+const page = exportAs('.html', oddities());
+const browser = await launchBrowser();
 
 function embeddedData(file) {
   const [, base64] = fs.readFileSync(file, 'utf8').match(/id="data"[^>]*>([^<]*)</);
   return zlib.gunzipSync(Buffer.from(base64, 'base64')).toString();
 }
 
-test('names that are markup, or not UTF-8, stay text', () =>
+await test('names that are markup, or not UTF-8, stay text', () =>
   withViewer(browser, [page], async (viewer) => {
     await viewer.select(MARKUP);
     assert.deepEqual(await viewer.texts('#subject b'), [MARKUP]);
@@ -32,7 +27,7 @@ test('names that are markup, or not UTF-8, stay text', () =>
     assert.equal(await viewer.page.locator('img, .track b').count(), 0);
   }));
 
-test('the policy refuses the network and markup even to a script in the page', async () => {
+await test('the policy refuses the network and markup even to a script in the page', async () => {
   const { page: tab } = await Viewer.open(browser, page);
   const refused = await tab.evaluate(async () => {
     const violation = new Promise((resolve) => addEventListener('securitypolicyviolation', resolve));
@@ -47,7 +42,7 @@ test('the policy refuses the network and markup even to a script in the page', a
   await tab.close();
 });
 
-test('source lines carry the weights of report', () =>
+await test('source lines carry the weights of report', () =>
   withViewer(browser, [page, '#tab=source'], async (viewer) => {
     const lines = report(oddities(), '--by', 'line').entries.filter((entry) => entry.function === 'inlined_spin');
     const hottest = lines.reduce((a, b) => (b.total_weight > a.total_weight ? b : a));
@@ -56,7 +51,7 @@ test('source lines carry the weights of report', () =>
     assert.match((await viewer.texts('.hottest code'))[0], /the hot line/);
   }));
 
-test('only source is embedded, and the page lists it', async () => {
+await test('only source is embedded, and the page lists it', async () => {
   const data = embeddedData(page);
   assert.ok(data.includes('secret.pem') && data.includes('link.c'), 'the debug information names them');
   assert.ok(!data.includes(SECRET));
@@ -64,26 +59,25 @@ test('only source is embedded, and the page lists it', async () => {
   assert.ok(!embeddedData(exportAs('.html', oddities(), '--no-source')).includes('the hot line'));
   await withViewer(browser, [page, '#tab=audit'], async (viewer) => {
     const listed = await viewer.texts('[aria-label="Source files"] .path');
-    assert.deepEqual(
-      listed.map((file) => file.split('/').at(-1)),
-      ['oddities.c'],
-    );
+    // A sample can also hit a function that was inlined from a system header.
+    const own = listed.filter((file) => !file.startsWith('/usr/'));
+    assert.deepEqual(own, [`${ROOT}viewer/test/programs/oddities.c`]);
   });
 });
 
-test('a function shows the values of its registers', () =>
+await test('a function shows the values of its registers', () =>
   withViewer(browser, [page, '#tab=registers'], async (viewer) => {
     const name = process.arch === 'arm64' ? 'x19' : 'r12';
     await viewer.select('inlined_spin');
     const row = `.register:has(b:text-is("${name}"))`;
     assert.equal((await viewer.texts(`${row} code`))[0], '0x5eed');
-    const counted = JSON.parse(
-      regprof('values', '--json', '--value', name, '--function', 'inlined_spin', ...oddities()),
-    );
-    assert.equal((await viewer.values(row))[0], counted.values[0].count);
+    const marked = scriptSamples(oddities()).filter(({ frames, user_regs: registers }) => {
+      return frames.find(({ mode }) => mode === 'user')?.function === 'inlined_spin' && registers[name] === '0x5eed';
+    });
+    assert.equal((await viewer.values(row))[0], marked.length);
   }));
 
-test('a called function shows its arguments', () =>
+await test('a called function shows its arguments', () =>
   withViewer(browser, [exportAs('.html', calls()), '#tab=registers'], async (viewer) => {
     const { callers } = report(calls()).entry('leaf_spin');
     const row = '.register:has(b:text-is("arg1"))';
@@ -93,7 +87,7 @@ test('a called function shows its arguments', () =>
     assert.deepEqual(shown.sort(), callers.map(({ name, samples }) => [passed[name], samples]).sort());
   }));
 
-test('inlined frames are pale and guessed ones are hatched', async () => {
+await test('inlined frames are pale and guessed ones are hatched', async () => {
   const alpha = (colour) => colour >>> 24;
   await withViewer(browser, [page], async (viewer) => {
     const row = await viewer.rowOf('inlined_spin', 0.05);
@@ -109,7 +103,7 @@ test('inlined frames are pale and guessed ones are hatched', async () => {
   });
 });
 
-test('broken stacks gather under their reason, and the audit panel has the counts of audit', () =>
+await test('broken stacks gather under their reason, and the audit panel has the counts of audit', () =>
   withViewer(browser, [exportAs('.html', truncated())], async (viewer) => {
     const audit = JSON.parse(regprof('audit', '--json', ...truncated()));
     assert.equal((await viewer.point(0.9, 1))[0], '[truncated]');
@@ -137,14 +131,14 @@ async function legendColours({ page: tab }) {
   const picture = [...(await legend.screenshot())];
   return legend.evaluate(async (element, bytes) => {
     const bitmap = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
-    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext('2d');
+    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext('2d', { willReadFrequently: true });
     context.drawImage(bitmap, 0, 0);
     const colourOf = (item) => context.getImageData(item.offsetLeft - element.offsetLeft + 6, bitmap.height / 2, 1, 1);
     return Object.fromEntries([...element.children].map((item) => [item.textContent, [...colourOf(item).data]]));
   }, picture);
 }
 
-test('user, kernel, guest and broken stay apart under each colour blindness, in light and dark', async (t) => {
+await test('user, kernel, guest and broken stay apart under each colour blindness, in light and dark', async (t) => {
   const input = guests(t);
   if (!input) return;
   await withViewer(browser, [exportAs('.html', [...input, ...truncated()])], async (viewer) => {
@@ -168,7 +162,7 @@ test('user, kernel, guest and broken stay apart under each colour blindness, in 
   });
 });
 
-test('a profile without samples, and a page that was cut, say so', async () => {
+await test('a profile without samples, and a page that was cut, say so', async () => {
   await withViewer(browser, [exportAs('.html', oddities(), '--comm', 'nobody')], async (viewer) => {
     assert.deepEqual(await viewer.values('#summary'), [0, 0]);
     await viewer.press('ArrowDown', 'Enter', 'l', 'f', 'e', 'm', '2', '3', '4', '1');
@@ -177,3 +171,6 @@ test('a profile without samples, and a page that was cut, say so', async () => {
   fs.writeFileSync(`${FOLDER}/cut.html`, fs.readFileSync(page, 'utf8').replace(/(id="data"[^>]*>.{40})[^<]*/, '$1'));
   await assert.rejects(Viewer.open(browser, `${FOLDER}/cut.html`), /cannot be shown/);
 });
+
+// Node 18 runs a top-level `after` hook only once nothing is open, so the tests are awaited instead.
+await browser.close();
