@@ -34,7 +34,7 @@ Error bpf_failure(const std::string& reason, int error) {
   return Error(reason + ": " + errno_text(error), "Use `--capture perf`. BPF needs Linux 5.17 with BTF.");
 }
 
-/// libbpf's own check comes only after it has tried to raise a limit.
+/// Only a privileged process may make a map of this kind, and asking is much quicker than a load that fails.
 void check_bpf_permission() {
   const FileDescriptor map(bpf_map_create(BPF_MAP_TYPE_LRU_HASH, nullptr, 4, 4, 1, nullptr));
   if (!map) throw bpf_failure("the kernel refuses BPF", errno);
@@ -73,6 +73,8 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
 BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
 
 void BpfCapture::connect(const std::vector<CpuRings>& rings) {
+  // A refusal must come now, while dumps are still a way out.
+  attach(open_perf_event(software_event(PERF_COUNT_SW_CPU_CLOCK), {.id = 0}, -1), false);
   perf_event_attr attr = bpf_message_layout();
   const int ring_map = bpf_object__find_map_fd_by_name(object_.get(), "rings");
   for (const CpuRings& ring : rings) {

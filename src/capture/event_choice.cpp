@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "capture/event_modifiers.h"
 #include "capture/event_spec.h"
 #include "capture/kernel_access.h"
 
@@ -22,8 +23,8 @@ bool is_cycles(const perf_event_attr& attr) {
 
 std::string with_user_modifier(const std::string& name) {
   const std::size_t separator = name.find_last_of(":/");
-  const bool has_modifiers = separator != std::string::npos && !name.starts_with("mem:") &&
-                             name.find_first_not_of("ukhGHpPD", separator + 1) == std::string::npos;
+  const bool has_modifiers =
+      name.ends_with('/') || (separator != std::string::npos && is_modifier_list(name.substr(separator + 1)));
   if (!has_modifiers) return name + ":u";
   std::string modifiers = name.substr(separator + 1);
   std::erase_if(modifiers, [](char modifier) { return modifier == 'u' || modifier == 'k' || modifier == 'h'; });

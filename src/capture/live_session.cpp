@@ -199,7 +199,14 @@ LiveSession::LiveSession(const CaptureOptions& options, Diagnostics& diagnostics
 
 LiveSession::~LiveSession() = default;
 
-void LiveSession::start() { state_->start(); }
+void LiveSession::start() {
+  try {
+    state_->start();
+  } catch (const Error&) {
+    stop();
+    throw;
+  }
+}
 
 const Record* LiveSession::next() { return state_->thread ? state_->stream.next() : nullptr; }
 

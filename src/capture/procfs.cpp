@@ -89,17 +89,18 @@ std::vector<int> parse_cpu_list(std::string_view list) {
   const auto refuse = [&] {
     return UsageError(fmt::format("'{}' is not a list of CPUs", list), "Give numbers and ranges, as in 0,2-3.");
   };
-  std::vector<bool> is_listed(kMostCpus);
+  std::vector<bool> is_listed;
   for (const std::string_view item : split(list, ',')) {
     const std::size_t dash = item.find('-');
     const auto first = parse_unsigned(trim(item.substr(0, dash)));
     const auto last = dash == std::string_view::npos ? first : parse_unsigned(trim(item.substr(dash + 1)));
     if (!first || !last || *first > *last || *last >= kMostCpus) throw refuse();
+    is_listed.resize(std::max<std::size_t>(is_listed.size(), *last + 1));
     std::fill_n(is_listed.begin() + static_cast<int>(*first), *last - *first + 1, true);
   }
   std::vector<int> cpus;
-  for (int cpu = 0; cpu < kMostCpus; ++cpu) {
-    if (is_listed[static_cast<std::size_t>(cpu)]) cpus.push_back(cpu);
+  for (std::size_t cpu = 0; cpu < is_listed.size(); ++cpu) {
+    if (is_listed[cpu]) cpus.push_back(static_cast<int>(cpu));
   }
   if (cpus.empty()) throw refuse();
   return cpus;

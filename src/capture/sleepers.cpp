@@ -43,6 +43,7 @@ class SleeperReader {
     const std::string call = read_file(path).value_or("");
     const std::vector<std::string_view> words = split(call, ' ');
     if (words.size() < 3) return;
+    sample.time_ns = kernel_time_ns();
     sp_and_pc_ = {parse_hex(words[words.size() - 2]).value_or(0), parse_hex(words.back()).value_or(0)};
 
     const iovec local{stack_.data(), stack_.size()};

@@ -78,6 +78,13 @@ void WaitTracker::deliver(Thread& thread, std::uint64_t time_ns, Outbox& out) {
   if (time_ns <= thread.since_ns) return;
   Record& record = out.emplace_back(thread.sample).record;
   auto& sample = std::get<RawSample>(record.body);
+  if (sample.time_ns > time_ns) {
+    sample = {.fields = kCommonFields | PERF_SAMPLE_PERIOD,
+              .misc = sample.misc,
+              .id = sample.id,
+              .pid = sample.pid,
+              .tid = sample.tid};
+  }
   record.origin.time_ns = sample.time_ns = time_ns;
   sample.period = time_ns - thread.since_ns;
   thread.since_ns = time_ns;

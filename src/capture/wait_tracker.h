@@ -14,7 +14,8 @@ class WaitTracker {
 
   explicit WaitTracker(const Event& event) : event_(event) {}
 
-  /// For a thread that was already waiting when sampling began, at `since_ns`.
+  /// For a thread that was already waiting when sampling began, at `since_ns`. The sample's time is when its stack
+  /// was read: if the wait turns out to have ended before that, the stack is a later one's and is not used.
   void add_sleeper(const RawSample& sample, std::uint64_t since_ns);
 
   /// Sees every record in time order, and adds the wait that it ends. True if the record has no other use.
