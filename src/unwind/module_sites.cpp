@@ -17,6 +17,8 @@ namespace {
 
 Site stepping(const Step* step) { return {.step = step, .method = Site::Method::step}; }
 
+Site planted(const Step* step) { return {.step = step, .method = Site::Method::step, .origin = Site::Origin::planted}; }
+
 /// Whether `read`, which comes from a short way to a return, shows that an epilogue has undone some of `table`.
 bool is_in_undescribed_epilogue(const AbiInfo& abi, const Step& table, const Step& read) {
   if (table.cfa.kind != Rule::Kind::register_plus) return false;
@@ -34,6 +36,7 @@ bool is_impossible(const AbiInfo& abi, const Step& step) {
 }
 
 bool saves_part_of(const Step& table, const Step& read) {
+  if (read.return_address.kind != Rule::Kind::saved) return true;
   return read.return_address == table.return_address && std::ranges::all_of(read.rules(), [&](const Rule& rule) {
            const Rule* same = table.rule_for(rule.target);
            return same != nullptr && *same == rule;
@@ -52,19 +55,14 @@ ModuleSites::ModuleSites(const Module& module, const ElfFile& elf, const AbiInfo
 
 Site ModuleSites::describe(CodePosition position, bool at_call) {
   const FileOffset offset{code_.offset_of(position)};
-  if (const Step* step = trampoline_step(offset, at_call)) {
-    return {.step = step, .method = Site::Method::step, .origin = Site::Origin::planted};
-  }
+  if (const Step* step = trampoline_step(offset, at_call)) return planted(step);
   const Site::Origin origin = !at_call || follows_call(code_, position) ? Site::Origin::call : Site::Origin::planted;
   if (at_call && is_stack_bottom(code_, offset.value)) return Site::stopping(StackEnd::root, origin);
   const std::optional<ElfAddress> address = elf_.address_of(offset - (at_call ? 1 : 0));
   if (!address) return Site::stopping(StackEnd::no_unwind_info, at_call ? Site::Origin::none : origin);
 
   const Place place{position, at_call, *address};
-  if (origin != Site::Origin::call) {
-    if (is_go_ && describe_go_frame(place).end == StackEnd::root) return Site::stopping(StackEnd::root);
-    return Site::stopping(StackEnd::root, starts_function(offset) ? Site::Origin::function_start : Site::Origin::none);
-  }
+  if (origin != Site::Origin::call) return describe_without_call(place);
   Site site = is_go_ ? describe_go_frame(place) : describe_frame(place);
   site.follows_clone = !at_call && follows_clone(code_, offset.value);
   return site;
@@ -80,12 +78,26 @@ const Step* ModuleSites::second_opinion(CodePosition position, bool at_call) {
 const Step* ModuleSites::trampoline_step(FileOffset offset, bool at_call) {
   if (const Step* step = signal_trampoline_step(code_, offset.value)) return step;
   const Step* step = at_call ? nullptr : sigreturn_step(code_, offset.value);
-  return step != nullptr && !starts_function(offset) ? step : nullptr;
+  // x86 packs the next function right behind.
+  return step != nullptr && !(code_.is_x86() && starts_function(offset)) ? step : nullptr;
 }
 
 bool ModuleSites::starts_function(FileOffset offset) {
   const std::optional<Range<FileOffset>> function = function_range(offset);
   return function && function->start == offset;
+}
+
+Site ModuleSites::describe_without_call(const Place& place) {
+  if (is_go_ && describe_go_frame(place).end == StackEnd::root) return Site::stopping(StackEnd::root);
+  if (starts_function({code_.offset_of(place.position)})) {
+    return Site::stopping(StackEnd::root, Site::Origin::function_start);
+  }
+  // A table can vouch for a trampoline that has no landmark.
+  const std::optional<CfiTable::Match> match = tables_.find(place.address, pool_);
+  const bool is_root = match && match->step->return_address.kind == Rule::Kind::undefined;
+  if (is_root) return Site::stopping(StackEnd::root, Site::Origin::planted);
+  if (match && match->step->interrupts_caller) return planted(match->step);
+  return Site::stopping(StackEnd::bad_frame, Site::Origin::none);
 }
 
 Site ModuleSites::describe_frame(const Place& place) {
@@ -126,31 +138,31 @@ Site ModuleSites::from_table(const Place& place, const CfiTable::Match& match) {
   const bool is_arm64_start = abi().abi == Abi::arm64 && place.address == match.function.start;
   const auto second_row = is_arm64_start ? tables_.find(place.address + 4, pool_) : std::nullopt;
   if (is_impossible(abi(), step) || (second_row && is_impossible(abi(), *second_row->step))) return from_code(place);
-  const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, step);
+  const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, match);
   return stepping(correction != nullptr ? correction : &step);
 }
 
-const Step* ModuleSites::correct_table(const Place& place, const Step& table) {
-  // CFI from clang has no epilogues on arm32, nor before version 15 on arm64. exidx has no prologues either.
-  constexpr std::size_t kLongestEpilogue = 16;
-  const bool is_exidx = table.via == Via::exidx;
+const Step* ModuleSites::correct_table(const Place& place, const CfiTable::Match& match) {
+  // exidx describes only a function's body. So does clang's CFI on arm32, and before version 15 on arm64, except that
+  // it has an empty frame until the prologue is over.
+  const Step& table = *match.step;
+  const bool may_be_prologue = table.via == Via::exidx || table.cfa == Rule::register_plus(abi().sp);
+  const CodePosition position = with_instruction_set(place);
+  constexpr std::size_t kEpilogueBudget = 48;
   const std::optional<Exit> exit =
-      find_exit(listing(), with_instruction_set(place), false, is_exidx ? kSearchedInstructions : 4 * kLongestEpilogue);
-  if (!exit) return nullptr;
-  const Step& read = exit->step;
-  if (exit->evidence == Exit::Evidence::doubtful) {
-    // With nothing left to pop, this is either a switch in the body or a tail call after the epilogue.
-    const std::optional<Step> undone =
-        is_exidx ? find_prologue(listing(), with_instruction_set(place), false) : std::nullopt;
-    return undone && undone->return_address != table.return_address ? pool_.intern(*undone) : nullptr;
-  }
-  // Past a call, the search may have strayed. A prologue is the only place where it can then differ from the table.
-  if (!exit->distance && read.return_address.kind == Rule::Kind::saved && !saves_part_of(table, read)) return nullptr;
-  const bool is_wrong = is_exidx
-                            ? read.cfa != table.cfa || read.return_address != table.return_address
-                            : exit->evidence == Exit::Evidence::returns && exit->distance &&
-                                  *exit->distance <= kLongestEpilogue && is_in_undescribed_epilogue(abi(), table, read);
-  return is_wrong ? pool_.intern(read) : nullptr;
+      find_exit(listing(), position, false, may_be_prologue ? kSearchedInstructions : kEpilogueBudget);
+  if (!may_be_prologue && (!exit || !exit->distance)) return nullptr;
+
+  // Past a call that never returns, the search may have strayed into another function's epilogue.
+  const bool is_sure = exit && exit->evidence != Exit::Evidence::doubtful &&
+                       (exit->distance || table.via != Via::exidx || saves_part_of(table, exit->step));
+  const std::optional<Step> read =
+      is_sure ? exit->step : find_prologue(listing(), position, false, place.address - match.function.start);
+  if (!read) return nullptr;
+  const bool differs = may_be_prologue ? read->cfa != table.cfa ||
+                                             (table.via == Via::exidx && read->return_address != table.return_address)
+                                       : is_in_undescribed_epilogue(abi(), table, *read);
+  return differs ? pool_.intern(*read) : nullptr;
 }
 
 Site ModuleSites::from_code(const Place& place) {
@@ -169,8 +181,15 @@ Site ModuleSites::from_code(const Place& place) {
 CodePosition ModuleSites::with_instruction_set(const Place& place) {
   if (abi().abi != Abi::arm32 || place.at_call) return place.position;
   const std::optional<ArmContent> content = module_.symbols().arm_content(place.address);
-  const bool is_known = content && content != ArmContent::data;
-  return place.position | ((is_known ? content == ArmContent::thumb : looks_like_thumb(code_, place.position)) ? 1 : 0);
+  if (content && content != ArmContent::data && !is_in_linker_code(place.address))
+    return place.position | (content == ArmContent::thumb ? 1 : 0);
+  const ThumbGuess guess = guess_thumb(code_, place.position);
+  const CodePosition likely = place.position | (guess.is_thumb ? 1 : 0);
+  const auto returns = [&](CodePosition position) {
+    const std::optional<Exit> exit = find_exit(listing(), position, false);
+    return exit && exit->evidence == Exit::Evidence::returns;
+  };
+  return guess.is_clear || returns(likely) || !returns(likely ^ 1) ? likely : likely ^ 1;
 }
 
 bool ModuleSites::is_program() const { return elf_.segment(PT_INTERP) || !elf_.segment(PT_DYNAMIC); }

@@ -28,6 +28,8 @@ class ModuleSites {
     ElfAddress address;
   };
 
+  /// For a return address that follows no call.
+  Site describe_without_call(const Place& place);
   Site describe_frame(const Place& place);
   Site describe_go_frame(const Place& place);
   const Step* trampoline_step(FileOffset offset, bool at_call);
@@ -35,7 +37,7 @@ class ModuleSites {
   Site from_table(const Place& place, const CfiTable::Match& match);
   Site from_code(const Place& place);
   /// The step at a PC where the table is known to be silent or wrong. Null where the table holds.
-  const Step* correct_table(const Place& place, const Step& table);
+  const Step* correct_table(const Place& place, const CfiTable::Match& match);
 
   /// `place.position` with the Thumb bit that it most likely has.
   CodePosition with_instruction_set(const Place& place);

@@ -23,7 +23,8 @@ struct Site {
     call,
     /// The kernel or a runtime put it there: a signal trampoline, or the bottom of a stack.
     planted,
-    /// A function starts there. It is the bottom of a fiber's stack if a table led to it, and else a stray pointer.
+    /// A function starts there. It is the bottom of a fiber's stack if CFI led to it from a call, and else a stray
+    /// pointer.
     function_start,
     none,
   };

@@ -40,7 +40,10 @@ class Walk {
       if (site_.follows_clone && is_new_thread()) return StackEnd::root;
       if (frames_.size() >= limits::kFramesPerStack) return StackEnd::frame_limit;
       const bool is_routine = site_.method == Site::Method::step && at_call_ && abi_.abi != Abi::x86_32;
-      if (!(is_routine ? take(*site_.step) : leave_with_care())) return end_;
+      if (is_routine ? take(*site_.step) : leave_with_care()) continue;
+      // A guess that fails its checks leaves the code as undescribed as it was.
+      const bool was_guess = site_.step != nullptr && is_guess(site_.step->via);
+      return was_guess && end_ == StackEnd::bad_frame ? StackEnd::no_unwind_info : end_;
     }
     return site_.follows_clone && is_new_thread() ? StackEnd::root : site_.end;
   }
@@ -77,7 +80,8 @@ class Walk {
       found = &cache_.find(space_, abi_.abi, address, at_call);
     }
     const Site::Origin origin = found->site.origin;
-    if (origin == Site::Origin::none || (origin == Site::Origin::function_start && via != Via::cfi)) {
+    const bool is_vouched_for = via == Via::cfi && at_call_;
+    if (origin == Site::Origin::none || (origin == Site::Origin::function_start && !is_vouched_for)) {
       // The ARM ABIs end a stack with a zero link register and frame pointer.
       const bool is_marked_end =
           abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;

@@ -109,8 +109,12 @@ class ArmTranslation {
     } else if (out_.move.target == kArmPc) {
       leave_through(out_.move.source);
     } else if ((out_.clobbers & bit_of(kArmPc)) != 0) {
-      // Linkers' veneers add ip to pc. Anything else is a switch.
-      out_.flow = register_at(1) == kArmIp || register_at(2) == kArmIp ? Flow::tail_call : Flow::stops;
+      // Linkers' veneers add ip to pc. Anything else is a switch, whose cases follow if it adds to pc.
+      if (register_at(1) == kArmIp || register_at(2) == kArmIp) {
+        out_.flow = Flow::tail_call;
+      } else if (thumb_ != 0 || id_ != ARM_INS_ADD || register_at(1) != kArmPc) {
+        out_.flow = Flow::stops;
+      }
     }
   }
 
@@ -254,7 +258,7 @@ class Arm32Decoder final : public InstructionDecoder {
     constexpr std::uint32_t kAlways = 0xe;
     constexpr std::uint64_t kLongestRun = 64;
     const auto condition = [&](CodePosition at) { return code.u32(at) >> 28; };
-    const bool continues_run = condition(position - 4) == condition(position) && out.flow != Flow::jump;
+    const bool continues_run = condition(position - 4) == condition(position);
     if (condition(position) < kAlways && !continues_run) {
       CodePosition end = position + 4;
       while (condition(end) == condition(position) && end - position < kLongestRun) end += 4;

@@ -119,6 +119,11 @@ class Arm64Decoder final : public InstructionDecoder {
       out.move = {register_or_sp(0), register_or_sp(5), bits(30, 1) != 0 ? -amount : amount};
     } else if (is(0xffe0ffe0, 0xaa0003e0)) {  // mov
       out.move = {register_or_zero(0), register_or_zero(16)};
+    } else if (is(0x7fe00000, 0x52800000)) {  // mov with an immediate, for a large frame
+      out.move = {.target = register_or_zero(0), .offset = static_cast<std::int32_t>(bits(5, 16)), .is_constant = true};
+    } else if (is(0xbfe0fc00, 0x8b206000)) {  // add, sub with a whole register
+      out.move = {register_or_sp(0), register_or_sp(5), 0, register_or_zero(16),
+                  static_cast<std::int8_t>(bits(30, 1) != 0 ? -1 : 1)};
     } else if (is(0xbfe00000, 0x8b200000) || is(0xff800000, 0x92000000) || is(0xffa0f800, 0x04205000)) {
       clobber(out, register_or_sp(0));  // add and sub with a register, and, addvl
     } else if (is(0x1c000000, 0x10000000) || is(0x0e000000, 0x0a000000)) {

@@ -80,6 +80,12 @@ class ExitSearch {
       cfa = Symbolic::initial(return_address.base).plus(return_address.offset).plus(abi_.pointer_bytes);
     }
     if (has_run_into_next_function(path, cfa)) return std::nullopt;
+    // V8 reloads the frame pointer from its record, but pops by a count that is wrong while arguments are pushed.
+    const Register fp = abi_.frame_pointer;
+    if (!abi_.link_register && cfa.is_sum_of(abi_.sp) && machine.value(fp) == Symbolic{Symbolic::Kind::loaded, fp, 0}) {
+      return_address = {Symbolic::Kind::loaded, fp, abi_.pointer_bytes};
+      cfa = Symbolic::initial(fp).plus(2 * abi_.pointer_bytes);
+    }
 
     const std::optional<Step> step = step_to(abi_, machine, cfa, return_address);
     if (!step) return std::nullopt;

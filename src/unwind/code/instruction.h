@@ -37,11 +37,14 @@ struct Instruction {
     }
   };
 
-  /// target = source + offset
+  /// target = source + offset + sign * addend, or the offset alone if it `is_constant`
   struct Move {
     Register target = kNoRegister;
     Register source = kNoRegister;
     std::int32_t offset = 0;
+    Register addend = kNoRegister;
+    std::int8_t sign = 0;
+    bool is_constant = false;
   };
 
   std::uint8_t size = 0;

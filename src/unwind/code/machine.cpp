@@ -40,9 +40,17 @@ std::optional<Symbolic> Machine::slot_of(Register reg) const {
   return stored != stores_.end() ? std::optional(stored->address) : std::nullopt;
 }
 
+Symbolic Machine::result_of(const Instruction::Move& move) const {
+  if (move.is_constant) return {.kind = Symbolic::Kind::constant, .offset = move.offset};
+  const Symbolic sum = value(move.source).plus(move.offset);
+  if (move.sign == 0) return sum;
+  const Symbolic addend = value(move.addend);
+  return addend.kind == Symbolic::Kind::constant ? sum.plus(move.sign * addend.offset) : Symbolic{};
+}
+
 void Machine::execute(const Instruction& instruction) {
   const Instruction::Transfer& transfer = instruction.transfer;
-  const Symbolic moved = value(instruction.move.source).plus(instruction.move.offset);
+  const Symbolic moved = result_of(instruction.move);
   Symbolic address = value(transfer.base).plus(transfer.offset);
   for (const Register reg : std::span(transfer.registers).first(transfer.count)) {
     if (transfer.is_store) {

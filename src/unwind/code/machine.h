@@ -10,8 +10,9 @@ namespace regprof::unwind {
 struct Symbolic {
   enum class Kind : std::uint8_t {
     unknown,
-    sum,     ///< base + offset
-    loaded,  ///< *(base + offset), as memory was at the start
+    constant,  ///< offset
+    sum,       ///< base + offset
+    loaded,    ///< *(base + offset), as memory was at the start
   };
 
   Kind kind = Kind::unknown;
@@ -50,6 +51,7 @@ class Machine {
     Symbolic value;
   };
 
+  [[nodiscard]] Symbolic result_of(const Instruction::Move& move) const;
   void set(Register reg, Symbolic value);
   void store(Symbolic address, Symbolic value);
 

@@ -107,7 +107,7 @@ std::optional<Step> step_from_start(Listing& listing, FunctionStart start, CodeP
     const Path& path = search.path();
     const Instruction& instruction = search.instruction();
     // Far past the position, a call that never returns may have led the search astray.
-    if (step && path.last_call && path.last_call->end > position) continue;
+    if (step && (path.may_have_strayed || (path.last_call && path.last_call->end > position))) continue;
     if (!is_consistent(abi, path, instruction)) return std::nullopt;
     const bool is_loop = start.may_be_loop && instruction.flow == Flow::jump && instruction.target == start.position;
     if (is_loop) return std::nullopt;
@@ -124,11 +124,12 @@ std::optional<Step> step_from_start(Listing& listing, FunctionStart start, CodeP
 
 }  // namespace
 
-std::optional<Step> find_prologue(Listing& listing, CodePosition position, bool at_call) {
+std::optional<Step> find_prologue(Listing& listing, CodePosition position, bool at_call, std::uint64_t reach) {
   const Code& code = listing.code();
   const std::uint64_t stride = code.is_x86() ? 1 : code.is_thumb(position) ? 2 : 4;
   std::size_t budget = kSearchedInstructions;
-  for (std::uint64_t back = 0; back <= std::min(position, kPrologueReachBytes) && budget > 0; back += stride) {
+  for (std::uint64_t back = 0; back <= std::min(position, std::min(reach, kPrologueReachBytes)) && budget > 0;
+       back += stride) {
     std::optional<FunctionStart> start;
     if (code.is_x86()) {
       start = x86_start_after(listing, position - back, position);

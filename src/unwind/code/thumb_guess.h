@@ -4,7 +4,12 @@
 
 namespace regprof::unwind {
 
+struct ThumbGuess {
+  bool is_thumb;
+  bool is_clear;
+};
+
 /// Whether the arm32 code around `offset` is more likely Thumb than ARM. Samples lack the CPSR, which would tell.
-[[nodiscard]] bool looks_like_thumb(const Code& code, std::uint64_t offset);
+[[nodiscard]] ThumbGuess guess_thumb(const Code& code, std::uint64_t offset);
 
 }  // namespace regprof::unwind

@@ -1,0 +1,1 @@
+target_link_libraries(unwind_tests PRIVATE PkgConfig::libdw)
