@@ -12,10 +12,7 @@ namespace regprof {
 /// costs little if it was seen a few seconds ago, and yet each flush leaves a file that can be read to its end.
 class RecordCompressor {
  public:
-  /// The most to pack at once. perf sizes its buffer by what the feature section promises.
-  static constexpr std::size_t kMostInputBytes = std::size_t{512} << 10;
-
-  RecordCompressor();
+  explicit RecordCompressor(bool has_stack_dumps);
 
   void pack(Bytes records, ByteWriter& out);
 
@@ -23,6 +20,7 @@ class RecordCompressor {
   [[nodiscard]] ByteBuffer feature_section(std::endian order) const;
 
  private:
+  std::int32_t level_;
   std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
   ByteBuffer payload_;
   std::uint64_t input_bytes_ = 0;

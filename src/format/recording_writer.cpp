@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <set>
 
@@ -18,7 +19,7 @@
 namespace regprof {
 namespace {
 
-constexpr std::size_t kBatchBytes = RecordCompressor::kMostInputBytes - kMaxRecordBytes;
+constexpr std::size_t kBatchBytes = std::size_t{500} << 10;
 /// The flags up to `sigtrap`. perf 6.1 refuses a file with a later one, and none of those describes what we write.
 constexpr int kStoredAttrFlags = 38;
 
@@ -143,7 +144,9 @@ struct RecordingWriter::State {
     for (const auto& [bit, section] : features(info)) write_piped_feature(bit, section, out);
   }
 
-  void start_file(const RecordingInfo& info) {
+  void start_file(RecordingInfo info) {
+    // The names are large, and the file will have them at its end.
+    info.stored_names.clear();
     header.attr_entry_bytes = kStoredAttrBytes + 16;
     header.attrs = {FileHeader::kFileBytes, events.size() * header.attr_entry_bytes};
     std::uint64_t ids_offset = header.attrs.offset + header.attrs.size;
@@ -158,7 +161,7 @@ struct RecordingWriter::State {
       out.u64(8 * event.ids.size());
     }
     for (const Event& event : events) out.words(Words(event.ids));
-    for (const auto& [bit, section] : features(info)) encode_feature_pieces(bit, section, out);
+    for (const auto& [bit, section] : features(std::move(info))) encode_feature_pieces(bit, section, out);
   }
 
   /// The header changes twice, so that at no moment does it promise what is not there or hide what is.
@@ -184,14 +187,12 @@ RecordingWriter::RecordingWriter(OutputFile file, const RecordingInfo& info, Wri
   if (state.events.empty()) throw Error("a recording needs an event");
   state.header.order = options.byte_order;
   state.header.is_pipe_mode = options.pipe_mode || !state.file.is_seekable();
-  if (options.compress) state.compressor.emplace();
-  RecordingInfo known_now = info;
-  // The names are large, and a file has them at its end.
-  if (!state.header.is_pipe_mode) known_now.stored_names.clear();
+  const auto keeps_stacks = [](const Event& event) { return event.samples(PERF_SAMPLE_STACK_USER); };
+  if (options.compress) state.compressor.emplace(std::ranges::any_of(state.events, keeps_stacks));
   if (state.header.is_pipe_mode) {
-    state.start_pipe(known_now);
+    state.start_pipe(info);
   } else {
-    state.start_file(known_now);
+    state.start_file(info);
   }
   state.send_ready();
 }
