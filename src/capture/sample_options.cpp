@@ -49,7 +49,9 @@ constexpr std::uint64_t kBranchQualifiers = PERF_SAMPLE_BRANCH_PLM_ALL | PERF_SA
 std::uint64_t slot_of_register_name(std::string_view register_name, Abi kernel) {
   for (const Abi task : {kernel, compat_abi(kernel)}) {
     const std::optional<Register> reg = abi_info(task).find_register(register_name);
-    if (reg) return std::uint64_t{1} << perf_slot(kernel, task, *reg);
+    const std::uint64_t slot = reg ? std::uint64_t{1} << perf_slot(kernel, task, *reg) : 0;
+    // x86-64 refuses i386's data segment registers.
+    if (reg && (task == kernel || (slot & granted_slots(kernel)) != 0)) return slot;
   }
   throw UsageError(fmt::format("{} has no register '{}' that can be sampled", name(kernel), printable(register_name)),
                    fmt::format("The registers are {}; or say all.", register_choices(kernel)));

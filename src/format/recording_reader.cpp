@@ -179,7 +179,10 @@ class PerfDataReader final : public RecordingReader {
   }
 
   void warn_of_malformed(const RawSample& sample, Bytes bytes) {
-    if (facts_.malformed_samples++ != 0) return;
+    ++facts_.malformed_samples;
+    // The stray word after an empty stack dump is the kernel's doing and no sign of damage. The note says enough.
+    const bool has_empty_dump = sample.has(PERF_SAMPLE_STACK_USER) && sample.user_stack_capacity == 0;
+    if (has_empty_dump || std::exchange(has_warned_of_malformed_, true)) return;
     const std::uint64_t unknown_abi = (sample.user_regs.abi | sample.intr_regs.abi) & ~kKnownRegisterAbis;
     const std::string cause =
         unknown_abi != 0
@@ -239,6 +242,7 @@ class PerfDataReader final : public RecordingReader {
   Record record_;
 
   bool is_scanned_ = false;
+  bool has_warned_of_malformed_ = false;
   std::optional<Error> failure_;
   std::uint64_t sample_count_ = 0;
   std::uint64_t last_sample_offset_ = 0;

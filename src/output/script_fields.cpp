@@ -97,6 +97,8 @@ ScriptFields FieldChoice::for_event(const Event& event) const {
 std::vector<std::string_view> FieldChoice::missing_in(const Event& event) const {
   std::vector<std::string_view> missing;
   for (const ScriptFieldInfo& info : kScriptFields) {
+    // Importers' recipes name `trace` for every event.
+    if (info.field == ScriptField::trace) continue;
     if (added_.has(info.field) && !is_recorded(info, event)) missing.push_back(info.name);
   }
   return missing;

@@ -1,5 +1,7 @@
 #include "output/script_text.h"
 
+#include <array>
+
 #include "base/escape.h"
 #include "base/text.h"
 #include "binary/module.h"

@@ -1,0 +1,160 @@
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "support/paths.h"
+#include "support/subprocess.h"
+
+namespace regprof::test {
+namespace {
+
+std::string corpus_file(const std::string& name) { return data_path("corpus/" + name); }
+
+/// Compares line by line, so that a failure shows one line and not two files.
+void expect_same_as_perf(const std::string& recording, const Arguments& options) {
+  Arguments ours{"script", "--no-inline", "-i", recording};
+  Arguments perfs{"perf", "script", "-f", "--no-inline", "-i", recording};
+  ours.insert(ours.end(), options.begin(), options.end());
+  perfs.insert(perfs.end(), options.begin(), options.end());
+  const std::string got = regprof_output(ours);
+  const std::string expected = output_of(perfs);
+  ASSERT_FALSE(expected.empty());
+  const auto differs = static_cast<std::size_t>(std::ranges::mismatch(got, expected).in1 - got.begin());
+  const std::size_t from = differs - std::min<std::size_t>(differs, 200);
+  EXPECT_EQ(got.substr(from, 400), expected.substr(from, 400)) << recording;
+}
+
+/// Records with perf. The failure's text, or nothing.
+std::string record_with_perf(const std::string& path, const Arguments& rest) {
+  Arguments command{"perf", "record", "-N", "-B", "--no-bpf-event", "-o", path};
+  command.insert(command.end(), rest.begin(), rest.end());
+  const RunResult result = run(command);
+  return result.status == 0 ? "" : "perf cannot record here: " + result.err;
+}
+
+nlohmann::json first_jsonl_sample(const std::string& recording) {
+  const std::string lines = regprof_output({"script", "--format", "jsonl", "-i", recording});
+  return nlohmann::json::parse(lines.substr(0, lines.find('\n')));
+}
+
+TEST(Script, AgreesWithPerfOnAFreshRecordingWithCallchains) {
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string program = compile("tests/programs/two_spinners.cpp", {"-O0", "-g", "-static"}, "g++");
+  const std::string failure =
+      record_with_perf(folder / "perf.data", {"-g", "-e", "cpu-clock", "-F", "2000", "--", program});
+  if (!failure.empty()) GTEST_SKIP() << failure;
+  expect_same_as_perf(folder / "perf.data", {"-F", "comm,pid,tid,time,period,event,ip"});
+
+  const std::string ours = regprof_output({"script", "-i", folder / "perf.data"});
+  const std::string perfs = output_of({"perf", "script", "--no-inline", "-i", folder / "perf.data"});
+  std::size_t compared = 0;
+  for (const std::string_view line : lines_of(perfs)) {
+    if (line.find("spinners::") == std::string_view::npos) continue;
+    ++compared;
+    ASSERT_NE(ours.find(line), std::string::npos) << line;
+  }
+  EXPECT_GT(compared, 10U);
+}
+
+TEST(Script, PrintsRegistersAndDataAddressesAsPerfDoes) {
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string failure =
+      record_with_perf(folder / "perf.data",
+                       {"-e", "page-faults:u", "-c", "1", "-d", "--sample-cpu", "--user-regs", "-I", "--", "true"});
+  if (!failure.empty()) GTEST_SKIP() << failure;
+  expect_same_as_perf(folder / "perf.data", {"--ns", "-F", "comm,tid,cpu,time,addr,ip,iregs,uregs"});
+}
+
+TEST(Script, PrintsPublicRecordingsAsPerfDoes) {
+  REQUIRE_TEST_DATA();
+  REQUIRE_PROGRAM("perf");
+  expect_same_as_perf(corpus_file("quipper/perf.data.hw_and_sw-3.4"), {"-F", "pid,tid,time,event,ip"});
+  expect_same_as_perf(corpus_file("quipper/perf.data.branch_stack_spec"), {"-F", "pid,ip,brstack"});
+  expect_same_as_perf(corpus_file("perfparser/probe.data.stream"), {"-F", "tid,cpu,time,event,trace"});
+}
+
+TEST(Script, JsonlHasBranchesCountersAddressesAndTracepointFields) {
+  REQUIRE_TEST_DATA();
+  // The expected values are from `perf script` and `perf report -D`.
+  const nlohmann::json branch =
+      first_jsonl_sample(corpus_file("quipper/perf.data.branch_stack_spec"))["branches"].at(0);
+  EXPECT_EQ(branch["from"]["address"], "0xffffffff9dd022c4");
+  EXPECT_EQ(branch["to"]["address"], "0xffffffff9dd022b2");
+  EXPECT_EQ(branch["mispredicted"], false);
+
+  const nlohmann::json load = first_jsonl_sample(corpus_file("quipper/perf.data.weight_struct"));
+  EXPECT_EQ(load["data_address"], "0x55ffba5cda08");
+  EXPECT_EQ(load["details"]["weight"], 225);
+  EXPECT_TRUE(load["branches"].is_null());
+
+  const nlohmann::json counters = first_jsonl_sample(corpus_file("hotspot/perf.data.PerfFormatLost"))["counters"];
+  ASSERT_GE(counters.size(), 2U);
+  EXPECT_NE(counters[0]["event"], counters[1]["event"]);
+  EXPECT_GT(counters[0]["value"], 0);
+
+  const nlohmann::json traced = first_jsonl_sample(corpus_file("LinuxTracepoints/perf.data"));
+  EXPECT_EQ(traced["tracepoint"]["prev_comm"], traced["comm"]);
+  EXPECT_TRUE(traced["tracepoint"]["next_pid"].is_number());
+}
+
+TEST(Script, ASkiddedSampleShowsItsKernelAddressOnlyUnderRaw) {
+  REQUIRE_TEST_DATA();
+  const std::string recording = data_path("recordings/arm64-skid/perf.data");
+  const std::string lines = regprof_output({"script", "--format", "jsonl", "-i", recording});
+  const std::string text = regprof_output({"script", "-F", "+addr,+iregs,+uregs", "-i", recording});
+  std::size_t skids = 0;
+  for (const std::string_view line : lines_of(lines)) {
+    nlohmann::json sample = nlohmann::json::parse(line);
+    if (sample["raw"]["mode"] != "kernel") continue;
+    ++skids;
+    const std::string kernel_half = sample["raw"]["ip"].get<std::string>().substr(2, 9);
+    sample.erase("raw");
+    EXPECT_EQ(sample.dump().find(kernel_half), std::string::npos) << line;
+    EXPECT_EQ(text.find(kernel_half), std::string::npos);
+  }
+  EXPECT_EQ(skids, 22U);
+}
+
+TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
+  REQUIRE_ROOT();
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string in_own_namespace = R"(mkdir "$0/t" && mount -t tracefs nodev "$0/t" && exec "$@")";
+  const Arguments mounted{"unshare", "--mount", "sh", "-c", in_own_namespace, folder.path()};
+  Arguments command = mounted;
+  command.insert(command.end(), {"test", "-d", folder / "t/events/sched/sched_process_exec"});
+  if (run(command).status != 0) GTEST_SKIP() << "tracefs cannot be mounted here";
+  rmdir((folder / "t").c_str());
+  command = mounted;
+  command.insert(command.end(), {regprof_path(), "record", "-o", folder / "out", "-e", "sched:sched_process_exec", "--",
+                                 "env", "/bin/true"});
+  output_of(command);
+  EXPECT_NE(regprof_output({"script", "-i", folder / "out"}).find("filename=/bin/true"), std::string::npos);
+  expect_same_as_perf(folder / "out", {"-F", "tid,time,trace"});
+}
+
+TEST(Script, AnUnknownFieldIsAWrongCommandLine) {
+  const RunResult result = run_regprof({"script", "-F", "comm,pc"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_NE(result.err.find("uregs"), std::string::npos) << result.err;
+}
+
+TEST(Info, CountsTheRecordsThatPerfCounts) {
+  REQUIRE_TEST_DATA();
+  REQUIRE_PROGRAM("perf");
+  const std::string recording = corpus_file("quipper/perf.data.forkexit-3.8");
+  const nlohmann::json info =
+      nlohmann::json::parse(regprof_output({"info", "--json", "-i", "-"}, {.input_file = recording}));
+  const std::string stats = output_of({"perf", "report", "-f", "--stats", "-i", recording});
+  for (const std::string type : {"MMAP", "COMM", "FORK", "EXIT", "SAMPLE"}) {
+    EXPECT_EQ(info["records"][type], std::stoull(stats.substr(stats.find(type + " events:") + type.size() + 8)))
+        << type;
+  }
+  EXPECT_EQ(info["machine"], "x86_64");
+  EXPECT_EQ(info["events"].at(0)["samples"], 10335);
+  EXPECT_NE(regprof_output({"info", "-i", recording}).find("cycles: 10,335 samples"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace regprof::test
