@@ -25,6 +25,14 @@ async function timeAction({ page }, type, act) {
   return page.evaluate(() => window.elapsed);
 }
 
+/** The milliseconds of CPU time that all threads of the page's process have used, which a busy machine changes little. */
+async function rendererCpu({ page }) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Performance.enable');
+  const { metrics } = await devtools.send('Performance.getMetrics');
+  return 1000 * metrics.find(({ name }) => name === 'ProcessTime').value;
+}
+
 async function timeZooms(viewer) {
   const times = [];
   for (const row of [6, 9, 12, 15, 18]) {
@@ -45,18 +53,23 @@ if (process.argv.length !== 3) {
 const file = exportAs('.html', ['-i', path.resolve(process.argv[2])]);
 const browser = await launchBrowser();
 const loads = [];
+const loadsCpu = [];
 let viewer;
 for (let load = 0; load < LOADS; load++) {
   await viewer?.close();
   viewer = await Viewer.open(browser, file);
   loads.push(await viewer.page.evaluate(() => performance.getEntriesByName('drawn')[0].startTime));
+  loadsCpu.push(await rendererCpu(viewer));
 }
 const [, samples] = await viewer.values('#summary');
 const zooms = await timeZooms(viewer);
+const zoomCpu = ((await rendererCpu(viewer)) - loadsCpu.at(-1)) / zooms.length;
 const results = {
   samples,
   'page MB': fs.statSync(file).size / 1e6,
   'first draw ms': median(loads),
+  'first draw CPU ms': median(loadsCpu),
+  'zoom CPU ms, mean': zoomCpu,
   'zoom ms, median': median(zooms),
   'zoom ms, slowest': Math.max(...zooms),
   'search ms': await timeAction(viewer, 'input', () => viewer.page.fill('#search', 'e')),

@@ -119,8 +119,7 @@ JsonText page_samples(const Profile& profile, const PageTree& tree) {
 }
 
 JsonText page_event(const ProfileEvent& event) {
-  const bool is_waiting = event.role == EventRole::off_cpu && event.unit == Unit::nanoseconds;
-  return JsonText::object({{"name", event.name}, {"waiting", is_waiting}});
+  return JsonText::object({{"name", event.name}, {"waiting", is_waiting_time(event)}});
 }
 
 JsonText page_thread(const ProfileThread& thread) {

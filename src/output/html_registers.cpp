@@ -9,13 +9,8 @@
 #include "profile/value_counts.h"
 
 namespace regprof {
-namespace {
-
-constexpr std::size_t kValuesPerRegister = 5;
-constexpr unsigned kArgumentsShown = 6;
 
 enum class ValueSet : std::uint8_t { arguments, user, interrupt };
-constexpr std::array<std::string_view, 3> kValueSetTitles{"Arguments", "User registers", "Registers at the interrupt"};
 
 struct RegisterTableKey {
   FunctionId function;
@@ -31,6 +26,13 @@ struct RegisterTable {
   /// By Register, or by the argument's index.
   std::map<unsigned, ValueCounts> columns;
 };
+
+namespace {
+
+constexpr std::size_t kValuesPerRegister = 5;
+constexpr unsigned kArgumentsShown = 6;
+
+constexpr std::array<std::string_view, 3> kValueSetTitles{"Arguments", "User registers", "Registers at the interrupt"};
 
 using RegisterTableEntry = std::pair<const RegisterTableKey, RegisterTable>;
 

@@ -42,16 +42,26 @@ std::string joined_words(std::span<const std::string> words) {
 
 }  // namespace
 
+bool is_waiting_time(const ProfileEvent& event) {
+  return event.role == EventRole::off_cpu && event.unit == Unit::nanoseconds;
+}
+
 ElapsedClock::ElapsedClock(const Profile& profile) : profile_(profile) {
   for (const TimedSample& sample : profile.timeline) {
     const std::uint32_t machine = machine_of(sample);
     if (machine >= origins_.size()) origins_.resize(std::size_t{machine} + 1, UINT64_MAX);
-    if (sample.time_ns != 0) origins_[machine] = std::min(origins_[machine], sample.time_ns);
+    if (sample.time_ns != 0) origins_[machine] = std::min(origins_[machine], start_of(sample));
   }
 }
 
 std::uint64_t ElapsedClock::nanoseconds_at(const TimedSample& sample) const {
-  return sample.time_ns == 0 ? 0 : sample.time_ns - origins_[machine_of(sample)];
+  return sample.time_ns == 0 ? 0 : start_of(sample) - origins_[machine_of(sample)];
+}
+
+/// A recording stamps a wait with its end.
+std::uint64_t ElapsedClock::start_of(const TimedSample& sample) const {
+  const bool is_wait = is_waiting_time(profile_.events[profile_.rows[sample.row].event]);
+  return sample.time_ns - (is_wait ? std::min(sample.weight, sample.time_ns) : 0);
 }
 
 std::uint32_t ElapsedClock::machine_of(const TimedSample& sample) const {

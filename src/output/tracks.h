@@ -9,7 +9,10 @@
 
 namespace regprof {
 
-/// The clocks of two machines have nothing in common, so each machine's first sample is at zero.
+/// Whether the event's weights are the time that a thread was off its CPU.
+[[nodiscard]] bool is_waiting_time(const ProfileEvent& event);
+
+/// When samples start. The clocks of two machines have nothing in common, so each machine's earliest is at zero.
 class ElapsedClock {
  public:
   explicit ElapsedClock(const Profile& profile);
@@ -17,6 +20,7 @@ class ElapsedClock {
   [[nodiscard]] std::uint64_t nanoseconds_at(const TimedSample& sample) const;
 
  private:
+  [[nodiscard]] std::uint64_t start_of(const TimedSample& sample) const;
   [[nodiscard]] std::uint32_t machine_of(const TimedSample& sample) const;
 
   const Profile& profile_;

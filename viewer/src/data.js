@@ -37,7 +37,7 @@
 
 /**
  * @typedef {Data & {tree: Tree, times: Float64Array, duration: number, threadSamples: number[][]}} Profile
- * Times are nanoseconds since the first sample.
+ * Times are nanoseconds since the earliest. A wait's time is its start.
  */
 
 export const INLINED = 1;

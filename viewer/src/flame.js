@@ -3,7 +3,7 @@
 import { isCode } from './data.js';
 import { byId, clamp, el, onKeys, prepareCanvas } from './dom.js';
 import { hideTooltip, showCaption, showTooltip } from './flame_caption.js';
-import { LABEL_FONT, outline, paintBox, ROW_HEIGHT } from './flame_paint.js';
+import { outline, paintBox, ROW_HEIGHT, useLabelFont } from './flame_paint.js';
 import { FlameTree, pathOf } from './flame_tree.js';
 import { memo } from './memo.js';
 import { PALETTES } from './palette.js';
@@ -100,7 +100,7 @@ export class FlameGraph {
     const focused = this.#scroller.matches(':focus-visible') && (this.#cursor.length > 0 || this.#hasBlurred);
     const cursor = focused ? this.#tree.find(this.#cursor) : null;
     const context = prepareCanvas(this.#canvas, clientWidth, clientHeight);
-    context.font = LABEL_FONT;
+    useLabelFont(context);
     this.#rows.forEach((row, depth) => {
       const y = this.#topOf(depth) - Math.round(scrollTop);
       if (y <= -ROW_HEIGHT || y >= clientHeight) return;

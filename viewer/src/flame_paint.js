@@ -18,12 +18,18 @@ import { boxColours } from './palette.js';
  */
 
 export const ROW_HEIGHT = 18;
-export const LABEL_FONT = '11.5px Inter, system-ui, sans-serif';
 const BOX_HEIGHT = ROW_HEIGHT - 1;
 const LABEL_PADDING = 4;
 
 /** @type {Map<string, {text: string, width: number}[]>} */
 const labelCache = new Map();
+
+/** @param {CanvasRenderingContext2D} context */
+export function useLabelFont(context) {
+  context.font = '11.5px Inter, system-ui, sans-serif';
+  // Any spacing turns ligatures off, with which some fonts make 0×1f of 0x1f.
+  context.letterSpacing = '0.01px';
+}
 
 /**
  * The fullest form of a name that fits: whole, without parameters, without scopes, or cut.
@@ -61,18 +67,19 @@ function hatch(context, x, y, width) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} context Its font is LABEL_FONT.
+ * @param {CanvasRenderingContext2D} context After `useLabelFont`.
  * @param {Palette} palette @param {Look} look @param {number} left @param {number} y @param {number} fullWidth
  */
 export function paintBox(context, palette, look, left, y, fullWidth) {
   const x = Math.round(left);
   const width = Math.max(1, Math.round(left + fullWidth) - x - 1);
-  const { fill, text } = look.faint
-    ? { fill: `hsl(220 8% ${palette.faint}%)`, text: palette.muted }
+  const { fill, edge, text } = look.faint
+    ? { fill: `hsl(220 8% ${palette.faint}%)`, edge: palette.sliver, text: palette.muted }
     : boxColours(palette, look.kind, look.func);
   const ink = look.inlined && !look.faint ? palette.ink : text;
 
-  context.fillStyle = context.strokeStyle = fill;
+  context.fillStyle = fill;
+  context.strokeStyle = edge;
   context.globalAlpha = look.inlined ? 0.3 : 1;
   context.fillRect(x, y, width, BOX_HEIGHT);
   context.globalAlpha = 1;

@@ -66,6 +66,7 @@ export function boxColours(palette, kind, func) {
   const shade = (Math.imul(func, 0x9e3779b1) >> 28) / 8;
   return {
     fill: `hsl(${hue + 3 * shade} ${saturation}% ${lightness + 3 * shade}%)`,
+    edge: `hsl(${hue} ${saturation}% ${(2 * lightness + 45) / 3}%)`,
     text: lightness > 55 ? '#1d2127' : '#f6f7f8',
   };
 }

@@ -146,10 +146,21 @@ await test('filters choose threads, and CPU or waiting time', () =>
 await test('a range inside a wait counts the part of it that it covers', async () => {
   const samples = scriptSamples(blocked());
   const longest = samples.reduce((a, b) => (b.period > a.period ? b : a));
-  const start = longest.time_ns - samples[0].time_ns + 1_000_000;
+  const origin = Math.min(
+    ...samples.map(({ event, time_ns: end, period }) => end - (event === longest.event ? period : 0)),
+  );
+  const start = longest.time_ns - origin - 1_000_000;
   await withViewer(browser, [exportAs('.html', blocked()), `#range=${start}_${start + 5000}`], async (viewer) => {
     await viewer.page.locator(`.track button:has(:text-is("${longest.tid}"))`).first().click();
     assert.deepEqual(await viewer.values('#summary'), [5000, 1]);
+
+    // A thread cannot wait twice at once, so no stretch of time holds more than its own length.
+    const length = samples.at(-1).time_ns - origin;
+    for (let tenth = 0; tenth < 10; tenth++) {
+      await viewer.page.selectOption('#measure', longest.event);
+      const [from, to] = (await viewer.dragOnTimeline(tenth / 10 + 0.02, tenth / 10 + 0.08)) ?? [];
+      assert.ok(to <= length && (await viewer.values('#summary'))[0] <= to - from);
+    }
   });
 });
 
