@@ -72,17 +72,17 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
 
 BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
 
-void BpfCapture::connect(const std::vector<CpuRings>& rings) {
+void BpfCapture::connect(const std::vector<CpuRings>& rings, Subject writer) {
   // A refusal must come now, while dumps are still a way out.
   attach(open_perf_event(software_event(PERF_COUNT_SW_CPU_CLOCK), {.id = 0}, -1), false);
   perf_event_attr attr = bpf_message_layout();
   const int ring_map = bpf_object__find_map_fd_by_name(object_.get(), "rings");
   for (const CpuRings& ring : rings) {
     // It belongs to a CPU, but carries only what our program writes for the target's samples.
-    FileDescriptor output = open_perf_event(attr, {}, ring.cpu);
+    FileDescriptor output = open_perf_event(attr, writer, ring.cpu);
     if (!output && errno == EINVAL) {
       attr.read_format = 0;
-      output = open_perf_event(attr, {}, ring.cpu);
+      output = open_perf_event(attr, writer, ring.cpu);
     }
     if (!output) throw bpf_failure("the BPF program's output does not open", errno);
     ring.samples->connect(output);

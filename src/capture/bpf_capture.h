@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "capture/kernel_access.h"
 #include "capture/ring_set.h"
 
 struct bpf_object;
@@ -23,8 +24,8 @@ class BpfCapture {
   BpfCapture& operator=(const BpfCapture&) = delete;
   ~BpfCapture();
 
-  /// Makes it write to these rings.
-  void connect(const std::vector<CpuRings>& rings);
+  /// Makes it write to these rings, for any task's samples or for those of `writer` alone.
+  void connect(const std::vector<CpuRings>& rings, Subject writer = {});
   /// A hardware counter's interrupt must be short, so there it copies at a lower rate.
   void slow_down_for_hardware();
 

@@ -62,6 +62,11 @@ std::unique_ptr<UprobeTable> UprobeTable::open() {
   return table;
 }
 
+bool UprobeTable::is_available() {
+  const FileDescriptor tracefs = open_tracefs_root();
+  return tracefs && FileDescriptor(openat(tracefs.get(), "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC));
+}
+
 UprobeTable::UprobeTable(FileDescriptor tracefs, FileDescriptor definitions)
     : tracefs_(std::move(tracefs)), definitions_(std::move(definitions)) {}
 

@@ -18,6 +18,8 @@ class UprobeTable {
  public:
   /// Null without permission, or without uprobes. Removes the definitions that a killed regprof left.
   [[nodiscard]] static std::unique_ptr<UprobeTable> open();
+  /// Whether `open` would succeed. It changes nothing.
+  [[nodiscard]] static bool is_available();
 
   UprobeTable(FileDescriptor tracefs, FileDescriptor definitions);
   UprobeTable(const UprobeTable&) = delete;
