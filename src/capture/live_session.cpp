@@ -1,12 +1,12 @@
 #include "capture/live_session.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 
 #include "base/quantity.h"
 #include "capture/calls/call_probes.h"
+#include "capture/descriptor_limit.h"
 #include "capture/drain_thread.h"
 #include "capture/event_choice.h"
 #include "capture/event_spec.h"
@@ -21,22 +21,6 @@ namespace {
 
 /// A signal to the whole process group reaches the command by itself. This long, it may end by that one.
 constexpr int kSignalGraceMs = 200;
-
-/// Thousands of threads need more descriptors than the usual soft limit allows.
-class RaisedDescriptorLimit {
- public:
-  RaisedDescriptorLimit() {
-    getrlimit(RLIMIT_NOFILE, &before_);
-    const rlimit raised{before_.rlim_max, before_.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &raised);
-  }
-  RaisedDescriptorLimit(const RaisedDescriptorLimit&) = delete;
-  RaisedDescriptorLimit& operator=(const RaisedDescriptorLimit&) = delete;
-  ~RaisedDescriptorLimit() { setrlimit(RLIMIT_NOFILE, &before_); }
-
- private:
-  rlimit before_{};
-};
 
 std::string describe_event(const Event& event) {
   const perf_event_attr& attr = event.attr;
