@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kRealRows = 20;
 constexpr std::size_t kNoiseRows = 5;
+constexpr double kLeastNoisePercent = 0.4;
 
 /// None if there was nothing before.
 std::optional<double> percent_of_before(const Change& change, double weight) {
@@ -93,8 +94,10 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
   const auto first_noise =
       std::ranges::find_if(diff.functions, [](auto& function) { return !function.change().is_real; });
   const std::span<const FunctionChange> real(diff.functions.begin(), first_noise);
-  std::span<const FunctionChange> noise(first_noise, diff.functions.end());
-  while (!noise.empty() && noise.back().change().delta == 0) noise = noise.first(noise.size() - 1);
+  std::vector<FunctionChange> noise;
+  std::copy_if(first_noise, diff.functions.end(), std::back_inserter(noise), [&](const FunctionChange& function) {
+    return std::abs(percent_of_program(diff, function.change())) > (options.limit ? 0 : kLeastNoisePercent);
+  });
 
   const std::size_t limit = options.limit == 0U ? SIZE_MAX : options.limit.value_or(kRealRows);
   const std::size_t real_rows = std::min(real.size(), limit);
@@ -106,7 +109,7 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
   const std::size_t noise_rows = std::min(noise.size(), options.limit ? limit - real_rows : kNoiseRows);
   if (noise_rows == 0) return;
   page.heading("Within noise; more samples would narrow it");
-  page.table(change_table(diff, noise.first(noise_rows)));
+  page.table(change_table(diff, std::span(noise).first(noise_rows)));
 }
 
 void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out) {

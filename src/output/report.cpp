@@ -80,7 +80,7 @@ class ReportSection {
   }
 
   void write_outline(const std::vector<CallPath>& paths, Toward toward) {
-    page_.lines(path_outline(tree_, paths, toward, page_.prose_width()));
+    page_.lines(path_outline(profile_, tree_, paths, toward, page_.prose_width()));
   }
 
   void write_table() {

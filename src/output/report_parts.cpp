@@ -1,6 +1,7 @@
 #include "output/report_parts.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -73,22 +74,42 @@ TextTable task_table(const Profile& profile, const Measure& measure, const Break
   return table;
 }
 
-/// The steps with arrows between them. If they do not fit, those in the middle go.
-std::string path_text(const CallTree& tree, std::span<const EntryId> steps, std::string_view arrow, std::size_t room) {
+/// The reader's own code says most, then a library's, then the kernel's.
+int interest_of(const Profile& profile, const Entry& entry) {
+  if (entry.mode == Mode::kernel) return 0;
+  return base_name(profile.modules[entry.module].path).find(".so") != std::string_view::npos ? 1 : 2;
+}
+
+/// The steps with arrows between them. If they do not fit, the ends stay, and the nearest of the most interesting.
+std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
+                      std::string_view arrow, std::size_t room) {
   if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
-  const auto step_name = [&](EntryId entry) {
-    return fit_name(bare_name(tree.entries[entry].name), std::clamp<std::size_t>(room / 2, 20, 52) - 4);
+  std::map<std::size_t, std::string> kept;
+  const auto keep = [&](std::size_t step) {
+    kept[step] = fit_name(bare_name(tree.entries[steps[step]].name), std::clamp<std::size_t>(room / 2, 20, 52) - 4);
   };
-  std::string head = step_name(steps.front());
-  std::string tail = std::string(arrow) + step_name(steps.back());
-  steps = steps.subspan(1, steps.size() - 2);
-  const std::string gap = std::string(arrow) + "…";
-  for (; !steps.empty(); steps = steps.subspan(1)) {
-    const std::string longer = head + std::string(arrow) + step_name(steps.front());
-    if (display_width(longer + (steps.size() > 1 ? gap : "") + tail) > room) break;
-    head = longer;
+  const auto joined = [&] {
+    std::vector<std::string_view> parts;
+    for (const auto& [step, name] : kept) {
+      if (step != 0 && !kept.contains(step - 1)) parts.emplace_back("…");
+      parts.emplace_back(name);
+    }
+    return join(parts, arrow);
+  };
+  keep(0);
+  keep(steps.size() - 1);
+
+  std::vector<std::size_t> between(steps.size() - 2);
+  std::iota(between.begin(), between.end(), 1);
+  std::ranges::stable_sort(between, std::greater{},
+                           [&](std::size_t step) { return interest_of(profile, tree.entries[steps[step]]); });
+  for (const std::size_t step : between) {
+    keep(step);
+    if (display_width(joined()) <= room) continue;
+    kept.erase(step);
+    break;
   }
-  return head + (steps.empty() ? "" : gap) + tail;
+  return joined();
 }
 
 }  // namespace
@@ -134,8 +155,8 @@ TextTable entry_table(const Profile& profile, const Measure& measure, const Brea
   return table;
 }
 
-std::vector<TextLine> path_outline(const CallTree& tree, std::span<const CallPath> paths, Toward toward,
-                                   std::size_t width) {
+std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree, std::span<const CallPath> paths,
+                                   Toward toward, std::size_t width) {
   const std::size_t most_guides = std::max<std::size_t>(width / 6, 1);
   std::vector<TextLine> lines;
   std::vector<std::string_view> guides;
@@ -149,7 +170,7 @@ std::vector<TextLine> path_outline(const CallTree& tree, std::span<const CallPat
     guides.emplace_back(path.is_last_sibling ? "  " : "│ ");
 
     const std::size_t room = width - std::min(width, display_width(text));
-    text += path_text(tree, path.steps, toward == Toward::callers ? " ← " : " → ", room);
+    text += path_text(profile, tree, path.steps, toward == Toward::callers ? " ← " : " → ", room);
     lines.push_back({clip_end(text, width)});
   }
   return lines;

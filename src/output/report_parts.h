@@ -22,7 +22,7 @@ namespace regprof {
 enum class Toward : std::uint8_t { callers, callees };
 
 /// The paths as an outline, each with its share of the whole tree.
-[[nodiscard]] std::vector<TextLine> path_outline(const CallTree& tree, std::span<const CallPath> paths, Toward toward,
-                                                 std::size_t width);
+[[nodiscard]] std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree,
+                                                 std::span<const CallPath> paths, Toward toward, std::size_t width);
 
 }  // namespace regprof

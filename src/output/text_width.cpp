@@ -58,7 +58,7 @@ std::string clip_end(std::string_view text, std::size_t columns) {
 
 std::string clip_middle(std::string_view text, std::size_t columns) {
   const std::size_t width = display_width(text);
-  if (width <= columns || columns < 6) return clip_end(text, columns);
+  if (width <= columns || columns < 14) return clip_end(text, columns);
   const std::string_view head = head_within(text, columns / 3);
   const std::size_t room = columns - display_width(head) - 1;
   std::string_view tail = text.substr(head_within(text, width - room).size());
@@ -73,16 +73,26 @@ std::string fit_name(std::string_view name, std::size_t columns) {
     if (display_width(shown) <= columns) return shown;
   }
   for (std::size_t scope = shown.find("::"); scope != std::string::npos; scope = shown.find("::", scope + 2)) {
-    if (display_width(std::string_view(shown).substr(scope)) < columns) return "…" + shown.substr(scope);
+    const std::string_view tail = std::string_view(shown).substr(scope);
+    if (head_within(tail, columns - std::min<std::size_t>(columns, 1)) == tail) return "…" + std::string(tail);
   }
   return clip_middle(shown, columns);
 }
 
 std::vector<std::string> wrap_words(std::string_view text, std::size_t columns) {
-  std::vector<std::string> lines;
+  std::vector<std::string> words;
   for (const std::string_view word : split(text, ' ')) {
+    const bool is_in_command = !words.empty() && std::ranges::count(words.back(), '`') % 2 == 1;
+    if (is_in_command && display_width(words.back()) + 1 + display_width(word) <= columns) {
+      words.back().append(" ").append(word);
+    } else {
+      words.emplace_back(word);
+    }
+  }
+  std::vector<std::string> lines;
+  for (std::string& word : words) {
     if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > columns) {
-      lines.emplace_back(word);
+      lines.push_back(std::move(word));
     } else {
       lines.back().append(" ").append(word);
     }

@@ -19,7 +19,7 @@ namespace regprof {
 /// type, and its own last part only when nothing else is left.
 [[nodiscard]] std::string fit_name(std::string_view name, std::size_t columns);
 
-/// Breaks at spaces. A word longer than a line, such as a path, stays whole so that it can be copied.
+/// Breaks at spaces, but not between backticks. A word longer than a line, such as a path, stays whole for copying.
 [[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, std::size_t columns);
 
 }  // namespace regprof

@@ -167,9 +167,11 @@ std::vector<TextLine> TopScreen::draw_calls(std::size_t width, std::size_t heigh
   const CallTree& tree = breakdown_->tree;
   const PathLimits limits{breakdown_->summaries[*entry].total.weight / 50 + 1, 8, 3};
 
-  std::vector<TextLine> callees = path_outline(tree, callees_of(tree, *entry, limits), Toward::callees, width);
+  std::vector<TextLine> callees =
+      path_outline(profile_, tree, callees_of(tree, *entry, limits), Toward::callees, width);
   if (!callees.empty()) callees.insert(callees.begin(), {{}, {"Callees", Ink::strong}});
-  std::vector<TextLine> lines = path_outline(tree, callers_of_total(tree, *entry, limits), Toward::callers, width);
+  std::vector<TextLine> lines =
+      path_outline(profile_, tree, callers_of_total(tree, *entry, limits), Toward::callers, width);
   lines.insert(lines.begin(), {"Callers of " + name, Ink::strong});
   lines.resize(std::min(lines.size(), height - std::min(callees.size(), height / 2)));
   lines.insert(lines.end(), callees.begin(), callees.end());

@@ -45,9 +45,8 @@ Finding advise_on_truncation(const Profile& profile) {
                     format_size(foreign->stack_dump_bytes)),
         "Record with `regprof record`, which copies as much of the stack as the kernel allows.");
   }
-  return fix_by_recording(
-      kind, "Stacks go on beyond the bytes that were copied, so their outer callers are missing.",
-      "Record as root with `--capture bpf`, which copies whole stacks, at a rate that it keeps up with.");
+  return fix_by_recording(kind, "Stacks go on beyond the bytes that were copied, so their outer callers are missing.",
+                          "Record as root with `--capture bpf`, which copies whole stacks.");
 }
 
 Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
@@ -179,7 +178,9 @@ Finding advise_on_missing_symbols(const Profile& profile, ModuleId id, Mode mode
   }
   return fix_when_reading(
       kKind, summary,
-      fmt::format("Install {}, from its -dbgsym or -debuginfo package or from your build.", debug_file_of(module)));
+      fmt::format("Install {}, from a debug package or your build; for another machine's recording, "
+                  "pass `--sysroot DIR`.",
+                  debug_file_of(module)));
 }
 
 Finding advise_on_guesses(const Profile& profile, ModuleId id) {

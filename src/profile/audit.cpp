@@ -153,6 +153,9 @@ class Auditor {
       add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
     }
     for (const auto& [key, samples] : unnamed_) {
+      // The file that is missing has the names too.
+      const auto missing = ends_.find({StackEnd::missing_binary, key.first});
+      if (key.first != kNoModule && missing != ends_.end() && 2 * missing->second >= samples) continue;
       add(advise_on_missing_symbols(profile_, key.first, key.second), samples, kObscuring, key.first);
     }
     for (const auto& [module, samples] : guesses_) add(advise_on_guesses(profile_, module), samples, kLimiting, module);

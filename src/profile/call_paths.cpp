@@ -59,8 +59,12 @@ class PathWalker {
   }
 
   [[nodiscard]] std::vector<Front> step_unless_done(const Front& from) const {
-    const bool is_done = direction_ == Direction::up && tree_.entries[from.entry].name == "main";
-    return is_done ? std::vector<Front>{} : step(from);
+    if (direction_ == Direction::down) return step(from);
+    // What lies beyond these is the same in every program.
+    if (tree_.entries[from.entry].name == "main") return {};
+    std::vector<Front> ways = step(from);
+    std::erase_if(ways, [&](const Front& way) { return tree_.entries[way.entry].name == "start_thread"; });
+    return ways;
   }
 
   void add_lines(const std::vector<Front>& ways, std::size_t depth) {

@@ -22,7 +22,7 @@ struct PathLimits {
   bool join_steps = true;
 };
 
-/// Who leads to the samples that hit `entry` itself. A path ends at `main`.
+/// Who leads to the samples that hit `entry` itself. A path ends at `main`, or at a thread's function.
 [[nodiscard]] std::vector<CallPath> callers_of_self(const CallTree& tree, EntryId entry, const PathLimits& limits);
 /// The same for all samples that have `entry` on their stack, from its outermost call.
 [[nodiscard]] std::vector<CallPath> callers_of_total(const CallTree& tree, EntryId entry, const PathLimits& limits);

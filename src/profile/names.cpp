@@ -122,7 +122,7 @@ bool function_matches(std::string_view pattern, std::string_view name) {
   const std::string bare = bare_name(name);
   for (std::string_view tail = bare; !wildcard_matches(pattern, tail);) {
     const std::size_t scope = tail.find("::");
-    if (scope == std::string_view::npos) return false;
+    if (scope == std::string_view::npos || pattern.starts_with('*')) return false;
     tail.remove_prefix(scope + 2);
   }
   return true;

@@ -14,7 +14,10 @@ constexpr double kMachineDrift = 0.10;
 constexpr double kLargestDrift = 1.5;
 /// The least and the most that one function is taken to vary from run to run, beside the others.
 constexpr double kLeastWander = 0.01;
-constexpr double kMostWander = 0.06;
+constexpr double kMostWander = 0.15;
+/// A share that swings by more than this belongs to a phase of the program, and tells nothing of the machine.
+constexpr double kPhaseSwing = 0.35;
+constexpr double kWanderOfAPhase = 0.06;
 /// A standard deviation that every function has, as a share of the program, so that trifles do not stand out.
 constexpr double kTrifle = 0.002;
 /// With fewer samples on either side, a function says nothing about the machine.
@@ -57,18 +60,40 @@ double voting_samples(const ObservedPair& pair) {
 /// How far to believe a measured drift whose logarithm has this variance, from zero to one.
 double credit(double variance) { return squared(kMachineDrift) / (squared(kMachineDrift) + variance); }
 
+/// The logarithm of the factor by which the median function grew.
+double typical_growth(std::span<const ObservedPair> selves) {
+  std::vector<Vote> votes;
+  double all = 0;
+  double largest = 0;
+  for (const ObservedPair& pair : selves) {
+    const double samples = voting_samples(pair);
+    if (samples == 0) continue;
+    votes.push_back({std::log(weight_of(pair.after.amount) / weight_of(pair.before.amount)), std::sqrt(samples)});
+    all += samples;
+    largest = std::max(largest, samples);
+  }
+  return all > largest ? median_leaning_to_zero(votes) * credit(2 / (all - largest)) : 0;
+}
+
 double plausible_drift(double logarithm) { return std::clamp(std::exp(logarithm), 1 / kLargestDrift, kLargestDrift); }
 
 /// The dispersion is itself an estimate, from a few slices, so it must be well below one to earn anything.
-double sampling_factor(const Observation& observation) { return std::clamp(4 * observation.dispersion, 0.25, 1.0); }
+double sampling_factor(const Observation& observation) { return std::clamp(2.5 * observation.dispersion, 0.1, 1.0); }
 
-double observation_variance(const Observation& observation, RunModel model) {
-  if (observation.amount.samples == 0) return 0;
-  const double poisson = 1 / count_of(observation.amount);
+/// The standard deviation from run to run, as a share of the function, to judge by its variation within one run.
+double wander_of(const Observation& observation, Amount whole) {
+  const double share = count_of(observation.amount) / count_of(whole);
+  const double by_chance = 1 / (count_of(observation.amount) * std::max(1 - share, 0.01));
   // Load comes in long spells, so variation beyond chance does not average out over a run as chance does.
-  const double wander = std::min(4 * std::max(0.0, observation.dispersion - 1.5) * poisson, squared(kMostWander));
+  const double swing = 2 * std::sqrt(std::max(0.0, observation.dispersion - 1.5) * by_chance);
+  return swing > kPhaseSwing ? kWanderOfAPhase : std::clamp(swing, kLeastWander, kMostWander);
+}
+
+double observation_variance(const Observation& observation, Amount whole, RunModel model) {
+  if (observation.amount.samples == 0) return 0;
+  const double wander = model == RunModel::steady ? 0 : wander_of(observation, whole);
   return squared(weight_of(observation.amount)) *
-         (sampling_factor(observation) * poisson + (model == RunModel::steady ? 0 : wander + squared(kLeastWander)));
+         (sampling_factor(observation) / count_of(observation.amount) + squared(wander));
 }
 
 }  // namespace
@@ -82,34 +107,21 @@ NoiseModel::NoiseModel(std::span<const ObservedPair> selves, RunModel model, std
   }
   if (model == RunModel::normalized && before_.weight != 0) scale_ = weight_of(after_) / weight_of(before_);
   if (model == RunModel::noisy) {
-    estimate_scale(selves);
-    estimate_inflation(selves);
+    const double typical = typical_growth(selves);
+    scale_ = plausible_drift(typical);
+    estimate_inflation(selves, std::exp(typical));
   }
-}
-
-void NoiseModel::estimate_scale(std::span<const ObservedPair> selves) {
-  std::vector<Vote> votes;
-  double all = 0;
-  double largest = 0;
-  for (const ObservedPair& pair : selves) {
-    const double samples = voting_samples(pair);
-    if (samples == 0) continue;
-    votes.push_back({std::log(weight_of(pair.after.amount) / weight_of(pair.before.amount)), std::sqrt(samples)});
-    all += samples;
-    largest = std::max(largest, samples);
-  }
-  if (all > largest) scale_ = plausible_drift(median_leaning_to_zero(votes) * credit(2 / (all - largest)));
 }
 
 /// If even the typical function changed by more than it should, the machine is noisier than assumed.
-void NoiseModel::estimate_inflation(std::span<const ObservedPair> selves) {
+void NoiseModel::estimate_inflation(std::span<const ObservedPair> selves, double typical_factor) {
   constexpr double kMedianOfNormal = 0.6745;
   constexpr double kMostInflation = 9;
   std::vector<Vote> votes;
   for (const ObservedPair& pair : selves) {
     const double samples = voting_samples(pair);
     if (samples == 0) continue;
-    const double delta = weight_of(pair.after.amount) - scale_ * weight_of(pair.before.amount);
+    const double delta = weight_of(pair.after.amount) - typical_factor * weight_of(pair.before.amount);
     votes.push_back({std::abs(delta) / std::sqrt(variance_of(pair)), std::sqrt(samples)});
   }
   inflation_ = std::clamp(squared(median_leaning_to_zero(votes) / kMedianOfNormal), 1.0, kMostInflation);
@@ -133,10 +145,10 @@ NoiseModel::Drift NoiseModel::drift_outside(const ObservedPair& pair) const {
 double NoiseModel::variance_of(const ObservedPair& pair) const {
   // A machine that changed speed did not change it alike for all code.
   const double uneven_drift = model_ == RunModel::noisy ? std::log(scale_) / 4 : 0;
-  return observation_variance(pair.after, model_) +
+  return observation_variance(pair.after, after_, model_) +
          squared(scale_) *
-             (observation_variance(pair.before, model_) + squared(uneven_drift * weight_of(pair.before.amount)) +
-              squared(kTrifle * weight_of(before_)));
+             (observation_variance(pair.before, before_, model_) +
+              squared(uneven_drift * weight_of(pair.before.amount)) + squared(kTrifle * weight_of(before_)));
 }
 
 Change NoiseModel::judge(const ObservedPair& pair, bool against_the_rest) const {

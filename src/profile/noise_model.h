@@ -61,8 +61,7 @@ class NoiseModel {
     double variance = 0;
   };
 
-  void estimate_scale(std::span<const ObservedPair> selves);
-  void estimate_inflation(std::span<const ObservedPair> selves);
+  void estimate_inflation(std::span<const ObservedPair> selves, double typical_factor);
   [[nodiscard]] Drift drift_outside(const ObservedPair& pair) const;
   [[nodiscard]] double variance_of(const ObservedPair& pair) const;
   [[nodiscard]] Change judge(const ObservedPair& pair, bool against_the_rest) const;
