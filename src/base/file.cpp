@@ -71,6 +71,10 @@ FileDescriptor open_regular_file(const std::string& path, const std::string& roo
 
 std::optional<std::string> read_to_end(int fd) {
   std::string text;
+  // Growing by steps would copy a large file several times.
+  constexpr off_t kMostReserved = off_t{64} << 20;
+  struct stat status{};
+  if (fstat(fd, &status) == 0 && status.st_size < kMostReserved) text.reserve(static_cast<std::size_t>(status.st_size));
   std::array<char, 65536> block;
   while (true) {
     const ssize_t count = read(fd, block.data(), block.size());

@@ -8,6 +8,7 @@
 #include "base/byte_reader.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "binary/apk.h"
 #include "binary/debuginfod.h"
 
 namespace regprof {
@@ -102,7 +103,7 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const std::string& path, const 
   const std::string plain_path(without_deleted_mark(path));
   // What now has the name of a deleted file is another file, unless a build id says otherwise.
   const bool can_be_there = path.starts_with('/') && (plain_path == path || !build_id.empty());
-  std::unique_ptr<ElfFile> at_path = can_be_there ? ElfFile::open(plain_path, sysroot_) : nullptr;
+  std::unique_ptr<ElfFile> at_path = can_be_there ? open_possibly_in_apk(plain_path, sysroot_) : nullptr;
   if (build_id.empty() || (at_path && at_path->build_id() == build_id)) return at_path;
 
   if (!sysroot_.empty()) {

@@ -37,6 +37,20 @@ ModuleKind kind_of(const MmapRecord& mapping) {
   return path.empty() || path.starts_with('[') || path.starts_with("//anon") ? ModuleKind::anonymous : ModuleKind::file;
 }
 
+void check_search_options(const SearchOptions& options) {
+  struct stat status{};
+  if (!options.sysroot.empty() && (stat(options.sysroot.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))) {
+    throw Error(fmt::format("the sysroot {} is not a folder", options.sysroot),
+                "Name the folder that holds the recorded machine's files at their recorded paths.");
+  }
+  if (!options.vdso.empty() && !ElfFile::open(options.vdso)) {
+    throw Error(fmt::format("the vDSO image {} is missing or is not an ELF file", options.vdso),
+                "Name a copy of the [vdso] mapping of a process on the recorded machine.");
+  }
+}
+
+}  // namespace
+
 struct ModuleKey {
   ModuleKind kind;
   std::string path;
@@ -57,20 +71,6 @@ struct KnownModule {
   bool was_reached = false;
   std::int64_t modified_ns = 0;
 };
-
-void check_search_options(const SearchOptions& options) {
-  struct stat status{};
-  if (!options.sysroot.empty() && (stat(options.sysroot.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))) {
-    throw Error(fmt::format("the sysroot {} is not a folder", options.sysroot),
-                "Name the folder that holds the recorded machine's files at their recorded paths.");
-  }
-  if (!options.vdso.empty() && !ElfFile::open(options.vdso)) {
-    throw Error(fmt::format("the vDSO image {} is missing or is not an ELF file", options.vdso),
-                "Name a copy of the [vdso] mapping of a process on the recorded machine.");
-  }
-}
-
-}  // namespace
 
 struct ModuleStore::State {
   State(SearchOptions search, const RecordingInfo& recording, Diagnostics& diagnostics)

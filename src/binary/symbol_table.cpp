@@ -7,6 +7,7 @@
 
 #include "binary/decompress.h"
 #include "binary/elf_symbols.h"
+#include "binary/go_functions.h"
 #include "binary/plt.h"
 
 namespace regprof {
@@ -60,6 +61,7 @@ SymbolTable::SymbolTable(const ElfFile* elf, const ElfFile* debug_elf) {
     if (symbols_.empty()) add_symbols(*elf, SHT_SYMTAB);
     if (symbols_.empty()) mini_debug_info_ = open_mini_debug_info(*elf);
     if (mini_debug_info_) add_symbols(*mini_debug_info_, SHT_SYMTAB);
+    if (symbols_.empty()) symbols_ = read_go_functions(*elf);
     add_symbols(*elf, SHT_DYNSYM);
     add_plt_stubs(*elf);
   }

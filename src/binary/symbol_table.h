@@ -35,7 +35,8 @@ struct Symbol {
 /// What ARM's mapping symbols `$a`, `$t` and `$d` say of the bytes that follow them.
 enum class ArmContent : std::uint8_t { arm, thumb, data };
 
-/// The code symbols of a binary, from .symtab, .dynsym, MiniDebugInfo and the PLT. It never changes once it is built.
+/// The code symbols of a binary, from .symtab, .dynsym, MiniDebugInfo, Go's own table and the PLT. It never changes
+/// once it is built.
 class SymbolTable {
  public:
   /// Either file may be null. Both outlive the table.

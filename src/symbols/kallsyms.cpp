@@ -26,9 +26,10 @@ struct Kallsyms::Line {
   [[nodiscard]] bool is_function() const {
     return (type == 't' || type == 'T' || type == 'w' || type == 'W') && !name.empty() && !ends_code(name);
   }
-  /// Lower is better.
+  /// Lower is better. A system call without arguments has one body for both its 64-bit and its 32-bit name.
   [[nodiscard]] auto rank() const {
-    return std::tuple(!is_function(), starts_code(name), type != 'T', name.find_first_not_of('_'));
+    return std::tuple(!is_function(), starts_code(name), type != 'T', name.starts_with("__ia32_"),
+                      name.find_first_not_of('_'));
   }
 };
 

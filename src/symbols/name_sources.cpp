@@ -6,7 +6,6 @@
 
 #include "binary/elf_file.h"
 #include "regprof/error.h"
-#include "symbols/embedded_names.h"
 
 namespace regprof {
 namespace {
@@ -55,12 +54,14 @@ NameSources::NameSources(const SymbolOptions& options, const RecordingInfo& info
           {.live = options.live, .sysroot = options.sysroot, .kallsyms = options.kallsyms, .vmlinux = options.vmlinux},
           info, context),
       guest_({.is_guest = true, .kallsyms = options.guest_kallsyms, .vmlinux = options.guest_vmlinux}, info, context),
-      jit_({.live = options.live, .sysroot = options.sysroot}, context.diagnostics) {}
+      jit_({.live = options.live, .sysroot = options.sysroot}, context.diagnostics),
+      embedded_(info, context.pool) {}
 
 void NameSources::observe(const Record& record) {
   jit_.observe(record);
   if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) host_.observe(*symbol);
   if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) {
+    embedded_.observe(*mapping);
     if (mapping->mode == Mode::kernel) host_.observe(*mapping);
     if (mapping->mode == Mode::guest_kernel) guest_.observe(*mapping);
   }
@@ -130,7 +131,7 @@ Naming NameSources::name_in_kernel(const Frame& frame, KernelNames& kernel) {
 Naming NameSources::name(const Frame& frame) {
   const CodeOrigin origin = origin_of(frame);
   if (origin == CodeOrigin::guest) return name_in_kernel(frame, guest_);
-  Naming embedded = name_by_embedded_symbols(frame, info_, context_.pool);
+  Naming embedded = embedded_.name(frame);
   if (origin == CodeOrigin::kernel) {
     return embedded.detail != Detail::nothing && !host_.has_given_files() ? embedded : name_in_kernel(frame, host_);
   }

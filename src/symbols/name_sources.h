@@ -1,5 +1,6 @@
 #pragma once
 
+#include "symbols/embedded_names.h"
 #include "symbols/jit/jit_names.h"
 #include "symbols/kernel_names.h"
 #include "symbols/stored_names.h"
@@ -26,6 +27,7 @@ class NameSources {
   /// Puts the naming of a frame that is not in JIT code where `name` will look for it.
   void store(const Frame& frame, StoredNames& names);
 
+  [[nodiscard]] const EmbeddedNames& embedded() const { return embedded_; }
   [[nodiscard]] JitNames& jit() { return jit_; }
 
  private:
@@ -48,6 +50,7 @@ class NameSources {
   KernelNames host_;
   KernelNames guest_;
   JitNames jit_;
+  EmbeddedNames embedded_;
   absl::flat_hash_map<const Module*, KnownFile> files_;
   std::optional<StoredNames> stored_;
 };

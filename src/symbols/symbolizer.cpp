@@ -14,6 +14,23 @@
 namespace regprof {
 namespace {
 
+bool is_skid_stand_in(const Frame& frame) {
+  return frame.mode == Mode::user && frame.module == nullptr && frame.address.value == 0 && frame.via == Via::sample;
+}
+
+std::string module_label(const Frame& frame) {
+  if (is_guest(frame.mode)) return fmt::format("[{}]", name(frame.mode));
+  if (frame.mode == Mode::kernel) {
+    const std::string module = kernel_module_name(frame.module);
+    return fmt::format("[{}]", module.empty() ? "kernel" : module);
+  }
+  if (frame.module == nullptr || frame.module->path().empty()) return "[unknown]";
+  const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
+  return file.starts_with('[') ? std::string(file) : fmt::format("[{}]", file);
+}
+
+}  // namespace
+
 /// A place in the code: an offset in a module, so that processes share it, or else an address in some mode.
 struct CodeKey {
   /// The module's pointer with the mode in its low bits.
@@ -33,23 +50,6 @@ struct CodeKey {
   }
 };
 static_assert(alignof(Module) >= kModeNames.size());
-
-bool is_skid_stand_in(const Frame& frame) {
-  return frame.mode == Mode::user && frame.module == nullptr && frame.address.value == 0;
-}
-
-std::string module_label(const Frame& frame) {
-  if (is_guest(frame.mode)) return fmt::format("[{}]", name(frame.mode));
-  if (frame.mode == Mode::kernel) {
-    const std::string module = kernel_module_name(frame.module);
-    return fmt::format("[{}]", module.empty() ? "kernel" : module);
-  }
-  if (frame.module == nullptr || frame.module->path().empty()) return "[unknown]";
-  const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
-  return file.starts_with('[') ? std::string(file) : fmt::format("[{}]", file);
-}
-
-}  // namespace
 
 struct Symbolizer::State {
   State(SymbolOptions symbol_options, const RecordingInfo& recording, Unwinder& unwinder, Diagnostics& messages)
@@ -98,7 +98,9 @@ struct Symbolizer::State {
     const JitTable& table = sources.jit_table(owner.pid);
     const JitFunction* function = table.find(frame.lookup_address(), owner.time_ns);
     if (function == nullptr && !info.embedded_symbols.empty()) {
-      return *(by_code[CodeKey(frame)] = &add_location(frame, sources.name(frame)));
+      const Location*& location = by_embedded_map[{owner.pid, frame.lookup_address()}];
+      if (location == nullptr) location = &add_location(frame, sources.embedded().name_jit_code(frame, owner.pid));
+      return *location;
     }
     const Location*& location = by_jit_function[{frame.module, function}];
     if (location != nullptr) return *location;
@@ -121,7 +123,8 @@ struct Symbolizer::State {
 
   const Location& locate_new(const Frame& frame, FrameOwner owner) {
     if (is_skid_stand_in(frame)) {
-      return *(by_code[CodeKey(frame)] = &add_location(frame, {.chain = {{.function = "[skid]"}}}));
+      if (skid == nullptr) skid = &add_location(frame, {.chain = {{.function = "[skid]"}}});
+      return *skid;
     }
     if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
     const Location& location = add_location(frame, sources.name(frame));
@@ -151,9 +154,11 @@ struct Symbolizer::State {
   NameSources sources;
 
   std::deque<Location> locations;
+  const Location* skid = nullptr;
   /// All but JIT code, whose name depends on the process and the time.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
+  absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
   absl::flat_hash_set<CodeKey> remembered_keys;
   std::vector<Frame> remembered;

@@ -102,6 +102,17 @@ TEST_F(ModuleSearch, StaysInsideTheSysroot) {
   }
 }
 
+TEST_F(ModuleSearch, FindsALibraryInsideAnApk) {
+  REQUIRE_PROGRAM("python3");
+  test::shell(folder,
+              fmt::format("cp {} a.so; cp {} b.so; python3 -c \"import zipfile; z = zipfile.ZipFile('x.apk', 'w'); "
+                          "z.write('a.so', 'lib/a.so'); z.write('b.so', 'lib/b.so'); z.close()\"",
+                          other_build(), first_build()));
+  options.sysroot = folder.path();
+  EXPECT_TRUE(is_first_build(find({.path = "/x.apk!/lib/b.so", .build_id = first_id})));
+  EXPECT_EQ(find({.path = "/x.apk!/lib/c.so"}).elf(), nullptr);
+}
+
 TEST_F(ModuleSearch, FindsARebuiltFileInPerfsCache) {
   REQUIRE_PROGRAM("perf");
   test::shell(folder,

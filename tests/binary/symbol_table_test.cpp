@@ -66,6 +66,18 @@ TEST(SymbolTable, FindsExportsWithoutSectionHeaders) {
   EXPECT_EQ(elf->build_id().hex(), test::build_id_by_readelf(path));
 }
 
+TEST(SymbolTable, NamesAStrippedGoProgram) {
+  REQUIRE_PROGRAM("go");
+  const test::TempDir folder;
+  folder.write("app.go", "package main\nfunc main() { println() }\n");
+  test::shell(folder, "GOCACHE=$PWD/cache go build -o full app.go; strip -o app full");
+  const auto elf = ElfFile::open(folder / "app");
+  const SymbolTable table(elf.get());
+  for (const std::string function : {"main.main", "runtime.mallocgc"}) {
+    EXPECT_EQ(symbol_at(table, test::address_by_nm(folder / "full", function) + 1), function);
+  }
+}
+
 TEST(SymbolTable, TellsThumbFromArmCode) {
   REQUIRE_PROGRAM("ld.lld");
   for (const auto& [flag, content] : {std::pair{"-mthumb", ArmContent::thumb}, {"-marm", ArmContent::arm}}) {

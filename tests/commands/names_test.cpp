@@ -104,5 +104,16 @@ TEST_F(RecordedNames, CoverCompiledJavaMethods) {
   EXPECT_GT(share_in(samples, "HotMethod.fibonacci"), 0.5);
 }
 
+TEST(SimpleperfNames, CoverItsJitCodeAndItsOldestFiles) {
+  REQUIRE_TEST_DATA();
+  for (const auto& [file, function] : {std::pair{"perf_with_generic_git_symbols.data", "generic_jit_symbol_one"},
+                                       {"perf_with_symbols_for_nonzero_minvaddr_dso.data", "memcpy"}}) {
+    const std::vector<ScriptSample> samples = script_samples(data_path(std::string("corpus/simpleperf/") + file));
+    EXPECT_TRUE(std::ranges::any_of(samples, [name = function](const ScriptSample& sample) {
+      return sample.has_function(name);
+    })) << file;
+  }
+}
+
 }  // namespace
 }  // namespace regprof::test

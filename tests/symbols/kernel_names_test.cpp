@@ -9,7 +9,8 @@ constexpr std::uint64_t kKernelText = 0xffffffff81000000;
 constexpr std::string_view kKallsyms =
     "ffffffff81000000 T _text\n"
     "ffffffff81000000 T startup\n"
-    "ffffffff81000100 t __do_sys_read\n"
+    "ffffffff81000100 T __ia32_sys_getpid\n"
+    "ffffffff81000100 T __x64_sys_getpid\n"
     "ffffffff81000200 T vfs_read.cold\n"
     "ffffffff81000300 T _etext\n"
     "ffffffff81000400 D jiffies\n"
@@ -44,7 +45,7 @@ TEST_F(KernelSymbols, CoverCodeAndNothingElse) {
   session.options.kallsyms = folder.write("kallsyms", kKallsyms);
   EXPECT_EQ(label(kKernelText - 1), "[kernel]");
   EXPECT_EQ(label(kKernelText + 0xff), "startup");
-  EXPECT_EQ(label(kKernelText + 0x100), "__do_sys_read");
+  EXPECT_EQ(label(kKernelText + 0x100), "__x64_sys_getpid");
   EXPECT_EQ(label(kKernelText + 0x2ff), "vfs_read");
   EXPECT_EQ(label(kKernelText + 0x300), "[kernel]");
   EXPECT_EQ(label(kKernelText + 0x400), "[kernel]");
@@ -57,7 +58,7 @@ TEST_F(KernelSymbols, CoverCodeAndNothingElse) {
 TEST_F(KernelSymbols, FollowTheKernelToItsRecordedAddressButModulesDoNot) {
   session.options.kallsyms = folder.write("kallsyms", kKallsyms);
   load_kernel_at(kKernelText + 0x2a00000);
-  EXPECT_EQ(label(kKernelText + 0x2a00110), "__do_sys_read");
+  EXPECT_EQ(label(kKernelText + 0x2a00110), "__x64_sys_getpid");
   EXPECT_EQ(label(kKernelText + 0x110), "[kernel]");
   EXPECT_EQ(label_in("[nf_nat]", 0xffffffffc0002110, 0x110), "[nf_nat]");
 }
@@ -105,7 +106,7 @@ TEST_F(KernelSymbols, OfTheRunningKernelNeverNameAnothers) {
 TEST_F(KernelSymbols, OfHostAndGuestStayApart) {
   session.options.kallsyms = folder.write("host", kKallsyms);
   session.options.guest_kallsyms = folder.write("guest", "ffffffff81000100 T guest_idle\n");
-  EXPECT_EQ(label(kKernelText + 0x110), "__do_sys_read");
+  EXPECT_EQ(label(kKernelText + 0x110), "__x64_sys_getpid");
   EXPECT_EQ(label(kKernelText + 0x110, Mode::guest_kernel), "guest_idle");
   EXPECT_EQ(label(kKernelText + 0x10, Mode::guest_kernel), "[guest-kernel]");
 }

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <ctime>
 
 #include "base/escape.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 namespace regprof {
@@ -91,9 +91,7 @@ bool JitProcess::is_from_owner(const FileDescriptor& file, const std::string& pa
   owners.insert(owners.end(), owners_.begin(), owners_.end());
   if (owners_.empty() || geteuid() != 0) {
     // Where the owner is not known, we trust whoever runs us.
-    const char* invoker = std::getenv("SUDO_UID");
-    owners.insert(owners.end(), {0, geteuid()});
-    owners.push_back(static_cast<std::uint32_t>(parse_unsigned(invoker != nullptr ? invoker : "").value_or(0)));
+    owners.insert(owners.end(), {0, geteuid(), sudo_id("SUDO_UID").value_or(0)});
   }
   if (std::ranges::find(owners, status.st_uid) != owners.end()) return true;
   diagnostics_.warn(
