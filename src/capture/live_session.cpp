@@ -107,11 +107,8 @@ struct LiveSession::State {
   }
 
   void take_snapshots(std::uint64_t time_ns) {
-    if (samples_kernel_code() && !snapshot_kernel(time_ns, stream.outbox())) {
-      diagnostics.warn(
-          "the kernel's addresses are hidden, so its frames have no names. Run regprof with sudo, or "
-          "`sudo sysctl kernel.kptr_restrict=0`.");
-    }
+    // If its addresses are hidden, the symbolizer says so at the first kernel frame.
+    if (samples_kernel_code()) snapshot_kernel(time_ns, stream.outbox());
     for (const std::uint32_t pid : target.processes()) {
       if (!target.is_launched()) snapshot_process(pid, options.data_addresses, time_ns, stream.outbox());
       stream.recovery().trust(pid);
