@@ -57,8 +57,9 @@ JsonText doubts_section(const Profile& profile, const Audit& audit) {
 std::string audit_headline(const Profile& profile, const Audit& audit) {
   const std::uint64_t judged = audit.whole_stacks + audit.broken_stacks;
   std::string headline = fmt::format("Audit: {}", name(audit.verdict));
-  if (judged != 0)
-    headline += fmt::format(" · {} whole stacks", format_share(audit.whole_stacks, profile.counts.samples));
+  const bool has_unjudged = profile.counts.of(StackEnd::unknown) + profile.counts.of(StackEnd::not_sampled) != 0;
+  if (judged != 0 && !has_unjudged)
+    headline += fmt::format(" · {} whole stacks", format_share(audit.whole_stacks, judged));
   if (profile.totals.lost != 0) headline += fmt::format(" · {} lost", format_count(profile.totals.lost));
   return headline;
 }

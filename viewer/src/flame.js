@@ -29,9 +29,10 @@ export class FlameGraph {
     return new FlameTree(this.#app.profile, weights, inverted);
   });
   #rowsFor = memo((/** @type {Box} */ zoomed, /** @type {number} */ width) => this.#tree.layOut(zoomed, width));
-  #followZoom = memo((/** @type {readonly number[]} */ zoom, /** @type {boolean} */ flipped) => {
+  #followFlip = memo((/** @type {boolean} */ _flipped) => this.#scrollToRoot());
+  #followZoom = memo((/** @type {readonly number[]} */ zoom, /** @type {boolean} */ _flipped) => {
     this.#cursor = zoom;
-    if (zoom.length === 0) this.#scroller.scrollTop = flipped ? this.#area.offsetHeight : 0;
+    if (zoom.length === 0) this.#scrollToRoot();
     this.#reveal(this.#zoomed);
   });
 
@@ -78,6 +79,10 @@ export class FlameGraph {
     return this.#app.state.flipped ? this.#area.offsetHeight - (depth + 1) * ROW_HEIGHT : depth * ROW_HEIGHT;
   }
 
+  #scrollToRoot() {
+    this.#scroller.scrollTop = this.#app.state.flipped ? this.#area.offsetHeight : 0;
+  }
+
   #render() {
     const { zoom, flipped } = this.#app.state;
     const scroller = this.#scroller;
@@ -87,6 +92,7 @@ export class FlameGraph {
     this.#canvas.style.height = `${scroller.clientHeight}px`;
     // The root's end of the graph holds still when its height changes.
     if (flipped) scroller.scrollTop = height - scroller.clientHeight - belowView;
+    this.#followFlip(flipped);
     this.#followZoom(zoom, flipped);
     hideTooltip();
     showCaption(this.#tree, this.#tree.find(this.#cursor));

@@ -57,7 +57,7 @@ test('pprof has a column for each event and for wall time, in its unit', () => {
   const wholeOf = (...options) => sum(pprofTop(waits, ...options).map(([, self]) => self));
   assert.equal(wholeOf(), report(blocked(), '--wall').weight);
   assert.equal(wholeOf('-sample_index=cpu'), report(blocked(), '--on-cpu').weight);
-  const { tid, total_weight: ofThread } = report(blocked(), '--wall', '--by', 'thread').entries[0];
+  const { tid, self_weight: ofThread } = report(blocked(), '--wall', '--by', 'thread').entries[0];
   assert.equal(wholeOf(`-tagfocus=tid=${tid}`), ofThread);
 });
 
