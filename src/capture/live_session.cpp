@@ -90,7 +90,9 @@ struct LiveSession::State {
 
   void start() {
     if (calls) calls->attach(target);
-    drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, QueueLimits{options.queue_bytes});
+    // A burst of calls can be over before the first of them is unwound.
+    const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};
+    drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();

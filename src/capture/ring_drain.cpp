@@ -1,5 +1,6 @@
 #include "capture/ring_drain.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "capture/procfs.h"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
 /// A closed event's last record can lie behind a later one in its ring, and so wait for another round.
 constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;
+/// However full the queue is, a call keeps its return address and the arguments on its stack.
+constexpr std::size_t kLeastCallStackBytes = 64;
 
 }  // namespace
 
@@ -101,7 +104,9 @@ void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& 
       const UserState* state = is_joined ? joiner.state_for(*sample) : nullptr;
       const std::size_t queued = queued_bytes_ + batch.bytes();
       if (limits_.admits_samples(queued)) {
-        batch.add(*source, bytes, record_, state, limits_.most_stack_bytes(queued));
+        const bool is_call = source->channel->written.role == EventRole::call;
+        batch.add(*source, bytes, record_, state,
+                  std::max(limits_.most_stack_bytes(queued), is_call ? kLeastCallStackBytes : 0));
       } else if (sample != nullptr) {
         ++batch.lost_samples;
       }

@@ -1,6 +1,6 @@
 #include "capture/stack_joiner.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "base/byte_reader.h"
 #include "capture/bpf/protocol.h"
@@ -30,6 +30,7 @@ void StackJoiner::take(const RawSample& message) {
     const Bytes registers = in.bytes(sizeof stack_head::registers);
     registers_.assign(registers.begin(), registers.end());
     has_head_ = in.ok();
+    served_ids_.clear();
     tid_ = message.tid;
     time_ns_ = message.time_ns;
     stack_.start = address;
@@ -44,9 +45,13 @@ void StackJoiner::take(const RawSample& message) {
 }
 
 const UserState* StackJoiner::state_for(const RawSample& sample) {
-  if (!std::exchange(has_head_, false) || sample.tid != tid_ || sample.time_ns > time_ns_ + kMostJoinDelayNs) {
-    return nullptr;
-  }
+  // A uprobe's program runs once for all the events on it, as when memcpy and memmove are both recorded.
+  const bool is_same_hit =
+      served_ids_.empty() || (sample.ip == served_ip_ && std::ranges::count(served_ids_, sample.id) == 0);
+  has_head_ &= is_same_hit && sample.tid == tid_ && sample.time_ns <= time_ns_ + kMostJoinDelayNs;
+  if (!has_head_) return nullptr;
+  served_ids_.push_back(sample.id);
+  served_ip_ = sample.ip;
   state_ = {registers_, stack_.bytes, interrupted_.bytes, interrupted_.start};
   return &state_;
 }

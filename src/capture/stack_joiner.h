@@ -27,6 +27,9 @@ class StackJoiner {
   };
 
   bool has_head_ = false;
+  /// The ids of the samples that have had this state, and their ip.
+  std::vector<std::uint64_t> served_ids_;
+  std::uint64_t served_ip_ = 0;
   std::uint32_t tid_ = 0;
   std::uint64_t time_ns_ = 0;
   ByteBuffer registers_;

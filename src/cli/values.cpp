@@ -81,6 +81,8 @@ class ValuesCommand final : public Command {
          set_style,
          Arity::one,
          {kValueStyleNames.begin(), kValueStyleNames.end()}},
+        count_option("--skip-callers", "Look past N wrappers, and show the function above them as the caller",
+                     scope_.skipped_callers),
         count_option("--limit", "Show at most N values and callers; 0 shows all", limit_),
         flag_option("--json", "Print JSON, with every value", json_),
     };

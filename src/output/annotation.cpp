@@ -38,19 +38,6 @@ std::optional<Range<ElfAddress>> function_extent(const Frame& frame) {
   return Range<ElfAddress>{*address - (frame.offset - range->start), *address + (range->end - frame.offset)};
 }
 
-std::vector<RegisterValues> values_read(const Instruction& instruction, Abi abi, const std::vector<RegisterSet>& sets) {
-  std::vector<RegisterValues> result;
-  for (const NamedRegister& read : instruction.reads) {
-    ValueCounts counts;
-    for (const RegisterSet& set : sets) {
-      if (const auto whole = set.abi() == abi ? set.get(read.view.reg) : std::nullopt) counts.add(read.view.of(*whole));
-    }
-    ValueSummary values = counts.summarize(kValuesPerRegister);
-    if (values.samples != 0) result.push_back({read.name, std::move(values)});
-  }
-  return result;
-}
-
 }  // namespace
 
 bool Annotator::matches(const Location& leaf) {
@@ -96,16 +83,45 @@ void Annotator::add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool 
       code[instruction.address] = std::move(instruction);
     }
   }
-  for (auto& [address, instruction] : code) {
+  std::set<ElfAddress> targets;
+  for (const auto& [address, instruction] : code) {
+    if (instruction.target) targets.insert(*instruction.target);
+  }
+  const auto hits_at = [&](ElfAddress address) {
+    const auto found = hits.find(first.offset + (address - anchor));
+    return found != hits.end() ? &found->second : nullptr;
+  };
+  for (const auto& [address, instruction] : code) {
     AnnotatedInstruction& row =
         function.instructions.emplace_back(AnnotatedInstruction{address.value, instruction.text});
     const Frame frame{first.address + (address - anchor), first.module, first.offset + (address - anchor), first.mode};
-    const auto found = hits.find(frame.offset);
-    row.location = found != hits.end() ? found->second.location : &symbolizer.locate(frame, {});
-    if (found == hits.end()) continue;
-    function.samples += row.samples = found->second.samples;
-    function.weight += row.weight = found->second.weight;
-    if (extent) row.registers = values_read(instruction, *first.module->elf()->abi(), found->second.registers);
+    const Hits* own = hits_at(address);
+    row.location = own != nullptr ? own->location : &symbolizer.locate(frame, {});
+    function.samples += row.samples = own != nullptr ? own->samples : 0;
+    function.weight += row.weight = own != nullptr ? own->weight : 0;
+    const auto next = code.upper_bound(address);
+    const bool precedes_next = next != code.end() && !instruction.is_branch && !targets.contains(next->first);
+    if (extent)
+      add_values(instruction, *first.module->elf()->abi(), own, precedes_next ? hits_at(next->first) : nullptr, row);
+  }
+}
+
+/// A slow instruction's samples land on the next one, where the registers that it did not change still tell.
+void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
+                           AnnotatedInstruction& row) {
+  for (const NamedRegister& read : instruction.reads) {
+    ValueCounts counts;
+    std::uint64_t weight = 0;
+    for (const Hits* hits : {own, read.is_preserved ? next : nullptr}) {
+      if (hits == nullptr) continue;
+      weight += hits->weight;
+      for (const RegisterSet& set : hits->registers) {
+        if (const auto whole = set.abi() == abi ? set.get(read.view.reg) : std::nullopt)
+          counts.add(read.view.of(*whole));
+      }
+    }
+    ValueSummary values = counts.summarize(kValuesPerRegister);
+    if (values.samples != 0) row.registers.push_back({read.name, std::move(values), weight});
   }
 }
 

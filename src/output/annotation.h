@@ -15,6 +15,8 @@ namespace regprof {
 struct RegisterValues {
   std::string name;
   ValueSummary values;
+  /// Of the samples that they come from.
+  std::uint64_t weight = 0;
 };
 
 struct AnnotatedInstruction {
@@ -69,6 +71,8 @@ class Annotator {
   using FunctionKey = std::tuple<const Event*, const Module*, std::optional<FileOffset>>;
 
   bool matches(const Location& leaf);
+  static void add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
+                         AnnotatedInstruction& row);
   static void add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool att_syntax, AnnotatedFunction& function);
 
   std::string pattern_;

@@ -101,7 +101,8 @@ class ListingWriter {
     const bool is_hot = reaches_percent(instruction.weight, total, kHotPercent);
     std::string values;
     for (const RegisterValues& reg : instruction.registers) {
-      if (is_hot) values += fmt::format("  {} {}", values.empty() ? ";" : "|", describe_register(reg));
+      if (!reaches_percent(reg.weight, total, kHotPercent)) continue;
+      values += fmt::format("  {} {}", values.empty() ? ";" : "|", describe_register(reg));
     }
     page_.line(
         fmt::format("{:>7}  {:>8x}  {:<{}}{}", instruction.samples == 0 ? "" : format_share(instruction.weight, total),

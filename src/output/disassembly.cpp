@@ -48,6 +48,18 @@ std::string bytes_directive(Bytes bytes) {
   return text;
 }
 
+void add_branch(const cs_insn& decoded, Instruction& result) {
+  result.is_branch =
+      std::ranges::any_of(std::span(decoded.detail->groups, decoded.detail->groups_count), [](std::uint8_t group) {
+        return group == CS_GRP_JUMP || group == CS_GRP_CALL || group == CS_GRP_RET || group == CS_GRP_INT ||
+               group == CS_GRP_BRANCH_RELATIVE;
+      });
+  std::string_view operand = decoded.op_str;
+  operand.remove_prefix(operand.find_last_of(" #") + 1);
+  const auto target = result.is_branch && operand.starts_with("0x") ? parse_hex(operand) : std::nullopt;
+  if (target) result.target = ElfAddress{*target};
+}
+
 class FunctionDecoder {
  public:
   FunctionDecoder(const Module& module, Range<ElfAddress> range, bool att_syntax)
@@ -102,9 +114,10 @@ class FunctionDecoder {
       return length;
     }
     add_reads(decoder, result);
+    add_branch(*decoded, result);
     const cs_insn* shown = att_ ? att_->decode(code, at, range_.start.value) : nullptr;
     if (shown == nullptr) shown = decoded;
-    result.text = trim(fmt::format("{:<7} {}{}", shown->mnemonic, shown->op_str, branch_target_name(*decoded)));
+    result.text = trim(fmt::format("{:<7} {}{}", shown->mnemonic, shown->op_str, branch_target_name(result.target)));
     return decoded->size;
   }
 
@@ -118,23 +131,19 @@ class FunctionDecoder {
       // To an assembler "ax" is 16 bits, and not the whole register as it is to perf.
       if (is_x86() && name.size() == 2 && name[0] != 'r') view->bits = std::min<std::uint8_t>(view->bits, 16);
       if (std::ranges::count(result.reads, name, &NamedRegister::name) == 0)
-        result.reads.push_back({std::string(name), *view});
+        result.reads.push_back({std::string(name), *view, true});
+    }
+    for (const std::uint16_t number : decoder.written_registers()) {
+      const auto written = find_register_view(abi_, decoder.register_name(number));
+      for (NamedRegister& read : result.reads) read.is_preserved &= !written || written->reg != read.view.reg;
     }
   }
 
   /// " <name>" for a direct call or jump that leaves the function.
-  [[nodiscard]] std::string branch_target_name(const cs_insn& instruction) const {
-    const auto groups = std::span(instruction.detail->groups, instruction.detail->groups_count);
-    const auto is_branch = [](std::uint8_t group) {
-      return group == CS_GRP_JUMP || group == CS_GRP_CALL || group == CS_GRP_BRANCH_RELATIVE;
-    };
-    std::string_view operand = instruction.op_str;
-    operand.remove_prefix(operand.find_last_of(" #") + 1);
-    const auto target =
-        operand.starts_with("0x") && std::ranges::any_of(groups, is_branch) ? parse_hex(operand) : std::nullopt;
-    const Symbol* symbol = target && !range_.contains({*target}) ? module_.symbols().find({*target}) : nullptr;
+  [[nodiscard]] std::string branch_target_name(std::optional<ElfAddress> target) const {
+    const Symbol* symbol = target && !range_.contains(*target) ? module_.symbols().find(*target) : nullptr;
     if (symbol == nullptr) return {};
-    const std::uint64_t offset = *target - symbol->range.start.value;
+    const std::uint64_t offset = *target - symbol->range.start;
     return fmt::format(" <{}{}>", demangle(symbol->name), offset == 0 ? "" : fmt::format("+{:#x}", offset));
   }
 

@@ -13,6 +13,8 @@ namespace regprof {
 struct NamedRegister {
   std::string name;
   RegisterView view;
+  /// The instruction leaves it as it was.
+  bool is_preserved = false;
 };
 
 struct Instruction {
@@ -20,6 +22,9 @@ struct Instruction {
   std::string text;
   /// The general registers that it reads, as it names them.
   std::vector<NamedRegister> reads;
+  /// A jump, a call, a return or a system call, and where it leads if the instruction says so.
+  bool is_branch = false;
+  std::optional<ElfAddress> target;
 };
 
 /// The instructions in `range` of a module that has its file. Bytes that Capstone does not know are shown as bytes.

@@ -121,7 +121,9 @@ class ReportSection {
     std::size_t shown = 0;
     for (const EntryId entry : breakdown_.ranked(SortKey::total)) {
       const auto matches = [&](const std::string& pattern) {
-        return function_matches(pattern, tree_.entries[entry].name);
+        // The code that a call event hit can have another name than the event, as memcpy's does.
+        const bool is_hit_by_event = pattern == measure_.name && breakdown_.summaries[entry].self.weight != 0;
+        return is_hit_by_event || function_matches(pattern, tree_.entries[entry].name);
       };
       if (std::ranges::none_of(options_.focus, matches)) continue;
       if (++shown > kFunctionsWithCallers) break;

@@ -46,9 +46,16 @@ std::uint64_t Evaluator::unknown_samples() const {
 
 void Evaluator::finish(Diagnostics& diagnostics) const {
   if (failures_.empty()) return;
-  const bool is_answered = std::ranges::any_of(
-      events_, [](const auto& event) { return event.second.known > 0 && !event.second.strays_from_entry; });
-  if (!is_answered) {
+  std::uint64_t known = 0;
+  for (const auto& [name, event] : events_) known += event.strays_from_entry ? 0 : event.known;
+  // The 64-bit shell that started a 32-bit program is no answer to a question about that program.
+  const auto foreign = failures_.find(Unknown::outside_abi);
+  if (known != 0 && foreign != failures_.end() && foreign->second.count > known) {
+    throw Error(foreign->second.cause,
+                fmt::format("{} To ask about the {} of other tasks, choose them with --pid or --comm.",
+                            foreign->second.remedy, format_count(known, "sample")));
+  }
+  if (known == 0) {
     const auto commonest =
         std::ranges::max_element(failures_, {}, [](const auto& entry) { return entry.second.count; });
     throw Error(commonest->second.cause, commonest->second.remedy);

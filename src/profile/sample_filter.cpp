@@ -61,7 +61,9 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
            (wildcard_matches(pattern, module->path()) || wildcard_matches(pattern, base_name(module->path())));
   };
   if (!passes(spec_.modules, is_leaf_module)) return false;
-  const auto names_this_event = [&](const std::string& name) { return is_call_event_named(*sample.event, name); };
+  const auto names_this_event = [&](const std::string& name) {
+    return is_call_event_named(*sample.event, name, info_);
+  };
   if (passes(spec_.functions, names_this_event)) return true;
   const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
   if (info_ != nullptr && spec_.events.empty() && std::ranges::all_of(spec_.functions, names_an_event)) return false;

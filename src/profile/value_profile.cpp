@@ -14,6 +14,21 @@
 #include "profile/sample.h"
 
 namespace regprof {
+namespace {
+
+/// Counts from the leaf, and an inlined call is a step of its own.
+std::string_view source_function_at(const Sample& sample, std::size_t depth) {
+  for (const Location* location : sample.locations) {
+    if (depth >= location->chain.size()) {
+      depth -= location->chain.size();
+      continue;
+    }
+    return location->chain[depth].function.empty() ? location->label : location->chain[depth].function;
+  }
+  return "[unknown]";
+}
+
+}  // namespace
 
 CodePlace CodePlace::parse(std::string_view text) {
   const std::size_t plus = text.rfind('+');
@@ -62,7 +77,9 @@ std::optional<std::size_t> ValueProfile::wanted_depth(const Location& leaf) {
 bool ValueProfile::is_in_scope(const Sample& sample) {
   const auto is_here = [&](const CodePlace& place) { return place.matches(sample); };
   if (!scope_.places.empty() && std::ranges::none_of(scope_.places, is_here)) return false;
-  const auto names_this_event = [&](const std::string& name) { return is_call_event_named(*sample.event, name); };
+  const auto names_this_event = [&](const std::string& name) {
+    return is_call_event_named(*sample.event, name, info_);
+  };
   if (std::ranges::any_of(scope_.functions, names_this_event)) return true;
 
   if (!scope_.has_chosen_events) {
@@ -81,14 +98,9 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   const auto value = evaluator_.value(sample);
   if (!value) return std::nullopt;
   const bool is_call = sample.event->role == EventRole::call;
-  std::string_view caller = immediate_caller(sample);
-  if (!is_call && !scope_.functions.empty()) {
-    const Location& leaf = *sample.locations.front();
-    if (const std::size_t outer = wanted_depth(leaf).value() + 1; outer < leaf.chain.size()) {
-      caller = leaf.chain[outer].function.empty() ? leaf.label : leaf.chain[outer].function;
-    }
-  }
-  counts_.add(*value, caller);
+  std::size_t depth = sample.locations.empty() ? 0 : sample.locations.front()->chain.size() - 1;
+  if (!is_call && !scope_.functions.empty()) depth = wanted_depth(*sample.locations.front()).value();
+  counts_.add(*value, source_function_at(sample, depth + 1 + scope_.skipped_callers));
   events_.insert(sample.event->name);
   if (is_call) calls_ += sample.weight;
   if (sample.mode == Mode::kernel) ++in_kernel_;

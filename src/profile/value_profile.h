@@ -30,6 +30,8 @@ struct ValueScope {
   std::vector<CodePlace> places;
   /// The user chose the events, so no others are left out.
   bool has_chosen_events = false;
+  /// How many wrappers to pass over on the way to the function that counts as the caller.
+  std::uint64_t skipped_callers = 0;
 };
 
 /// Counts an expression's values over the samples of one recording after another.

@@ -75,11 +75,14 @@ std::vector<Definition> FunctionFinder::find_definitions(const FunctionName& fun
   return found;
 }
 
-std::vector<std::string> FunctionFinder::aliases(const Module& module, ElfAddress address, std::string_view name) {
+std::vector<std::string> FunctionFinder::aliases(const Module& module, ElfAddress address, const Symbol& wanted) {
+  const std::string_view name = wanted.name;
   const std::string own = demangle(name);
   std::set<std::string> names;
   const auto start_of = [](const Symbol& symbol) { return symbol.range.start; };
   for (const Symbol& symbol : std::ranges::equal_range(module.symbols().all(), address, {}, start_of)) {
+    // An IFUNC has the address of its resolver, which can have a name of its own.
+    if (symbol.is_ifunc != wanted.is_ifunc) continue;
     const bool is_private =
         symbol.name.starts_with("__") && (symbol.is_local || symbol.name.find(name) != std::string::npos);
     if (!is_private && without_clone_suffix(symbol.name) == symbol.name) names.insert(demangle(symbol.name));

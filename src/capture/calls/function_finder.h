@@ -30,8 +30,8 @@ class FunctionFinder {
   [[nodiscard]] const Symbol* loader_hook(const Module& module) { return search(module).loader_hook; }
   [[nodiscard]] const DynamicLinks& links(const Module& module);
 
-  /// Other functions whose code begins at `address`. A library's private spellings of `name` are left out.
-  [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, std::string_view name);
+  /// Other functions whose code begins at `address`. A library's private spellings of `wanted` are left out.
+  [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, const Symbol& wanted);
 
   /// None if some file so far had the function. Otherwise it says so, with the nearest names.
   [[nodiscard]] std::optional<Error> absence_of(std::size_t function) const;

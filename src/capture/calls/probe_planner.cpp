@@ -165,7 +165,7 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
   }
   std::set<std::string> aliases;
   for (const ElfAddress entry : entries) {
-    for (std::string& alias : finder_.aliases(module, entry, symbol.name)) aliases.insert(std::move(alias));
+    for (std::string& alias : finder_.aliases(module, entry, symbol)) aliases.insert(std::move(alias));
   }
   if (!aliases.empty()) {
     const std::vector<std::string_view> names(aliases.begin(), aliases.end());
