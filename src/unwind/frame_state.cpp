@@ -1,5 +1,7 @@
 #include "unwind/frame_state.h"
 
+#include <algorithm>
+
 #include "unwind/cfi/expression.h"
 
 namespace regprof::unwind {
@@ -20,6 +22,9 @@ FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy 
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
       known_(registers.known()) {
+  for (std::size_t offset = 0; offset < std::min(stack.bytes.size(), kPrefetchBytes); offset += 64) {
+    __builtin_prefetch(stack.bytes.data() + offset);
+  }
   for (std::uint64_t left = known_; left != 0; left &= left - 1) {
     const auto reg = static_cast<Register>(std::countr_zero(left));
     slots_[reg] = registers.get(reg).value_or(0);
@@ -78,22 +83,29 @@ bool FrameState::apply_any(const Step& step, bool at_call) {
   if (!return_address) return false;
 
   // Rules speak of this frame's registers, so none may change until all are evaluated.
-  std::array<std::optional<std::uint64_t>, kMaxRegisters> values;
+  std::array<std::uint64_t, kMaxRegisters> values;
+  std::uint64_t found = 0;
   const std::span<const Rule> rules = step.rules();
-  for (std::size_t i = 0; i < rules.size(); ++i) values[i] = evaluate(step, rules[i], *cfa);
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    const Rule& rule = rules[i];
+    const std::optional<std::uint64_t> value =
+        rule.kind == Rule::Kind::saved ? plus(*cfa, rule.operand) : evaluate(step, rule, *cfa);
+    values[i] = value.value_or(0);
+    if (value) found |= bit_of(rule.target);
+  }
 
   const std::uint64_t callee_sp = sp();
   const bool moves_sp = (step.targets() & bit_of(abi_->sp)) != 0;
   slots_[abi_->sp] = *cfa;
   for (std::size_t i = 0; i < rules.size(); ++i) {
     const Rule& rule = rules[i];
-    // Compilers do not say that an epilogue has popped a register. Its slot is then below sp, and its value is back.
-    const bool was_popped = !at_call && !moves_sp && values[i] && *values[i] < callee_sp && names_a_slot(rule) &&
-                            rule.kind != Rule::Kind::saved_in_red_zone;
-    if (was_popped) continue;
     const std::uint64_t bit = bit_of(rule.target);
-    slots_[rule.target] = values[i].value_or(0);
-    known_ = values[i] ? known_ | bit : known_ & ~bit;
+    // Compilers do not say that an epilogue has popped a register. Its slot is then below sp, and its value is back.
+    const bool was_popped = !at_call && !moves_sp && (found & bit) != 0 && values[i] < callee_sp &&
+                            names_a_slot(rule) && rule.kind != Rule::Kind::saved_in_red_zone;
+    if (was_popped) continue;
+    slots_[rule.target] = values[i];
+    known_ = (known_ & ~bit) | (found & bit);
     in_memory_ = names_a_slot(rule) ? in_memory_ | bit : in_memory_ & ~bit;
   }
   if (!step.interrupts_caller) known_ &= ~link_register_;

@@ -36,30 +36,30 @@ class FrameState {
 
   /// A pointer-sized word.
   [[nodiscard]] std::optional<std::uint64_t> read(std::uint64_t address) {
-    const std::uint64_t offset = address - stack_.start.value;
-    if (offset >= word_offsets_) return read(address, abi_->pointer_bytes);
-    if (abi_->pointer_bytes == 8) return load<std::uint64_t>(stack_.bytes.data() + offset, std::endian::little);
-    return load<std::uint32_t>(stack_.bytes.data() + offset, std::endian::little);
+    std::uint64_t word = 0;
+    return read_word(address, word) ? word : read(address, abi_->pointer_bytes);
   }
   [[nodiscard]] std::optional<std::uint64_t> read(std::uint64_t address, std::size_t size);
 
   /// Moves to the caller. `at_call` says that this frame waits in a call, and so is not halfway through an epilogue.
   [[nodiscard]] bool apply(const Step& step, bool at_call) {
+    // Nearly every step is of this one kind. It avoids std::optional, which GCC passes through memory.
     const bool is_plain = step.only_saves() && step.cfa.kind == Rule::Kind::register_plus &&
                           step.return_address.kind == Rule::Kind::saved && (step.targets() & bit_of(abi_->sp)) == 0;
-    if (!is_plain || !at_call || !sp_is_exact_) return apply_any(step, at_call);
+    const std::uint64_t base = bit_of(step.cfa.source);
+    if (!is_plain || !at_call || !sp_is_exact_ || (known_ & base) == 0) return apply_any(step, at_call);
+    std::uint64_t cfa = slots_[step.cfa.source];
+    if ((in_memory_ & base) != 0 && !read_word(cfa, cfa)) return apply_any(step, at_call);
+    cfa = plus(cfa, step.cfa.operand);
+    std::uint64_t return_address = 0;
+    if (cfa <= sp() || !read_word(plus(cfa, step.return_address.operand), return_address))
+      return apply_any(step, at_call);
 
-    const std::optional<std::uint64_t> base = get(step.cfa.source);
-    if (!base) return false;
-    const std::uint64_t cfa = plus(*base, step.cfa.operand);
-    const std::optional<std::uint64_t> return_address = read(plus(cfa, step.return_address.operand));
-    if (!return_address) return false;
-    if (cfa <= sp()) return refuse(StackEnd::bad_frame);
     for (const Rule& rule : step.rules()) slots_[rule.target] = plus(cfa, rule.operand);
     known_ = (known_ | step.targets()) & ~link_register_;
     in_memory_ |= step.targets();
     slots_[abi_->sp] = cfa;
-    slots_[abi_->pc] = *return_address;
+    slots_[abi_->pc] = return_address;
     return true;
   }
 
@@ -67,6 +67,23 @@ class FrameState {
   [[nodiscard]] bool follow_frame_pointer();
 
  private:
+  /// Each read's address depends on the one before, and the copy is seldom in the CPU's cache, so fetch ahead.
+  static constexpr std::size_t kPrefetchBytes = 1024;
+
+  /// From the stack that sp was on.
+  bool read_word(std::uint64_t address, std::uint64_t& word) const {
+    const std::uint64_t offset = address - stack_.start.value;
+    if (offset >= word_offsets_) return false;
+    const std::byte* at = stack_.bytes.data() + offset;
+    if (word_offsets_ - offset > kPrefetchBytes) {
+      __builtin_prefetch(at + kPrefetchBytes);
+      __builtin_prefetch(at + kPrefetchBytes - 64);
+    }
+    word = abi_->pointer_bytes == 8 ? load<std::uint64_t>(at, std::endian::little)
+                                    : load<std::uint32_t>(at, std::endian::little);
+    return true;
+  }
+
   [[nodiscard]] std::uint64_t plus(std::uint64_t base, std::int32_t offset) const {
     return (base + static_cast<std::uint64_t>(offset)) & pointer_mask_;
   }

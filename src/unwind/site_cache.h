@@ -40,7 +40,7 @@ class SiteCache {
  private:
   static constexpr unsigned kIndexBits = 14;
 
-  struct Entry {
+  struct alignas(64) Entry {
     Address address;
     std::uint64_t tag = 0;
     MappedSite value;

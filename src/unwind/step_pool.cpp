@@ -4,6 +4,12 @@
 
 namespace regprof::unwind {
 
+const Step* StepPool::intern(const Step& step) {
+  const Step*& recent = recent_[(Hash{}(step) >> 40) % recent_.size()];
+  if (recent == nullptr || !Equal{}(*recent, step)) recent = &*steps_.insert(step).first;
+  return recent;
+}
+
 std::size_t StepPool::Hash::operator()(const Step& step) const {
   std::uint64_t hash = step.targets();
   const auto mix = [&](const Rule& rule) {

@@ -11,7 +11,7 @@ namespace regprof::unwind {
 class StepPool {
  public:
   /// Lives as long as the pool.
-  const Step* intern(const Step& step) { return &*steps_.insert(step).first; }
+  const Step* intern(const Step& step);
 
  private:
   struct Hash {
@@ -22,6 +22,8 @@ class StepPool {
   };
 
   std::unordered_set<Step, Hash, Equal> steps_;
+  /// By hash, the last step that was asked for. Most rows are the same few pushes.
+  std::array<const Step*, 1024> recent_{};
 };
 
 }  // namespace regprof::unwind

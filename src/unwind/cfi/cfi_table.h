@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_map>
+#include <absl/container/flat_hash_map.h>
 
 #include "unwind/cfi/program.h"
 
@@ -38,7 +38,7 @@ class CfiTable {
   /// The header's address, and its sorted pairs of 32-bit distances from there to a function and to its FDE.
   ElfRegion search_table_;
   std::vector<FdeLocation> listed_;
-  std::unordered_map<std::uint64_t, CompiledFde> compiled_;
+  absl::flat_hash_map<std::uint64_t, CompiledFde> compiled_;
 };
 
 }  // namespace regprof::unwind

@@ -168,7 +168,9 @@ class ArmTranslation {
     out_.transfer = {.is_store = is_store, .base = base, .offset = memory.disp};
     for (std::size_t i = 0; i < count; ++i) out_.transfer.add(register_at(i));
     if (post_index != nullptr) {
-      out_.move = {base, base, post_index->subtracted ? -std::abs(post_index->imm) : post_index->imm};
+      // Capstone gives a negative step either as a flag or as a sign, and "-0" as the lowest integer.
+      const std::int32_t step = fits_operand(post_index->imm) ? post_index->imm : 0;
+      out_.move = {base, base, post_index->subtracted && step > 0 ? -step : step};
     } else if (writes_back_) {
       out_.move = {base, base, memory.disp};
     }
