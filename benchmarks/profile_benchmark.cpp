@@ -7,42 +7,47 @@
 namespace regprof {
 namespace {
 
-/// Stacks like a compiler's: some 25 frames deep, each sharing most of its callers with the one before.
-class WanderingStacks {
- public:
-  explicit WanderingStacks(std::size_t count) : samples(count), locations_(20'000) {
-    info.events.emplace_back();
-    for (std::uint32_t id = 0; id < locations_.size(); ++id)
-      locations_[id] = {.id = id, .chain = {{"f"}}, .label = "f"};
-    std::mt19937 random(1);
-    std::vector<std::size_t> from_root{0};
-    for (Sample& sample : samples) {
-      from_root.resize(std::max<std::size_t>(from_root.size(), 13) - 1 - random() % 12);
-      while (from_root.size() < 25) from_root.push_back((from_root.back() * 31 + random() % 3) % locations_.size());
-      sample.event = &info.events.front();
-      for (auto id = from_root.rbegin(); id != from_root.rend(); ++id) {
-        sample.frames.push_back({.address = Address{*id}});
-        sample.locations.push_back(&locations_[*id]);
-      }
+constexpr std::size_t kStackCount = 60'000;
+constexpr std::size_t kStackDepth = 25;
+constexpr std::uint32_t kLocationCount = 20'000;
+
+/// Location ids, leaf first. As in a compiler, each stack shares most of its callers with the one before.
+std::vector<std::array<std::uint32_t, kStackDepth>> wandering_stacks() {
+  std::mt19937 random(1);
+  std::vector<std::array<std::uint32_t, kStackDepth>> stacks(kStackCount);
+  std::array<std::uint32_t, kStackDepth> stack{};
+  for (auto& next : stacks) {
+    for (std::size_t at = 1 + random() % 12; at-- > 0;) {
+      stack[at] = (stack[at + 1] * 31 + 1 + static_cast<std::uint32_t>(random() % 3)) % kLocationCount;
     }
+    next = stack;
   }
-
-  RecordingInfo info;
-  std::vector<Sample> samples;
-
- private:
-  std::vector<Location> locations_;
-};
+  return stacks;
+}
 
 void sum_stacks(benchmark::State& state) {
-  const WanderingStacks stacks(60'000);
+  const auto stacks = wandering_stacks();
+  std::vector<Location> locations(kLocationCount);
+  for (std::uint32_t id = 0; id < kLocationCount; ++id) locations[id] = {.id = id, .chain = {{"f"}}, .label = "f"};
+  RecordingInfo info;
+  Sample sample;
+  sample.event = &info.events.emplace_back();
+  sample.frames.resize(kStackDepth);
+  sample.locations.resize(kStackDepth);
+
   for ([[maybe_unused]] auto iteration : state) {
     ProfileBuilder builder;
-    builder.begin_recording("", stacks.info);
-    for (const Sample& sample : stacks.samples) builder.add(sample);
+    builder.begin_recording("", info);
+    for (const auto& stack : stacks) {
+      for (std::size_t at = 0; at < kStackDepth; ++at) {
+        sample.frames[at].address = Address{stack[at]};
+        sample.locations[at] = &locations[stack[at]];
+      }
+      builder.add(sample);
+    }
     state.counters["distinct"] = static_cast<double>(builder.profile().stacks.size());
   }
-  state.SetItemsProcessed(state.iterations() * 60'000 * 25);
+  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(kStackCount * kStackDepth));
 }
 BENCHMARK(sum_stacks)->Unit(benchmark::kMillisecond);
 

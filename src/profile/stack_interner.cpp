@@ -16,14 +16,27 @@ StackId StackInterner::intern(const Sample& sample) {
     const std::size_t index = size - 1 - depth;
     const FrameId frame = frame_id(sample.frames[index], *sample.locations[index]);
     if (depth >= last_path_.size() || last_path_[depth].frame != frame) {
-      const auto [entry, is_new] = stacks_.try_emplace({stack, frame}, next_id(profile_.stacks));
-      if (is_new) profile_.stacks.push_back({stack, frame});
       last_path_.resize(depth);
-      last_path_.push_back({frame, entry->second});
+      last_path_.push_back({frame, callee_id(stack, frame)});
     }
     stack = last_path_[depth].stack;
   }
   return stack;
+}
+
+StackId StackInterner::callee_id(StackId caller, FrameId frame) {
+  const StackId fresh = next_id(profile_.stacks);
+  StackId id = first_callees_[caller];
+  if (id == kEmptyStack) {
+    id = first_callees_[caller] = fresh;
+  } else if (profile_.stacks[id].frame != frame) {
+    id = other_callees_.try_emplace({caller, frame}, fresh).first->second;
+  }
+  if (id == fresh) {
+    profile_.stacks.push_back({caller, frame});
+    first_callees_.push_back(kEmptyStack);
+  }
+  return id;
 }
 
 FrameId StackInterner::frame_id(const Frame& frame, const Location& location) {

@@ -40,6 +40,7 @@ class StackInterner {
     StackId stack;
   };
 
+  StackId callee_id(StackId caller, FrameId frame);
   FrameId frame_id(const Frame& frame, const Location& location);
   void fill_slot(Slot& slot, const Frame& frame, const Location& location, Variant variant);
   ModuleId module_id(const Module* module);
@@ -56,7 +57,9 @@ class StackInterner {
   absl::flat_hash_map<std::string, FileId> files_;
   absl::flat_hash_map<std::pair<ModuleId, std::string>, FunctionId> functions_;
   absl::flat_hash_map<std::tuple<FunctionId, std::uint64_t, std::uint32_t>, FrameId> frames_;
-  absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> stacks_;
+  /// By StackId. Most stacks have one callee at most, and it lies next to them in memory, so it needs no hash table.
+  std::vector<StackId> first_callees_{kEmptyStack};
+  absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> other_callees_;
 };
 
 }  // namespace regprof
