@@ -15,7 +15,7 @@
 namespace regprof {
 namespace {
 
-constexpr std::size_t kValuesPerRegister = 3;
+constexpr std::size_t kAnnotatedValuesPerRegister = 3;
 
 /// The registers as they were before the leaf's instruction ran. Null if the sample has none from that moment: a
 /// precise event's are from after the instruction, or later still.
@@ -120,7 +120,7 @@ void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* 
           counts.add(read.view.of(*whole));
       }
     }
-    ValueSummary values = counts.summarize(kValuesPerRegister);
+    ValueSummary values = counts.summarize(kAnnotatedValuesPerRegister);
     if (values.samples != 0) row.registers.push_back({read.name, std::move(values), weight});
   }
 }
