@@ -1,14 +1,13 @@
 #include "capture/pmu_folder.h"
 
-#include <dirent.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
-#include <memory>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -35,12 +34,7 @@ std::optional<std::uint64_t> mask_of_ranges(std::string_view ranges) {
 }  // namespace
 
 std::vector<std::string> sorted_entries(const std::string& folder) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  if (!listing) return names;
-  while (const dirent* entry = readdir(listing.get())) {
-    if (is_plain_entry(entry->d_name)) names.emplace_back(entry->d_name);
-  }
+  std::vector<std::string> names = names_in_folder(folder);
   std::ranges::sort(names);
   return names;
 }
@@ -80,7 +74,7 @@ std::vector<std::string> PmuFolder::event_names() const {
 
 std::optional<std::string> PmuFolder::event_terms(std::string_view event) const {
   for (const std::string& name : event_names()) {
-    if (lower_case(name) == lower_case(event)) return read_file(path_ + "/events/" + name);
+    if (lower_case(name) == lower_case(event)) return read_file(fmt::format("{}/events/{}", path_, name));
   }
   return std::nullopt;
 }

@@ -34,7 +34,8 @@ std::optional<std::uint64_t> tracepoint_id(const std::string& folder) {
 [[noreturn]] void refuse_tracepoint(const std::string& events, const std::string& typed) {
   std::vector<std::string> names;
   for (const std::string& system : sorted_entries(events)) {
-    for (const std::string& name : sorted_entries(events + "/" + system)) names.push_back(system + ":" + name);
+    for (const std::string& name : sorted_entries(fmt::format("{}/{}", events, system)))
+      names.push_back(fmt::format("{}:{}", system, name));
   }
   const std::vector<std::string_view> candidates(names.begin(), names.end());
   const std::vector<std::string_view> near = nearest_names(typed, candidates);
@@ -75,7 +76,7 @@ std::vector<Event> find_tracepoints(std::string_view system, std::string_view na
   std::vector<Event> found;
   for (const std::string& each_system : sorted_entries(events)) {
     if (fnmatch(std::string(system).c_str(), each_system.c_str(), 0) != 0) continue;
-    for (const std::string& each_name : sorted_entries(events + "/" + each_system)) {
+    for (const std::string& each_name : sorted_entries(fmt::format("{}/{}", events, each_system))) {
       if (fnmatch(std::string(name).c_str(), each_name.c_str(), 0) != 0) continue;
       const std::string folder = fmt::format("{}/{}/{}", events, each_system, each_name);
       if (access((folder + "/id").c_str(), R_OK) != 0 && errno == EACCES) refuse_unreadable(folder);
@@ -115,7 +116,7 @@ ByteBuffer tracing_data_for(std::span<const Event> events, const EventSources& s
     if (event.attr.type == PERF_TYPE_TRACEPOINT && parts.size() >= 2) add_if_missing(parts[0], parts[1]);
   }
   for (const std::string& system : missing.empty() ? std::vector<std::string>() : sorted_entries(folder)) {
-    for (const std::string& name : sorted_entries(folder + "/" + system)) {
+    for (const std::string& name : sorted_entries(fmt::format("{}/{}", folder, system))) {
       if (!missing.empty()) add_if_missing(system, name);
     }
   }

@@ -11,7 +11,7 @@ class BodyReader {
   BodyReader(const perf_event_header& header, ByteReader& in, RecordOrigin& origin)
       : header_(header), in_(in), origin_(origin) {}
 
-  std::uint32_t type(std::uint32_t /*when_writing*/) { return header_.type; }
+  std::uint32_t type(std::uint32_t /*when_writing*/) const { return header_.type; }
   void flag(std::uint16_t bit, bool& value) const { value = (header_.misc & bit) != 0; }
   void mode(Mode& mode) const { mode = RawSample{.misc = header_.misc}.mode(); }
 
