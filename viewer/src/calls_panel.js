@@ -41,7 +41,7 @@ export function callsPanel(app, subject) {
   const callers = neighbourList(app, 'Callers', total, (node) => across(node, parent[node]));
   const callees = neighbourList(app, 'Callees', total, (node) => across(parent[node], node));
   const recurses = func.some(
-    (own, node) => own === subject && func[parent[node]] === subject && app.weights.total[node] > 0,
+    (own, node) => own === subject && func[parent[node]] === subject && app.weights.charged.total[node] > 0,
   );
   if (recurses) callees.append(note('It also calls itself.'));
   return [el('div', { class: 'pair' }, callers, callees)];

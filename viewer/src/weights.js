@@ -8,8 +8,8 @@ import { isCode } from './data.js';
 /**
  * @typedef {object} Weights
  * @property {Float64Array} self By node.
- * @property {Float64Array} charged By node: the same, but with each wait in the last user frame, as in `report`.
  * @property {Float64Array} total By node, with its descendants.
+ * @property {{self: Float64Array, total: Float64Array}} charged For tables: each wait ends in its last user frame.
  * @property {number} whole
  * @property {number} samples
  * @property {string} unit
@@ -28,6 +28,13 @@ export function weightWithin({ times, samples, events }, sample, range) {
   if (!events[samples.event[sample]].waiting) return time >= range[0] ? weight : -1;
   if (time < range[0] && time + weight <= range[0]) return -1;
   return Math.min(time + weight, range[1]) - Math.max(time, range[0]);
+}
+
+/** @param {Tree} tree @param {Float64Array} self */
+function withTotals(tree, self) {
+  const total = self.slice();
+  for (let node = tree.size - 1; node > 0; node--) total[tree.parent[node]] += total[node];
+  return { self, total };
 }
 
 /** Every wait ends in the scheduler, so the user code that asked for it says more. @param {Profile} profile @param {Float64Array} self */
@@ -64,9 +71,10 @@ export function weigh(profile, measure, threads, range) {
       count++;
     }
   }
-  const total = self.slice();
-  for (let node = tree.size - 1; node > 0; node--) total[tree.parent[node]] += total[node];
-  return { self, charged: chargeWaits(profile, self), total, whole: total[0], samples: count, unit };
+  const plain = withTotals(tree, self);
+  const hasWaits = profile.functions.kind.includes('waiting');
+  const charged = hasWaits ? withTotals(tree, chargeWaits(profile, self)) : plain;
+  return { ...plain, charged, whole: plain.total[0], samples: count, unit };
 }
 
 /**
@@ -75,17 +83,18 @@ export function weigh(profile, measure, threads, range) {
  * @returns {Sums}
  */
 export function sumBy(tree, weights, keyOf) {
+  const { self, total } = weights.charged;
   /** @type {Sums} */
   const sums = { self: new Map(), total: new Map() };
   /** @type {Map<number, number>} */
   const countedUntil = new Map();
-  for (let node = 1; node < tree.size; node = weights.total[node] > 0 ? node + 1 : tree.end[node]) {
-    const key = weights.total[node] > 0 ? keyOf(node) : -1;
+  for (let node = 1; node < tree.size; node = total[node] > 0 ? node + 1 : tree.end[node]) {
+    const key = total[node] > 0 ? keyOf(node) : -1;
     if (key < 0) continue;
-    if (weights.charged[node] > 0) sums.self.set(key, (sums.self.get(key) ?? 0) + weights.charged[node]);
+    if (self[node] > 0) sums.self.set(key, (sums.self.get(key) ?? 0) + self[node]);
     if (node < (countedUntil.get(key) ?? 0)) continue;
     countedUntil.set(key, tree.end[node]);
-    sums.total.set(key, (sums.total.get(key) ?? 0) + weights.total[node]);
+    sums.total.set(key, (sums.total.get(key) ?? 0) + total[node]);
   }
   return sums;
 }
