@@ -17,6 +17,7 @@ class Arm64Decoder final : public InstructionDecoder {
       decode_memory(out);
     } else {
       decode_arithmetic(out);
+      if (out.move.sign != 0) fold_constant(code, position, out.move);
     }
     return out;
   }
@@ -110,6 +111,18 @@ class Arm64Decoder final : public InstructionDecoder {
       if (is_whole) out.transfer.add(register_or_zero(field));
       if (!is_whole && is_load) clobber(out, register_or_zero(field));
       if (!is_pair) break;
+    }
+  }
+
+  /// A search may start between the load of a large frame's size and its use, and so not know the register.
+  static void fold_constant(const Code& code, CodePosition at, Instruction::Move& move) {
+    constexpr std::uint64_t kReachBytes = 24;
+    for (std::uint64_t back = 4; back <= kReachBytes && move.target == kSp; back += 4) {
+      const std::uint32_t word = code.u32(at - back);
+      if ((word & 0x1f) != move.addend) continue;
+      const auto size = static_cast<std::int32_t>(word >> 5 & 0xffff);
+      if ((word & 0x7fe00000) == 0x52800000) move = {move.target, move.source, move.sign * size};
+      return;
     }
   }
 
