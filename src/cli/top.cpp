@@ -55,9 +55,9 @@ class HeldMessages {
   HeldMessages(const HeldMessages&) = delete;
   HeldMessages& operator=(const HeldMessages&) = delete;
   ~HeldMessages() {
-    for (auto& [kind, text] : held_) {
-      if (kind == Diagnostics::Kind::warning) destination_.warn(std::move(text));
-      if (kind == Diagnostics::Kind::notice) destination_.notice(std::move(text));
+    for (const auto& [kind, text] : held_) {
+      if (kind == Diagnostics::Kind::warning) destination_.warn(text);
+      if (kind == Diagnostics::Kind::notice) destination_.notice(text);
     }
   }
 

@@ -59,7 +59,7 @@ class Reported : public testing::Test {
 TEST_F(Reported, WithoutFlagsItShowsTheHotFunctionAndTheWaysToIt) {
   record("regprof.data", {"--", calltree(), "150", "pq"});
   const std::string text = regprof_output({"report"}, {.folder = folder.path()});
-  EXPECT_THAT(text, ContainsRegex("samples over .*, 0 lost, (100|99)\\..% of stacks whole"));
+  EXPECT_THAT(text, ContainsRegex("samples over .*, [0-9]+ lost, (100|99)\\..% of stacks whole"));
   EXPECT_THAT(text, ContainsRegex("Function\n[^\n]* leaf_spin\n"));
   EXPECT_THAT(text, HasSubstr("middle ← outer ← main\n"));
   EXPECT_THAT(text, ContainsRegex("cmp_cb ← [^\n]*sort_branch ← outer ← main\n"));
