@@ -157,7 +157,9 @@ std::vector<AnnotatedFunction> Annotator::finish(Symbolizer& symbolizer, bool at
                            ? "no values are shown, as a precise event's registers are from after the instruction"
                            : "record with --user-regs to see the values that hot instructions read");
   }
-  std::ranges::stable_sort(result, std::greater{}, &AnnotatedFunction::samples);
+  std::ranges::sort(result, [](const AnnotatedFunction& a, const AnnotatedFunction& b) {
+    return std::tie(b.samples, a.name, a.module, a.event) < std::tie(a.samples, b.name, b.module, b.event);
+  });
   return result;
 }
 

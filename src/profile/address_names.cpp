@@ -35,7 +35,8 @@ const std::vector<AddressNames::Variable>& AddressNames::variables_of(const Modu
       }
     }
   }
-  std::ranges::stable_sort(variables, {}, [](const Variable& variable) { return variable.range.start; });
+  std::ranges::sort(variables, {},
+                    [](const Variable& variable) { return std::pair(variable.range.start, variable.name); });
   return variables;
 }
 

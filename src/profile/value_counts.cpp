@@ -121,7 +121,9 @@ ValueSummary ValueCounts::summarize(std::size_t most) const {
   summary.p99 = value_at_percentile(runs, summary.samples, 99);
   summary.maximum = runs.back().value();
 
-  std::ranges::stable_sort(runs, std::greater{}, &ValueRun::count);
+  std::ranges::sort(runs, [](const ValueRun& a, const ValueRun& b) {
+    return a.count != b.count ? a.count > b.count : a.value() < b.value();
+  });
   runs.resize(std::min(most, runs.size()));
   for (const ValueRun& run : runs) {
     ValueCount listed{static_cast<std::uint64_t>(run.value()), run.count};
