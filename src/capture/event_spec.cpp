@@ -164,6 +164,7 @@ class EventResolver {
   [[nodiscard]] std::vector<Event> on_each_core_kind(std::string_view name, EventCode code) const {
     if (code.type == PERF_TYPE_SOFTWARE || core_kinds_.empty()) return {event_with_code(name, code)};
     std::vector<Event> events;
+    events.reserve(core_kinds_.size());
     for (const PmuFolder* pmu : core_kinds_) {
       events.push_back(event_with_code(fmt::format("{}/{}/", pmu->name(), name), code_on(*pmu, code)));
     }
