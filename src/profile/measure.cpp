@@ -43,7 +43,10 @@ std::string Measure::format_short(std::uint64_t weight) const {
   if (weight < 10'000'000) return format_count(weight);
   double value = static_cast<double>(weight) / 1e6;
   std::string_view prefixes = "MGTPE";
-  for (; value >= 999.5; value /= 1000) prefixes.remove_prefix(1);
+  while (value >= 999.5) {
+    value /= 1000;
+    prefixes.remove_prefix(1);
+  }
   return fmt::format("{:.3g} {}", value, prefixes.front());
 }
 

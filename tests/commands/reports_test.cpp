@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
