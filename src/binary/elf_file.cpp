@@ -74,7 +74,7 @@ struct ElfFile::State {
     for (std::size_t i = 0; i < count && gelf_getphdr(elf, static_cast<int>(i), &segment) != nullptr; ++i) {
       segments.push_back(segment);
     }
-    std::stable_partition(segments.begin(), segments.end(), [](const GElf_Phdr& s) { return (s.p_flags & PF_X) != 0; });
+    std::partition(segments.begin(), segments.end(), [](const GElf_Phdr& s) { return (s.p_flags & PF_X) != 0; });
   }
 
   void read_sections(Elf* elf) {

@@ -159,7 +159,7 @@ std::vector<const Symbol*> SymbolTable::named(std::string_view name) const {
     if (symbol.name != name) continue;
     if (found.empty() || found.back()->range.start != symbol.range.start) found.push_back(&symbol);
   }
-  std::stable_partition(found.begin(), found.end(), [](const Symbol* symbol) { return !symbol->is_old_version; });
+  std::ranges::sort(found, {}, [](const Symbol* symbol) { return std::pair(bool{symbol->is_old_version}, symbol); });
   return found;
 }
 

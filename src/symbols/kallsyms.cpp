@@ -45,11 +45,14 @@ Kallsyms::Kallsyms(std::string text) : text_(std::move(text)) {
         {*address, static_cast<std::uint32_t>(line.data() - text_.data()), static_cast<std::uint32_t>(line.size())});
   });
   if (zero_count_ == entries_.size()) entries_.clear();
-  const auto by_address = [](const Entry& a, const Entry& b) { return a.address < b.address; };
-  // The kernel's own symbols come sorted; its modules' follow in any order.
-  const auto unsorted = std::is_sorted_until(entries_.begin(), entries_.end(), by_address);
-  std::stable_sort(unsorted, entries_.end(), by_address);
-  std::inplace_merge(entries_.begin(), unsorted, entries_.end(), by_address);
+  const auto in_order = [](const Entry& a, const Entry& b) {
+    return a.address != b.address ? a.address < b.address : a.rest_offset < b.rest_offset;
+  };
+  // The kernel's own symbols come sorted, and only its modules' need to be.
+  const auto unsorted = std::is_sorted_until(entries_.begin(), entries_.end(), in_order);
+  if (unsorted == entries_.end()) return;
+  const Entry lowest = *std::min_element(unsorted, entries_.end(), in_order);
+  std::sort(std::lower_bound(entries_.begin(), unsorted, lowest, in_order), entries_.end(), in_order);
 }
 
 Kallsyms::Line Kallsyms::parse(const Entry& entry) const {

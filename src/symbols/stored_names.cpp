@@ -104,7 +104,8 @@ class NamesDecoder {
   template <class Read>
   void repeat(Read read_one) {
     const std::uint64_t count = reader_.uleb128();
-    if (count > reader_.remaining() || (item_count_ += count) > limits::kStoredNames) reader_.fail();
+    item_count_ += count;
+    if (count > reader_.remaining() || item_count_ > limits::kStoredNames) reader_.fail();
     for (std::uint64_t i = 0; i < count && reader_.ok(); ++i) read_one();
   }
 
@@ -118,7 +119,8 @@ class NamesDecoder {
   /// One long text that is referred to many times must not fill the memory.
   std::string_view read_copied_text() {
     const std::string_view text = read_text();
-    if ((copied_bytes_ += text.size()) > limits::kStoredNamesBytes) reader_.fail();
+    copied_bytes_ += text.size();
+    if (copied_bytes_ > limits::kStoredNamesBytes) reader_.fail();
     return text;
   }
 

@@ -152,10 +152,10 @@ TEST_F(ModuleSearch, FindsFilesInAnotherMountNamespace) {
   options.live = true;
   test::shell(folder, "mkdir box; cp " + other_build() + " box/app; gcc -g $programs/waiting.c -o full");
   std::optional<test::Subprocess> child;
-  child.emplace(test::Arguments{"unshare", "-m", "sh", "-ec",
-                                "mount -t tmpfs none box; cd box; objcopy --only-keep-debug ../full app.dbg; "
-                                "objcopy -S --add-gnu-debuglink=app.dbg ../full app; exec ./app"},
-                test::RunOptions{.folder = folder.path()});
+  const std::string script =
+      "mount -t tmpfs none box; cd box; objcopy --only-keep-debug ../full app.dbg; "
+      "objcopy -S --add-gnu-debuglink=app.dbg ../full app; exec ./app";
+  child.emplace(test::Arguments{"unshare", "-m", "sh", "-ec", script}, test::RunOptions{.folder = folder.path()});
   const Module& module = find(mapping_of(*child, "/box/app"));
   child.reset();
   EXPECT_TRUE(is_first_build(module)) << "only the debug file in the namespace has this symbol";

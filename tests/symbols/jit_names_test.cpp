@@ -49,7 +49,7 @@ std::string_view jit_label(NamingSession& names, std::uint64_t address, FrameOwn
 
 class JitFiles : public NamingTest {
  protected:
-  ~JitFiles() override { unlink(live_map.c_str()); }
+  void TearDown() override { unlink(live_map.c_str()); }
 
   void write_recorded_map(std::string_view text) {
     session.options.sysroot = folder.path();
@@ -170,10 +170,10 @@ TEST_F(JitFiles, AMapThatIsAFifoIsNotWaitedFor) {
 
 TEST_F(JitFiles, AMapWrittenAtExitInOtherNamespacesIsFound) {
   if (run({"unshare", "-mpf", "true"}).status != 0) GTEST_SKIP() << "may not make namespaces";
-  const std::uint32_t parent =
-      start({"unshare", "-mpf", "sh", "-c",
-             "mount -t tmpfs none /tmp; trap 'echo 1000 10 inside > /tmp/perf-$$.map; exit' TERM; "
-             "echo ready; sleep 600 & wait"});
+  const std::string script =
+      "mount -t tmpfs none /tmp; trap 'echo 1000 10 inside > /tmp/perf-$$.map; exit' TERM; "
+      "echo ready; sleep 600 & wait";
+  const std::uint32_t parent = start({"unshare", "-mpf", "sh", "-c", script});
   const auto pid = static_cast<std::uint32_t>(std::stoul(output_of({"pgrep", "-P", std::to_string(parent)})));
   map_code(pid);
   kill(static_cast<pid_t>(pid), SIGTERM);

@@ -22,7 +22,8 @@ class RangeIndex {
     if (!is_sorted_) sort();
     auto entry = std::partition_point(entries_.begin(), entries_.end(),
                                       [&](const Entry& candidate) { return candidate.start <= address.value; });
-    while (entry != entries_.begin() && address.value < (--entry)->furthest_end) {
+    while (entry != entries_.begin() && address.value < entry[-1].furthest_end) {
+      --entry;
       if (address.value < entry->end) return &entry->value;
     }
     return nullptr;
@@ -38,8 +39,7 @@ class RangeIndex {
   };
 
   void sort() {
-    std::stable_sort(entries_.begin(), entries_.end(),
-                     [](const Entry& a, const Entry& b) { return a.start < b.start; });
+    std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) { return a.start < b.start; });
     std::uint64_t furthest = 0;
     for (Entry& entry : entries_) entry.furthest_end = furthest = std::max(furthest, entry.end);
     is_sorted_ = true;
