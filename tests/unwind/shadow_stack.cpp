@@ -160,8 +160,8 @@ class ShadowStack {
 
   void compare() {
     if (memory_.space().find({*now_.pc()}) == nullptr) memory_.read_mappings();
-    std::vector<std::uint64_t> truth{*now_.pc()};
-    for (auto call = calls_.rbegin(); call != calls_.rend(); ++call) truth.push_back(call->address);
+    std::vector<std::uint64_t> truth(calls_.size() + 1, *now_.pc());
+    std::ranges::transform(calls_, truth.rbegin(), &Call::address);
 
     const Bytes stack = memory_.read(*now_.sp(), SIZE_MAX);
     std::vector<Frame> frames;
