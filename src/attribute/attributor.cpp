@@ -55,7 +55,7 @@ void Attributor::attribute(const RawSample& sample, const Surroundings& around, 
 
   if (result.notes.has(Note::skid)) {
     if (user.frames.empty()) {
-      user.frames.push_back({});  // The symbolizer names this "[skid]".
+      user.frames.push_back({});  // It is shown as "[skid]".
     } else {
       result.ip = user.frames.front().address;
     }

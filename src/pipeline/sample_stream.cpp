@@ -149,6 +149,8 @@ void SampleStream::State::locate(const RawSample& raw, const Surroundings& aroun
   for (std::size_t index = 0; index < sample.frames.size(); ++index) {
     sample.locations[index] = &symbolizer.locate(sample.frames[index], owner);
   }
+  if (sample.notes.has(Note::skid) && !sample.ip && !sample.frames.empty())
+    sample.locations[0] = &symbolizer.skid_stand_in();
 }
 
 SampleStream::SampleStream(std::unique_ptr<RecordSource> source, const StreamOptions& options, Diagnostics& diagnostics)

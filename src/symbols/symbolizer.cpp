@@ -14,10 +14,6 @@
 namespace regprof {
 namespace {
 
-bool is_skid_stand_in(const Frame& frame) {
-  return frame.mode == Mode::user && frame.module == nullptr && frame.address.value == 0 && frame.via == Via::sample;
-}
-
 std::string module_label(const Frame& frame) {
   if (is_guest(frame.mode)) return fmt::format("[{}]", name(frame.mode));
   if (frame.mode == Mode::kernel) {
@@ -122,10 +118,6 @@ struct Symbolizer::State {
   }
 
   const Location& locate_new(const Frame& frame, FrameOwner owner) {
-    if (is_skid_stand_in(frame)) {
-      if (skid == nullptr) skid = &add_location(frame, {.chain = {{.function = "[skid]"}}});
-      return *skid;
-    }
     if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
     const Location& location = add_location(frame, sources.name(frame));
     return *(by_code[CodeKey(frame)] = &location);
@@ -155,6 +147,7 @@ struct Symbolizer::State {
 
   std::deque<Location> locations;
   const Location* skid = nullptr;
+  const Location* skid = nullptr;
   /// All but JIT code, whose name depends on the process and the time.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
@@ -175,6 +168,11 @@ const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
   return known != state_->by_code.end() ? *known->second : state_->locate_new(frame, owner);
 }
 
+const Location& Symbolizer::skid_stand_in() {
+  if (state_->skid == nullptr) state_->skid = &state_->add_location({}, {.chain = {{.function = "[skid]"}}});
+  return *state_->skid;
+}
+
 void Symbolizer::observe(const Record& record) {
   state_->sources.observe(record);
   if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) {
@@ -185,7 +183,7 @@ void Symbolizer::observe(const Record& record) {
 }
 
 void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
-  if (state_->remembered_keys.contains(CodeKey(frame)) || is_skid_stand_in(frame)) return;
+  if (state_->remembered_keys.contains(CodeKey(frame))) return;
   if (origin_of(frame) != CodeOrigin::jit) {
     state_->remembered_keys.emplace(frame);
     state_->remembered.push_back(frame);

@@ -41,8 +41,9 @@ class Symbolizer {
   Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinder& unwinder, Diagnostics& diagnostics);
   ~Symbolizer();
 
-  /// A frame in user mode at address zero, without a module, is the stand-in for a skidded sample: "[skid]".
   const Location& locate(const Frame& frame, FrameOwner owner);
+  /// "[skid]": what a skidded sample is charged to when nothing tells where its task was.
+  const Location& skid_stand_in();
 
   /// Learns of JIT dumps, of where the kernel lies and of the code that it makes. Give it every record but samples.
   void observe(const Record& record);

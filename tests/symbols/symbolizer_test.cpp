@@ -102,8 +102,7 @@ TEST_F(Names, StopWhenTheBinaryIsTruncated) {
 }
 
 TEST_F(Names, HaveStandInsWhereNothingIsKnown) {
-  EXPECT_EQ(session.locate({}).label, "[skid]");
-  EXPECT_EQ(session.locate({.via = Via::recorded}).label, "[unknown]");
+  EXPECT_EQ(session.locate({}).label, "[unknown]");
   EXPECT_EQ(session.locate({.address = {0x1234}}).label, "[unknown]");
   EXPECT_EQ(session.locate(session.frame_in("/gone/libx.so (deleted)", 8)).label, "[libx.so]");
   EXPECT_EQ(session.locate(session.frame_in("[sigpage]", 8)).label, "[sigpage]");
