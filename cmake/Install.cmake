@@ -35,7 +35,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Unwinds x86-64, i386, arm64 and arm32 stacks without frame pointers, and reads\nperf's recordings too. With the C++ library and its headers.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  # Loaded only when DEBUGINFOD_URLS is set, so dpkg-shlibdeps cannot see it.
+  # These are loaded on first use, so dpkg-shlibdeps cannot see them.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone4)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
   include(CPack)
 endif()
