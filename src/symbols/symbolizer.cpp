@@ -147,7 +147,6 @@ struct Symbolizer::State {
 
   std::deque<Location> locations;
   const Location* skid = nullptr;
-  const Location* skid = nullptr;
   /// All but JIT code, whose name depends on the process and the time.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
