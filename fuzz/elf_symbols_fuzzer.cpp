@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "binary/elf_file.h"
 #include "binary/symbol_table.h"
 #include "symbols/module_names.h"

@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <tuple>
 
 #include "base/bytes.h"
 #include "symbols/kallsyms.h"

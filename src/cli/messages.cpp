@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "base/escape.h"
 #include "base/file.h"
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
+#include <memory>
+
 #include "base/bounds.h"
 #include "base/byte_reader.h"
 #include "base/byte_writer.h"

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <tuple>
 
 #include "base/text.h"
 #include "binary/file_finder.h"

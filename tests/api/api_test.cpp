@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "regprof/regprof.h"
 #include "support/paths.h"
 #include "support/script_samples.h"

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "capture/map_recovery.h"
 #include "capture/overlap_filter.h"
 #include "capture/procfs.h"

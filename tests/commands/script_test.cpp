@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "support/paths.h"
 #include "support/subprocess.h"

@@ -1,5 +1,6 @@
 #include "unwind/exidx.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "support/subprocess.h"
