@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "abi/abi.h"
 #include "capture/event_modifiers.h"
 #include "capture/event_spec.h"
 #include "capture/kernel_access.h"
@@ -37,7 +38,7 @@ class EventChooser {
       : options_(options), judge_(judge), diagnostics_(diagnostics) {}
 
   void add(Event asked, bool is_default) {
-    if (is_default && is_cycles(asked.attr)) asked.attr.precise_ip = kBestPrecision;
+    if (is_default && is_cycles(asked.attr) && judge_.may_be_precise) asked.attr.precise_ip = kBestPrecision;
     set_rate(asked.attr);
     leave_out_forbidden_kernel(asked);
     if (std::optional<Event> granted = step_down(asked)) {
@@ -131,6 +132,8 @@ std::vector<Event> choose_events(const CaptureOptions& options, const EventJudge
   }
   return std::move(chooser).finish();
 }
+
+bool machine_may_be_precise() { return running_kernel_abi() != Abi::arm64 && running_kernel_abi() != Abi::arm32; }
 
 Event off_cpu_event(bool samples_kernel_code) {
   // The switch records need no permission. The sample just before each one, with its stack, is the kernel's.

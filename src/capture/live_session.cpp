@@ -70,10 +70,11 @@ struct LiveSession::State {
   }
 
   void open_events() {
-    const EventJudge judge{.try_open = [this](const Event& event) { return events->try_open(event); },
-                           .samples_kernel_code = kernel.samples_kernel_code,
-                           .most_frequency_hz = static_cast<std::uint64_t>(
-                               kernel_setting("perf_event_max_sample_rate").value_or(100'000))};
+    const EventJudge judge{
+        .try_open = [this](const Event& event) { return events->try_open(event); },
+        .samples_kernel_code = kernel.samples_kernel_code,
+        .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000)),
+        .may_be_precise = machine_may_be_precise()};
     const std::vector<Event> counters = choose_events(options, judge, diagnostics);
     for (const Event& event : counters) events->add(event);
     info.tracing_data = tracing_data_for(counters);

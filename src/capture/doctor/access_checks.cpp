@@ -75,9 +75,9 @@ Finding check_ring_memory() {
   Diagnostics diagnostics([&](Diagnostics::Kind, std::string_view) { is_small = true; });
   const std::vector<CpuRings> rings = map_rings({}, false, diagnostics);
   const std::size_t bytes = rings.front().samples->size();
-  Finding finding{.result = fmt::format("a ring of {} can be locked for each of {}", format_size(bytes),
-                                        format_count(rings.size(), "CPU")),
-                  .facts = {{"bytes", static_cast<std::int64_t>(bytes)}}};
+  Finding finding{
+      .result = fmt::format("{} a CPU can be locked, on {}", format_size(bytes), format_count(rings.size(), "CPU")),
+      .facts = {{"bytes", static_cast<std::int64_t>(bytes)}}};
   if (!is_small) return finding;
   finding.status = Status::unavailable;
   finding.result = fmt::format("only {}, so samples may be lost", finding.result);

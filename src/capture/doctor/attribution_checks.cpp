@@ -11,7 +11,7 @@ namespace regprof::doctor {
 namespace {
 
 /// A prime, so that samples do not keep step with a loop.
-constexpr std::uint64_t kCyclesPeriod = 700'001;
+constexpr std::uint64_t kCyclesPeriod = 200'003;
 constexpr std::size_t kSkidSamples = 300;
 constexpr std::size_t kLadderSamples = 40;
 constexpr std::string_view kSilentCounterRemedy = "Record with `-e cpu-clock`.";
@@ -84,7 +84,7 @@ Finding check_interrupt_set(const Bench& bench) { return compare_user_sets(bench
 
 Finding check_precise_interrupt_set(const Bench& bench) {
   const perf_event_attr attr = granted_event();
-  if (attr.precise_ip == 0) return {Status::untestable, "no precise event opens"};
+  if (attr.precise_ip == 0) return {Status::untestable, "no precise event is available"};
   return compare_user_sets(bench, "precise cycles", with_registers(at_fixed_period(attr), PERF_SAMPLE_REGS_USER));
 }
 

@@ -19,7 +19,7 @@ Finding check_descriptors();
 /// The same for cycles, as a Verdict that says why `subject` cannot be tested without them.
 [[nodiscard]] perf_event_attr required_cycles(std::string_view spec, std::string_view subject);
 Finding check_event(std::string_view spec);
-Finding check_precision();
+Finding check_precision(const Bench& bench);
 Finding check_branch_records();
 Finding check_default_event(const Bench& bench);
 

@@ -52,7 +52,7 @@ std::vector<Check> examine_machine() {
 
   group = "events";
   for (const std::string_view event : kTriedEvents) test(event, [&] { return check_event(event); });
-  test("precision", check_precision);
+  test("precision", [&] { return check_precision(bench); });
   test("branch-records", check_branch_records);
   test("default-event", [&] { return check_default_event(bench); });
 

@@ -33,6 +33,21 @@ std::vector<RegisterInfo> nameable_registers(Abi kernel) {
   return registers;
 }
 
+std::int64_t count_exact_samples(const Bench& bench, std::string_view event, const perf_event_attr& attr) {
+  const LadderSpecimen specimen = ladder_specimen(kernel_abi());
+  std::int64_t exact = 0;
+  bench.run({.specimen = specimen,
+             .event_name = event,
+             .attr = attr,
+             .wanted_samples = 20,
+             .remedy = "Record with `-e cycles`."},
+            [&](const RawSample& sample, const UserState*) {
+              if ((sample.misc & PERF_RECORD_MISC_EXACT_IP) != 0) ++exact;
+              return true;
+            });
+  return exact;
+}
+
 }  // namespace
 
 perf_event_attr granted_event(std::string_view spec) {
@@ -40,7 +55,8 @@ perf_event_attr granted_event(std::string_view spec) {
   const EventJudge judge{
       .try_open = [&](const Event& event) { return error = error_of(event.attr); },
       .samples_kernel_code = probe_kernel().samples_kernel_code,
-      .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000))};
+      .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000)),
+      .may_be_precise = machine_may_be_precise()};
   CaptureOptions options;
   if (!spec.empty()) options.events.emplace_back(spec);
   Diagnostics unheard;
@@ -67,20 +83,31 @@ Finding check_event(std::string_view spec) {
   return {.result = granted_event(spec).exclude_kernel ? "opens, for user code" : "opens"};
 }
 
-Finding check_precision() {
+Finding check_precision(const Bench& bench) {
   std::vector<std::string> specs;
-  std::int64_t best = 0;
+  perf_event_attr best{};
   for (unsigned level = 0; level <= 3; ++level) {
     const std::string spec = level == 0 ? "cycles" : "cycles:" + std::string(level, 'p');
-    if (required_cycles(spec, "precision levels").precise_ip != level) continue;
+    const perf_event_attr attr = required_cycles(spec, "precision levels");
+    if (attr.precise_ip != level) continue;
     specs.push_back(spec);
-    best = level;
+    best = attr;
   }
-  if (best > 0) return {.result = listed(specs, ", ") + " open", .facts = {{"level", best}}};
-  return {Status::unavailable,
-          "cycles opens with no precision level, so a sample can land a few instructions late",
-          "Record on a CPU with Intel's PEBS, or with sudo on one with AMD's IBS; most virtual machines hide both.",
-          {{"level", best}}};
+  Finding finding{
+      .result = best.precise_ip == 0 ? "cycles opens with no precision level" : listed(specs, ", ") + " open",
+      .facts = {{"level", static_cast<std::int64_t>(best.precise_ip)}}};
+  // The first level promises a constant skid, and the others an exact IP.
+  if (best.precise_ip == 1) return finding;
+  if (best.precise_ip > 1) {
+    const std::int64_t exact = count_exact_samples(bench, specs.back(), best);
+    finding.facts.push_back({"exact_samples", exact});
+    finding.result += exact != 0 ? ", and give exact IPs" : ", but no IP is marked exact";
+    if (exact != 0) return finding;
+  }
+  finding.status = Status::unavailable;
+  finding.result += ", so a sample can land a few instructions late";
+  finding.remedy = "For exact IPs, record on a CPU with Intel's PEBS, or with sudo on one with AMD's IBS.";
+  return finding;
 }
 
 Finding check_branch_records() {
@@ -97,7 +124,7 @@ Finding check_default_event(const Bench& bench) {
   const std::string modifiers = (attr.exclude_kernel ? "u" : "") + std::string(attr.precise_ip, 'p');
   const std::string event =
       fmt::format("{}{}{}", is_counter ? "cycles" : "cpu-clock", modifiers.empty() ? "" : ":", modifiers);
-  const Specimen specimen = ladder_specimen(kernel_abi());
+  const LadderSpecimen specimen = ladder_specimen(kernel_abi());
   bench.run({.specimen = specimen,
              .event_name = event,
              .attr = attr,
