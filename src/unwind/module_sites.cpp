@@ -137,6 +137,10 @@ Site ModuleSites::from_table(const Place& place, const CfiTable::Match& match) {
   // The arm64 resolver's first row is wrong too, which shows only in its second.
   const bool is_arm64_start = abi().abi == Abi::arm64 && place.address == match.function.start;
   const auto second_row = is_arm64_start ? tables_.find(place.address + 4, pool_) : std::nullopt;
+  // The loader's entry says that it has no caller only after its landing pad, where every exec takes a page fault.
+  if (second_row && starts_at_entry && second_row->step->return_address.kind == Rule::Kind::undefined) {
+    return Site::stopping(StackEnd::root);
+  }
   if (is_impossible(abi(), step) || (second_row && is_impossible(abi(), *second_row->step))) return from_code(place);
   const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, match);
   return stepping(correction != nullptr ? correction : &step);

@@ -71,6 +71,14 @@ TEST_F(Lab, BpfReachesTheRootOfAStackDeeperThanAnyDump) {
   }
 }
 
+TEST_F(Lab, TheLoadersFirstInstructionIsARoot) {
+  const auto samples = samples_of({"-e", "page-faults:u", "-c", "1", "tree-arm64", "0"});
+  ASSERT_FALSE(samples.empty());
+  ASSERT_EQ(samples.front().frames.size(), 1U);
+  EXPECT_THAT(samples.front().frames.front().module, testing::HasSubstr("ld-linux"));
+  EXPECT_EQ(samples.front().stack_end, "root");
+}
+
 TEST_F(Lab, Arm32UnwindsByDebugFrameAlone) {
   const auto samples = samples_of({"-F", "499", "tree-dbgframe", "400"});
   expect_calltree(samples, "tree-dbgframe", "arm32");
