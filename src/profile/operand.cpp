@@ -9,6 +9,7 @@
 #include "binary/module.h"
 #include "binary/symbol_table.h"
 #include "profile/sample.h"
+#include "unwind/go_runtime.h"
 
 namespace regprof {
 namespace {
@@ -52,6 +53,15 @@ std::string leaf_function_name(const Sample& sample) {
   if (!has_name) return "FUNCTION";
   const std::string name = printable(sample.locations.front()->chain.back().function);
   return name.find_first_of(" (<") == std::string::npos ? name : "'" + name + "'";
+}
+
+/// Go passes arguments as C does only on arm64 and i386. Its functions have their package in their name, unlike the C
+/// functions that cgo links beside them.
+bool has_go_convention(const Sample& sample, Abi abi) {
+  if ((abi != Abi::x86_64 && abi != Abi::arm32) || sample.locations.empty()) return false;
+  const Location& leaf = *sample.locations.front();
+  if (leaf.module == nullptr || leaf.chain.back().function.find('.') == std::string_view::npos) return false;
+  return leaf.module->elf() != nullptr && unwind::is_go_binary(*leaf.module->elf());
 }
 
 }  // namespace
@@ -117,6 +127,7 @@ Evaluation Operand::read_argument(const Sample& sample) const {
   const auto& registers = registers_at_leaf(sample);
   if (!registers) return unknown(Unknown::no_registers);
   const AbiInfo& abi = registers->info();
+  if (has_go_convention(sample, abi.abi)) return unknown(Unknown::go_convention);
   const std::size_t index = argument_ - 1;
   const bool is_in_register = index < abi.argument_registers.size();
   const auto value = is_in_register ? registers->get(abi.argument_registers[index])
@@ -148,6 +159,10 @@ Error Operand::explain(Unknown why, const Sample& sample) const {
     return Error(fmt::format("{} is known only at a function's entry, and the samples were taken elsewhere", name_),
                  fmt::format("Record the calls with `regprof record --call {}`, or ask for a register.",
                              leaf_function_name(sample)));
+  }
+  if (why == Unknown::go_convention) {
+    return Error(fmt::format("{} is not known in a Go function, which has a calling convention of its own", name_),
+                 "Name a register. On x86-64, Go passes its first words in ax, bx, cx, di and si.");
   }
   if (why == Unknown::no_registers) return explain_missing_set(sample);
   const AbiInfo& abi = abi_info(abi_in(sample).value());

@@ -18,6 +18,7 @@ enum class Unknown : std::uint8_t {
   not_sampled,
   outside_abi,
   stack_not_kept,
+  go_convention,
   division_by_zero,
   negative_weight,
 };

@@ -84,12 +84,29 @@ TEST_P(RuntimeStacks, I386HasWholeAndTrueStacks) {
     ASSERT_TRUE(is_true_calltree_stack(sample, "calltree")) << sample.user_stack();
 }
 
+std::string build_goroutines(const TempDir& folder) {
+  output_of(
+      {"go", "build", "-o", folder / "goroutines", source_path("tests/programs/goroutines.go")},
+      {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder / "go", "GOFLAGS=-buildvcs=false"}});
+  return folder / "goroutines";
+}
+
+#ifdef __x86_64__
+TEST(GoCalls, HaveRegistersButNoArgumentsByCsConvention) {
+  REQUIRE_PROGRAM("go");
+  const TempDir folder;
+  regprof_output({"record", "--call", "main.leaf", "-c", "100", build_goroutines(folder)}, {.folder = folder.path()});
+  const RunResult refused = run_regprof({"values", "--value", "arg1"}, {.folder = folder.path()});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_NE(refused.err.find("in a Go function"), std::string::npos) << refused.err;
+  EXPECT_NE(regprof_output({"values", "--value", "ax", "--json"}, {.folder = folder.path()}).find("0x186a0"),
+            std::string::npos);
+}
+#endif
+
 TEST_P(RuntimeStacks, GoKeepsTheCallerOfAFramelessLeaf) {
   REQUIRE_PROGRAM("go");
-  output_of(
-      {"go", "build", "-o", folder_ / "goroutines", source_path("tests/programs/goroutines.go")},
-      {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder_ / "go", "GOFLAGS=-buildvcs=false"}});
-  const std::vector<ScriptSample> samples = record({folder_ / "goroutines"});
+  const std::vector<ScriptSample> samples = record({build_goroutines(folder_)});
   EXPECT_GE(whole_share(samples), 0.99);
   for (const ScriptSample& sample : taken_in(samples, "main.leaf")) {
     ASSERT_TRUE(sample.user_stack().starts_with("runtime.goexit")) << sample.user_stack();
