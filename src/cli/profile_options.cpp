@@ -60,8 +60,10 @@ Profile ProfileOptions::load(const InputOptions& input, const ProfileNeeds& need
   InputOptions reader = input;
   reader.stream.symbols.inlines &= inlines;
   reader.stream.symbols.lines &= needs.lines;
+  reader.stream.symbols.shares_locations = !needs.lines;
 
-  ProfileBuilder builder({needs.timeline, weight ? weight->name : ""});
+  ProfileBuilder builder(
+      {.timeline = needs.timeline, .custom_unit = weight ? weight->name : "", .addresses = needs.lines});
   for (const std::string& path : reader.paths()) {
     const std::unique_ptr<SampleStream> stream = reader.open(path, diagnostics);
     builder.begin_recording(path, stream->info());

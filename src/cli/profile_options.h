@@ -9,7 +9,7 @@ namespace regprof {
 /// What a command wants in its profile. What it does not ask for is not read.
 struct ProfileNeeds {
   bool timeline = false;
-  /// Source files and line numbers.
+  /// Addresses, source files and line numbers: all that is finer than a function.
   bool lines = true;
   /// Sees each sample that passed the filters, after it was added to `profile.rows[row]` with `weight`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row, std::uint64_t weight)> on_sample;

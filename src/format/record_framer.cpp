@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/byte_reader.h"
+#include "base/prefetch.h"
 #include "format/perf_abi.h"
 #include "format/record_codec.h"
 #include "regprof/error.h"
@@ -42,6 +43,9 @@ std::optional<StoredRecord> RecordFramer::next() {
   const perf_event_header header = record_header(held_, order_);
   const std::size_t size = declared_size(header);
   if (size < sizeof header) refuse_record_size(header.type, offset_, size);
+
+  // Each header tells where the next is, so the misses cannot overlap. But samples with stack dumps are all one size.
+  prefetch(held_, 4 * size, 128);
 
   std::uint64_t whole_size = size;
   if (size <= UINT16_MAX) {

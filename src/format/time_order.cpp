@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/prefetch.h"
 #include "format/record_codec.h"
 #include "regprof/error.h"
 
@@ -60,6 +61,10 @@ Bytes TimeOrder::pop() {
   waiting_bytes_ -= record.size();
   if (!draining_.bytes.empty()) {
     const Bytes following = first_record();
+    // While the caller works on `record`: the next one's registers and top of stack, its last fields, and the header
+    // after that.
+    prefetch(following, 0, 1024);
+    prefetch(draining_.bytes, following.size() - sizeof(perf_event_header), 128);
     const Event* event = events_.owner_of(following);
     if (event != nullptr) draining_.time_ns = events_.time_of(following, *event).value_or(draining_.time_ns);
   }

@@ -5,6 +5,7 @@
 
 #include "profile/entry_table.h"
 #include "profile/next_id.h"
+#include "profile/trie_edges.h"
 
 namespace regprof {
 namespace {
@@ -18,6 +19,9 @@ class TreeBuilder {
         options_(options),
         entries_(profile, options),
         visit_of_(profile.stacks.size()) {
+    // About one of each for a stack. Pages that stay unused cost nothing, but growing would copy them all.
+    nodes_.reserve(2 * profile.stacks.size());
+    visits_.reserve(2 * profile.stacks.size());
     for (EventId event = 0; event < profile.events.size(); ++event) {
       has_running_ |= measure.includes(event) && profile.events[event].role != EventRole::off_cpu;
     }
@@ -52,9 +56,9 @@ class TreeBuilder {
 
   NodeId child(NodeId parent, EntryId entry) {
     if (options_.grouping == Grouping::module && nodes_[parent].entry == entry) return parent;
-    const auto [found, is_new] = children_.try_emplace({parent, entry}, next_id(nodes_));
+    const auto [node, is_new] = children_.child(parent, entry);
     if (is_new) nodes_.push_back({.entry = entry, .parent = parent, .depth = nodes_[parent].depth + 1});
-    return found->second;
+    return node;
   }
 
   NodeId base_of(const ProfileRow& row) {
@@ -123,24 +127,33 @@ class TreeBuilder {
     }
   }
 
+  /// All but the root. Counting groups them by parent, so only siblings' names are compared.
+  [[nodiscard]] std::vector<NodeId> by_parent_and_name(const std::vector<Entry>& entries) const {
+    std::vector<std::uint32_t> starts(nodes_.size() + 1);
+    for (NodeId node = 1; node < nodes_.size(); ++node) ++starts[nodes_[node].parent];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    std::vector<NodeId> order(nodes_.size() - 1);
+    for (NodeId node = 1; node < nodes_.size(); ++node) order[--starts[nodes_[node].parent]] = node;
+
+    const auto name_then_age = [&](NodeId node) {
+      return std::pair<std::string_view, NodeId>(entries[nodes_[node].entry].name, node);
+    };
+    for (NodeId parent = 0; parent < nodes_.size(); ++parent) {
+      std::ranges::sort(order.begin() + starts[parent], order.begin() + starts[parent + 1], {}, name_then_age);
+    }
+    return order;
+  }
+
   [[nodiscard]] std::vector<CallNode> in_depth_first_order(const std::vector<Entry>& entries) const {
     std::vector<std::uint32_t> sizes(nodes_.size(), 1);
     for (std::size_t node = nodes_.size() - 1; node > 0; --node) sizes[nodes_[node].parent] += sizes[node];
-
-    // By parent first, so that a parent has its place before its children get theirs.
-    std::vector<NodeId> order(nodes_.size() - 1);
-    std::iota(order.begin(), order.end(), 1);
-    std::ranges::sort(order, [&](NodeId left, NodeId right) {
-      const CallNode& a = nodes_[left];
-      const CallNode& b = nodes_[right];
-      return std::tie(a.parent, entries[a.entry].name, left) < std::tie(b.parent, entries[b.entry].name, right);
-    });
 
     std::vector<CallNode> result(nodes_.size());
     std::vector<NodeId> places(nodes_.size());
     result[CallTree::kRoot] = nodes_[CallTree::kRoot];
     result[CallTree::kRoot].end = 1;
-    for (const NodeId node : order) {
+    // A parent has its place before its children get theirs.
+    for (const NodeId node : by_parent_and_name(entries)) {
       const NodeId parent = places[nodes_[node].parent];
       const NodeId place = places[node] = result[parent].end;
       result[parent].end += sizes[node];
@@ -157,7 +170,7 @@ class TreeBuilder {
   bool has_running_ = false;
   EntryTable entries_;
   std::vector<CallNode> nodes_{CallNode{}};
-  absl::flat_hash_map<std::pair<NodeId, EntryId>, NodeId> children_;
+  TrieEdges children_;
   /// The first stands for no visit.
   std::vector<Visit> visits_{Visit{}};
   /// By StackId: the latest visit.

@@ -59,9 +59,11 @@ void merge_labels(std::map<std::string, std::string>& labels, const std::map<std
 struct ProfileBuilder::State {
   using OptionalId = std::optional<std::uint32_t>;
 
+  explicit State(BuildOptions build_options) : options(std::move(build_options)) {}
+
   BuildOptions options;
   Profile profile;
-  StackInterner stacks{profile};
+  StackInterner stacks{profile, options.addresses};
   RecordingTotals finished_totals;
   const RecordingInfo* info = nullptr;
   /// The first recording from the same machine as this one. Thread ids mean nothing across machines.
@@ -130,9 +132,7 @@ struct ProfileBuilder::State {
   }
 };
 
-ProfileBuilder::ProfileBuilder(BuildOptions options) : state_(std::make_unique<State>()) {
-  state_->options = std::move(options);
-}
+ProfileBuilder::ProfileBuilder(BuildOptions options) : state_(std::make_unique<State>(std::move(options))) {}
 
 ProfileBuilder::~ProfileBuilder() = default;
 

@@ -12,6 +12,9 @@ struct BuildOptions {
   bool timeline = false;
   /// If not empty, weights are not periods but values of this expression.
   std::string custom_unit;
+  /// Without this, frames are one if they agree in their functions, their mode and in being a guess. Their other
+  /// fields, lines included, are those of the first sample. That leaves far fewer stacks.
+  bool addresses = true;
 };
 
 /// Sums the samples of one recording after another. Memory grows only with distinct stacks, unless there is a timeline.

@@ -25,24 +25,20 @@ StackId StackInterner::intern(const Sample& sample) {
 }
 
 StackId StackInterner::callee_id(StackId caller, FrameId frame) {
-  const StackId fresh = next_id(profile_.stacks);
-  StackId id = first_callees_[caller];
-  if (id == kEmptyStack) {
-    id = first_callees_[caller] = fresh;
-  } else if (profile_.stacks[id].frame != frame) {
-    id = other_callees_.try_emplace({caller, frame}, fresh).first->second;
-  }
-  if (id == fresh) {
-    profile_.stacks.push_back({caller, frame});
-    first_callees_.push_back(kEmptyStack);
-  }
+  const auto [id, is_new] = callees_.child(caller, frame);
+  if (is_new) profile_.stacks.push_back({caller, frame});
   return id;
 }
 
+StackInterner::Variant StackInterner::variant_of(const Frame& frame) const {
+  const std::uint32_t mode = static_cast<std::uint32_t>(frame.mode) << 16;
+  if (!by_address_) return {0, mode | (is_guess(frame.via) ? 1U : 0U)};
+  return {frame.module != nullptr ? frame.offset.value : frame.address.value,
+          mode | static_cast<std::uint32_t>(frame.via) << 8 | (frame.is_return_address ? 1U : 0U)};
+}
+
 FrameId StackInterner::frame_id(const Frame& frame, const Location& location) {
-  const Variant variant{frame.module != nullptr ? frame.offset.value : frame.address.value,
-                        static_cast<std::uint32_t>(frame.mode) << 16 | static_cast<std::uint32_t>(frame.via) << 8 |
-                            (frame.is_return_address ? 1U : 0U)};
+  const Variant variant = variant_of(frame);
   if (location.id >= slots_.size()) slots_.resize(std::size_t{location.id} + 1);
   Slot& slot = slots_[location.id];
   if (slot.line_count == 0 || slot.variant != variant) fill_slot(slot, frame, location, variant);
@@ -63,10 +59,11 @@ void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& lo
     }
   }
 
+  const auto chain = std::span(profile_.lines).subspan(slot.first_line, slot.line_count);
+  const std::uint64_t place = by_address_ ? variant.position : chain_id(chain);
   // The function is part of the key because a JIT puts new code at old addresses.
-  const FunctionId holder = profile_.lines[slot.first_line + slot.line_count - 1].function;
   const auto [entry, is_new] =
-      frames_.try_emplace({holder, variant.position, variant.traits}, next_id(profile_.frames));
+      frames_.try_emplace({chain.back().function, place, variant.traits}, next_id(profile_.frames));
   if (is_new) {
     profile_.frames.push_back({frame.address, frame.offset, slot.module, slot.first_line, slot.line_count, frame.mode,
                                frame.via, frame.is_return_address});
@@ -78,6 +75,12 @@ void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& lo
   }
   slot.variant = variant;
   slot.frame = entry->second;
+}
+
+std::uint32_t StackInterner::chain_id(std::span<const SourceLine> chain) {
+  std::uint32_t id = 0;
+  for (std::size_t index = chain.size(); index-- > 0;) id = chains_.child(id, chain[index].function).node;
+  return id;
 }
 
 ModuleId StackInterner::module_id(const Module* module) {

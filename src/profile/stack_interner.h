@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "profile/profile.h"
+#include "profile/trie_edges.h"
 
 namespace regprof {
 
 /// Fills a profile's tables of modules, files, functions, frames and stacks, each distinct thing once.
 class StackInterner {
  public:
-  explicit StackInterner(Profile& profile) : profile_(profile) {}
+  /// For `by_address`, see BuildOptions::addresses.
+  StackInterner(Profile& profile, bool by_address) : profile_(profile), by_address_(by_address) {}
 
   /// The ids of modules and locations hold only within one stream.
   void forget_stream();
@@ -41,13 +43,16 @@ class StackInterner {
   };
 
   StackId callee_id(StackId caller, FrameId frame);
+  [[nodiscard]] Variant variant_of(const Frame& frame) const;
   FrameId frame_id(const Frame& frame, const Location& location);
   void fill_slot(Slot& slot, const Frame& frame, const Location& location, Variant variant);
+  std::uint32_t chain_id(std::span<const SourceLine> chain);
   ModuleId module_id(const Module* module);
   FileId file_id(std::string_view path);
   FunctionId function_id(ProfileFunction function);
 
   Profile& profile_;
+  bool by_address_;
   /// By Location::id.
   std::vector<Slot> slots_;
   /// The last stack from its root. Most of the next one is the same, and needs no search.
@@ -57,9 +62,10 @@ class StackInterner {
   absl::flat_hash_map<std::string, FileId> files_;
   absl::flat_hash_map<std::pair<ModuleId, std::string>, FunctionId> functions_;
   absl::flat_hash_map<std::tuple<FunctionId, std::uint64_t, std::uint32_t>, FrameId> frames_;
-  /// By StackId. Most stacks have one callee at most, and it lies next to them in memory, so it needs no hash table.
-  std::vector<StackId> first_callees_{kEmptyStack};
-  absl::flat_hash_map<std::pair<StackId, FrameId>, StackId> other_callees_;
+  /// Of `Profile::stacks`, labelled by FrameId.
+  TrieEdges callees_;
+  /// Labelled by FunctionId, from a function down through those that are inlined into it.
+  TrieEdges chains_;
 };
 
 }  // namespace regprof

@@ -68,20 +68,32 @@ struct Symbolizer::State {
     return file;
   }
 
-  const Location& add_location(const Frame& frame, Naming naming) {
+  const Location& location_for(const Frame& frame, Naming naming) {
     if (!options.inlines) naming.chain.erase(naming.chain.begin(), naming.chain.end() - 1);
     for (SourceFrame& source : naming.chain) {
       source = options.lines ? SourceFrame{source.function, mapped_source(source.file), source.line}
                              : SourceFrame{source.function};
     }
+    std::optional<FileOffset> function_start;
+    if (naming.bytes_into_function) {
+      const FileOffset at = frame.module != nullptr ? frame.lookup_offset() : FileOffset{frame.lookup_address().value};
+      function_start = at - *naming.bytes_into_function;
+    }
+    if (!options.shares_locations || options.lines || naming.chain.size() > 1 || !function_start) {
+      return add_location(frame, std::move(naming.chain), function_start);
+    }
+    const Location*& shared = by_function[{CodeKey(frame).space, *function_start, naming.chain[0].function.data()}];
+    if (shared == nullptr) shared = &add_location(frame, std::move(naming.chain), function_start);
+    return *shared;
+  }
+
+  const Location& add_location(const Frame& frame, std::vector<SourceFrame> chain,
+                               std::optional<FileOffset> function_start) {
     Location& location = locations.emplace_back();
     location.id = static_cast<std::uint32_t>(locations.size() - 1);
     location.module = frame.module;
-    location.chain = std::move(naming.chain);
-    if (naming.bytes_into_function) {
-      const FileOffset at = frame.module != nullptr ? frame.lookup_offset() : FileOffset{frame.lookup_address().value};
-      location.function_start = at - *naming.bytes_into_function;
-    }
+    location.chain = std::move(chain);
+    location.function_start = function_start;
     location.label = location.chain.back().function;
     if (location.label.empty() && location.function_start && frame.module != nullptr) {
       const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
@@ -96,16 +108,16 @@ struct Symbolizer::State {
     const JitFunction* function = table.find(frame.lookup_address(), owner.time_ns);
     if (function == nullptr && !info.embedded_symbols.empty()) {
       const Location*& location = by_embedded_map[{owner.pid, frame.lookup_address()}];
-      if (location == nullptr) location = &add_location(frame, sources.embedded().name_jit_code(frame, owner.pid));
+      if (location == nullptr) location = &location_for(frame, sources.embedded().name_jit_code(frame, owner.pid));
       return *location;
     }
     const Location*& location = by_jit_function[{frame.module, function}];
     if (location != nullptr) return *location;
-    if (function == nullptr) return *(location = &add_location(frame, {}));
+    if (function == nullptr) return *(location = &location_for(frame, {}));
 
     if (!options.live) warn_if_reused_without_times(table, *function, frame.lookup_address());
     const std::uint64_t bytes_into_function = frame.lookup_address() - function->range.start;
-    return *(location = &add_location(frame, Naming::of_symbol(pool.intern(function->name), bytes_into_function)));
+    return *(location = &location_for(frame, Naming::of_symbol(pool.intern(function->name), bytes_into_function)));
   }
 
   void warn_if_reused_without_times(const JitTable& table, const JitFunction& chosen, Address address) {
@@ -120,7 +132,7 @@ struct Symbolizer::State {
 
   const Location& locate_new(const Frame& frame, FrameOwner owner) {
     if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
-    const Location& location = add_location(frame, sources.name(frame));
+    const Location& location = location_for(frame, sources.name(frame));
     return *(by_code[CodeKey(frame)] = &location);
   }
 
@@ -150,6 +162,8 @@ struct Symbolizer::State {
   const Location* skid = nullptr;
   /// All but JIT code, whose name depends on the process and the time.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
+  /// By CodeKey::space, the start and the name, which is in the pool.
+  absl::flat_hash_map<std::tuple<std::uintptr_t, FileOffset, const char*>, const Location*> by_function;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
@@ -169,7 +183,7 @@ const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
 }
 
 const Location& Symbolizer::skid_stand_in() {
-  if (state_->skid == nullptr) state_->skid = &state_->add_location({}, {.chain = {{.function = "[skid]"}}});
+  if (state_->skid == nullptr) state_->skid = &state_->location_for({}, {.chain = {{.function = "[skid]"}}});
   return *state_->skid;
 }
 

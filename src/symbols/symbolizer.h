@@ -18,6 +18,8 @@ struct SymbolOptions {
   /// With neither of these, no DWARF is read.
   bool inlines = true;
   bool lines = true;
+  /// Addresses in a function may have one Location between them, where it would say the same of each.
+  bool shares_locations = false;
   std::string sysroot;
   std::string kallsyms;
   std::string vmlinux;

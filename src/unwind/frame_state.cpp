@@ -1,7 +1,6 @@
 #include "unwind/frame_state.h"
 
-#include <algorithm>
-
+#include "base/prefetch.h"
 #include "unwind/cfi/expression.h"
 
 namespace regprof::unwind {
@@ -22,9 +21,7 @@ FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy 
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
       known_(registers.known()) {
-  for (std::size_t offset = 0; offset < std::min(stack.bytes.size(), kPrefetchBytes); offset += 64) {
-    __builtin_prefetch(stack.bytes.data() + offset);
-  }
+  prefetch(stack.bytes, 0, kPrefetchBytes);
   for (std::uint64_t left = known_; left != 0; left &= left - 1) {
     const auto reg = static_cast<Register>(std::countr_zero(left));
     slots_[reg] = registers.get(reg).value_or(0);

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "profile/next_id.h"
+
+namespace regprof {
+
+/// Numbers the nodes of a trie in the order of their making. The root is 0.
+class TrieEdges {
+ public:
+  struct Child {
+    std::uint32_t node;
+    bool is_new;
+  };
+
+  /// Makes the child if there is none with this label.
+  Child child(std::uint32_t parent, std::uint32_t label) {
+    const std::uint32_t fresh = next_id(first_edges_);
+    Edge& first = first_edges_[parent];
+    if (first.node == 0) first = {label, fresh};
+    const std::uint32_t node =
+        first.label == label ? first.node : other_edges_.try_emplace({parent, label}, fresh).first->second;
+    if (node == fresh) first_edges_.emplace_back();
+    return {node, node == fresh};
+  }
+
+ private:
+  struct Edge {
+    std::uint32_t label = 0;
+    std::uint32_t node = 0;
+  };
+
+  /// By parent. Most have one child at most, and it lies next to them in memory, so it needs no hash table.
+  std::vector<Edge> first_edges_{Edge{}};
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> other_edges_;
+};
+
+}  // namespace regprof
