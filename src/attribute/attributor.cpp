@@ -1,5 +1,6 @@
 #include "attribute/attributor.h"
 
+#include "attribute/branch_call_stack.h"
 #include "attribute/classify.h"
 #include "attribute/registers.h"
 #include "base/bounds.h"
@@ -51,6 +52,7 @@ void Attributor::attribute(const RawSample& sample, const Surroundings& around, 
   classify(sample, around, result);
   split_callchain(sample, around, chain_);
   if (around.attr.exclude_kernel != 0) chain_.kernel.clear();
+  take_branch_call_stack(sample, around, result, code, chain_.user);
   Walk& user = user_stack_.find(sample, around, chain_.user, code, result);
 
   if (result.notes.has(Note::skid)) {
