@@ -40,19 +40,22 @@ RawRegisters dump_of(const std::optional<RegisterSet>& registers, std::uint64_t 
   return {is_64_bit ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32, mask, Words(slots)};
 }
 
-/// A dump has a number in every slot, so the tail says which of them are values.
-void write_set(const std::optional<RegisterSet>& registers, std::uint64_t mask, ByteWriter& tail) {
-  const bool is_kept = registers && mask != 0;
-  tail.u8(abi_code(is_kept ? std::optional(registers->abi()) : std::nullopt));
-  if (is_kept) tail.uleb128(registers->known());
+/// A dump has a number in every slot, so the tail says which of them are no values. The opposite mask would be a run
+/// of 0xff bytes, which looks like a kernel address to whoever searches a file for one.
+void write_set(const std::optional<RegisterSet>& registers, const RawRegisters& dump, std::optional<Abi> kernel_abi,
+               ByteWriter& tail) {
+  if (!registers || !kernel_abi || dump.mask == 0) return tail.u8(abi_code(std::nullopt));
+  tail.u8(abi_code(registers->abi()));
+  const RegisterSet dumped = registers_from_slots(*kernel_abi, registers->abi(), dump.mask, dump.values);
+  tail.uleb128(dumped.known() & ~registers->known());
 }
 
 std::optional<RegisterSet> read_set(const RawRegisters& dump, const Surroundings& around, ByteReader& tail) {
   const std::optional<Abi> abi = read_abi(tail);
-  const std::uint64_t known = abi ? tail.uleb128() : 0;
+  const std::uint64_t unknown = abi ? tail.uleb128() : 0;
   if (!abi || !around.kernel_abi) return std::nullopt;
   RegisterSet registers = registers_from_slots(*around.kernel_abi, *abi, dump.mask, dump.values);
-  registers.keep_only(known);
+  registers.keep_only(~unknown);
   return registers;
 }
 
@@ -88,6 +91,16 @@ void read_frames(const RawSample& sample, const Surroundings& around, ByteReader
   }
 }
 
+/// What the hardware adds to a sample tells of the same instruction and the same memory as the fields that were hidden.
+void hide_hardware_details(const Attribution& attribution, const perf_event_attr& attr, RawSample& sample) {
+  const bool is_skid = attribution.notes.has(Note::skid);
+  if (sample.has(PERF_SAMPLE_ADDR) ? !attribution.data_address : is_skid) sample.physical_address = 0;
+  if (!is_skid) return;
+  sample.aux = {};
+  // IBS puts its registers here, with the kernel's IP among them.
+  if (attr.type != PERF_TYPE_TRACEPOINT) sample.raw_data = {};
+}
+
 std::size_t variable_size(const RawSample& sample) {
   std::size_t size = sample.raw_data.size() + sample.aux.size();
   for (const Words words : {sample.counter_reads, sample.branches.entries, sample.branches.counters,
@@ -109,6 +122,7 @@ RawSample SampleStorer::store(const RawSample& raw, const Attribution& attributi
                                            (attribution.notes.has(Note::exact_ip) ? PERF_RECORD_MISC_EXACT_IP : 0));
   sample.ip = attribution.ip.value_or(Address{}).value;
   sample.data_address = attribution.data_address.value_or(Address{}).value;
+  hide_hardware_details(attribution, attr, sample);
   sample.user_regs = dump_of(attribution.user_regs, attr.sample_regs_user, kernel_abi, user_slots_);
   // Where a skidded sample lost its interrupt set, the user set keeps the shape that other readers expect.
   const auto& intr_regs = attribution.notes.has(Note::skid) ? attribution.user_regs : attribution.intr_regs;
@@ -125,8 +139,8 @@ RawSample SampleStorer::store(const RawSample& raw, const Attribution& attributi
   tail.u8(static_cast<std::uint8_t>(frame_count < attribution.frames.size() ? StackEnd::frame_limit
                                                                             : attribution.stack_end));
   tail.uleb128(attribution.notes.bits);
-  write_set(attribution.user_regs, attr.sample_regs_user, tail);
-  write_set(attribution.intr_regs, attr.sample_regs_intr, tail);
+  write_set(attribution.user_regs, sample.user_regs, kernel_abi, tail);
+  write_set(attribution.intr_regs, sample.intr_regs, kernel_abi, tail);
   // These are the program's data, so they are kept only where they are what was asked for.
   const std::size_t argument_count = stored.role == EventRole::call ? attribution.stack_arguments.size() : 0;
   tail.uleb128(argument_count);

@@ -1,6 +1,7 @@
 // The sample rules on real recordings. The counts are those of perf's raw dump.
 
 #include <gmock/gmock.h>
+#include <linux/perf_event.h>
 
 #include <algorithm>
 
@@ -56,6 +57,13 @@ TEST(Skid, LeavesNoKernelAddressInAnExport) {
     const std::string_view kernel_ip = text_of(std::as_bytes(std::span(&sample.raw_ip, 1)));
     EXPECT_NE(before.find(kernel_ip), std::string::npos);
     EXPECT_EQ(after.find(kernel_ip), std::string::npos);
+  }
+  // Nor may any word of the records look like one. The highest numbers are callchain markers and errors.
+  const Words words(bytes_of(after).first(after.size() / 8 * 8), std::endian::native);
+  constexpr std::size_t kDataOffset = 5;
+  constexpr std::size_t kDataSize = 6;
+  for (std::size_t index = words[kDataOffset] / 8; index < (words[kDataOffset] + words[kDataSize]) / 8; ++index) {
+    ASSERT_FALSE(words[index] >> 48 == 0xffff && words[index] < PERF_CONTEXT_MAX) << "at offset " << 8 * index;
   }
 
   const auto exported = script_samples(folder / "clean.data");

@@ -74,10 +74,12 @@ void MadeRecording::write(const MadeSample& sample) const {
                       .time_ns = 100,
                       .data_address = sample.data_address,
                       .callchain = Words(sample.callchain),
+                      .raw_data = bytes_of(sample.raw_data),
                       .branches = {.entries = Words(sample.branches)},
                       .user_regs = dump_slots(sample.user_regs, sample.regs_abi, user_slots),
                       .user_stack = std::as_bytes(std::span(sample.stack)),
-                      .intr_regs = dump_slots(sample.intr_regs, sample.regs_abi, intr_slots)};
+                      .intr_regs = dump_slots(sample.intr_regs, sample.regs_abi, intr_slots),
+                      .physical_address = sample.physical_address};
   writer.write({.event = &info.events.front(), .body = raw});
   writer.finish(info);
 }

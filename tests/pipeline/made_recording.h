@@ -24,6 +24,8 @@ struct MadeSample {
   std::vector<std::uint64_t> stack;
   std::vector<std::uint64_t> branches;
   std::uint64_t data_address = 0;
+  std::uint64_t physical_address = 0;
+  std::string raw_data;
 };
 
 /// A sample that outlives its stream.

@@ -66,6 +66,22 @@ TEST_F(Rules, SkiddedSampleIsChargedToTheUserCaller) {
   EXPECT_FALSE(converted_file_has_kernel_address());
 }
 
+TEST_F(Rules, AnExportKeepsWhatTheHardwareAddedUnlessTheSampleSkidded) {
+  recording.attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR | PERF_SAMPLE_PHYS_ADDR;
+  MadeSample sample = in_kernel();
+  sample.data_address = kKernelStack;
+  sample.physical_address = 0x5048595348595350;
+  sample.raw_data = "IBS register";
+  for (const bool excludes_kernel : {false, true}) {
+    recording.attr.exclude_kernel = excludes_kernel;
+    recording.read(sample);
+    EXPECT_FALSE(recording.read_converted().notes.has(Note::malformed));
+    const std::string bytes = recording.converted_bytes();
+    EXPECT_EQ(bytes.find("IBS register") == std::string::npos, excludes_kernel);
+    EXPECT_EQ(bytes.find("PSYHSYHP") == std::string::npos, excludes_kernel);
+  }
+}
+
 TEST_F(Rules, SkidThatTheKernelBlankedIsChargedToo) {
   recording.attr.exclude_kernel = 1;
   EXPECT_THAT(recording.read(in_middle(PERF_RECORD_MISC_KERNEL, 0)).functions,
@@ -122,6 +138,29 @@ TEST_F(Rules, BranchesAreTaggedByAddress) {
   sample.branches = {recording.at("in_middle"), kKernelText, 0};
   EXPECT_THAT(recording.read(sample).branch_ends,
               ElementsAre(Pair(recording.at("in_middle"), Mode::user), Pair(kKernelText, Mode::kernel)));
+}
+
+TEST_F(Rules, BranchesInCallStackModeAreTheUserStack) {
+  recording.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK;
+  recording.attr.branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK;
+  constexpr std::uint64_t kCallBytes = 5;
+  constexpr std::uint64_t kNoFramePointer = 0x3ff581e4da4d76b1;
+  MadeSample sample = in_kernel();
+  sample.callchain.insert(sample.callchain.end(), {PERF_CONTEXT_USER, recording.at("in_middle"), kNoFramePointer});
+  sample.branches = {recording.at("after_middle") - kCallBytes, recording.at("middle"), 0,
+                     recording.at("after_outer") - kCallBytes,  recording.at("outer"),  0};
+  for (const SeenSample& seen : {recording.read(sample), recording.read_converted()}) {
+    EXPECT_THAT(seen.functions, ElementsAre("", "", "middle", "outer", "_start"));
+  }
+
+  // twin has returned between the precise IP and the interrupt. The branches can be from either moment.
+  recording.attr.precise_ip = 2;
+  sample.misc = PERF_RECORD_MISC_USER;
+  sample.ip = recording.at("in_twin");
+  sample.callchain = {PERF_CONTEXT_USER, recording.at("after_twin"), kNoFramePointer};
+  EXPECT_THAT(recording.read(sample).functions, ElementsAre("twin", "middle", "outer", "_start"));
+  sample.branches.insert(sample.branches.begin(), {recording.at("after_twin") - kCallBytes, recording.at("twin"), 0});
+  EXPECT_THAT(recording.read(sample).functions, ElementsAre("twin", "middle", "outer", "_start"));
 }
 
 TEST_F(Rules, RegistersThatAnNmiFakedAreAbsent) {
