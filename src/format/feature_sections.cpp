@@ -8,6 +8,7 @@
 #include "format/private_section.h"
 #include "format/record_codec.h"
 #include "format/simpleperf.h"
+#include "format/tracing_data.h"
 
 namespace regprof {
 namespace {
@@ -134,7 +135,8 @@ FeatureSections encode_features(const RecordingInfo& info, std::endian order) {
   add(feature::kEventDescriptions, true, write_event_descriptions);
   add(feature::kBuildId, !info.build_ids.empty(), write_build_ids);
   add(feature::kRegprof, info.regprof_format != 0, encode_private_section);
-  if (!info.tracing_data.empty()) sections[feature::kTracingData] = info.tracing_data;
+  ByteBuffer tracing_data = tracing_data_that_perf_accepts(info);
+  if (!tracing_data.empty()) sections[feature::kTracingData] = std::move(tracing_data);
   return sections;
 }
 

@@ -1,5 +1,10 @@
 #include "format/tracing_data.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
 #include "base/byte_reader.h"
 #include "base/byte_writer.h"
 #include "base/text.h"
@@ -80,6 +85,25 @@ ByteBuffer encode_tracing_data(const TracingData& data) {
   out.u32(0);
   out.u64(0);
   return bytes;
+}
+
+ByteBuffer tracing_data_that_perf_accepts(const RecordingInfo& info) {
+  TracingData data = decode_tracing_data(info.tracing_data);
+  std::deque<std::string> added;
+  for (const Event& event : info.events) {
+    if (event.attr.type != PERF_TYPE_TRACEPOINT || event.samples(PERF_SAMPLE_RAW)) continue;
+    const std::optional<std::uint64_t> id = event.attr.config;
+    if (std::ranges::find(data.formats, id, &TracepointFormat::id) != data.formats.end()) continue;
+    // The event's name is stored with the event, so this one is never shown.
+    added.push_back(fmt::format("name: id_{0}\nID: {0}\nformat:\n\n\nprint fmt: \"\"\n", *id));
+    data.formats.push_back({"unknown", added.back()});
+  }
+  if (added.empty()) return info.tracing_data;
+  // perf stops reading at an empty one of these two, though it needs them only for ftrace's own buffers.
+  constexpr std::uint32_t kUsualPageBytes = 4096;
+  if (data.page_bytes == 0) data.page_bytes = kUsualPageBytes;
+  if (data.header_page.empty()) data.header_page = "\n";
+  return encode_tracing_data(data);
 }
 
 }  // namespace regprof

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "format/recording_info.h"
 
 namespace regprof {
 
@@ -33,5 +34,9 @@ struct TracingData {
 /// Of damaged data, the formats before the damage.
 [[nodiscard]] TracingData decode_tracing_data(Bytes bytes);
 [[nodiscard]] ByteBuffer encode_tracing_data(const TracingData& data);
+
+/// perf refuses a whole file if one tracepoint lacks a format, and simpleperf stores none for those whose fields it
+/// does not sample. This is the recording's tracing data with a format of no fields for each of them.
+[[nodiscard]] ByteBuffer tracing_data_that_perf_accepts(const RecordingInfo& info);
 
 }  // namespace regprof

@@ -88,6 +88,20 @@ TEST(Writer, AFinishedFileHasItsNamesAndOpensInPerf) {
   }
 }
 
+TEST(Writer, ATracepointWithoutAFormatOpensInPerf) {
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  RecordingInfo info = full_info();
+  info.events[1].attr.type = PERF_TYPE_TRACEPOINT;
+  info.events[1].attr.config = 91;
+  info.events[1].name = "sched:sched_switch";
+  const std::string path =
+      folder.write("out", write_recording(info, {}, [&](RecordingWriter& writer) { write_two_events(writer, info); }));
+  const std::string script = output_of({"perf", "script", "-F", "event", "-i", path});
+  EXPECT_EQ(std::ranges::count(lines_of(script), "sched:sched_switch:"), 50);
+  EXPECT_EQ(read_path(path).info.events.at(1).name, "sched:sched_switch");
+}
+
 TEST(Writer, PerfCountsEverySampleOfManyCompressedRecords) {
   REQUIRE_PROGRAM("perf");
   std::mt19937_64 random(1);
