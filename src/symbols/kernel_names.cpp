@@ -193,12 +193,14 @@ Naming KernelNames::name(const Frame& frame) {
 
 void KernelNames::warn_of_missing_names() {
   if (options_.is_guest) return;
-  context_.diagnostics.warn(
-      is_running_kernel_
-          ? "kernel functions have no names, because /proc/kallsyms hides its addresses. Run regprof as root, or set "
-            "kernel.kptr_restrict to 0."
-          : "kernel functions have no names, because the recording is of another kernel. Pass that kernel's "
-            "--kallsyms or --vmlinux.");
+  std::string_view cause = "the recording is of another kernel. Pass that kernel's --kallsyms or --vmlinux.";
+  if (is_running_kernel_) {
+    cause = "/proc/kallsyms hides its addresses. Run regprof as root, or set kernel.kptr_restrict to 0.";
+  } else if (build_id_.empty() && info_.kernel_release.empty()) {
+    // perf names the kernel only as it finishes a file.
+    cause = "the recording does not say which kernel it is of. If it is this one, pass --kallsyms /proc/kallsyms.";
+  }
+  context_.diagnostics.warn(fmt::format("kernel functions have no names, because {}", cause));
 }
 
 }  // namespace regprof

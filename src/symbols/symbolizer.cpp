@@ -136,6 +136,18 @@ struct Symbolizer::State {
     return *(by_code[CodeKey(frame)] = &location);
   }
 
+  /// simpleperf's own names for JIT code are in sections that regprof does not write.
+  void store_embedded_jit_names(StoredNames& names) {
+    for (const auto& [pid, frame] : std::exchange(remembered_for_embedded, {})) {
+      const Address address = frame.lookup_address();
+      if (!sources.jit_table(pid).history_of(address).empty()) continue;
+      const Naming naming = sources.embedded().name_jit_code(frame, pid);
+      if (!naming.bytes_into_function) continue;
+      names.jit[pid].add({.range = {address - *naming.bytes_into_function, address + 1},
+                          .name = std::string(naming.chain.back().function)});
+    }
+  }
+
   void store_jit_names(StoredNames& names) {
     sources.jit().update();
     std::map<std::uint32_t, std::vector<std::uint32_t>> hit_by_pid;
@@ -148,6 +160,7 @@ struct Symbolizer::State {
       indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
       for (const std::uint32_t index : indices) names.jit[pid].add(sources.jit_table(pid).functions()[index]);
     }
+    store_embedded_jit_names(names);
     sources.jit().forget_finished();
     by_jit_function.clear();
   }
@@ -170,6 +183,7 @@ struct Symbolizer::State {
   absl::flat_hash_set<CodeKey> remembered_keys;
   std::vector<Frame> remembered;
   absl::flat_hash_set<std::pair<std::uint32_t, Address>> remembered_jit;
+  std::vector<std::pair<std::uint32_t, Frame>> remembered_for_embedded;
 };
 
 Symbolizer::Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinder& unwinder, Diagnostics& diagnostics)
@@ -204,6 +218,7 @@ void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
   } else if (state_->remembered_jit.emplace(owner.pid, frame.lookup_address()).second) {
     // A forked child has JIT code without ever mapping any, and its files must be found while it runs.
     std::ignore = state_->sources.jit_table(owner.pid);
+    if (!state_->info.embedded_symbols.empty()) state_->remembered_for_embedded.emplace_back(owner.pid, frame);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
@@ -134,6 +135,46 @@ TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
   output_of(command);
   EXPECT_NE(regprof_output({"script", "-i", folder / "out"}).find("filename=/bin/true"), std::string::npos);
   expect_same_as_perf(folder / "out", {"-F", "tid,time,trace"});
+}
+
+TEST(Script, NamesThatSimpleperfEmbeddedForJitCodeSurviveAnExport) {
+  REQUIRE_TEST_DATA();
+  const TempDir folder;
+  const std::string original = corpus_file("simpleperf/perf_with_generic_git_symbols.data");
+  regprof_output({"export", "--format", "perf", "-i", original, "-o", folder / "exported"});
+  const std::string exported = regprof_output({"script", "-i", folder / "exported"});
+  EXPECT_NE(exported.find("generic_jit_symbol_one"), std::string::npos);
+  EXPECT_TRUE(exported == regprof_output({"script", "-i", original}));
+}
+
+TEST(Script, ACutOffFileIsNotSaidToBeOfAnotherKernel) {
+  REQUIRE_TEST_DATA();
+  const TempDir folder;
+  const std::string original = corpus_file("quipper/perf.data.callgraph-3.8");
+  const std::string whole = read_file(original).value();
+  const std::string cut = folder.write("cut", whole.substr(0, whole.size() * 3 / 4));
+  EXPECT_NE(run_regprof({"script", "-i", original}).err.find("is of another kernel"), std::string::npos);
+  EXPECT_NE(run_regprof({"script", "-i", cut}).err.find("does not say which kernel"), std::string::npos);
+}
+
+TEST(Script, PrintsTheCallersThatPerfTakesFromBranchRecords) {
+  REQUIRE_TEST_DATA();
+  REQUIRE_PROGRAM("perf");
+  // perf's leaf is where the innermost call went, and ours is the sample's IP, so only the outer end is compared.
+  const auto outermost_frames = [](const std::string& script) {
+    std::vector<std::string> frames;
+    for (std::size_t end = script.find("\n\n"); end != std::string::npos; end = script.find("\n\n", end + 2)) {
+      const std::size_t start = script.rfind('\n', end - 1);
+      frames.push_back(script.substr(start, end - start));
+    }
+    // The first eight samples have no branch records.
+    frames.erase(frames.begin(), frames.begin() + std::min<std::ptrdiff_t>(8, std::ssize(frames)));
+    return frames;
+  };
+  const std::string path = corpus_file("perfparser/vector_static_gcc.perf.lbr.data");
+  const auto ours = outermost_frames(regprof_output({"script", "-F", "tid,ip", "-i", path}));
+  EXPECT_EQ(ours.size(), 21U);
+  EXPECT_EQ(ours, outermost_frames(output_of({"perf", "script", "-f", "-F", "tid,ip", "-i", path})));
 }
 
 TEST(Script, AnUnknownFieldIsAWrongCommandLine) {
