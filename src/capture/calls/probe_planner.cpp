@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "capture/calls/entry_caveats.h"
 #include "symbols/demangle.h"
 
 namespace regprof {
@@ -155,6 +156,8 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
     diagnostics_.notice(fmt::format("{} names several functions in {}; all are counted, {} among them", typed,
                                     file_name_of(candidate.holder), printable(demangle(symbol.name))));
   }
+
+  for (const std::string& caveat : entry_caveats(symbol, site)) diagnostics_.warn(fmt::format("{} {}", typed, caveat));
 
   std::set<ElfAddress> entries{symbol.range.start};
   if (symbol.is_ifunc) {
