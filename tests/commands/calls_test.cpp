@@ -149,6 +149,26 @@ TEST_P(RecordedCalls, LeaveSignalsAndTheExitStatusAlone) {
   EXPECT_EQ(result.status, 42) << result.err;
 }
 
+TEST_P(RecordedCalls, GoOnAfterAnExecByAThreadThatIsNotTheFirst) {
+  // The duration only ends a recording whose target stays stopped.
+  record_well({"--duration", "30s", "--call", "work", scenes(), "thread-exec"});
+  const ValueTable table = values("1", "work");
+  EXPECT_EQ(table.from("exec_plain_scene"), (CountsByValue{{1, 1}}));
+  EXPECT_EQ(table.from("main"), (CountsByValue{{1, 2}}));
+}
+
+#ifdef __x86_64__
+TEST_P(RecordedCalls, BreakNoWaitWithOccasionalIgnoredSignals) { record_well({"--call", "work", scenes(), "waits"}); }
+
+TEST_P(RecordedCalls, WarnWhereAHitIsNotAPlainCall) {
+  const std::string messages =
+      record_well({"--call", "count_down", "--call", "copy", "--call", "work", scenes(), "plain"});
+  EXPECT_EQ(messages.find("count_down jumps back") != std::string::npos, !GetParam().is_32_bit) << messages;
+  EXPECT_EQ(messages.find("copy is local") != std::string::npos, GetParam().is_32_bit) << messages;
+  EXPECT_EQ(messages.find("warning: work"), std::string::npos) << messages;
+}
+#endif
+
 TEST_P(RecordedCalls, LeaveTheTargetRunningWhenRegprofIsKilled) {
   const std::string script = R"("$@" > "$0/out"; echo "status $?" >> "$0/out")";
   Subprocess recorder = start_recording({"--call", "plugin_pick", "--", "sh", "-c", script, dir_.path(), scenes(),

@@ -114,6 +114,31 @@ static int check_signals(void) {
   return waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM ? 42 : 7;
 }
 
+static void* exec_plain_scene(void* unused) {
+  work(3);
+  execl("/proc/self/exe", arguments[0], "plain", (char*)NULL);
+  return unused;
+}
+
+/// Each child's SIGCHLD is ignored, so it must not end a wait. Returns the number that it did.
+static int count_broken_waits(void) {
+  const int waiter = epoll_create1(0);
+  int broken = 0;
+  for (int i = 0; i < 40; ++i) {
+    if (fork() == 0) _exit(usleep(2000));
+    struct epoll_event event;
+    broken += epoll_wait(waiter, &event, 1, 15) != 0;
+    wait(NULL);
+  }
+  return broken;
+}
+
+/// Its loop begins at its first instruction, except on i386, where it loads its argument first.
+OWN_FRAME void count_down(volatile int* left) {
+  while (--*left > 0) {
+  }
+}
+
 int main(int argc, char** argv) {
   arguments = argv;
   const char* scene = argc > 1 ? argv[1] : "";
@@ -121,6 +146,11 @@ int main(int argc, char** argv) {
   if (strcmp(scene, "blocked") == 0) use_plugins_with_signals_blocked();
   if (strcmp(scene, "attached") == 0) run_while_attached(argv[2]);
   if (strcmp(scene, "signals") == 0) return check_signals();
+  if (strcmp(scene, "waits") == 0) return count_broken_waits();
+  if (strcmp(scene, "thread-exec") == 0) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, exec_plain_scene, NULL) || pthread_join(thread, NULL);
+  }
   if (strcmp(scene, "endless") == 0) {
     use_plugins((void*)2);
     say("running");

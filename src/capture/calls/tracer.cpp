@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -33,6 +34,15 @@ bool is_trap_signal(std::uint32_t tid, int signal) {
   siginfo_t info{};
   return (signal == kQuietTrapSignal || signal == kInsistentTrapSignal) &&
          ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && info.si_code == POLL_IN;
+}
+
+/// How often the thread has gone to sleep or stopped.
+std::uint64_t sleeps_of(std::uint32_t tid) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", tid)).value_or("");
+  for (std::string_view line : lines_of(status)) {
+    if (take_word(line) == "voluntary_ctxt_switches:") return parse_unsigned(line).value_or(0);
+  }
+  return 0;
 }
 
 void block_all_signals_but_wake() {
@@ -63,6 +73,12 @@ bool stop_thread_on_event(int event_fd, std::uint32_t tid, bool must_stop) {
   const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(tid)};
   return fcntl(event_fd, F_SETSIG, must_stop ? kInsistentTrapSignal : kQuietTrapSignal) == 0 &&
          fcntl(event_fd, F_SETOWN_EX, &owner) == 0 && fcntl(event_fd, F_SETFL, O_ASYNC) == 0;
+}
+
+bool Tracer::Traced::may_restart_wait(std::uint64_t sleeps_now) {
+  // A wait that was repeated and cut short again has slept once and stopped once. More than that, and it had ended.
+  if (sleeps_now - std::exchange(sleeps, sleeps_now) > 2) restarted_waits = 0;
+  return ++restarted_waits % kMostRestartsInARow != 0;
 }
 
 int Tracer::start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
@@ -162,6 +178,10 @@ void Tracer::handle_stop(std::uint32_t tid, int status) {
   const auto [traced, is_new] = traced_.try_emplace(tid);
   if (const auto identity = is_new ? ThreadIdentity::read(tid) : std::nullopt) listener_.on_thread(*identity);
 
+  // After an exec has changed a thread's id, the kernel refuses every request until that stop is collected.
+  siginfo_t collected{};
+  if (event == PTRACE_EVENT_EXEC) waitid(P_PID, tid, &collected, WSTOPPED | WNOHANG | __WALL | __WNOTHREAD);
+
   auto thread = StoppedThread::read(tid);
   if (event == PTRACE_EVENT_EXEC) {
     // A thread that is not the leader takes the leader's id, and its own vanishes without an exit.
@@ -179,8 +199,7 @@ void Tracer::handle_stop(std::uint32_t tid, int status) {
     return;
   }
   // The kernel wakes a traced thread even for a signal that it ignores.
-  if (thread && thread->was_waiting() && ++traced->second.restarted_waits % kMostRestartsInARow != 0)
-    thread->restart_wait();
+  if (thread && thread->was_waiting() && traced->second.may_restart_wait(sleeps_of(tid))) thread->restart_wait();
   const int passed_on = event == 0 && !is_trap_signal(tid, signal) ? signal : 0;
   ptrace(thread && thread->is_stepping_over_breakpoint() ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, nullptr,
          static_cast<std::uintptr_t>(passed_on));

@@ -62,6 +62,10 @@ class Tracer {
     /// Its exit status is not ours to collect.
     bool is_our_child = false;
     unsigned restarted_waits = 0;
+    /// The kernel's count when a wait was last cut short.
+    std::uint64_t sleeps = 0;
+
+    [[nodiscard]] bool may_restart_wait(std::uint64_t sleeps_now);
   };
 
   int seize_all(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids);
