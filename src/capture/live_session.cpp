@@ -41,7 +41,6 @@ struct LiveSession::State {
         diagnostics(listener),
         kernel(probe_kernel()),
         target(options.target, options.user),
-        stop(options.handle_signals),
         stream(queue, options.data_addresses) {
     set_up_rings();
     const LayoutRules rules{options, kernel, bpf.has_value(), rings.front().samples->size()};
@@ -90,6 +89,8 @@ struct LiveSession::State {
   }
 
   void start() {
+    // Until now there was nothing to finish, and a signal had to be able to end a wait for a FIFO's reader.
+    if (options.handle_signals) stop.catch_signals();
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
     const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};

@@ -24,10 +24,13 @@ void on_stop_signal(int signal, siginfo_t* origin, void* /*context*/) {
 
 }  // namespace
 
-StopRequest::StopRequest(bool catch_signals) : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+StopRequest::StopRequest() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (!fd_) throw Error("cannot make an eventfd: " + errno_text(errno), "Raise `ulimit -n`.");
+}
+
+void StopRequest::catch_signals() {
   int unclaimed = -1;
-  if (!catch_signals || !signalled_fd.compare_exchange_strong(unclaimed, fd_.get())) return;
+  if (!signalled_fd.compare_exchange_strong(unclaimed, fd_.get())) return;
   was_signalled = false;
   sent_signal = 0;
 

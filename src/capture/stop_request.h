@@ -12,12 +12,13 @@ namespace regprof {
 /// A request to end the recording, from any thread or from a signal.
 class StopRequest {
  public:
-  /// Only one at a time catches signals.
-  explicit StopRequest(bool catch_signals);
+  StopRequest();
   StopRequest(const StopRequest&) = delete;
   StopRequest& operator=(const StopRequest&) = delete;
   ~StopRequest();
 
+  /// From now on, the signals that end a program raise it. Only one at a time catches them.
+  void catch_signals();
   void raise();
   /// Wakes the thread that waits, without asking it to stop.
   void nudge() const;
