@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/quantity.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
@@ -5,6 +9,15 @@
 
 namespace regprof {
 namespace {
+
+/// A command's own output would corrupt a recording that goes to standard output, so it goes to standard error, as
+/// under perf. Returns what was standard output, if `path` means that.
+FileDescriptor take_standard_output(const std::string& path) {
+  if (path != "-" && path != "/dev/stdout" && path != "/dev/fd/1") return {};
+  FileDescriptor taken(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+  if (taken) dup2(STDERR_FILENO, STDOUT_FILENO);
+  return taken;
+}
 
 class RecordCommand final : public Command {
  public:
@@ -34,7 +47,10 @@ class RecordCommand final : public Command {
     check_rotation();
     options_.capture = flags_.capture;
     options_.command_line = console.arguments;
-    const RecorderSummary summary = record_to_file(options_, console.diagnostics);
+    const FileDescriptor output = take_standard_output(options_.path);
+    if (output) options_.path = fmt::format("/dev/fd/{}", output.get());
+    RecorderSummary summary = record_to_file(options_, console.diagnostics);
+    if (output) summary.path = "standard output";
     report(summary, console.diagnostics);
     return summary.exit_status;
   }
