@@ -2,6 +2,7 @@
 
 #include "base/bounds.h"
 #include "unwind/code/landmarks.h"
+#include "unwind/exception_landing.h"
 #include "unwind/frame_state.h"
 #include "unwind/signal_frames.h"
 #include "unwind/site_cache.h"
@@ -25,6 +26,7 @@ class Walk {
       : space_(context.space),
         cache_(cache),
         frames_(frames),
+        landing_limit_(frames.size() + kLandingDepth),
         abi_(context.registers.info()),
         state_(context.registers, {context.stack, context.stack_start},
                {context.interrupted_stack, context.interrupted_stack_start}),
@@ -33,12 +35,23 @@ class Walk {
         segment_base_(context.segment_base) {}
 
   StackEnd run(bool has_sp) {
+    const StackEnd end = climb(has_sp);
+    if (!thrower_ || *thrower_ + 1 == frames_.size()) return end;
+    if (end != StackEnd::bad_frame && !has_lost_its_caller(abi_, frames_[*thrower_], frames_[*thrower_ + 1]))
+      return end;
+    frames_.resize(*thrower_ + 1);
+    return StackEnd::bad_frame;
+  }
+
+ private:
+  StackEnd climb(bool has_sp) {
     const Address leaf{(state_.pc() + segment_base_) & abi_.pointer_mask() & ~thumb_bit_};
     append(leaf, cache_.find(space_, abi_.abi, leaf, false), Via::sample, false);
     if (!has_sp) return StackEnd::no_user_state;
     while (site_.method != Site::Method::stop) {
       if (site_.follows_clone && is_new_thread()) return StackEnd::root;
       if (frames_.size() >= limits::kFramesPerStack) return StackEnd::frame_limit;
+      if (frames_.size() <= landing_limit_ && may_land_in_handler(site_.step)) thrower_ = frames_.size() - 1;
       const bool is_routine = site_.method == Site::Method::step && at_call_ && abi_.abi != Abi::x86_32;
       if (is_routine ? take(*site_.step) : leave_with_care()) continue;
       // A guess that fails its checks leaves the code as undescribed as it was.
@@ -48,7 +61,6 @@ class Walk {
     return site_.follows_clone && is_new_thread() ? StackEnd::root : site_.end;
   }
 
- private:
   void append(Address address, const MappedSite& found, Via via, bool at_call) {
     frames_.push_back({.address = address,
                        .module = found.module,
@@ -144,6 +156,9 @@ class Walk {
   const AddressSpace& space_;
   SiteCache& cache_;
   std::vector<Frame>& frames_;
+  std::size_t landing_limit_;
+  /// The index of a frame that may be about to land in an exception handler.
+  std::optional<std::size_t> thrower_;
   const AbiInfo& abi_;
   FrameState state_;
   std::uint64_t address_mask_;

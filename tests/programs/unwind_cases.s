@@ -80,5 +80,20 @@ in_vfork:
 	ret
 	.cfi_endproc
 
+_Unwind_Resume:
+	.cfi_startproc
+	push %rax
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rax, -16
+	hlt
+	.cfi_endproc
+
+throws:
+	.cfi_startproc
+	call _Unwind_Resume
+in_throws:
+	hlt
+	.cfi_endproc
+
 undescribed:
 	hlt

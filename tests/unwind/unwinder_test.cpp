@@ -132,6 +132,19 @@ TEST_F(MadeUpStack, JitFramesAreGuessesAndTablesTakeOverBeyondThem) {
   }
 }
 
+TEST_F(MadeUpStack, AHandlerThatIsAboutToBeEnteredIsNoCaller) {
+  const std::uint64_t resuming = at("_Unwind_Resume") + 1;
+  for (const char* true_caller : {"in_throws", "in_recursive"}) {
+    EXPECT_EQ(unwind(resuming, {0, at(true_caller), at("in_start")}), StackEnd::root);
+    EXPECT_EQ(frames_.size(), 3U);
+  }
+  // The return address is the handler's by now. Either it follows another call, or what lies above it is no frame.
+  EXPECT_EQ(unwind(resuming, {0, at("in_start")}), StackEnd::bad_frame);
+  EXPECT_EQ(frames_.size(), 1U);
+  EXPECT_EQ(unwind(resuming, {0, at("in_recursive"), at("in_recursive"), 7}), StackEnd::bad_frame);
+  EXPECT_EQ(frames_.size(), 1U);
+}
+
 TEST_F(MadeUpStack, NothingCachedOutlivesItsMapping) {
   EXPECT_EQ(unwind(at("recursive"), {at("in_start")}), StackEnd::root);
   space_.map({{{kBase}, {kBase + 0x10000}}, {}, &gone_});

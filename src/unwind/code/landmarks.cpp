@@ -114,6 +114,13 @@ bool follows_call(const Code& code, CodePosition position) {
   return code.is_thumb(position) ? follows_thumb_call(code, position - 1) : follows_arm_call(code, position);
 }
 
+std::optional<std::uint64_t> direct_call_target(const Code& code, std::uint64_t offset) {
+  const std::uint32_t word = code.u32(offset - 4);
+  if (code.is_x86() && code.u8(offset - 5) == 0xe8) return offset + sign_extend(word, 32);
+  if (code.abi->abi == Abi::arm64 && (word & 0xfc000000) == 0x94000000) return offset - 4 + 4 * sign_extend(word, 26);
+  return std::nullopt;
+}
+
 bool is_stack_bottom(const Code& code, std::uint64_t offset) {
   return std::ranges::any_of(kStackBottoms, [&](const StackBottom& bottom) {
     return bottom.abi == code.abi->abi && code.has(offset - bottom.before, bottom.pattern);
