@@ -6,7 +6,7 @@
  *     main outer signal_branch raise <libc> <signal frame> on_usr2 leaf_spin   (SA_SIGINFO)
  *  v  main outer vdso_branch clock_gettime <vdso>
  *  k  main outer syscall_branch syscall <kernel>
- *  and, between calls:  main outer now_ms clock_gettime <vdso>
+ *  and, between calls:  main outer now_ms clock_gettime <vdso> <kernel>
  * Any prefix of these is also a true stack.  No inlining, no tail calls. */
 #define _GNU_SOURCE
 #include <signal.h>
@@ -69,8 +69,8 @@ FN void syscall_branch(void) {
   NO_TAIL_CALL();
 }
 FN long long now_ms(void) {
-  struct timespec ts;
-  clock_gettime(CLOCK_MONOTONIC, &ts);
+  struct timespec ts; /* CPU time, so that a busy machine gives as many samples as an idle one. */
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ts);
   return ts.tv_sec * 1000LL + ts.tv_nsec / 1000000;
 }
 FN void outer(char branch, int ms) {

@@ -47,6 +47,7 @@ Disassembler::~Disassembler() {
   if (handle_ != 0) capstone().close(&handle_);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the state behind the handle.
 void Disassembler::use_att_syntax() {
   if (handle_ != 0) capstone().option(handle_, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 }

@@ -46,7 +46,8 @@ Finding advise_on_truncation(const Profile& profile) {
         "Record with `regprof record`, which copies as much of the stack as the kernel allows.");
   }
   return fix_by_recording(kind, "Stacks go on beyond the bytes that were copied, so their outer callers are missing.",
-                          "Record as root with `--capture bpf`, which copies whole stacks.");
+                          "Record as root with `--capture bpf`, which copies up to 2 MiB. If that was used, lower the "
+                          "rate with -F, since stacks are shortened under overload.");
 }
 
 Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
