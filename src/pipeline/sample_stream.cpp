@@ -145,10 +145,7 @@ void SampleStream::State::locate(const RawSample& raw, const Surroundings& aroun
     sample.branches.push_back({branch_end(raw.branches.from(index)), branch_end(raw.branches.to(index))});
   }
   if (!options.symbolize) return;
-  sample.locations.resize(sample.frames.size());
-  for (std::size_t index = 0; index < sample.frames.size(); ++index) {
-    sample.locations[index] = &symbolizer.locate(sample.frames[index], owner);
-  }
+  symbolizer.locate(sample.frames, owner, sample.locations);
   if (sample.notes.has(Note::skid) && !sample.ip && !sample.frames.empty())
     sample.locations[0] = &symbolizer.skid_stand_in();
 }

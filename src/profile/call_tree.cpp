@@ -10,7 +10,7 @@
 namespace regprof {
 namespace {
 
-/// Grows the tree with parents before their children, and then puts it in depth-first order.
+/// Grows the tree's bare shape with parents before their children, puts it in depth-first order, and then counts.
 class TreeBuilder {
  public:
   TreeBuilder(const Profile& profile, const Measure& measure, const TreeOptions& options)
@@ -19,9 +19,7 @@ class TreeBuilder {
         options_(options),
         entries_(profile, options),
         visit_of_(profile.stacks.size()) {
-    // About one of each for a stack. Pages that stay unused cost nothing, but growing would copy them all.
-    nodes_.reserve(2 * profile.stacks.size());
-    visits_.reserve(2 * profile.stacks.size());
+    visits_.reserve(profile.stacks.size());
     for (EventId event = 0; event < profile.events.size(); ++event) {
       has_running_ |= measure.includes(event) && profile.events[event].role != EventRole::off_cpu;
     }
@@ -34,17 +32,25 @@ class TreeBuilder {
     }
     // With the rows of one base together, each stack is laid on each base once.
     std::ranges::sort(placed);
-    for (const auto& [base, row] : placed) add(base, *row);
-    count_traits();
-    for (std::size_t node = nodes_.size() - 1; node > 0; --node)
-      nodes_[nodes_[node].parent].total += nodes_[node].total;
+    for (auto& [node, row] : placed) node = add(node, *row);
 
-    CallTree tree{entries_.take(), {}};
-    tree.nodes = in_depth_first_order(tree.entries);
+    CallTree tree{entries_.take(), std::vector<CallNode>(nodes_.size())};
+    put_in_depth_first_order(tree);
+    for (const auto& [leaf, row] : placed) count_row(*row, tree.nodes[nodes_[leaf].place]);
+    count_traits(tree);
+    for (std::size_t node = tree.nodes.size() - 1; node > 0; --node) {
+      tree.nodes[tree.nodes[node].parent].total += tree.nodes[node].total;
+    }
     return tree;
   }
 
  private:
+  struct Node {
+    EntryId entry = 0;
+    NodeId parent = 0;
+    /// In the finished tree.
+    NodeId place = 0;
+  };
   /// One stack laid on one base.
   struct Visit {
     NodeId base = 0;
@@ -57,7 +63,7 @@ class TreeBuilder {
   NodeId child(NodeId parent, EntryId entry) {
     if (options_.grouping == Grouping::module && nodes_[parent].entry == entry) return parent;
     const auto [node, is_new] = children_.child(parent, entry);
-    if (is_new) nodes_.push_back({.entry = entry, .parent = parent, .depth = nodes_[parent].depth + 1});
+    if (is_new) nodes_.push_back({.entry = entry, .parent = parent});
     return node;
   }
 
@@ -67,24 +73,30 @@ class TreeBuilder {
     return is_broken(row.end) && !is_by_task(options_.grouping) ? child(base, entries_.of_gap(row.end)) : base;
   }
 
-  void add(NodeId base, const ProfileRow& row) {
-    const bool is_waiting = profile_.events[row.event].role == EventRole::off_cpu;
-    const Amount amount = measure_.amount_of(row);
+  [[nodiscard]] bool waits(const ProfileRow& row) const {
+    return profile_.events[row.event].role == EventRole::off_cpu;
+  }
+
+  /// Returns the row's leaf.
+  NodeId add(NodeId base, const ProfileRow& row) {
+    const bool is_waiting = waits(row);
     NodeId leaf = base;
     if (!is_by_task(options_.grouping) && row.stack == kEmptyStack) {
       leaf = child(base, entries_.of_empty_stack());
     } else if (!is_by_task(options_.grouping)) {
       const std::uint32_t visit =
           lay(base, is_waiting && options_.charge_waits_to_user ? user_part(row.stack) : row.stack);
-      visits_[visit].samples += amount.samples;
+      visits_[visit].samples += row.amount.samples;
       leaf = visits_[visit].node;
     }
-    if (is_waiting && has_running_ && options_.label_stacks) leaf = child(leaf, entries_.of_waiting());
+    return is_waiting && has_running_ && options_.label_stacks ? child(leaf, entries_.of_waiting()) : leaf;
+  }
 
-    CallNode& node = nodes_[leaf];
+  void count_row(const ProfileRow& row, CallNode& node) const {
+    const Amount amount = measure_.amount_of(row);
     node.self += amount;
     node.total += amount;
-    if (is_waiting) node.waiting += amount.weight;
+    if (waits(row)) node.waiting += amount.weight;
     if (row.notes.any_correction()) node.corrected += amount.samples;
   }
 
@@ -114,15 +126,15 @@ class TreeBuilder {
     return visit;
   }
 
-  void count_traits() {
+  void count_traits(CallTree& tree) {
     for (std::size_t index = visits_.size() - 1; index > 0; --index) {
       const Visit& visit = visits_[index];
       visits_[visit.caller].samples += visit.samples;
       const NodeId caller = visit.caller == 0 ? visit.base : visits_[visit.caller].node;
       const bool is_guessed = is_guess(profile_.frames[visit.frame].via);
       for (NodeId node = visit.node; node != caller; node = nodes_[node].parent) {
-        if (is_guessed) nodes_[node].guessed += visit.samples;
-        if (nodes_[node].parent != caller) nodes_[node].inlined += visit.samples;
+        if (is_guessed) tree.nodes[nodes_[node].place].guessed += visit.samples;
+        if (nodes_[node].parent != caller) tree.nodes[nodes_[node].place].inlined += visit.samples;
       }
     }
   }
@@ -144,24 +156,20 @@ class TreeBuilder {
     return order;
   }
 
-  [[nodiscard]] std::vector<CallNode> in_depth_first_order(const std::vector<Entry>& entries) const {
+  void put_in_depth_first_order(CallTree& tree) {
     std::vector<std::uint32_t> sizes(nodes_.size(), 1);
     for (std::size_t node = nodes_.size() - 1; node > 0; --node) sizes[nodes_[node].parent] += sizes[node];
 
-    std::vector<CallNode> result(nodes_.size());
-    std::vector<NodeId> places(nodes_.size());
-    result[CallTree::kRoot] = nodes_[CallTree::kRoot];
-    result[CallTree::kRoot].end = 1;
+    tree.nodes[CallTree::kRoot].end = 1;
     // A parent has its place before its children get theirs.
-    for (const NodeId node : by_parent_and_name(entries)) {
-      const NodeId parent = places[nodes_[node].parent];
-      const NodeId place = places[node] = result[parent].end;
-      result[parent].end += sizes[node];
-      result[place] = nodes_[node];
-      result[place].parent = parent;
-      result[place].end = place + 1;
+    for (const NodeId id : by_parent_and_name(tree.entries)) {
+      Node& node = nodes_[id];
+      const NodeId above = nodes_[node.parent].place;
+      CallNode& parent = tree.nodes[above];
+      node.place = parent.end;
+      parent.end += sizes[id];
+      tree.nodes[node.place] = {.entry = node.entry, .parent = above, .end = node.place + 1, .depth = parent.depth + 1};
     }
-    return result;
   }
 
   const Profile& profile_;
@@ -169,7 +177,7 @@ class TreeBuilder {
   const TreeOptions& options_;
   bool has_running_ = false;
   EntryTable entries_;
-  std::vector<CallNode> nodes_{CallNode{}};
+  std::vector<Node> nodes_{Node{}};
   TrieEdges children_;
   /// The first stands for no visit.
   std::vector<Visit> visits_{Visit{}};

@@ -37,6 +37,10 @@ ProfileEvent describe_event(const Event& event, const std::string& custom_unit) 
   return result;
 }
 
+using RowKey = std::tuple<EventId, ThreadId, StackId, std::uint16_t, StackEnd>;
+
+RowKey row_key(const ProfileRow& row) { return {row.event, row.thread, row.stack, row.notes.bits, row.end}; }
+
 void count_sample(SampleCounts& counts, const Sample& sample) {
   ++counts.samples;
   ++counts.modes.at(static_cast<std::size_t>(sample.mode));
@@ -74,7 +78,23 @@ struct ProfileBuilder::State {
   std::vector<std::uint64_t> rates;
   ThreadId last_thread = 0;
   absl::flat_hash_map<std::tuple<std::uint32_t, OptionalId, OptionalId, std::string>, ThreadId> threads;
-  absl::flat_hash_map<std::tuple<EventId, ThreadId, StackId, std::uint16_t, StackEnd>, std::uint32_t> rows;
+  /// By StackId. Most stacks have one row at most, which then needs no hash table.
+  std::vector<std::uint32_t> first_rows;
+  absl::flat_hash_map<RowKey, std::uint32_t> other_rows;
+
+  std::uint32_t row_id(const ProfileRow& row) {
+    constexpr std::uint32_t kNoRow = UINT32_MAX;
+    const std::uint32_t fresh = next_id(profile.rows);
+    first_rows.resize(profile.stacks.size(), kNoRow);
+    std::uint32_t id = first_rows[row.stack];
+    if (id == kNoRow) {
+      id = first_rows[row.stack] = fresh;
+    } else if (row_key(profile.rows[id]) != row_key(row)) {
+      id = other_rows.try_emplace(row_key(row), fresh).first->second;
+    }
+    if (id == fresh) profile.rows.push_back(row);
+    return id;
+  }
 
   /// A pipe can announce events at any time.
   void learn_events() {
@@ -155,11 +175,9 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   Profile& profile = state.profile;
   const ProfileRow row{state.event_id(*sample.event), state.thread_id(sample), state.stacks.intern(sample),
                        sample.notes, sample.stack_end};
-  const auto [entry, is_new] =
-      state.rows.try_emplace({row.event, row.thread, row.stack, row.notes.bits, row.end}, next_id(profile.rows));
-  if (is_new) profile.rows.push_back(row);
+  const std::uint32_t id = state.row_id(row);
 
-  profile.rows[entry->second].amount += {1, weight};
+  profile.rows[id].amount += {1, weight};
   profile.events[row.event].total += {1, weight};
   count_sample(profile.counts, sample);
   if (const auto time = sample.origin.time_ns) {
@@ -168,9 +186,9 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }
   if (state.options.timeline) {
-    profile.timeline.push_back({sample.origin.time_ns.value_or(0), weight, entry->second, sample.origin.cpu});
+    profile.timeline.push_back({sample.origin.time_ns.value_or(0), weight, id, sample.origin.cpu});
   }
-  return entry->second;
+  return id;
 }
 
 void ProfileBuilder::count_filtered_out() { ++state_->profile.counts.filtered_out; }

@@ -10,11 +10,16 @@ void StackInterner::forget_stream() {
 }
 
 StackId StackInterner::intern(const Sample& sample) {
+  // In a pass of their own, the frames' cache misses overlap.
   const std::size_t size = sample.locations.size();
+  root_first_.resize(size);
+  for (std::size_t index = size; index-- > 0;) {
+    root_first_[size - 1 - index] = frame_id(sample.frames[index], *sample.locations[index]);
+  }
+
   StackId stack = kEmptyStack;
   for (std::size_t depth = 0; depth < size; ++depth) {
-    const std::size_t index = size - 1 - depth;
-    const FrameId frame = frame_id(sample.frames[index], *sample.locations[index]);
+    const FrameId frame = root_first_[depth];
     if (depth >= last_path_.size() || last_path_[depth].frame != frame) {
       last_path_.resize(depth);
       last_path_.push_back({frame, callee_id(stack, frame)});

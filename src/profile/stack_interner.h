@@ -55,6 +55,7 @@ class StackInterner {
   bool by_address_;
   /// By Location::id.
   std::vector<Slot> slots_;
+  std::vector<FrameId> root_first_;
   /// The last stack from its root. Most of the next one is the same, and needs no search.
   std::vector<Step> last_path_;
   absl::flat_hash_map<const Module*, ModuleId> stream_modules_;

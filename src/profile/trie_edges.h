@@ -20,6 +20,8 @@ class TrieEdges {
   /// Makes the child if there is none with this label.
   Child child(std::uint32_t parent, std::uint32_t label) {
     const std::uint32_t fresh = next_id(first_edges_);
+    // Both tables are larger than the CPU's cache, so wait for them at once.
+    other_edges_.prefetch({parent, label});
     Edge& first = first_edges_[parent];
     if (first.node == 0) first = {label, fresh};
     const std::uint32_t node =

@@ -196,6 +196,17 @@ const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
   return known != state_->by_code.end() ? *known->second : state_->locate_new(frame, owner);
 }
 
+void Symbolizer::locate(std::span<const Frame> stack, FrameOwner owner, std::vector<const Location*>& locations) {
+  // The frames near the root are those of the last stack, but the others are seldom in the CPU's cache.
+  constexpr std::size_t kColdFrames = 12;
+  for (const Frame& frame : stack.first(std::min(stack.size(), kColdFrames))) state_->by_code.prefetch(CodeKey(frame));
+  locations.resize(stack.size());
+  for (std::size_t index = 0; index < stack.size(); ++index) {
+    locations[index] = &locate(stack[index], owner);
+    __builtin_prefetch(locations[index]);
+  }
+}
+
 const Location& Symbolizer::skid_stand_in() {
   if (state_->skid == nullptr) state_->skid = &state_->location_for({}, {.chain = {{.function = "[skid]"}}});
   return *state_->skid;

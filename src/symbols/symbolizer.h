@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,8 @@ class Symbolizer {
   ~Symbolizer();
 
   const Location& locate(const Frame& frame, FrameOwner owner);
+  /// One for each frame. The leaf comes first.
+  void locate(std::span<const Frame> stack, FrameOwner owner, std::vector<const Location*>& locations);
   /// "[skid]": what a skidded sample is charged to when nothing tells where its task was.
   const Location& skid_stand_in();
 

@@ -5,6 +5,7 @@
 
 #include "abi/register_set.h"
 #include "base/address.h"
+#include "base/prefetch.h"
 #include "unwind/step.h"
 
 namespace regprof::unwind {
@@ -75,10 +76,7 @@ class FrameState {
     const std::uint64_t offset = address - stack_.start.value;
     if (offset >= word_offsets_) return false;
     const std::byte* at = stack_.bytes.data() + offset;
-    if (word_offsets_ - offset > kPrefetchBytes) {
-      __builtin_prefetch(at + kPrefetchBytes);
-      __builtin_prefetch(at + kPrefetchBytes - 64);
-    }
+    prefetch(stack_.bytes, offset + kPrefetchBytes - 192, 192);
     word = abi_->pointer_bytes == 8 ? load<std::uint64_t>(at, std::endian::little)
                                     : load<std::uint32_t>(at, std::endian::little);
     return true;

@@ -41,6 +41,20 @@ TEST(ProfileBuilder, RepeatedStacksTakeNoMoreRoom) {
   EXPECT_TRUE(profile.timeline.empty());
 }
 
+TEST(ProfileBuilder, WithoutAddressesMergesOnlyFramesThatReadTheSame) {
+  SampleMaker maker(BuildOptions{.addresses = false});
+  maker.add({"main", "a"});
+  maker.make({"main", "a"});
+  for (Frame& frame : maker.next.frames) frame.offset = frame.offset + 100;
+  maker.builder.add(maker.next);
+  maker.add({"main", MadeFrame::inlining("a", "b")}).add({"main", MadeFrame::inlining("a", "c")});
+  maker.add({"main", {"a", Via::frame_pointer}}).add({"main", {"a", Mode::kernel}});
+  const Profile profile = maker.finish();
+  EXPECT_EQ(profile.frames.size(), 6);
+  ASSERT_EQ(profile.rows.size(), 5);
+  EXPECT_EQ(profile.rows[0].amount.samples, 2);
+}
+
 TEST(ProfileBuilder, MergesByNameThoughStreamsNumberTheirLocationsDifferently) {
   SampleMaker first;
   SampleMaker second;

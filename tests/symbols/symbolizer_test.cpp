@@ -80,6 +80,20 @@ TEST_F(Names, OfAReturnAddressAreThoseOfItsCall) {
   EXPECT_EQ(&session.locate(frame), &session.locate(session.frame_in(app, truth.call_offset)));
 }
 
+TEST_F(Names, AreSharedWithinAFunctionButNotAcrossInlinedCalls) {
+  const TrueInlineStack truth = build_inlined();
+  session.options = {.lines = false, .shares_locations = true};
+  const Location& call = session.locate(session.frame_in(app, truth.call_offset));
+  ASSERT_GT(call.chain.size(), 1);
+  EXPECT_NE(&session.locate(session.frame_in(app, call.function_start.value().value)), &call);
+
+  NamingSession flat;
+  flat.options = {.inlines = false, .lines = false, .shares_locations = true};
+  const Location& holder = flat.locate(flat.frame_in(app, truth.call_offset));
+  EXPECT_EQ(&flat.locate(flat.frame_in(app, holder.function_start.value().value)), &holder);
+  EXPECT_NE(&flat.locate(flat.frame_in(app, holder.function_start.value().value - 1)), &holder);
+}
+
 TEST_F(Names, WithoutInlinesAreAtTheOutermostCall) {
   const TrueInlineStack truth = build_inlined();
   session.options.inlines = false;
