@@ -1,7 +1,5 @@
 #include "base/build_id.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace regprof {
@@ -11,8 +9,13 @@ BuildId::BuildId(Bytes bytes) : size_(static_cast<std::uint8_t>(std::min(bytes.s
 }
 
 std::string BuildId::hex() const {
+  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;
-  for (const std::byte byte : bytes()) text += fmt::format("{:02x}", std::to_integer<unsigned>(byte));
+  text.reserve(2 * bytes().size());
+  for (const std::byte byte : bytes()) {
+    text += kDigits[std::to_integer<std::size_t>(byte) / 16];
+    text += kDigits[std::to_integer<std::size_t>(byte) % 16];
+  }
   return text;
 }
 

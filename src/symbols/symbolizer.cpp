@@ -235,7 +235,12 @@ void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
 
 ByteBuffer Symbolizer::store_names() {
   StoredNames names;
-  for (const Frame& frame : std::exchange(state_->remembered, {})) state_->sources.store(frame, names);
+  // In address order, each search goes through tables that the last one left in the CPU's cache.
+  std::vector<Frame> frames = std::exchange(state_->remembered, {});
+  std::ranges::stable_sort(frames, {}, [](const Frame& frame) {
+    return std::pair(frame.module != nullptr ? frame.module->id() : 0, frame.offset.value);
+  });
+  for (const Frame& frame : frames) state_->sources.store(frame, names);
   state_->remembered_keys.clear();
   state_->store_jit_names(names);
   return names.encode();
