@@ -128,7 +128,8 @@ Launcher::Launcher(const std::vector<std::string>& command, const std::string& u
   const bool is_connected = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0;
   channel_ = FileDescriptor(ends[0]);
   const FileDescriptor child_end(ends[1]);
-  if (!is_connected || (pid_ = fork()) < 0) {
+  pid_ = is_connected ? fork() : -1;
+  if (pid_ < 0) {
     throw Error("cannot start a process: " + errno_text(errno), "Check `ulimit -u`, `ulimit -n` and free memory.");
   }
   if (pid_ == 0) {
