@@ -66,7 +66,8 @@ def pipe(runs: int) -> None:
 
 def build_large_program() -> float:
     """Links copies of one template-heavy unit, and runs them all. Returns the megabytes of DWARF."""
-    output(["g++", "-std=c++20", "-O2", "-g", "-c", str(PROJECT / "benchmarks/large_unit.cpp"), "-o", "unit.o"])
+    source = str(PROJECT / "benchmarks/large_unit.cpp")
+    output(["g++", "-std=c++20", "-O2", "-g", "-fno-gnu-unique", "-c", source, "-o", "unit.o"])
     # Without its section groups, the linker cannot fold the copies into one.
     output(["ld", "-r", "--force-group-allocation", "unit.o", "-o", "whole.o"])
     sizes = [line.split() for line in output(["size", "-A", "whole.o"]).splitlines()]
