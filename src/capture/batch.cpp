@@ -66,6 +66,8 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
   if (has_registers && state != nullptr) {
     const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
     if (has_all_slots) entry.registers = append_slots(state->registers, sample->user_regs.mask);
+  }
+  if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
     entry.has_stack = true;
     entry.stack = append(at_most(state->stack, most_stack_bytes));
     entry.stack_capacity = entry.stack.size;

@@ -91,7 +91,7 @@ void BpfCapture::connect(const std::vector<CpuRings>& rings, Subject writer) {
       throw bpf_failure("the BPF program's output cannot be set", errno);
     }
     stack_flow& flow = flows_[static_cast<std::size_t>(ring.cpu)];
-    flow.ring_budget_bytes = ring.samples->size() / 4 * 3;
+    flow.ring_budget_bytes = ring.samples->size() / 8 * 5;
     flow.bytes_per_microsecond = kSoftwareBytesPerMicrosecond;
     outputs_.push_back(std::move(output));
   }

@@ -96,14 +96,17 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
   if (!wants_stack(event, options)) return attr;
   // A precise event can replace the ip among the registers. The chain's first user entry is the one that fits sp.
   attr.exclude_callchain_user = attr.precise_ip == 0;
-  if (!takes_stack_by_bpf(event)) {
-    attr.sample_type |= PERF_SAMPLE_STACK_USER;
-    attr.sample_stack_user = dump_bytes(attr, *this);
-    if (event.role == EventRole::call && options.stack_bytes == 0) {
-      // Calls come in bursts, and a dump takes its full size in the ring however little of it is live.
-      const std::uint64_t share = std::max<std::uint64_t>(ring_bytes / 128, 8192);
-      attr.sample_stack_user = static_cast<std::uint32_t>(std::min<std::uint64_t>(attr.sample_stack_user, share));
-    }
+  if (takes_stack_by_bpf(event) && event.role != EventRole::call) return attr;
+  attr.sample_type |= PERF_SAMPLE_STACK_USER;
+  attr.sample_stack_user = dump_bytes(attr, *this);
+  if (event.role != EventRole::call) return attr;
+  if (takes_stack_by_bpf(event)) {
+    // The program sends no stack when the ring is nearly full, or when the kernel preempts it.
+    attr.sample_stack_user = std::min(attr.sample_stack_user, kLeastCallStackBytes);
+  } else if (options.stack_bytes == 0) {
+    // Calls come in bursts, and a dump takes its full size in the ring however little of it is live.
+    const std::uint64_t share = std::max<std::uint64_t>(ring_bytes / 128, 8192);
+    attr.sample_stack_user = static_cast<std::uint32_t>(std::min<std::uint64_t>(attr.sample_stack_user, share));
   }
   return attr;
 }

@@ -15,6 +15,9 @@ inline constexpr std::uint64_t kCommonFields =
 /// The kernel's largest stack dump.
 inline constexpr std::uint32_t kMostDumpBytes = 65528;
 
+/// Under any pressure, a call keeps this much of its stack: its return address and the arguments there.
+inline constexpr std::uint32_t kLeastCallStackBytes = 128;
+
 /// What decides an event's fields, besides the event.
 struct LayoutRules {
   const CaptureOptions& options;

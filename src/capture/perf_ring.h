@@ -29,6 +29,8 @@ class PerfRing {
   /// The oldest record, valid until the next call. Empty if there is none.
   [[nodiscard]] Bytes front();
   void pop(Bytes record) { tail_ += record.size(); }
+  /// Since the last `release`.
+  [[nodiscard]] std::size_t popped_bytes() const { return tail_ - released_; }
   /// Gives the space of the popped records back. Returns the least room that the kernel has had since the last call.
   std::size_t release();
 

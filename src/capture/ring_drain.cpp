@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "capture/event_layout.h"
 #include "capture/procfs.h"
 #include "format/record_codec.h"
 
@@ -13,8 +14,8 @@ namespace {
 constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
 /// A closed event's last record can lie behind a later one in its ring, and so wait for another round.
 constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;
-/// However full the queue is, a call keeps its return address and the arguments on its stack.
-constexpr std::size_t kLeastCallStackBytes = 64;
+/// A long pass gives room back as it goes, each time that it has read this part of a ring.
+constexpr std::size_t kReleasesPerRing = 16;
 
 }  // namespace
 
@@ -95,6 +96,10 @@ void RingDrain::take_tracking(PerfRing& ring, Batch& batch) {
 
 void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& batch) {
   PerfRing& ring = *rings.samples;
+  const auto give_room_back = [&] {
+    ring.release();
+    if (bpf_ != nullptr) bpf_->acknowledge(rings.cpu, joiner.received_bytes());
+  };
   ring.refresh();
   for (Bytes bytes = ring.front(); !bytes.empty(); bytes = ring.front()) {
     if (const Source* source = decode(bytes, batch, false, &joiner)) {
@@ -106,15 +111,15 @@ void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& 
       if (limits_.admits_samples(queued)) {
         const bool is_call = source->channel->written.role == EventRole::call;
         batch.add(*source, bytes, record_, state,
-                  std::max(limits_.most_stack_bytes(queued), is_call ? kLeastCallStackBytes : 0));
+                  std::max<std::size_t>(limits_.most_stack_bytes(queued), is_call ? kLeastCallStackBytes : 0));
       } else if (sample != nullptr) {
         ++batch.lost_samples;
       }
     }
     ring.pop(bytes);
+    if (ring.popped_bytes() >= ring.size() / kReleasesPerRing) give_room_back();
   }
-  ring.release();
-  if (bpf_ != nullptr) bpf_->acknowledge(rings.cpu, joiner.received_bytes());
+  give_room_back();
 }
 
 }  // namespace regprof

@@ -97,6 +97,15 @@ TEST_P(RecordedCalls, SamplesAndLossesAddUpUnderOverload) {
   EXPECT_EQ(table.samples + table.lost, 3U * 500 * 6);
 }
 
+TEST_P(RecordedCalls, KeepTheirCallersWhenStacksGiveWay) {
+  // Nothing empties the ring while the recorder is stopped, so stacks are shortened, and then samples are lost.
+  const std::string program = build("tests/programs/stalled_calls.c", "stalled_calls");
+  record_well({"-m", "256", "--call", "work", program, "5000"});
+  const ValueTable table = values("arg9", "work");
+  EXPECT_GT(table.lost, 0U);
+  EXPECT_EQ(table.from("burst"), (CountsByValue{{9, 5000 - table.lost}}));
+}
+
 TEST_P(RecordedCalls, AreFoundInLibrariesThatComeAndGo) {
   record_well({"--call", "plugin_work", "--call", "plugin_pick", scenes(), "plugins", plugin("a.so"), plugin("b.so")});
   for (const char* function : {"plugin_work", "plugin_pick"}) {
