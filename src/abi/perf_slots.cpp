@@ -1,5 +1,6 @@
 #include "abi/perf_slots.h"
 
+#include <array>
 #include <bit>
 
 namespace regprof {
@@ -28,15 +29,24 @@ std::uint8_t perf_slot(Abi kernel, Abi task, Register reg) {
 }
 
 RegisterSet registers_from_slots(Abi kernel, Abi task, std::uint64_t mask, Words values) {
+  std::array<std::uint64_t, 64> by_slot;
+  std::uint64_t unread = mask;
+  for (std::size_t index = 0; unread != 0 && index < values.size(); ++index, unread &= unread - 1) {
+    by_slot[static_cast<std::size_t>(std::countr_zero(unread))] = values[index];
+  }
+  std::uint64_t filled = mask & ~unread;
+  constexpr std::uint8_t kCompatPcSlot = 15;
+  const bool is_arm_compat = kernel == Abi::arm64 && task == Abi::arm32;
+  if (is_arm_compat && has_slot(filled, kCompatPcSlot) && by_slot[kCompatPcSlot] == 0) {
+    filled &= ~(std::uint64_t{1} << kCompatPcSlot);
+  }
+
   RegisterSet registers(task);
   const std::span<const RegisterInfo> table = registers.info().registers;
   for (Register reg = 0; reg < static_cast<Register>(table.size()); ++reg) {
     std::uint8_t slot = table[reg].perf_slot;
-    if (kernel != task && has_slot(mask, perf_slot(kernel, task, reg))) slot = perf_slot(kernel, task, reg);
-    if (!has_slot(mask, slot) || position_of(mask, slot) >= values.size()) continue;
-    const std::uint64_t value = values[position_of(mask, slot)];
-    const bool is_unfilled_compat_pc = kernel == Abi::arm64 && task == Abi::arm32 && slot == 15 && value == 0;
-    if (!is_unfilled_compat_pc) registers.set(reg, value);
+    if (is_arm_compat && has_slot(mask, perf_slot(kernel, task, reg))) slot = perf_slot(kernel, task, reg);
+    if (has_slot(filled, slot)) registers.set(reg, by_slot[slot]);
   }
   return registers;
 }

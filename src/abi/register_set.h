@@ -21,6 +21,8 @@ class RegisterSet {
   [[nodiscard]] std::optional<std::uint64_t> get(Register reg) const {
     return has(reg) ? std::optional(values_[reg]) : std::nullopt;
   }
+  /// By register. Only those that are `known` mean anything.
+  [[nodiscard]] const std::array<std::uint64_t, kMaxRegisters>& values() const { return values_; }
   [[nodiscard]] std::optional<std::uint64_t> pc() const { return get(info_->pc); }
   [[nodiscard]] std::optional<std::uint64_t> sp() const { return get(info_->sp); }
 

@@ -37,9 +37,12 @@ void join_parts(const Callchain& chain, const Walk& user, Attribution& result) {
 }
 
 /// A chain can lack the sample's own IP: simpleperf's hold the callers only.
-void start_with(const Frame& leaf, std::vector<Frame>& part) {
+void start_with(Frame leaf, std::vector<Frame>& part) {
   const bool has_leaf = !part.empty() && part.front().address.value / 2 == leaf.address.value / 2;
   if (has_leaf) {
+    const Frame& found = part.front();
+    const bool is_same_place = found.module == leaf.module && found.offset == leaf.offset && !found.is_return_address;
+    leaf.site = is_same_place ? found.site : 0;
     part.front() = leaf;
   } else {
     part.insert(part.begin(), leaf);

@@ -6,16 +6,19 @@
 
 namespace regprof {
 
-/// Starts to bring up to `size` bytes from `offset` on into the CPU's cache, as bytes that are read once and
-/// should push out nothing else. What lies outside `bytes` is left out.
-inline void prefetch(Bytes bytes, std::size_t offset, std::size_t size = 1) {
+/// Starts to bring the byte at `offset`, if there is one, into the CPU's cache, as something that is read once and
+/// should push out nothing else.
+inline void prefetch(Bytes bytes, std::size_t offset) {
+  if (offset < bytes.size()) __builtin_prefetch(bytes.data() + offset, 0, 0);
+  // GCC would otherwise take a function that only prefetches for one without effect, and drop calls to it.
+  asm volatile("");
+}
+
+/// The same for `size` bytes.
+inline void prefetch(Bytes bytes, std::size_t offset, std::size_t size) {
   constexpr std::size_t kCacheLineBytes = 64;
   const std::size_t end = std::min(bytes.size(), offset + size);
-  for (; offset < end; offset += kCacheLineBytes) {
-    __builtin_prefetch(bytes.data() + offset, 0, 0);
-    // GCC would otherwise take a function that only prefetches for one without effect, and drop calls to it.
-    asm volatile("");
-  }
+  for (; offset < end; offset += kCacheLineBytes) prefetch(bytes, offset);
 }
 
 }  // namespace regprof

@@ -125,6 +125,7 @@ void SymbolTable::sort_and_index() {
                                                       : alias_rank(a) < alias_rank(b);
   });
 
+  entries_.reserve(symbols_.size());
   std::vector<std::uint32_t> open_entries;
   for (std::uint32_t i = 0; i < symbols_.size(); ++i) {
     const ElfAddress start = symbols_[i].range.start;
@@ -141,13 +142,15 @@ void SymbolTable::sort_and_index() {
     entries_.push_back({start, i, open_entries.empty() ? index : open_entries.back()});
     open_entries.push_back(index);
   }
+  index_ = AddressIndex(static_cast<std::uint32_t>(entries_.size()),
+                        [this](std::size_t index) { return entries_[index].start.value; });
 }
 
 const Symbol* SymbolTable::find(ElfAddress address) const {
-  const auto after = std::partition_point(entries_.begin(), entries_.end(),
-                                          [&](const Entry& entry) { return entry.start.value <= address.value; });
-  if (after == entries_.begin()) return nullptr;
-  for (const Entry* entry = &after[-1];; entry = &entries_[entry->enclosing]) {
+  const std::uint32_t count =
+      index_.count_up_to(address.value, [this](std::size_t index) { return entries_[index].start.value; });
+  if (count == 0) return nullptr;
+  for (const Entry* entry = &entries_[count - 1];; entry = &entries_[entry->enclosing]) {
     if (symbols_[entry->symbol].range.contains(address)) return &symbols_[entry->symbol];
     if (&entries_[entry->enclosing] == entry) return nullptr;
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/address.h"
+#include "base/address_index.h"
 
 namespace regprof {
 
@@ -72,6 +73,7 @@ class SymbolTable {
   std::vector<Symbol> symbols_;
   /// One for each distinct address.
   std::vector<Entry> entries_;
+  AddressIndex index_;
   std::vector<ArmMark> arm_marks_;
   std::unique_ptr<ElfFile> mini_debug_info_;
   std::deque<std::string> stub_names_;

@@ -42,6 +42,7 @@ Naming EmbeddedNames::name_in(std::string_view path, const Frame& frame) const {
 }
 
 Naming EmbeddedNames::name(const Frame& frame) const {
+  if (info_.embedded_symbols.empty()) return {};
   if (frame.module != nullptr) return name_in(frame.module->path(), frame);
   return frame.mode == Mode::kernel ? name_in(kKernelPath, frame) : Naming{};
 }

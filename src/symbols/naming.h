@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "symbols/location.h"
 
 namespace regprof {
@@ -7,11 +9,13 @@ namespace regprof {
 /// How much was known when an address was named. Recordings store these numbers.
 enum class Detail : std::uint8_t { nothing, symbol, line, inline_chain };
 
+using SourceChain = absl::InlinedVector<SourceFrame, 1>;
+
 /// What one source of names says about one address. Its strings live in a NamePool.
 struct Naming {
   Detail detail = Detail::nothing;
   /// As in Location.
-  std::vector<SourceFrame> chain = std::vector<SourceFrame>(1);
+  SourceChain chain{SourceFrame{}};
   /// From the start of the function to the address.
   std::optional<std::uint64_t> bytes_into_function;
 

@@ -80,19 +80,18 @@ struct Symbolizer::State {
       function_start = at - *naming.bytes_into_function;
     }
     if (!options.shares_locations || options.lines || naming.chain.size() > 1 || !function_start) {
-      return add_location(frame, std::move(naming.chain), function_start);
+      return add_location(frame, naming.chain, function_start);
     }
     const Location*& shared = by_function[{CodeKey(frame).space, *function_start, naming.chain[0].function.data()}];
-    if (shared == nullptr) shared = &add_location(frame, std::move(naming.chain), function_start);
+    if (shared == nullptr) shared = &add_location(frame, naming.chain, function_start);
     return *shared;
   }
 
-  const Location& add_location(const Frame& frame, std::vector<SourceFrame> chain,
-                               std::optional<FileOffset> function_start) {
+  const Location& add_location(const Frame& frame, const SourceChain& chain, std::optional<FileOffset> function_start) {
     Location& location = locations.emplace_back();
     location.id = static_cast<std::uint32_t>(locations.size() - 1);
     location.module = frame.module;
-    location.chain = std::move(chain);
+    location.chain.assign(chain.begin(), chain.end());
     location.function_start = function_start;
     location.label = location.chain.back().function;
     if (location.label.empty() && location.function_start && frame.module != nullptr) {
@@ -130,10 +129,21 @@ struct Symbolizer::State {
     }
   }
 
-  const Location& locate_new(const Frame& frame, FrameOwner owner) {
+  const Location& locate_site(const Frame& frame) {
+    if (frame.site >= by_site.size()) by_site.resize(2 * std::size_t{frame.site});
+    return *(by_site[frame.site] = &location_for(frame, sources.name(frame)));
+  }
+
+  const Location& locate_code(const Frame& frame, FrameOwner owner) {
+    if (const auto known = by_code.find(CodeKey(frame)); known != by_code.end()) return *known->second;
     if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
     const Location& location = location_for(frame, sources.name(frame));
     return *(by_code[CodeKey(frame)] = &location);
+  }
+
+  const Location& locate(const Frame& frame, FrameOwner owner) {
+    if (frame.site < by_site.size() && by_site[frame.site] != nullptr) return *by_site[frame.site];
+    return frame.site != 0 ? locate_site(frame) : locate_code(frame, owner);
   }
 
   /// simpleperf's own names for JIT code are in sections that regprof does not write.
@@ -173,13 +183,15 @@ struct Symbolizer::State {
 
   std::deque<Location> locations;
   const Location* skid = nullptr;
-  /// All but JIT code, whose name depends on the process and the time.
+  std::vector<const Location*> by_site;
+  /// Frames without a site, but for those in JIT code, whose name depends on the process and the time.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
   /// By CodeKey::space, the start and the name, which is in the pool.
   absl::flat_hash_map<std::tuple<std::uintptr_t, FileOffset, const char*>, const Location*> by_function;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
+  std::vector<bool> remembered_sites;
   absl::flat_hash_set<CodeKey> remembered_keys;
   std::vector<Frame> remembered;
   absl::flat_hash_set<std::pair<std::uint32_t, Address>> remembered_jit;
@@ -191,20 +203,22 @@ Symbolizer::Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinde
 
 Symbolizer::~Symbolizer() = default;
 
-const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
-  const auto known = state_->by_code.find(CodeKey(frame));
-  return known != state_->by_code.end() ? *known->second : state_->locate_new(frame, owner);
-}
+const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) { return state_->locate(frame, owner); }
 
 void Symbolizer::locate(std::span<const Frame> stack, FrameOwner owner, std::vector<const Location*>& locations) {
+  State& state = *state_;
   // The frames near the root are those of the last stack, but the others are seldom in the CPU's cache.
   constexpr std::size_t kColdFrames = 12;
-  for (const Frame& frame : stack.first(std::min(stack.size(), kColdFrames))) state_->by_code.prefetch(CodeKey(frame));
-  locations.resize(stack.size());
-  for (std::size_t index = 0; index < stack.size(); ++index) {
-    locations[index] = &locate(stack[index], owner);
-    __builtin_prefetch(locations[index]);
+  for (const Frame& frame : stack.first(std::min(stack.size(), kColdFrames))) {
+    if (frame.site != 0) break;
+    state.by_code.prefetch(CodeKey(frame));
   }
+  locations.resize(stack.size());
+  std::ranges::transform(stack, locations.begin(), [&](const Frame& frame) {
+    const Location* location = &state.locate(frame, owner);
+    __builtin_prefetch(location);
+    return location;
+  });
 }
 
 const Location& Symbolizer::skid_stand_in() {
@@ -222,6 +236,13 @@ void Symbolizer::observe(const Record& record) {
 }
 
 void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
+  if (frame.site != 0) {
+    std::vector<bool>& is_remembered = state_->remembered_sites;
+    if (frame.site >= is_remembered.size()) is_remembered.resize(2 * std::size_t{frame.site});
+    if (!is_remembered[frame.site]) state_->remembered.push_back(frame);
+    is_remembered[frame.site] = true;
+    return;
+  }
   if (state_->remembered_keys.contains(CodeKey(frame))) return;
   if (origin_of(frame) != CodeOrigin::jit) {
     state_->remembered_keys.emplace(frame);
@@ -241,6 +262,7 @@ ByteBuffer Symbolizer::store_names() {
     return std::pair(frame.module != nullptr ? frame.module->id() : 0, frame.offset.value);
   });
   for (const Frame& frame : frames) state_->sources.store(frame, names);
+  state_->remembered_sites.clear();
   state_->remembered_keys.clear();
   state_->store_jit_names(names);
   return names.encode();

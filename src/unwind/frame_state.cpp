@@ -1,6 +1,5 @@
 #include "unwind/frame_state.h"
 
-#include "base/prefetch.h"
 #include "unwind/cfi/expression.h"
 
 namespace regprof::unwind {
@@ -20,13 +19,8 @@ FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy 
       word_offsets_(stack.bytes.size() < abi_->pointer_bytes ? 0 : stack.bytes.size() - abi_->pointer_bytes + 1),
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
-      known_(registers.known()) {
-  prefetch(stack.bytes, 0, kPrefetchBytes);
-  for (std::uint64_t left = known_; left != 0; left &= left - 1) {
-    const auto reg = static_cast<Register>(std::countr_zero(left));
-    slots_[reg] = registers.get(reg).value_or(0);
-  }
-}
+      known_(registers.known()),
+      slots_(registers.values()) {}
 
 std::optional<std::uint64_t> FrameState::read(std::uint64_t address, std::size_t size) {
   for (const StackCopy& copy : {stack_, interrupted_stack_}) {
@@ -72,7 +66,7 @@ std::optional<std::uint64_t> FrameState::find_cfa(const Step& step) {
   return frame_pointer ? std::optional(plus(*frame_pointer, -record->operand)) : std::nullopt;
 }
 
-bool FrameState::apply_any(const Step& step, bool at_call) {
+bool FrameState::apply(const Step& step, bool at_call) {
   const std::optional<std::uint64_t> cfa = find_cfa(step);
   if (!cfa) return false;
   std::optional<std::uint64_t> return_address = evaluate(step, step.return_address, *cfa);
@@ -117,6 +111,23 @@ bool FrameState::apply_any(const Step& step, bool at_call) {
   slots_[abi_->pc] = *return_address;
   sp_is_exact_ = true;
   return true;
+}
+
+void FrameState::pass(std::span<const FixedFrame> frames, std::uint64_t return_address) {
+  // Only the outermost frame that saves a register counts.
+  std::uint64_t saved = 0;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const std::uint64_t fresh = frame->step->targets() & ~saved;
+    if (fresh == 0) continue;
+    for (const Rule& rule : frame->step->rules()) {
+      if ((fresh & bit_of(rule.target)) != 0) slots_[rule.target] = plus(frame->cfa, rule.operand);
+    }
+    saved |= fresh;
+  }
+  known_ = (known_ | saved) & ~link_register_;
+  in_memory_ |= saved;
+  slots_[abi_->sp] = frames.back().cfa;
+  slots_[abi_->pc] = return_address;
 }
 
 bool FrameState::follow_frame_pointer() {

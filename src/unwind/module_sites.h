@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/prefetch.h"
 #include "unwind/code/listing.h"
 #include "unwind/site.h"
 #include "unwind/unwind_tables.h"
@@ -13,6 +14,9 @@ class ModuleSites {
   ModuleSites(const Module& module, const ElfFile& elf, const AbiInfo& abi, StepPool& pool);
 
   [[nodiscard]] const AbiInfo& abi() const { return *code_.abi; }
+
+  /// For a `describe` that may follow.
+  void prefetch_code(CodePosition position) const { prefetch(code_.image, position); }
 
   /// `at_call` says that `position` is a return address. On arm32 only those have a Thumb bit.
   [[nodiscard]] Site describe(CodePosition position, bool at_call);

@@ -36,6 +36,10 @@ struct Site {
   Origin origin = Origin::call;
   /// Just past a clone system call, where a new thread has no caller yet.
   bool follows_clone = false;
+  /// Nonzero for a fixed frame, as nearly all are at a call: its caller's sp is this much higher, and the step reads
+  /// nothing but the return address, `return_slot` bytes above sp.
+  std::uint16_t frame_bytes = 0;
+  std::uint16_t return_slot = 0;
 
   [[nodiscard]] static Site stopping(StackEnd reason, Origin how = Origin::call) {
     return {.end = reason, .origin = how};

@@ -2,6 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <utility>
+
+#include "unwind/exception_landing.h"
 #include "unwind/module_sites.h"
 
 namespace regprof::unwind {
@@ -37,14 +40,33 @@ Site site_without_elf(const Module& module, Abi abi) {
   }
 }
 
+void note_fixed_frame(Site& site, const AbiInfo& abi) {
+  if (site.method != Site::Method::step) return;
+  const Step& step = *site.step;
+  const bool is_fixed = step.via == Via::cfi && !step.interrupts_caller && step.only_saves() &&
+                        step.cfa == Rule::register_plus(abi.sp, step.cfa.operand) &&
+                        step.return_address.kind == Rule::Kind::saved && (step.targets() & bit_of(abi.sp)) == 0;
+  const std::int32_t slot = step.cfa.operand + step.return_address.operand;
+  if (!is_fixed || may_land_in_handler(&step) || !std::in_range<std::uint16_t>(step.cfa.operand) ||
+      !std::in_range<std::uint16_t>(slot)) {
+    return;
+  }
+  site.frame_bytes = static_cast<std::uint16_t>(step.cfa.operand);
+  site.return_slot = static_cast<std::uint16_t>(slot);
+}
+
 }  // namespace
 
 struct SiteCache::Modules {
+  struct NumberedSite {
+    Site site;
+    std::uint32_t number = 0;
+  };
   struct Known {
     /// Null if the module has no ELF file of an ABI that can be unwound.
     std::unique_ptr<ModuleSites> source;
     /// Both by `key_of`.
-    absl::flat_hash_map<std::uint64_t, Site> sites;
+    absl::flat_hash_map<std::uint64_t, NumberedSite> sites;
     absl::flat_hash_map<std::uint64_t, const Step*> second_opinions;
     bool is_open = false;
   };
@@ -63,6 +85,7 @@ struct SiteCache::Modules {
 
   StepPool pool;
   std::vector<Known> by_id;
+  std::uint32_t site_count = 0;
 };
 
 SiteCache::SiteCache() : entries_(std::size_t{1} << kIndexBits), modules_(std::make_unique<Modules>()) {}
@@ -84,9 +107,16 @@ MappedSite SiteCache::look_up(const AddressSpace& space, Abi abi, Address addres
   if (!known.source || known.source->abi().abi != abi) return {site_without_elf(module, abi), &module, offset};
 
   const CodePosition position = offset.value | (at_call ? thumb_bit : 0);
-  const auto [entry, is_new] = known.sites.try_emplace(key_of(position, at_call));
-  if (is_new) entry->second = known.source->describe(position, at_call);
-  return {entry->second, &module, offset};
+  // The table's control bytes, its slot and the code are all seldom in the CPU's cache, so wait for them at once.
+  known.sites.prefetch(key_of(position, at_call));
+  known.source->prefetch_code(position);
+  auto& [site, number] = known.sites[key_of(position, at_call)];
+  if (number == 0) {
+    site = known.source->describe(position, at_call);
+    if (at_call) note_fixed_frame(site, known.source->abi());
+    number = ++modules_->site_count;
+  }
+  return {site, &module, offset, number};
 }
 
 const Step* SiteCache::second_opinion(const Module& module, CodePosition position, bool at_call) {

@@ -15,21 +15,45 @@ struct MappedSite {
   /// Null outside every executable mapping.
   const Module* module = nullptr;
   FileOffset offset;
+  /// See Frame::site.
+  std::uint32_t number = 0;
 };
 
-/// Finds the site at an address. A hit costs one probe of a direct-mapped table, and no allocation, lock or I/O.
-/// Behind the table, what is known of a module is kept by file offset, so that all its processes share it.
+/// Finds the site at an address. A known return address costs one probe of a direct-mapped table, and no allocation,
+/// lock or I/O. Behind the table, what is known of a module is kept by file offset, so that all its processes share it.
 class SiteCache {
  public:
   SiteCache();
   ~SiteCache();
 
-  /// Valid until the next call. `at_call` says that `address` is a return address, with any Thumb bit.
-  [[nodiscard]] const MappedSite& find(const AddressSpace& space, Abi abi, Address address, bool at_call) {
-    const std::uint64_t tag = space.version() << 4 | static_cast<std::uint64_t>(abi) << 2 | (at_call ? 3U : 1U);
-    Entry& entry = entries_[((address.value + (tag << 20)) * 0x9e3779b97f4a7c15) >> (64 - kIndexBits)];
-    if (entry.address != address || entry.tag != tag) entry = {address, tag, look_up(space, abi, address, at_call)};
-    return entry.value;
+  /// The sites that return addresses lead to, in one address space.
+  class ReturnSites {
+   public:
+    ReturnSites(SiteCache& cache, const AddressSpace& space, Abi abi)
+        : cache_(cache),
+          space_(space),
+          abi_(abi),
+          tag_(space.version() << 3 | static_cast<std::uint64_t>(abi) << 1 | 1) {}
+
+    /// Valid until the next call. `address` has any Thumb bit.
+    [[nodiscard]] const MappedSite& find(Address address) const {
+      Entry& entry = cache_.entries_[((address.value + (tag_ << 20)) * 0x9e3779b97f4a7c15) >> (64 - kIndexBits)];
+      if (entry.address != address || entry.tag != tag_)
+        entry = {address, tag_, cache_.look_up(space_, abi_, address, true)};
+      return entry.value;
+    }
+
+   private:
+    SiteCache& cache_;
+    const AddressSpace& space_;
+    Abi abi_;
+    std::uint64_t tag_;
+  };
+
+  /// `at_call` says that `address` is a return address.
+  [[nodiscard]] MappedSite find(const AddressSpace& space, Abi abi, Address address, bool at_call) {
+    // Most PCs come once or twice, and would only push return addresses out of the table.
+    return at_call ? ReturnSites(*this, space, abi).find(address) : look_up(space, abi, address, false);
   }
 
   /// What the code at a site says, for where its table has led to a bad frame. Null if that is not sure.

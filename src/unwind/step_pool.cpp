@@ -10,6 +10,17 @@ const Step* StepPool::intern(const Step& step) {
   return recent;
 }
 
+const Step* StepPool::with_cfa(const Step& step, Rule cfa) {
+  const std::uint64_t key = reinterpret_cast<std::uintptr_t>(&step) * 31 + static_cast<std::uint32_t>(cfa.operand);
+  Variant& recent = recent_variants_[(key * 0x9e3779b97f4a7c15 >> 40) % recent_variants_.size()];
+  if (recent.original != &step || recent.cfa != cfa) {
+    Step variant = step;
+    variant.cfa = cfa;
+    recent = {&step, cfa, intern(variant)};
+  }
+  return recent.step;
+}
+
 std::size_t StepPool::Hash::operator()(const Step& step) const {
   std::uint64_t hash = step.targets();
   const auto mix = [&](const Rule& rule) {

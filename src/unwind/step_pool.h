@@ -12,6 +12,8 @@ class StepPool {
  public:
   /// Lives as long as the pool.
   const Step* intern(const Step& step);
+  /// The same for one of the pool's steps with another CFA, which is all that most rows of a table change.
+  const Step* with_cfa(const Step& step, Rule cfa);
 
  private:
   struct Hash {
@@ -24,6 +26,12 @@ class StepPool {
   std::unordered_set<Step, Hash, Equal> steps_;
   /// By hash, the last step that was asked for. Most rows are the same few pushes.
   std::array<const Step*, 1024> recent_{};
+  struct Variant {
+    const Step* original = nullptr;
+    Rule cfa;
+    const Step* step = nullptr;
+  };
+  std::array<Variant, 1024> recent_variants_{};
 };
 
 }  // namespace regprof::unwind

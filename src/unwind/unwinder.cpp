@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include "base/bounds.h"
+#include "base/prefetch.h"
 #include "unwind/code/landmarks.h"
 #include "unwind/exception_landing.h"
 #include "unwind/frame_state.h"
@@ -19,17 +20,36 @@ std::uint64_t code_address_mask(const UnwindContext& context) {
   return UINT64_MAX >> std::countl_zero((mappings.back().range.end.value - 1) | kSmallestSpace);
 }
 
+/// Each read's address depends on the one before, and the copy is seldom in the CPU's cache. Its top is always read,
+/// and further up the frames most likely lie where those of the last walk did.
+void prefetch_stack(const UnwindContext& context, std::span<const FixedFrame> last_walk) {
+  constexpr std::size_t kTopBytes = 1024;
+  prefetch(context.stack, 0, kTopBytes);
+  for (const FixedFrame& frame : last_walk) prefetch(context.stack, frame.cfa - 1 - context.stack_start.value);
+}
+
+Frame frame_at(Address address, const MappedSite& found, Via via, bool at_call) {
+  return {.address = address,
+          .module = found.module,
+          .offset = found.offset,
+          .via = via,
+          .is_return_address = at_call && found.site.origin == Site::Origin::call,
+          .site = found.number};
+}
+
 /// One walk up one stack. A frame is appended only once its address has passed every check.
 class Walk {
  public:
-  Walk(const UnwindContext& context, SiteCache& cache, std::vector<Frame>& frames)
+  Walk(const UnwindContext& context, SiteCache& cache, std::vector<FixedFrame>& fixed, std::vector<Frame>& frames)
       : space_(context.space),
         cache_(cache),
+        fixed_(fixed),
         frames_(frames),
         landing_limit_(frames.size() + kLandingDepth),
         abi_(context.registers.info()),
         state_(context.registers, {context.stack, context.stack_start},
                {context.interrupted_stack, context.interrupted_stack_start}),
+        pointer_mask_(abi_.pointer_mask()),
         address_mask_(code_address_mask(context)),
         thumb_bit_(abi_.abi == Abi::arm32 ? 1 : 0),
         segment_base_(context.segment_base) {}
@@ -45,12 +65,13 @@ class Walk {
 
  private:
   StackEnd climb(bool has_sp) {
-    const Address leaf{(state_.pc() + segment_base_) & abi_.pointer_mask() & ~thumb_bit_};
+    const Address leaf{(state_.pc() + segment_base_) & pointer_mask_ & ~thumb_bit_};
     append(leaf, cache_.find(space_, abi_.abi, leaf, false), Via::sample, false);
     if (!has_sp) return StackEnd::no_user_state;
     while (site_.method != Site::Method::stop) {
       if (site_.follows_clone && is_new_thread()) return StackEnd::root;
       if (frames_.size() >= limits::kFramesPerStack) return StackEnd::frame_limit;
+      if (site_.frame_bytes != 0 && climb_fixed_frames()) continue;
       if (frames_.size() <= landing_limit_ && may_land_in_handler(site_.step)) thrower_ = frames_.size() - 1;
       const bool is_routine = site_.method == Site::Method::step && at_call_ && abi_.abi != Abi::x86_32;
       if (is_routine ? take(*site_.step) : leave_with_care()) continue;
@@ -61,12 +82,35 @@ class Walk {
     return site_.follows_clone && is_new_thread() ? StackEnd::root : site_.end;
   }
 
+  /// The short way for nearly all frames. It leaves anything doubtful to `take`, and is false if it got nowhere.
+  bool climb_fixed_frames() {
+    if (segment_base_ != 0 || !state_.sp_is_exact()) return false;
+    const std::size_t first = fixed_.size();
+    const std::size_t room = limits::kFramesPerStack - frames_.size();
+    const SiteCache::ReturnSites sites(cache_, space_, abi_.abi);
+    std::uint64_t sp = state_.sp();
+    std::uint64_t return_address = 0;
+    Site site = site_;
+    std::size_t count = 0;
+    for (std::uint64_t word = 0; count < room && site.frame_bytes != 0; ++count) {
+      if (site.frame_bytes > pointer_mask_ - sp || !state_.read_word(sp + site.return_slot, word)) break;
+      const MappedSite& found = sites.find({word & address_mask_});
+      if (found.site.origin != Site::Origin::call) break;
+      sp += site.frame_bytes;
+      return_address = word;
+      fixed_.push_back({site.step, sp});
+      site = found.site;
+      frames_.push_back(frame_at({word & address_mask_ & ~thumb_bit_}, found, Via::cfi, true));
+    }
+    if (count == 0) return false;
+    site_ = site;
+    // Most walks end here, and never need the registers that these frames saved.
+    if (site.method != Site::Method::stop) state_.pass(std::span(fixed_).subspan(first), return_address);
+    return true;
+  }
+
   void append(Address address, const MappedSite& found, Via via, bool at_call) {
-    frames_.push_back({.address = address,
-                       .module = found.module,
-                       .offset = found.offset,
-                       .via = via,
-                       .is_return_address = at_call && found.site.origin == Site::Origin::call});
+    frames_.push_back(frame_at(address, found, via, at_call));
     site_ = found.site;
     at_call_ = at_call;
   }
@@ -84,14 +128,14 @@ class Walk {
   bool arrive(Via via, bool at_call) {
     const std::uint64_t mask = at_call ? address_mask_ : address_mask_ & ~thumb_bit_;
     Address address{(state_.pc() + segment_base_) & mask};
-    const MappedSite* found = &cache_.find(space_, abi_.abi, address, at_call);
-    if (segment_base_ != 0 && found->site.origin != Site::Origin::call) {
+    MappedSite found = cache_.find(space_, abi_.abi, address, at_call);
+    if (segment_base_ != 0 && found.site.origin != Site::Origin::call) {
       // A far call has led into the segment, from flat code.
       segment_base_ = 0;
       address = {state_.pc() & mask};
-      found = &cache_.find(space_, abi_.abi, address, at_call);
+      found = cache_.find(space_, abi_.abi, address, at_call);
     }
-    const Site::Origin origin = found->site.origin;
+    const Site::Origin origin = found.site.origin;
     const bool is_vouched_for = via == Via::cfi && at_call_;
     if (origin == Site::Origin::none || (origin == Site::Origin::function_start && !is_vouched_for)) {
       // The ARM ABIs end a stack with a zero link register and frame pointer.
@@ -99,7 +143,7 @@ class Walk {
           abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;
       return stop(is_marked_end ? StackEnd::root : StackEnd::bad_frame);
     }
-    append({address.value & ~thumb_bit_}, *found, via, at_call);
+    append({address.value & ~thumb_bit_}, found, via, at_call);
     return true;
   }
 
@@ -155,12 +199,14 @@ class Walk {
 
   const AddressSpace& space_;
   SiteCache& cache_;
+  std::vector<FixedFrame>& fixed_;
   std::vector<Frame>& frames_;
   std::size_t landing_limit_;
   /// The index of a frame that may be about to land in an exception handler.
   std::optional<std::size_t> thrower_;
   const AbiInfo& abi_;
   FrameState state_;
+  std::uint64_t pointer_mask_;
   std::uint64_t address_mask_;
   std::uint64_t thumb_bit_;
   std::uint64_t segment_base_;
@@ -175,6 +221,7 @@ class Walk {
 
 struct Unwinder::State {
   unwind::SiteCache sites;
+  std::vector<unwind::FixedFrame> fixed_frames;
 };
 
 Unwinder::Unwinder() : state_(std::make_unique<State>()) {}
@@ -182,7 +229,9 @@ Unwinder::~Unwinder() = default;
 
 StackEnd Unwinder::unwind(const UnwindContext& context, std::vector<Frame>& frames) {
   if (!context.registers.pc()) return StackEnd::no_user_state;
-  return unwind::Walk(context, state_->sites, frames).run(context.registers.sp().has_value());
+  unwind::prefetch_stack(context, state_->fixed_frames);
+  state_->fixed_frames.clear();
+  return unwind::Walk(context, state_->sites, state_->fixed_frames, frames).run(context.registers.sp().has_value());
 }
 
 std::optional<Range<FileOffset>> Unwinder::function_range(const Module& module, FileOffset offset) {

@@ -53,6 +53,8 @@ CfiTable::CfiTable(const CfiSection& section, const std::optional<ElfRegion>& he
       search_table_ = {header->address, parsed->search_table};
   }
   if (search_table_.bytes.empty()) listed_ = list_fdes(section);
+  index_ = AddressIndex(static_cast<std::uint32_t>(listed_.size() + search_table_.bytes.size() / kSearchEntryBytes),
+                        [this](std::size_t index) { return location(index).start.value; });
 }
 
 FdeLocation CfiTable::location(std::size_t index) const {
@@ -65,16 +67,8 @@ FdeLocation CfiTable::location(std::size_t index) const {
 }
 
 std::optional<std::uint64_t> CfiTable::fde_offset(ElfAddress address) const {
-  std::size_t low = 0;
-  std::size_t high = listed_.size() + search_table_.bytes.size() / kSearchEntryBytes;
-  while (low < high) {
-    const std::size_t middle = low + (high - low) / 2;
-    if (location(middle).start <= address) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
+  const std::size_t low =
+      index_.count_up_to(address.value, [this](std::size_t index) { return location(index).start.value; });
   if (low == 0) return std::nullopt;
   // A function without instructions shares its address with the next one, and linkers sort the two either way.
   const FdeLocation last = location(low - 1);
@@ -87,7 +81,11 @@ std::optional<std::uint64_t> CfiTable::fde_offset(ElfAddress address) const {
 
 std::optional<Range<ElfAddress>> CfiTable::function_range(ElfAddress address) const {
   const std::optional<std::uint64_t> offset = fde_offset(address);
-  const std::optional<Fde> fde = offset ? parse_fde(section_, *offset) : std::nullopt;
+  if (!offset) return std::nullopt;
+  if (const auto compiled = compiled_.find(*offset); compiled != compiled_.end()) {
+    return compiled->second.range.contains(address) ? std::optional(compiled->second.range) : std::nullopt;
+  }
+  const std::optional<Fde> fde = parse_fde(section_, *offset);
   return fde && fde->range.contains(address) ? std::optional(fde->range) : std::nullopt;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/address_index.h"
 #include "unwind/cfi/program.h"
 
 namespace regprof::unwind {
@@ -38,6 +39,7 @@ class CfiTable {
   /// The header's address, and its sorted pairs of 32-bit distances from there to a function and to its FDE.
   ElfRegion search_table_;
   std::vector<FdeLocation> listed_;
+  AddressIndex index_;
   absl::flat_hash_map<std::uint64_t, CompiledFde> compiled_;
 };
 

@@ -11,6 +11,8 @@ struct CfiColumns {
   /// Bit N is set if `rules[N]` counts. The other registers keep their values.
   std::uint64_t present = 0;
   std::array<Rule, kMaxRegisters> rules;
+  /// The step of an earlier row that differs in its CFA at most. Null once a rule has changed.
+  const Step* relative = nullptr;
 };
 
 /// Any fault fails the reader.
@@ -20,6 +22,8 @@ class FdeCompiler {
       : section_(section), abi_(*section.abi), fde_(fde), pool_(pool), location_(fde.range.start) {}
 
   std::vector<Row> compile() && {
+    constexpr std::size_t kUsualBytesPerRow = 3;
+    rows_.reserve(std::min(fde_.instructions.size() / kUsualBytesPerRow, kRowsPerFde) + 2);
     bool understood = fde_.cie.return_address_column <= abi_.pc && run(fde_.cie.instructions);
     initial_ = columns_;
     understood = understood && run(fde_.instructions);
@@ -81,6 +85,7 @@ class FdeCompiler {
       case DW_CFA_undefined: return set(column, {});
       case DW_CFA_restore_extended: return restore(column);
       case DW_CFA_same_value:
+        columns_.relative = nullptr;
         if (column <= abi_.pc) columns_.present &= ~bit_of(static_cast<Register>(column));
         return;
       default: return code_.fail();
@@ -113,6 +118,7 @@ class FdeCompiler {
     const std::int32_t offset = checked(static_cast<std::uint64_t>(code_.rest().data() - section_.region.bytes.data()));
     code_.skip(code_.uleb128());
     uses_expressions_ = true;
+    columns_.relative = nullptr;
     return {.kind = kind, .operand = offset};
   }
 
@@ -131,6 +137,7 @@ class FdeCompiler {
     const auto reg = static_cast<Register>(column);
     columns_.rules[reg] = rule;
     columns_.present |= bit_of(reg);
+    columns_.relative = nullptr;
     fresh_ |= bit_of(reg);
   }
 
@@ -139,6 +146,7 @@ class FdeCompiler {
     const auto reg = static_cast<Register>(column);
     columns_.rules[reg] = initial_.rules[reg];
     columns_.present = (columns_.present & ~bit_of(reg)) | (initial_.present & bit_of(reg));
+    columns_.relative = nullptr;
   }
 
   void advance(std::uint64_t delta) { move_to(location_ + delta * fde_.cie.code_alignment); }
@@ -161,6 +169,7 @@ class FdeCompiler {
   }
 
   const Step* finish_row() {
+    if (columns_.relative != nullptr && fresh_ == 0) return pool_.with_cfa(*columns_.relative, columns_.cfa);
     mark_red_zone();
     const auto return_column = static_cast<Register>(fde_.cie.return_address_column);
     Step step;
@@ -183,7 +192,7 @@ class FdeCompiler {
       const auto reg = static_cast<Register>(std::countr_zero(left));
       step.add(reg, columns_.rules[reg]);
     }
-    return pool_.intern(step);
+    return columns_.relative = pool_.intern(step);
   }
 
   const CfiSection& section_;

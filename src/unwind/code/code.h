@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -19,7 +20,9 @@ class CodePattern {
     const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
     for (std::size_t i = 0; i < size_; ++i) {
       const char* byte = &text[3 * i];
-      bytes_.at(i) = byte[0] == '?' ? kAny : static_cast<std::int16_t>(16 * digit(byte[0]) + digit(byte[1]));
+      if (byte[0] == '?') continue;
+      bytes_.at(i) = static_cast<std::uint8_t>(16 * digit(byte[0]) + digit(byte[1]));
+      masks_.at(i) = 0xff;
     }
   }
 
@@ -28,15 +31,28 @@ class CodePattern {
   [[nodiscard]] bool matches(Bytes image, std::uint64_t offset) const {
     if (offset > image.size() || size_ > image.size() - offset) return false;
     for (std::size_t i = 0; i < size_; ++i) {
-      if (bytes_[i] != kAny && bytes_[i] != std::to_integer<std::int16_t>(image[offset + i])) return false;
+      if ((std::to_integer<std::uint8_t>(image[offset + i]) & masks_[i]) != bytes_[i]) return false;
     }
     return true;
   }
 
- private:
-  static constexpr std::int16_t kAny = -1;
+  /// The start of the last match that ends at most `reach` bytes before `end`.
+  [[nodiscard]] std::optional<std::uint64_t> find_before(Bytes image, std::uint64_t end, std::uint64_t reach) const {
+    if (end < size_ || end > image.size()) return std::nullopt;
+    const std::uint64_t last = end - size_;
+    const std::uint64_t first = last - std::min(last, reach);
+    const std::string_view starts = text_of(image.subspan(first, last - first + 1));
+    // There is mostly no candidate at all, which the C library finds out fastest.
+    if (masks_[0] != 0 && starts.find(static_cast<char>(bytes_[0])) == std::string_view::npos) return std::nullopt;
+    for (std::uint64_t start = last + 1; start-- > first;) {
+      if (matches(image, start)) return start;
+    }
+    return std::nullopt;
+  }
 
-  std::array<std::int16_t, 12> bytes_{};
+ private:
+  std::array<std::uint8_t, 12> bytes_{};
+  std::array<std::uint8_t, 12> masks_{};
   std::size_t size_;
 };
 

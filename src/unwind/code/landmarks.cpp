@@ -75,33 +75,41 @@ constexpr auto kStackBottoms = std::to_array<StackBottom>({
     {Abi::x86_64, 1, "90 e8 ?? ?? ?? ?? 90 cc"},
 });
 
-struct CloneCall {
+struct AbiPattern {
   Abi abi;
-  /// Loads the number of clone or clone3.
-  CodePattern number;
-  CodePattern system_call;
+  CodePattern pattern;
 };
 
-constexpr auto kCloneCalls = std::to_array<CloneCall>({
-    {Abi::x86_64, "b8 38 00 00 00", "0f 05"},
-    {Abi::x86_64, "b8 b3 01 00 00", "0f 05"},
-    {Abi::x86_64, "31 c0 b0 38", "0f 05"},
-    {Abi::x86_32, "b8 78 00 00 00", "cd 80"},
-    {Abi::x86_32, "b8 b3 01 00 00", "cd 80"},
-    {Abi::x86_32, "b0 78", "cd 80"},
-    {Abi::arm64, "88 1b 80 d2", "01 00 00 d4"},
-    {Abi::arm64, "68 36 80 d2", "01 00 00 d4"},
-    {Abi::arm32, "78 70 a0 e3", "00 00 00 ef"},
-    {Abi::arm32, "4f f0 78 07", "00 df"},
-    {Abi::arm32, "40 f2 b3 17", "00 df"},
-    {Abi::arm32, "78 27", "00 df"},
+constexpr auto kSystemCalls = std::to_array<AbiPattern>({
+    {Abi::x86_64, "0f 05"},
+    {Abi::x86_32, "cd 80"},
+    {Abi::arm64, "01 00 00 d4"},
+    {Abi::arm32, "00 00 00 ef"},
+    {Abi::arm32, "00 df"},
 });
 
-/// The start of the last match that ends at most `reach` bytes before `end`.
-std::optional<std::uint64_t> find_before(const Code& code, std::uint64_t end, const CodePattern& pattern,
-                                         std::uint64_t reach) {
-  for (std::uint64_t gap = 0; gap <= reach; ++gap) {
-    if (code.has(end - gap - pattern.size(), pattern)) return end - gap - pattern.size();
+/// These load the number of clone or clone3.
+constexpr auto kCloneNumbers = std::to_array<AbiPattern>({
+    {Abi::x86_64, "b8 38 00 00 00"},
+    {Abi::x86_64, "b8 b3 01 00 00"},
+    {Abi::x86_64, "31 c0 b0 38"},
+    {Abi::x86_32, "b8 78 00 00 00"},
+    {Abi::x86_32, "b8 b3 01 00 00"},
+    {Abi::x86_32, "b0 78"},
+    {Abi::arm64, "88 1b 80 d2"},
+    {Abi::arm64, "68 36 80 d2"},
+    {Abi::arm32, "78 70 a0 e3"},
+    {Abi::arm32, "4f f0 78 07"},
+    {Abi::arm32, "40 f2 b3 17"},
+    {Abi::arm32, "78 27"},
+});
+
+/// The start of a match of one of the patterns that ends at most `reach` bytes before `end`.
+std::optional<std::uint64_t> find_any_before(const Code& code, std::span<const AbiPattern> patterns, std::uint64_t end,
+                                             std::uint64_t reach) {
+  for (const auto& [abi, pattern] : patterns) {
+    const auto start = abi == code.abi->abi ? pattern.find_before(code.image, end, reach) : std::nullopt;
+    if (start) return start;
   }
   return std::nullopt;
 }
@@ -134,11 +142,8 @@ bool is_in_pc_thunk(const Code& code, std::uint64_t offset) {
 bool follows_clone(const Code& code, std::uint64_t offset) {
   constexpr std::uint64_t kUntilThePathsPart = 12;
   constexpr std::uint64_t kArgumentSetup = 40;
-  return std::ranges::any_of(kCloneCalls, [&](const CloneCall& clone) {
-    if (clone.abi != code.abi->abi) return false;
-    const std::optional<std::uint64_t> call = find_before(code, offset, clone.system_call, kUntilThePathsPart);
-    return call && find_before(code, *call, clone.number, kArgumentSetup);
-  });
+  const std::optional<std::uint64_t> call = find_any_before(code, kSystemCalls, offset, kUntilThePathsPart);
+  return call && find_any_before(code, kCloneNumbers, *call, kArgumentSetup);
 }
 
 CloneRegisters clone_registers(Abi abi) {
