@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -41,9 +42,15 @@ bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7f && code < 0
 /// `escape` appends a character's stand-in and returns true, or leaves the character as it is.
 template <class Escape>
 std::string rewrite(std::string_view text, Escape escape) {
+  // No format escapes these, and nearly all text is made of them.
+  const auto is_plain = [](char c) { return c >= '(' && c <= '~' && c != '<' && c != '>' && c != '\\'; };
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    result += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     const Character character = take_character(text);
     if (!escape(character.code, result)) result += character.encoding;
   }

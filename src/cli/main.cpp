@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -19,6 +20,15 @@ constexpr int kWrongCommandLine = 2;
 /// recorded command, and a signal that the caller ignores stays ignored for it.
 void survive_signal(int signal) {
   if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
+}
+
+/// The C library would give each large block back to the kernel, and a table that doubles would fault in fresh pages
+/// every time.
+void reuse_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
 }
 
 bool wants_color() {
@@ -61,6 +71,7 @@ void flush_quietly(Sink& out) try { out.flush(); } catch (const Error&) {
 }
 
 int run_program(const std::vector<std::string>& arguments) {
+  reuse_freed_memory();
   survive_signal(SIGPIPE);
   survive_signal(SIGXFSZ);
   Messages messages;

@@ -30,13 +30,13 @@ FoldedCount natural_count(const Measure& measure) {
 }
 
 void write_folded(const Profile& profile, const Measure& measure, FoldedCount count, Sink& out) {
-  const CallTree tree = build_call_tree(profile, measure, {.grouping = Grouping::name, .label_stacks = true});
-  std::vector<std::string> names(tree.entries.size());
-  std::ranges::transform(tree.entries, names.begin(), folded_name);
+  const CallOutline outline = build_call_outline(profile, measure, {.grouping = Grouping::name, .label_stacks = true});
+  std::vector<std::string> names(outline.entries.size());
+  std::ranges::transform(outline.entries, names.begin(), folded_name);
 
   std::string line;
   std::vector<std::size_t> length_at_depth{0};
-  for (const CallNode& node : std::span(tree.nodes).subspan(1)) {
+  for (const CallOutline::Line& node : outline.lines) {
     length_at_depth.resize(node.depth);
     line.resize(length_at_depth.back());
     if (node.depth > 1) line += ';';

@@ -11,14 +11,7 @@ struct Neighbour {
 };
 
 /// An entry's sums over a whole tree. A sample counts once, however often recursion puts the entry on its stack.
-struct EntrySummary {
-  Amount self;
-  Amount total;
-  /// As in CallNode.
-  std::uint64_t waiting = 0;
-  std::uint64_t corrected = 0;
-  std::uint64_t guessed = 0;
-  std::uint64_t inlined = 0;
+struct EntrySummary : Tally {
   bool is_recursive = false;
   /// The heaviest first. An entry is not its own neighbour.
   std::vector<Neighbour> callers;

@@ -1,7 +1,7 @@
 #include "profile/call_tree.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "profile/entry_table.h"
 #include "profile/next_id.h"
@@ -20,34 +20,52 @@ class TreeBuilder {
         entries_(profile, options),
         visit_of_(profile.stacks.size()) {
     visits_.reserve(profile.stacks.size());
+    nodes_.reserve(profile.stacks.size());
     for (EventId event = 0; event < profile.events.size(); ++event) {
       has_running_ |= measure.includes(event) && profile.events[event].role != EventRole::off_cpu;
     }
   }
 
   CallTree build(std::span<const ProfileRow> rows) {
-    std::vector<std::pair<NodeId, const ProfileRow*>> placed;
-    for (const ProfileRow& row : rows) {
-      if (measure_.includes(row.event)) placed.emplace_back(base_of(row), &row);
-    }
-    // With the rows of one base together, each stack is laid on each base once.
-    std::ranges::sort(placed);
-    for (auto& [node, row] : placed) node = add(node, *row);
-
-    CallTree tree{entries_.take(), std::vector<CallNode>(nodes_.size())};
-    put_in_depth_first_order(tree);
+    const std::vector<Placed> placed = place(rows);
+    CallTree tree{entries_.take()};
+    tree.nodes.reserve(nodes_.size());
+    in_depth_first_order(tree.entries, [&](Node& node, std::uint32_t depth) {
+      node.place = next_id(tree.nodes);
+      tree.nodes.push_back({{}, node.entry, nodes_[node.parent].place, node.place + 1, depth});
+    });
     for (const auto& [leaf, row] : placed) count_row(*row, tree.nodes[nodes_[leaf].place]);
     count_traits(tree);
     for (std::size_t node = tree.nodes.size() - 1; node > 0; --node) {
-      tree.nodes[tree.nodes[node].parent].total += tree.nodes[node].total;
+      CallNode& parent = tree.nodes[tree.nodes[node].parent];
+      parent.total += tree.nodes[node].total;
+      parent.end = std::max(parent.end, tree.nodes[node].end);
     }
     return tree;
   }
 
+  CallOutline build_outline(std::span<const ProfileRow> rows) {
+    const std::vector<Placed> placed = place(rows);
+    CallOutline outline{entries_.take()};
+    outline.lines.reserve(nodes_.size());
+    in_depth_first_order(outline.entries, [&](Node& node, std::uint32_t depth) {
+      node.place = next_id(outline.lines);
+      if (depth != 0) outline.lines.push_back({node.entry, depth});
+    });
+    for (const auto& [leaf, row] : placed) outline.lines[nodes_[leaf].place].self += measure_.amount_of(*row);
+    return outline;
+  }
+
  private:
+  struct Placed {
+    NodeId node;
+    const ProfileRow* row;
+  };
   struct Node {
     EntryId entry = 0;
     NodeId parent = 0;
+    NodeId last_child = 0;
+    NodeId older_sibling = 0;
     /// In the finished tree.
     NodeId place = 0;
   };
@@ -60,10 +78,25 @@ class TreeBuilder {
     std::uint64_t samples = 0;
   };
 
+  /// Grows the shape, and gives each row its leaf.
+  std::vector<Placed> place(std::span<const ProfileRow> rows) {
+    std::vector<Placed> placed;
+    placed.reserve(rows.size());
+    for (const ProfileRow& row : rows) {
+      if (measure_.includes(row.event)) placed.push_back({base_of(row), &row});
+    }
+    // With the rows of one base together, each stack is laid on each base once.
+    std::ranges::stable_sort(placed, {}, &Placed::node);
+    for (auto& [node, row] : placed) node = add(node, *row);
+    return placed;
+  }
+
   NodeId child(NodeId parent, EntryId entry) {
     if (options_.grouping == Grouping::module && nodes_[parent].entry == entry) return parent;
     const auto [node, is_new] = children_.child(parent, entry);
-    if (is_new) nodes_.push_back({.entry = entry, .parent = parent});
+    if (!is_new) return node;
+    nodes_.push_back(
+        {.entry = entry, .parent = parent, .older_sibling = std::exchange(nodes_[parent].last_child, node)});
     return node;
   }
 
@@ -139,36 +172,24 @@ class TreeBuilder {
     }
   }
 
-  /// All but the root. Counting groups them by parent, so only siblings' names are compared.
-  [[nodiscard]] std::vector<NodeId> by_parent_and_name(const std::vector<Entry>& entries) const {
-    std::vector<std::uint32_t> starts(nodes_.size() + 1);
-    for (NodeId node = 1; node < nodes_.size(); ++node) ++starts[nodes_[node].parent];
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    std::vector<NodeId> order(nodes_.size() - 1);
-    for (NodeId node = 1; node < nodes_.size(); ++node) order[--starts[nodes_[node].parent]] = node;
-
+  /// Calls `visit` with each node and its depth. Siblings come in the order of their names, and then of their age.
+  template <class Visitor>
+  void in_depth_first_order(const std::vector<Entry>& entries, Visitor visit) {
     const auto name_then_age = [&](NodeId node) {
       return std::pair<std::string_view, NodeId>(entries[nodes_[node].entry].name, node);
     };
-    for (NodeId parent = 0; parent < nodes_.size(); ++parent) {
-      std::ranges::sort(order.begin() + starts[parent], order.begin() + starts[parent + 1], {}, name_then_age);
-    }
-    return order;
-  }
-
-  void put_in_depth_first_order(CallTree& tree) {
-    std::vector<std::uint32_t> sizes(nodes_.size(), 1);
-    for (std::size_t node = nodes_.size() - 1; node > 0; --node) sizes[nodes_[node].parent] += sizes[node];
-
-    tree.nodes[CallTree::kRoot].end = 1;
-    // A parent has its place before its children get theirs.
-    for (const NodeId id : by_parent_and_name(tree.entries)) {
-      Node& node = nodes_[id];
-      const NodeId above = nodes_[node.parent].place;
-      CallNode& parent = tree.nodes[above];
-      node.place = parent.end;
-      parent.end += sizes[id];
-      tree.nodes[node.place] = {.entry = node.entry, .parent = above, .end = node.place + 1, .depth = parent.depth + 1};
+    std::vector<std::pair<NodeId, std::uint32_t>> waiting{{CallTree::kRoot, 0}};
+    while (!waiting.empty()) {
+      const auto [id, depth] = waiting.back();
+      waiting.pop_back();
+      visit(nodes_[id], depth);
+      const auto siblings = std::ssize(waiting);
+      for (NodeId child = nodes_[id].last_child; child != 0; child = nodes_[child].older_sibling) {
+        waiting.emplace_back(child, depth + 1);
+      }
+      std::sort(waiting.begin() + siblings, waiting.end(), [&](const auto& one, const auto& other) {
+        return name_then_age(other.first) < name_then_age(one.first);
+      });
     }
   }
 
@@ -195,6 +216,10 @@ CallTree build_call_tree(const Profile& profile, std::span<const ProfileRow> row
 
 CallTree build_call_tree(const Profile& profile, const Measure& measure, const TreeOptions& options) {
   return build_call_tree(profile, profile.rows, measure, options);
+}
+
+CallOutline build_call_outline(const Profile& profile, const Measure& measure, const TreeOptions& options) {
+  return TreeBuilder(profile, measure, options).build_outline(profile.rows);
 }
 
 }  // namespace regprof

@@ -45,13 +45,8 @@ struct Entry {
   ThreadId thread = 0;
 };
 
-/// An entry under one path of callers.
-struct CallNode {
-  EntryId entry = 0;
-  NodeId parent = 0;
-  /// One past the last of its descendants.
-  NodeId end = 0;
-  std::uint32_t depth = 0;
+/// The samples of a node, or of an entry.
+struct Tally {
   Amount self;
   Amount total;
   /// Of `self.weight`.
@@ -61,6 +56,15 @@ struct CallNode {
   /// Of `total.samples`: those in which this frame was a guess, and those in which it was inlined.
   std::uint64_t guessed = 0;
   std::uint64_t inlined = 0;
+};
+
+/// An entry under one path of callers.
+struct CallNode : Tally {
+  EntryId entry = 0;
+  NodeId parent = 0;
+  /// One past the last of its descendants.
+  NodeId end = 0;
+  std::uint32_t depth = 0;
 };
 
 struct TreeOptions {
@@ -95,6 +99,22 @@ struct CallTree {
 /// From other rows than the profile's own, such as those of the last seconds.
 [[nodiscard]] CallTree build_call_tree(const Profile& profile, std::span<const ProfileRow> rows, const Measure& measure,
                                        const TreeOptions& options);
+
+/// A call tree without its root, and with no figures but each node's own. It takes half the time to make.
+struct CallOutline {
+  struct Line {
+    EntryId entry = 0;
+    std::uint32_t depth = 0;
+    Amount self;
+  };
+
+  std::vector<Entry> entries;
+  /// In the order of CallTree::nodes.
+  std::vector<Line> lines;
+};
+
+[[nodiscard]] CallOutline build_call_outline(const Profile& profile, const Measure& measure,
+                                             const TreeOptions& options);
 
 /// The base name, "[unknown]" outside every mapping.
 [[nodiscard]] std::string module_label(const Profile& profile, ModuleId module);

@@ -17,14 +17,14 @@ StackId StackInterner::intern(const Sample& sample) {
     root_first_[size - 1 - index] = frame_id(sample.frames[index], *sample.locations[index]);
   }
 
-  StackId stack = kEmptyStack;
-  for (std::size_t depth = 0; depth < size; ++depth) {
-    const FrameId frame = root_first_[depth];
-    if (depth >= last_path_.size() || last_path_[depth].frame != frame) {
-      last_path_.resize(depth);
-      last_path_.push_back({frame, callee_id(stack, frame)});
-    }
-    stack = last_path_[depth].stack;
+  const auto shared = static_cast<std::size_t>(
+      std::ranges::mismatch(root_first_, last_path_, {}, {}, &Step::frame).in1 - root_first_.begin());
+  StackId stack = shared == 0 ? kEmptyStack : last_path_[shared - 1].stack;
+  if (shared == size) return stack;
+  last_path_.resize(size);
+  for (std::size_t depth = shared; depth < size; ++depth) {
+    stack = callee_id(stack, root_first_[depth]);
+    last_path_[depth] = {root_first_[depth], stack};
   }
   return stack;
 }
@@ -35,14 +35,14 @@ StackId StackInterner::callee_id(StackId caller, FrameId frame) {
   return id;
 }
 
-StackInterner::Variant StackInterner::variant_of(const Frame& frame) const {
+inline StackInterner::Variant StackInterner::variant_of(const Frame& frame) const {
   const std::uint32_t mode = static_cast<std::uint32_t>(frame.mode) << 16;
   if (!by_address_) return {0, mode | (is_guess(frame.via) ? 1U : 0U)};
   return {frame.module != nullptr ? frame.offset.value : frame.address.value,
           mode | static_cast<std::uint32_t>(frame.via) << 8 | (frame.is_return_address ? 1U : 0U)};
 }
 
-FrameId StackInterner::frame_id(const Frame& frame, const Location& location) {
+inline FrameId StackInterner::frame_id(const Frame& frame, const Location& location) {
   const Variant variant = variant_of(frame);
   if (location.id >= slots_.size()) slots_.resize(std::size_t{location.id} + 1);
   Slot& slot = slots_[location.id];
