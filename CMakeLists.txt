@@ -12,6 +12,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Bpf.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "base/build_id.h"
 
 namespace regprof {
@@ -11,6 +14,9 @@ inline constexpr std::string_view kKernelPath = "[kernel.kallsyms]";
 
 /// Empty if the kernel does not tell.
 [[nodiscard]] const BuildId& running_kernel_build_id();
+
+/// "_text" or "_stext", and its address, which is zero if the kernel hides it. `root` is where /proc is looked for.
+[[nodiscard]] std::optional<std::pair<std::string, std::uint64_t>> kernel_text_symbol(const std::string& root = "");
 
 /// Empty if the recording gives none for `path`.
 [[nodiscard]] BuildId recorded_build_id(const RecordingInfo& info, std::string_view path);

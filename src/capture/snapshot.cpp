@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/elf_notes.h"
+#include "binary/running_kernel.h"
 #include "capture/procfs.h"
 
 namespace regprof {
@@ -36,29 +37,6 @@ void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t time_ns, Out
     out.emplace_back(Record{.origin = origin, .body = fork});
   }
   out.emplace_back(Record{.origin = origin, .body = CommRecord{.pid = pid, .tid = tid, .name = name}});
-}
-
-/// The first symbols are the kernel's lowest. Reading them all would take longer than a short recording does.
-std::optional<std::pair<std::string, std::uint64_t>> kernel_text_symbol(const std::string& root) {
-  constexpr int kMostBlocks = 256;
-  const FileDescriptor symbols = open_regular_file(root + "/proc/kallsyms");
-  std::string text;
-  std::optional<std::pair<std::string, std::uint64_t>> found;
-  for (int block = 0; block < kMostBlocks && !found; ++block) {
-    const std::size_t kept = text.size();
-    text.resize(kept + 4096);
-    const ssize_t count = read(symbols.get(), &text[kept], 4096);
-    if (count <= 0) break;
-    text.resize(kept + static_cast<std::size_t>(count));
-    const std::size_t whole = text.rfind('\n') + 1;
-    for (std::string_view line : lines_of(std::string_view(text).substr(0, whole))) {
-      const std::uint64_t address = parse_hex(take_word(line)).value_or(0);
-      take_word(line);
-      if (line == "_text" || (line == "_stext" && !found)) found = {std::string(line), address};
-    }
-    text.erase(0, whole);
-  }
-  return found;
 }
 
 BuildId build_id_in(const std::string& notes_path) {

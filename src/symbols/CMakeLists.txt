@@ -1,1 +1,2 @@
-regprof_layer(symbols PkgConfig::libdw ${IBERTY_LIBRARY})
+regprof_layer(symbols PkgConfig::libbpf PkgConfig::libdw ${IBERTY_LIBRARY})
+regprof_bpf(regprof_symbols name_address)

@@ -1,6 +1,7 @@
 #include "symbols/kallsyms.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "symbols/text_lines.h"
@@ -16,6 +17,34 @@ bool starts_code(std::string_view name) {
   return name == "_text" || name == "_stext" || name == "_sinittext" || name.ends_with("_text_start");
 }
 
+/// A system call without arguments has one body for both its 64-bit and its 32-bit name.
+bool is_compat_name(std::string_view name) { return name.starts_with("__ia32_"); }
+
+/// A kernel has a hundred thousand lines, so its own form of sixteen digits and a blank gets a short way.
+std::optional<std::uint64_t> take_address(std::string_view& line) {
+  constexpr std::size_t kDigits = 16;
+  static constexpr std::uint8_t kNoDigit = 0xff;
+  static constexpr auto kValues = [] {
+    std::array<std::uint8_t, 256> values{};
+    values.fill(kNoDigit);
+    for (std::uint8_t value = 0; value < 16; ++value)
+      values.at(static_cast<std::size_t>("0123456789abcdef"[value])) = value;
+    return values;
+  }();
+  if (line.size() <= kDigits + 1 || line[kDigits] != ' ' || line[kDigits + 1] <= ' ') return parse_hex(take_word(line));
+  std::uint64_t address = 0;
+  unsigned all_values = 0;
+#pragma GCC unroll 16
+  for (const char digit : line.substr(0, kDigits)) {
+    const std::uint8_t value = kValues[static_cast<unsigned char>(digit)];
+    address = address << 4 | value;
+    all_values |= value;
+  }
+  if (all_values == kNoDigit) return parse_hex(take_word(line));
+  line.remove_prefix(kDigits + 1);
+  return address;
+}
+
 }  // namespace
 
 struct Kallsyms::Line {
@@ -26,9 +55,9 @@ struct Kallsyms::Line {
   [[nodiscard]] bool is_function() const {
     return (type == 't' || type == 'T' || type == 'w' || type == 'W') && !name.empty() && !ends_code(name);
   }
-  /// Lower is better. A system call without arguments has one body for both its 64-bit and its 32-bit name.
+  /// Lower is better.
   [[nodiscard]] auto rank() const {
-    return std::tuple(!is_function(), starts_code(name), type != 'T', name.starts_with("__ia32_"),
+    return std::tuple(!is_function(), starts_code(name), type != 'T', is_compat_name(name),
                       name.find_first_not_of('_'));
   }
 };
@@ -37,7 +66,7 @@ Kallsyms::Kallsyms(std::string text) : text_(std::move(text)) {
   if (text_.size() > limits::kSymbolFileBytes) return;
   entries_.reserve(text_.size() / 40);
   for_each_line(text_, [&](std::string_view line) {
-    const std::optional<std::uint64_t> address = parse_hex(take_word(line));
+    const std::optional<std::uint64_t> address = take_address(line);
     // After the type comes a name, unless it is one of ARM's mapping symbols.
     if (!address || line.size() < 3 || (line[1] != ' ' && line[1] != '\t') || line[2] == '$') return;
     if (*address == 0) ++zero_count_;
@@ -53,6 +82,10 @@ Kallsyms::Kallsyms(std::string text) : text_(std::move(text)) {
   if (unsorted == entries_.end()) return;
   const Entry lowest = *std::min_element(unsorted, entries_.end(), in_order);
   std::sort(std::lower_bound(entries_.begin(), unsorted, lowest, in_order), entries_.end(), in_order);
+}
+
+bool Kallsyms::is_poor_name(std::string_view name) {
+  return starts_code(name) || ends_code(name) || is_compat_name(name);
 }
 
 Kallsyms::Line Kallsyms::parse(const Entry& entry) const {

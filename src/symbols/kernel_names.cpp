@@ -128,23 +128,24 @@ void KernelNames::load() {
   is_running_kernel_ = options_.live || was_recorded_on_running_kernel(info_, build_id_);
   if (recorded_list_ || vmlinux_ || options_.live || build_id_.empty()) return;
 
-  // Reading perf's copy takes a tenth of the time that the kernel needs to print its own.
+  // perf's copy needs no privilege, and is quick to read.
   if (!anchor_name_.empty()) {
     cached_list_ = relocated(Kallsyms(read_file(perf_cache_path(build_id_, "kallsyms")).value_or("")));
   }
-  if (cached_list_ || running_list() != nullptr) return;
+  if (cached_list_ || running() != nullptr) return;
   const FileFinder finder(options_.sysroot, FileFinder::Network::forbidden, context_.diagnostics);
   std::unique_ptr<ElfFile> elf = finder.find_debug_file(nullptr, build_id_, {});
   if (!elf) elf = finder.find_binary("/usr/lib/debug/boot/vmlinux-" + info_.kernel_release, build_id_);
   if (!anchor_name_.empty()) load_vmlinux(std::move(elf));
 }
 
-const KernelNames::List* KernelNames::running_list() {
-  if (is_running_kernel_ && !std::exchange(has_read_running_list_, true)) {
-    running_list_ = relocated(Kallsyms(read_file("/proc/kallsyms").value_or("")));
+RunningSymbols* KernelNames::running() {
+  if (is_running_kernel_ && !running_ && running_.emplace(context_.pool).is_readable()) {
+    const std::optional<Address> anchor = anchor_name_.empty() ? std::nullopt : running_->address_of(anchor_name_);
+    running_shift_ = anchor ? *anchor - anchor_ : 0;
     running_modules_ = read_running_modules();
   }
-  return running_list_ ? &*running_list_ : nullptr;
+  return running_ && running_->is_readable() ? &*running_ : nullptr;
 }
 
 Naming KernelNames::naming_of(const Kallsyms::Function& function, Address address) const {
@@ -153,27 +154,30 @@ Naming KernelNames::naming_of(const Kallsyms::Function& function, Address addres
 
 Naming KernelNames::name_core(Address address) {
   if (vmlinux_names_) return vmlinux_names_->name({address.value + vmlinux_shift_});
-  const List* list = recorded_list_ ? &*recorded_list_ : cached_list_ ? &*cached_list_ : running_list();
-  if (list == nullptr) {
-    warn_of_missing_names();
-    return {};
+  const auto name_in = [&](auto& symbols, std::uint64_t shift) {
+    const std::optional<Kallsyms::Function> function = symbols.find(address + shift);
+    return function && function->module.empty() ? naming_of(*function, address + shift) : Naming{};
+  };
+  if (const std::optional<List>& list = recorded_list_ ? recorded_list_ : cached_list_) {
+    return name_in(list->symbols, list->shift);
   }
-  const std::optional<Kallsyms::Function> function = list->symbols.find(address + list->shift);
-  return function && function->module.empty() ? naming_of(*function, address + list->shift) : Naming{};
+  if (RunningSymbols* symbols = running()) return name_in(*symbols, running_shift_);
+  warn_of_missing_names();
+  return {};
 }
 
 // Modules move on their own at each load, so the kernel's shift says nothing about them.
 Naming KernelNames::name_outside_core(const Frame& frame, std::string_view module) {
-  const auto name_in = [&](const List& list, Address address) {
-    const std::optional<Kallsyms::Function> function = list.symbols.find(address);
+  const auto name_in = [&](auto& symbols, Address address) {
+    const std::optional<Kallsyms::Function> function = symbols.find(address);
     const bool fits = function && !function->module.empty() && (module.empty() || function->module == module);
     return fits ? naming_of(*function, address) : Naming{};
   };
   Naming naming;
-  if (recorded_list_ && recorded_list_->shift == 0) naming = name_in(*recorded_list_, frame.lookup_address());
+  if (recorded_list_ && recorded_list_->shift == 0) naming = name_in(recorded_list_->symbols, frame.lookup_address());
   if (naming.detail != Detail::nothing || options_.is_guest) return naming;
 
-  if (const List* list = options_.live || !module.empty() ? running_list() : nullptr) {
+  if (RunningSymbols* list = options_.live || !module.empty() ? running() : nullptr) {
     const auto loaded = running_modules_.find(module);
     if (options_.live) return name_in(*list, frame.lookup_address());
     if (loaded != running_modules_.end()) naming = name_in(*list, loaded->second + frame.lookup_offset().value);

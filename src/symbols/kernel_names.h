@@ -6,6 +6,7 @@
 #include "format/recording_info.h"
 #include "symbols/kallsyms.h"
 #include "symbols/module_names.h"
+#include "symbols/running_symbols.h"
 #include "unwind/frame.h"
 
 namespace regprof {
@@ -49,7 +50,8 @@ class KernelNames {
   void load();
   void load_vmlinux(std::unique_ptr<ElfFile> elf);
   [[nodiscard]] std::optional<List> relocated(Kallsyms symbols) const;
-  [[nodiscard]] const List* running_list();
+  /// Null unless it is the recorded kernel, and shows its addresses.
+  [[nodiscard]] RunningSymbols* running();
   [[nodiscard]] Naming name_core(Address address);
   [[nodiscard]] Naming name_outside_core(const Frame& frame, std::string_view module);
   [[nodiscard]] Naming naming_of(const Kallsyms::Function& function, Address address) const;
@@ -73,8 +75,8 @@ class KernelNames {
   std::optional<List> recorded_list_;
   /// perf's copy, which may be of another boot.
   std::optional<List> cached_list_;
-  std::optional<List> running_list_;
-  bool has_read_running_list_ = false;
+  std::optional<RunningSymbols> running_;
+  std::uint64_t running_shift_ = 0;
   std::map<std::string, Address, std::less<>> running_modules_;
   std::unique_ptr<Module> vmlinux_;
   std::optional<ModuleNames> vmlinux_names_;

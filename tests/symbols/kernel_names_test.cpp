@@ -1,6 +1,7 @@
 #include "binary/running_kernel.h"
 #include "regprof/error.h"
 #include "symbols/naming_fixture.h"
+#include "symbols/running_symbols.h"
 
 namespace regprof::test {
 namespace {
@@ -93,6 +94,32 @@ TEST_F(KernelSymbols, OfTheRunningKernelNameItsRecordingsFromAnyBoot) {
   const std::uint64_t address = running_address("vfs_read") + 0x200008;
   EXPECT_EQ(label(address), "vfs_read");
   EXPECT_EQ(label(address, Mode::guest_kernel), "[guest-kernel]");
+}
+
+TEST_F(KernelSymbols, AskedForByBpfAreThoseThatTheKernelLists) {
+  NamePool pool;
+  RunningSymbols running(pool);
+  if (geteuid() != 0 || !running.is_readable()) GTEST_SKIP() << "needs root, and a kernel that shows its symbols";
+  ASSERT_TRUE(running.asks_by_bpf());
+  const std::string listing = read_file("/proc/kallsyms").value_or("");
+  std::multimap<std::uint64_t, std::string_view> listed;
+  for (std::string_view line : lines_of(listing)) {
+    const std::uint64_t address = parse_hex(take_word(line)).value_or(0);
+    take_word(line);
+    listed.emplace(address, take_word(line));
+  }
+  const std::uint64_t first = running_address("vfs_read");
+  for (std::uint64_t address = first; address < first + 0x40000; address += 97) {
+    const std::optional<Kallsyms::Function> function = running.find({address});
+    ASSERT_TRUE(function) << address;
+    EXPECT_EQ(function->start.value, std::prev(listed.upper_bound(address))->first);
+    const auto [alias, end] = listed.equal_range(function->start.value);
+    EXPECT_TRUE(std::any_of(alias, end, [&](const auto& entry) { return entry.second == function->name; }));
+  }
+  EXPECT_FALSE(running.find({0x1000}));
+  if (const std::uint64_t getpid = running_address("__x64_sys_getpid")) {
+    EXPECT_FALSE(running.find({getpid + 1}).value().name.starts_with("__ia32_"));
+  }
 }
 
 TEST_F(KernelSymbols, OfTheRunningKernelNeverNameAnothers) {
