@@ -3,7 +3,7 @@ find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 
-foreach(package IN ITEMS capstone libbpf libdw libelf liblzma libtraceevent libzstd zlib)
+foreach(package IN ITEMS capstone libbpf libdeflate libdw libelf liblzma libtraceevent libzstd zlib)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 

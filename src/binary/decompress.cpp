@@ -1,15 +1,16 @@
 #include "binary/decompress.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
-#include <climits>
 #include <memory>
 
 namespace regprof {
 namespace {
+
+constexpr std::uint64_t kUsualRatio = 8;
 
 struct Inflated {
   std::size_t size = 0;
@@ -20,7 +21,6 @@ struct Inflated {
 template <class Fill>
 std::optional<ByteBuffer> inflate_in_steps(Bytes packed, std::uint64_t most, Fill fill) {
   constexpr std::size_t kStep = std::size_t{256} << 10;
-  constexpr std::uint64_t kUsualRatio = 8;
   ByteBuffer out;
   out.reserve(std::min(most + 1, kUsualRatio * packed.size()));
   while (out.size() <= most) {
@@ -38,17 +38,19 @@ std::optional<ByteBuffer> inflate_in_steps(Bytes packed, std::uint64_t most, Fil
 }  // namespace
 
 std::optional<ByteBuffer> decompress_zlib(Bytes packed, std::uint64_t most) {
-  z_stream stream{};
-  if (packed.size() > UINT_MAX || inflateInit(&stream) != Z_OK) return std::nullopt;
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup(&stream, inflateEnd);
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(packed.data()));
-  stream.avail_in = static_cast<uInt>(packed.size());
-  return inflate_in_steps(packed, most, [&](std::span<std::byte> room) {
-    stream.next_out = reinterpret_cast<Bytef*>(room.data());
-    stream.avail_out = static_cast<uInt>(room.size());
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    return Inflated{room.size() - stream.avail_out, status == Z_STREAM_END};
-  });
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!inflater) return std::nullopt;
+  // libdeflate is three times as fast as zlib, but cannot go on where it ran out of room.
+  for (std::uint64_t room = kUsualRatio * packed.size() + 1;; room *= 4) {
+    ByteBuffer out(std::min(room, most));
+    std::size_t size = 0;
+    const libdeflate_result result =
+        libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), out.data(), out.size(), &size);
+    out.resize(size);
+    if (result == LIBDEFLATE_SUCCESS) return out;
+    if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room >= most) return std::nullopt;
+  }
 }
 
 std::optional<ByteBuffer> decompress_zstd(Bytes packed, std::uint64_t most) {

@@ -13,7 +13,7 @@ namespace regprof {
 namespace {
 
 /// Callchains are few bytes and repay a search for the longest match. Stack dumps come too fast for that.
-constexpr int kLevelForCallchains = 5;
+constexpr int kLevelForCallchains = 3;
 constexpr int kLevelForStackDumps = 1;
 /// 2 MiB holds several seconds of stacks.
 constexpr int kZstdWindowLog = 21;

@@ -1,6 +1,9 @@
 #include "symbols/module_names.h"
 
+#include <elf.h>
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "base/escape.h"
 #include "binary/elf_file.h"
@@ -13,6 +16,15 @@ ModuleNames::ModuleNames(const Module& module, const NamingContext& context)
     : module_(module),
       context_(context),
       is_go_(module.elf() != nullptr && module.elf()->find_section(".go.buildinfo") != nullptr) {}
+
+bool ModuleNames::is_richer_than_stripped() const {
+  const ElfFile* elf = module_.elf();
+  return module_.debug_elf() != nullptr ||
+         (elf != nullptr && std::ranges::any_of(elf->sections(), [](const ElfSection& section) {
+            return section.type == SHT_SYMTAB || section.name == ".gnu_debugdata" ||
+                   section.name.ends_with("debug_info");
+          }));
+}
 
 bool ModuleNames::files_are_intact() {
   for (const ElfFile* file : {module_.elf(), module_.debug_elf()}) {

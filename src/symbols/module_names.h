@@ -22,6 +22,8 @@ class ModuleNames {
  public:
   ModuleNames(const Module& module, const NamingContext& context);
 
+  /// Whether its files have names that a stripped copy lacks.
+  [[nodiscard]] bool is_richer_than_stripped() const;
   [[nodiscard]] Naming name(ElfAddress address);
 
  private:

@@ -115,6 +115,11 @@ Naming NameSources::name_in_file(const Frame& frame) {
   Naming naming;
   if (const std::optional<ElfAddress> address = file.trusts_only_stored ? std::nullopt : elf_address(frame)) {
     if (!file.names) file.names = std::make_unique<ModuleNames>(*frame.module, context_);
+    // A recorder that found the function had the binary too, and so all that a stripped one can tell.
+    if (stored_naming != nullptr && stored_naming->bytes_into_function) {
+      if (!file.is_richer_than_stripped) file.is_richer_than_stripped = file.names->is_richer_than_stripped();
+      if (!*file.is_richer_than_stripped) return *stored_naming;
+    }
     naming = file.names->name(*address);
   }
   return stored_naming != nullptr && stored_naming->detail >= naming.detail ? *stored_naming : naming;

@@ -36,6 +36,7 @@ class NameSources {
     /// A file without a build id may have been rebuilt unnoticed, so the recording's word is final.
     bool trusts_only_stored = false;
     std::unique_ptr<ModuleNames> names;
+    std::optional<bool> is_richer_than_stripped;
   };
 
   [[nodiscard]] const StoredNames& stored();
