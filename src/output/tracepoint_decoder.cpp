@@ -1,19 +1,15 @@
 #include "output/tracepoint_decoder.h"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 extern "C" {
 #include <event-parse.h>
 }
 
 #include "base/byte_reader.h"
+#include "base/byte_writer.h"
 #include "base/escape.h"
 #include "format/tracing_data.h"
 
@@ -64,25 +60,6 @@ TracepointField::Value value_of_field(const tep_format_field& field, Bytes bytes
   return static_cast<std::int64_t>(value << unused_bits) >> unused_bits;
 }
 
-/// Whether `work` comes to its end in a child process, within a second of CPU time.
-template <class Work>
-bool survives_in_child(Work work) {
-  const pid_t child = fork();
-  if (child == 0) {
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    prctl(PR_SET_DUMPABLE, 0);
-    const rlimit one_second{1, 1};
-    setrlimit(RLIMIT_CPU, &one_second);
-    work();
-    _exit(0);
-  }
-  int status = 0;
-  while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status == 0;
-}
-
 }  // namespace
 
 struct TracepointDecoder::Format {
@@ -91,6 +68,7 @@ struct TracepointDecoder::Format {
   std::endian order = std::endian::native;
   /// libtraceevent trusts the offsets in a record, so it gets a copy with room for any of them.
   ByteBuffer padded;
+  bool has_crashed = false;
 
   void parse(const TracingData& data, const TracepointFormat& format) {
     if (!library) return;
@@ -140,17 +118,18 @@ TracepointDecoder::Format* TracepointDecoder::format_of(const Event& event, Byte
       std::ranges::find(data.formats, std::optional<std::uint64_t>(event.attr.config), &TracepointFormat::id);
   auto format = std::make_unique<Format>();
   // A format is a small program from whoever made the recording, and libtraceevent was written for the kernel's own.
-  const auto try_out = [&] {
+  const auto parse = [&](Bytes) {
     format->parse(data, *stored);
-    format->print(raw);
+    return std::string();
   };
-  if (stored != data.formats.end() && survives_in_child(try_out)) format->parse(data, *stored);
+  if (stored != data.formats.end() && IsolatedFunction(parse)({})) parse({});
   if (format->event == nullptr) {
     diagnostics_.warn(
         fmt::format("the recording has no usable format for {}, so its fields are not shown", printable(event.name)));
     return nullptr;
   }
   entry->second = std::move(format);
+  printer_.reset();
   return entry->second.get();
 }
 
@@ -167,7 +146,27 @@ std::optional<std::vector<TracepointField>> TracepointDecoder::fields(const Even
 
 std::string TracepointDecoder::text(const Event& event, Bytes raw) {
   Format* const format = format_of(event, raw);
-  return format != nullptr ? format->print(raw) : std::string();
+  if (format == nullptr || format->has_crashed) return {};
+  if (!printer_) {
+    printer_.emplace([this](Bytes request) {
+      ByteReader in(request);
+      const std::uint64_t index = in.u64();
+      return formats_.at(index)->print(in.rest());
+    });
+  }
+  ByteBuffer request;
+  ByteWriter out(request);
+  out.u64(event.index);
+  out.bytes(raw);
+  if (std::optional<std::string> text = (*printer_)(request)) return std::move(*text);
+
+  printer_.reset();
+  format->has_crashed = true;
+  diagnostics_.warn(
+      fmt::format("the recording's format for {} fails on one of its samples, so no more are printed by it. "
+                  "`--format jsonl` still has their fields.",
+                  printable(event.name)));
+  return {};
 }
 
 }  // namespace regprof

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/diagnostics.h"
+#include "base/isolated_function.h"
 #include "format/recording_info.h"
 
 namespace regprof {
@@ -42,6 +43,8 @@ class TracepointDecoder {
   Diagnostics& diagnostics_;
   /// By the event's index. Null where there is none.
   std::map<std::size_t, std::unique_ptr<Format>> formats_;
+  /// Knows the formats that there were when it started.
+  std::optional<IsolatedFunction> printer_;
 };
 
 }  // namespace regprof

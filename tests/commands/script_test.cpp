@@ -137,6 +137,26 @@ TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
   expect_same_as_perf(folder / "out", {"-F", "tid,time,trace"});
 }
 
+TEST(Script, OutlivesATracepointFormatThatCrashesOnALaterSample) {
+  REQUIRE_TEST_DATA();
+  const std::string original = corpus_file("LinuxTracepoints/perf.data");
+  std::string bytes = read_file(original).value();
+  // It divides by the next task's pid, which is zero for the idle task.
+  const std::size_t start = bytes.find("print fmt: \"prev_comm=");
+  ASSERT_NE(start, std::string::npos);
+  std::string format = R"(print fmt: "quotient=%d", 1 / REC->next_pid)";
+  format.resize(bytes.find('\n', start) - start, ' ');
+  bytes.replace(start, format.size(), format);
+
+  const TempDir folder;
+  const RunResult result = run_regprof({"script", "-F", "time,trace", "-i", folder.write("hostile.data", bytes)});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_NE(result.out.find("quotient="), std::string::npos);
+  EXPECT_NE(result.err.find("fails on one of its samples"), std::string::npos) << result.err;
+  EXPECT_EQ(lines_of(result.out).size(),
+            lines_of(regprof_output({"script", "-F", "time,trace", "-i", original})).size());
+}
+
 TEST(Script, NamesThatSimpleperfEmbeddedForJitCodeSurviveAnExport) {
   REQUIRE_TEST_DATA();
   const TempDir folder;
