@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <filesystem>
 #include <system_error>
 
@@ -94,6 +96,25 @@ bool write_all(int fd, Bytes data) {
     const ssize_t count = write(fd, data.data(), data.size());
     if (count < 0 && errno != EINTR) return false;
     if (count > 0) data = data.subspan(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
+bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_in_a_hurry,
+                         std::chrono::milliseconds patience) {
+  constexpr std::chrono::milliseconds kTick{100};
+  for (std::chrono::milliseconds waited{}; !data.empty();) {
+    pollfd room{.fd = fd, .events = POLLOUT};
+    if (poll(&room, 1, kTick.count()) > 0) {
+      // No more than this is sure to fit.
+      const Bytes piece = data.first(std::min<std::size_t>(data.size(), PIPE_BUF));
+      if (!write_all(fd, piece)) return false;
+      data = data.subspan(piece.size());
+      waited = {};
+    } else if (is_in_a_hurry() && (waited += kTick) >= patience) {
+      errno = ETIMEDOUT;
+      return false;
+    }
   }
   return true;
 }

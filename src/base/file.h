@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -41,5 +43,9 @@ class FileDescriptor {
 
 /// Writes all of `data`. On failure errno says why.
 [[nodiscard]] bool write_all(int fd, Bytes data);
+/// The same to a pipe, a socket or a terminal. It fails with ETIMEDOUT if the reader takes nothing for `patience`, all
+/// of it after `is_in_a_hurry` became true.
+[[nodiscard]] bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_in_a_hurry,
+                                       std::chrono::milliseconds patience);
 
 }  // namespace regprof

@@ -199,6 +199,8 @@ const RecordingInfo& LiveSession::info() const { return state_->info; }
 
 void LiveSession::stop() { state_->stop.raise(); }
 
+bool LiveSession::was_signalled() const { return state_->stop.came_by_signal(); }
+
 int LiveSession::wait() { return state_->wait(); }
 
 std::string LiveSession::description() const {

@@ -30,6 +30,7 @@ class LiveSession : public RecordSource {
 
   /// Ends the recording soon. Any thread may call it.
   void stop();
+  [[nodiscard]] bool was_signalled() const;
 
   /// Waits for the command and gives its exit status, or 128 plus its signal; zero if there is no command. One that
   /// outlasts the duration, its target or `stop()` is sent SIGTERM, and ending by that counts as success.

@@ -86,17 +86,24 @@ struct RecordingWriter::State {
   std::uint64_t bytes_written = 0;
   /// After a failed write the file may end inside a record, and nothing that follows could be read.
   std::optional<Error> failure;
+  std::function<bool()> is_interrupted;
 
   [[noreturn]] void fail(int error) {
     if (error == EPIPE) throw OutputClosed();
-    failure = Error(fmt::format("cannot write {}: {}", printable(file.name()), errno_text(error)),
-                    "Free some space, or choose another path with -o.");
+    const bool has_stalled = error == ETIMEDOUT && is_interrupted;
+    failure = Error(fmt::format("cannot write {}: {}", printable(file.name()),
+                                has_stalled ? "its reader has stalled" : errno_text(error)),
+                    has_stalled ? "Record to a file instead." : "Free some space, or choose another path with -o.");
     throw Error(*failure);
   }
 
   void send_ready() {
     if (failure) throw Error(*failure);
-    if (!write_all(file.fd(), ready)) fail(errno);
+    constexpr std::chrono::seconds kPatience{3};
+    const bool is_written = is_interrupted && !file.is_seekable()
+                                ? write_all_to_stream(file.fd(), ready, is_interrupted, kPatience)
+                                : write_all(file.fd(), ready);
+    if (!is_written) fail(errno);
     bytes_written += ready.size();
     ready.clear();
   }
@@ -185,6 +192,7 @@ RecordingWriter::RecordingWriter(OutputFile file, const RecordingInfo& info, Wri
     : state_(std::make_unique<State>(State{.file = std::move(file), .events = stored_events(info.events)})) {
   State& state = *state_;
   if (state.events.empty()) throw Error("a recording needs an event");
+  state.is_interrupted = std::move(options.is_interrupted);
   state.header.order = options.byte_order;
   state.header.is_pipe_mode = options.pipe_mode || !state.file.is_seekable();
   const auto keeps_stacks = [](const Event& event) { return event.samples(PERF_SAMPLE_STACK_USER); };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "base/output_file.h"
@@ -13,6 +14,8 @@ struct WriterOptions {
   std::endian byte_order = std::endian::native;
   /// Write perf's pipe format. An output that cannot seek gets it anyway.
   bool pipe_mode = false;
+  /// Once this says that the user wants an end, a pipe whose reader has stalled is given up.
+  std::function<bool()> is_interrupted;
 };
 
 /// What RecordingInfo::regprof_format says in the files that this version writes, and the newest that it reads.

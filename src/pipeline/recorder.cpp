@@ -12,9 +12,10 @@ namespace {
 /// Heartbeats come several times a second, so a killed recorder loses less than a second.
 constexpr std::uint64_t kFlushIntervalNs = 500'000'000;
 
-SinkOptions sink_options(const RecorderOptions& options) {
+SinkOptions sink_options(const RecorderOptions& options, const LiveSession& session) {
   const CaptureOptions& capture = options.capture;
   return {.kept = {capture.kept_user_slots, capture.kept_intr_slots, capture.keep_stacks},
+          .writer = {.is_interrupted = [&session] { return session.was_signalled(); }},
           .command_line = options.command_line,
           .labels = options.labels};
 }
@@ -39,6 +40,8 @@ class Recorder {
       copy_samples();
       close_file();
     } catch (const Error& error) {
+      // The signal is the command's too.
+      if (session_.was_signalled()) session_.wait();
       throw Error(error.what(),
                   error.remedy() + (summary_.samples == 0 ? "" : " What was written so far can be read."));
     }
@@ -53,8 +56,7 @@ class Recorder {
 
   void open_file() {
     summary_.path = rotates() ? rotation_.next_path() : options_.path;
-    sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_, sink_options(options_));
-    file_started_ns_ = monotonic_ns();
+    sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_, sink_options(options_, session_));
   }
 
   void close_file() {
@@ -69,7 +71,7 @@ class Recorder {
   void copy_samples() {
     stream_.on_record([this](const Record& record) {
       sink_->add(record);
-      if (std::holds_alternative<Heartbeat>(record.body)) keep_time();
+      if (std::holds_alternative<Heartbeat>(record.body)) keep_time(record.origin.time_ns.value_or(0));
     });
     while (const Sample* sample = stream_.next()) {
       sink_->add(*sample);
@@ -80,14 +82,17 @@ class Recorder {
     }
   }
 
-  void keep_time() {
-    const std::uint64_t now_ns = monotonic_ns();
-    if (rotates() && std::chrono::nanoseconds(now_ns - file_started_ns_) >= options_.rotation.interval) {
+  /// Files are cut by the records' own clock, so each spans its interval even while unwinding is behind.
+  void keep_time(std::uint64_t record_ns) {
+    if (!file_started_ns_) file_started_ns_ = record_ns;
+    if (rotates() && std::chrono::nanoseconds(record_ns - *file_started_ns_) >= options_.rotation.interval) {
+      file_started_ns_ = record_ns;
       close_file();
       open_file();
       sink_->add_current_state();
       sink_->flush();
     }
+    const std::uint64_t now_ns = monotonic_ns();
     if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
     flushed_ns_ = now_ns;
     sink_->flush();
@@ -107,7 +112,7 @@ class Recorder {
   RecorderSummary summary_;
   std::uint64_t started_ns_ = monotonic_ns();
   std::uint64_t flushed_ns_ = started_ns_;
-  std::uint64_t file_started_ns_ = started_ns_;
+  std::optional<std::uint64_t> file_started_ns_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -62,6 +63,20 @@ TEST_F(RecordedAmidFaults, TheCommandsOutputStaysOutOfARecordingOnStandardOutput
       run({"sh", "-c", R"("$0" record -o - -- echo the-commands-own | cat > "$1")", regprof_path(), data_});
   EXPECT_NE(result.err.find("the-commands-own\n"), std::string::npos) << result.err;
   EXPECT_EQ(run_regprof({"script", "-i", data_}).status, 0);
+}
+
+TEST_F(RecordedAmidFaults, ASignalEndsTheWriteToAStalledReaderAndReachesTheCommand) {
+  ASSERT_EQ(mkfifo(data_.c_str(), 0600), 0);
+  const FileDescriptor reader(open(data_.c_str(), O_RDWR | O_CLOEXEC));
+  ASSERT_GT(fcntl(reader.get(), F_SETPIPE_SZ, 4096), 0);
+  Subprocess recorder({regprof_path(), "record", "-o", data_, "sh", "-c",
+                       "trap 'echo ended; exit' TERM; echo ready; while :; do :; done"});
+  ASSERT_TRUE(recorder.wait_for_output("ready"));
+  kill(recorder.pid(), SIGTERM);
+  const RunResult result = recorder.wait();
+  EXPECT_EQ(result.status, 1);
+  EXPECT_NE(result.err.find("its reader has stalled"), std::string::npos) << result.err;
+  EXPECT_EQ(result.out, "ready\nended\n");
 }
 
 TEST_F(RecordedAmidFaults, ASignalEndsTheWaitForAFifosReader) {

@@ -14,8 +14,8 @@
 namespace regprof::test {
 namespace {
 
-constexpr WriterOptions kPlainFile{.compress = false};
-constexpr WriterOptions kPlainPipe{.compress = false, .pipe_mode = true};
+const WriterOptions kPlainFile{.compress = false};
+const WriterOptions kPlainPipe{.compress = false, .pipe_mode = true};
 /// Of a `simple_sample` without a callchain.
 constexpr std::size_t kSimpleSampleBytes = 56;
 
@@ -77,7 +77,7 @@ TEST(Reader, TheOldMagicNumberIsReadInBothByteOrders) {
 }
 
 TEST(Reader, ACutOffFileGivesEveryWholeSampleAndTheOffset) {
-  for (const WriterOptions options : {kPlainFile, kPlainPipe}) {
+  for (const WriterOptions& options : {kPlainFile, kPlainPipe}) {
     const std::string file = numbered_samples(10, options);
     const std::size_t first = offset_of_sample(file, 1);
     for (std::size_t cut = first + 1; cut < first + 10 * kSimpleSampleBytes; cut += 14) {
