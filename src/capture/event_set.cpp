@@ -179,7 +179,10 @@ void EventSet::open_on_target(Opening& opening) {
     const std::size_t count = opened.size();
     for (const std::uint32_t pid : pids) {
       const bool has_one_thread = target_.is_launched() && !proc_shows_our_pids();
-      for (const std::uint32_t tid : has_one_thread ? std::vector{pid} : threads_of(pid)) {
+      std::vector<std::uint32_t> tids = has_one_thread ? std::vector{pid} : threads_of(pid);
+      // The youngest is the likeliest to start another before it has the event.
+      std::ranges::reverse(tids);
+      for (const std::uint32_t tid : tids) {
         if (opened.insert(tid).second) open_on(opening, {.id = static_cast<int>(tid)}, opening.attr.inherit);
       }
     }

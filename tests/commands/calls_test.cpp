@@ -74,11 +74,16 @@ class RecordedCalls : public testing::TestWithParam<CallSetup> {
 };
 
 TEST_P(RecordedCalls, AreExactAcrossThreadsAndChildren) {
-  // Root takes 20,000 calls at full speed. An ordinary user's small rings hold all of a much shorter run.
+  // Root takes 20,000 calls at full speed. An ordinary user's small rings hold all of a much shorter run, if
+  // its dumps are short.
   const bool is_paced = GetParam().unprivileged;
   const std::string program = build("workloads/known_calls.c", "known_calls");
-  const RunResult result = record(
-      {"--call", "malloc", "--call", "memcpy", program, is_paced ? "10" : "500", "2", "2", is_paced ? "10000" : "0"});
+  Arguments arguments{"--call", "malloc", "--call", "memcpy", program, "500", "2", "2", "0"};
+  if (is_paced) {
+    arguments = {"--call-graph", "dwarf,2048", "--call", "malloc", "--call", "memcpy",
+                 program,        "10",         "2",      "2",      "10000"};
+  }
+  const RunResult result = record(arguments);
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_EQ(result.out, is_paced ? "50\n" : "2500\n");
   expect_known_calls(is_paced ? 50 : 2500);

@@ -15,6 +15,9 @@
 namespace regprof::test {
 namespace {
 
+/// With rings of this size, no deep stack has to give way, however late the machine lets the recorder run.
+constexpr const char* kRoomForAll = "64M";
+
 class Captured : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -70,16 +73,18 @@ class Captured : public testing::TestWithParam<const char*> {
 
 TEST_P(Captured, DeepStackWorkloadIsWholeOrSaysThatItIsCut) {
   const std::string program = compile("workloads/deep_stack.c", {"-O2", "-fomit-frame-pointer"});
-  expect_beyond_a_dump(within("leaf", record({"-F", "199", "--duration", "1.5s", "--", program})), "main");
+  expect_beyond_a_dump(within("leaf", record({"-m", kRoomForAll, "-F", "199", "--duration", "1.5s", "--", program})),
+                       "main");
 }
 
 TEST_P(Captured, AThreadsStackOfMoreThanAMebibyte) {
-  const auto samples = record({"-F", "99", "--", target(), "deep-thread", "1100"});
+  const auto samples = record({"-m", kRoomForAll, "-F", "99", "--", target(), "deep-thread", "1100"});
   expect_beyond_a_dump(within("spin", samples), "deep_thread");
 }
 
 TEST_P(Captured, AFibersStack) {
-  expect_beyond_a_dump(within("spin", record({"-F", "199", "--", target(), "fiber", "100"})), "fiber_body");
+  expect_beyond_a_dump(within("spin", record({"-m", kRoomForAll, "-F", "199", "--", target(), "fiber", "100"})),
+                       "fiber_body");
 }
 
 TEST_P(Captured, AFrameWithPagesThatWereNeverTouched) {
@@ -187,7 +192,8 @@ TEST_P(Captured, CpuAndWaitingTimeAddUpToEachThreadsWallTime) {
   ASSERT_EQ(lines_of(output).size(), 2U);
   for (std::string_view line : lines_of(output)) {
     const std::uint64_t tid = parse_unsigned(take_word(line)).value();
-    const auto wall_ns = 1000 * static_cast<double>(parse_unsigned(line).value());
+    const auto wall_ns = 1000 * static_cast<double>(parse_unsigned(take_word(line)).value());
+    const auto stolen_ns = 1000 * static_cast<double>(parse_unsigned(line).value());
     double total_ns = 0;
     double napping_ns = 0;
     for (const ScriptSample& sample : samples) {
@@ -195,7 +201,9 @@ TEST_P(Captured, CpuAndWaitingTimeAddUpToEachThreadsWallTime) {
       total_ns += static_cast<double>(sample.period);
       if (sample.event == "off-cpu" && sample.has_function("nap")) napping_ns += static_cast<double>(sample.period);
     }
-    EXPECT_NEAR(total_ns, wall_ns, 0.05 * wall_ns);
+    // No timer fires while the CPU is taken away.
+    EXPECT_GE(total_ns, 0.95 * (wall_ns - stolen_ns));
+    EXPECT_LE(total_ns, 1.05 * wall_ns);
     EXPECT_GE(napping_ns, 30 * 19e6);
   }
 }

@@ -21,6 +21,21 @@ class RecordedNames : public testing::Test {
     regprof_output(arguments, {.folder = folder.path()});
   }
 
+  /// A file has to be there when the recorder learns of it, which a busy machine delays. So the program waits for that.
+  void record_until_seen(const Arguments& command) {
+    Arguments arguments{regprof_path(), "record", "-o", recording, "--"};
+    arguments.insert(arguments.end(), command.begin(), command.end());
+    Subprocess recorder(arguments, {.folder = folder.path()});
+    ASSERT_TRUE(recorder.wait_for_output("recording"));
+    const auto is_in_app = [](const ScriptSample& sample) { return sample.comm == "app" && sample.mode == "user"; };
+    for (int attempt = 0; attempt < 300 && std::ranges::count_if(script_samples(recording), is_in_app) < 50;
+         ++attempt) {
+      usleep(200'000);
+    }
+    (void)folder.write("seen", "");
+    EXPECT_EQ(recorder.wait().status, 0);
+  }
+
   /// The share of the samples with a frame whose function contains `text`.
   static double share_in(const std::vector<ScriptSample>& samples, std::string_view text) {
     const auto count = std::ranges::count_if(
@@ -75,14 +90,14 @@ TEST_F(RecordedNames, OutliveARebuildWithOrWithoutBuildIds) {
 
 TEST_F(RecordedNames, CoverAProgramThatDeletesItself) {
   build_busy("");
-  record({"./app", "delete"});
+  record_until_seen({"./app", "delete"});
   expect_first_build(recording);
 }
 
 TEST_F(RecordedNames, TellApartTwoProgramsAtOnePath) {
   build_busy("-DHOLDER=other_build; mv app other");
   build_busy("");
-  record({"sh", "-c", "./app; cp other app; ./app"});
+  record_until_seen({"sh", "-c", "./app stay; cp other app; ./app"});
   const std::vector<ScriptSample> samples = script_samples(recording);
   EXPECT_NEAR(share_in(samples, "main;first_build"), 0.5, 0.2);
   EXPECT_NEAR(share_in(samples, "main;other_build"), 0.5, 0.2);

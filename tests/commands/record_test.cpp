@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "base/text.h"
 #include "support/paths.h"
@@ -168,17 +169,23 @@ TEST_F(Recorded, AFullDiskLeavesWhatWasWrittenReadable) {
 
 TEST_F(Recorded, EachRotatedFileStandsAloneAndNoSampleFallsBetween) {
   const std::string hostile_name = folder / "a $(touch ran) b";
+  std::filesystem::create_directory(folder / "saved");
   const RunResult result = run_regprof({"record", "-o", hostile_name, "--rotate", "400ms", "--keep", "2", "--on-rotate",
-                                        "cp -t saved", "sh", "-c", "mkdir saved; exec \"$0\" 3000 p", calltree()},
+                                        "cp -t saved", calltree(), "3000", "p"},
                                        {.folder = folder.path()});
   ASSERT_EQ(result.status, 0) << result.err;
   std::size_t files = 0;
   std::size_t total = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(folder / "saved")) {
-    const auto samples = script_samples(entry.path());
-    const auto named = std::ranges::count_if(
-        samples, [](const ScriptSample& sample) { return sample.comm == "calltree" && sample.has_function("main"); });
-    EXPECT_GE(static_cast<std::size_t>(named) + 10, samples.size()) << entry.path();
+  const std::set<std::filesystem::path> saved(std::filesystem::directory_iterator(folder / "saved"), {});
+  for (const std::filesystem::path& path : saved) {
+    const auto samples = script_samples(path);
+    const auto is_named = [](const ScriptSample& sample) {
+      return sample.comm == "calltree" && sample.has_function("main");
+    };
+    // The first file begins with the exec and the loader.
+    const auto start = files == 0 ? std::ranges::find_if(samples, is_named) : samples.begin();
+    EXPECT_TRUE(files != 0 || start != samples.end());
+    EXPECT_GE(std::ranges::count_if(samples, is_named) + 10, samples.end() - start) << path;
     total += samples.size();
     ++files;
   }

@@ -153,10 +153,10 @@ TEST_F(Reported, APoorRecordingPointsToTheAuditWhichNamesThePlaceAndTheRemedy) {
 }
 
 TEST_F(Reported, DiffNamesAPlantedSlowdownFirstAcrossARebuildAndPassesEqualRuns) {
-  const std::string before = record("before.data", {"--", four_parts(), "200"});
-  const std::string again = record("again.data", {"--", four_parts(), "200"});
-  const std::string slower = record("slower.data", {"--", four_parts("-O1"), "200", "10"});
-  const std::string doubled = record("doubled.data", {"--", four_parts(), "200", "100"});
+  const std::string before = record("before.data", {"--", four_parts(), "400"});
+  const std::string again = record("again.data", {"--", four_parts(), "400"});
+  const std::string slower = record("slower.data", {"--", four_parts("-O1"), "400", "10"});
+  const std::string doubled = record("doubled.data", {"--", four_parts(), "400", "100"});
 
   EXPECT_EQ(json_of({"diff", before, slower})["functions"][0]["name"], "render");
   const RunResult same = run_regprof({"diff", before, again, "--fail-above", "5"});

@@ -1,5 +1,5 @@
-// Spends a fifth of a second of CPU time in a function that is inlined into HOLDER. With an argument it first deletes
-// its own file.
+// Spends a fifth of a second of CPU time in a function that is inlined into HOLDER. It first deletes its own file if
+// told to "delete", and with any argument it stays until there is a file named "seen".
 #include <time.h>
 #include <unistd.h>
 
@@ -18,7 +18,8 @@ __attribute__((noinline)) void HOLDER(void) {
 }
 
 int main(int count, char** arguments) {
-  if (count > 1) unlink(arguments[0]);
+  if (count > 1 && arguments[1][0] == 'd') unlink(arguments[0]);
   HOLDER();
+  while (count > 1 && access("seen", F_OK) != 0) usleep(100000);
   return 0;
 }

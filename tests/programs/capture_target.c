@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -151,9 +152,11 @@ static void fork_storm(void) {
   while (wait(NULL) > 0) continue;
 }
 
-/* Each thread starts the next, waits a little, takes 20 page faults and ends. */
+/* Each thread starts the next, waits a little, takes 20 page faults and ends. Now and then one is slow to start the
+ * next, or a slow recorder would never catch up with the youngest. */
 FN void* relay(void* unused) {
-  usleep(300);
+  static int started;
+  usleep(++started % 16 == 0 ? 8000 : 300);
   pthread_detach(start_thread(relay, 1 << 17));
   usleep(100000);
   touch_pages();
@@ -165,14 +168,21 @@ FN void nap(void) {
   NO_TAIL_CALL();
 }
 
-/* Prints its tid and its wall time in microseconds. */
+/* Prints its tid, its wall time, and how much of that a hypervisor took from it, in microseconds. The task clock runs
+ * on while the CPU is taken away, and the thread's own clock does not. */
 FN void* work_and_nap(void* unused) {
+  struct perf_event_attr attr = {.size = sizeof attr, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+  const int task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
   const long long start = now_us(CLOCK_MONOTONIC);
+  const long long cpu_start = now_us(CLOCK_THREAD_CPUTIME_ID);
   for (long i = 0; i < count; i++) {
     spin(10);
     nap();
   }
-  printf("%d %lld\n", gettid(), now_us(CLOCK_MONOTONIC) - start);
+  long long on_cpu_ns = 0;
+  if (read(task_clock, &on_cpu_ns, sizeof on_cpu_ns) < 0) exit(1);
+  const long long stolen = on_cpu_ns / 1000 - (now_us(CLOCK_THREAD_CPUTIME_ID) - cpu_start);
+  printf("%d %lld %lld\n", gettid(), now_us(CLOCK_MONOTONIC) - start, stolen > 0 ? stolen : 0);
   return unused;
 }
 

@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::size_t kTrialRingBytes = 128 << 10;
 constexpr std::uint64_t kClockPeriodNs = 500'000;
+constexpr std::uint64_t kShortestTrialNs = 200'000'000;
 constexpr std::uint64_t kLongestTrialNs = 1'500'000'000;
 /// An event that has given nothing while its task ran this long will give nothing.
 constexpr std::uint64_t kTrialCpuTimeNs = 300'000'000;
@@ -145,7 +146,8 @@ RegisterSet registers_of(const RawRegisters& raw, Abi task) {
 }
 
 std::size_t Bench::run(const Trial& trial, const Observer& observe) const {
-  const std::uint64_t end_ns = std::min(deadline_ns_, monotonic_ns() + kLongestTrialNs);
+  const std::uint64_t now_ns = monotonic_ns();
+  const std::uint64_t end_ns = std::clamp(deadline_ns_, now_ns + kShortestTrialNs, now_ns + kLongestTrialNs);
   const std::optional<int> counter_cpu =
       is_hardware_event(trial.attr) && !trial.is_uprobe ? cpu_for(trial.attr) : std::nullopt;
   RunningTrial running(trial, counter_cpu.value_or(usable_cpus().front()));
