@@ -4,11 +4,12 @@ import argparse
 import os
 import tempfile
 
+import calling
 import reading
 import recording
 
 CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
-                                          recording.overhead, recording.total, recording.startup)}
+                                          recording.overhead, recording.total, recording.startup, calling.calls)}
 
 
 def main() -> None:

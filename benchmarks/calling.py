@@ -1,11 +1,9 @@
 """The cost of recording a call, and a check that samples and losses add up to a million calls."""
 
-import argparse
 import json
 import os
 import shutil
 import statistics
-import tempfile
 
 from measuring import REGPROF, WORKLOADS, output, run, spread
 
@@ -30,15 +28,15 @@ def recorders(folder: str, program: str) -> dict[str, list[str]]:
 def measure_cost(commands: dict[str, list[str]], program: str, runs: int) -> None:
     """The difference between a long run and an empty one, which leaves start-up out."""
     rounds = 20_000
-    calls = CALLS_PER_ROUND * rounds
-    print(f"For each of {calls:,} calls: elapsed time, and CPU time of target and recorder together")
+    count = CALLS_PER_ROUND * rounds
+    print(f"  For each of {count:,} calls: elapsed time, and CPU time of target and recorder together")
     walls: dict[str, list[float]] = {name: [] for name in commands}
     cpus: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(runs):
         for name, command in commands.items():
             empty, long = run(command + [program, "0"]), run(command + [program, str(rounds)])
-            walls[name].append((long.wall_s - empty.wall_s) / calls * 1e6)
-            cpus[name].append((long.cpu_s - empty.cpu_s) / calls * 1e6)
+            walls[name].append((long.wall_s - empty.wall_s) / count * 1e6)
+            cpus[name].append((long.cpu_s - empty.cpu_s) / count * 1e6)
     first = statistics.median(next(iter(cpus.values())))
     for name in commands:
         ratio = statistics.median(cpus[name]) / first
@@ -48,7 +46,7 @@ def measure_cost(commands: dict[str, list[str]], program: str, runs: int) -> Non
 def check_million(commands: dict[str, list[str]], program: str) -> bool:
     threads = children = min((os.cpu_count() or 1) + 2, 64)
     rounds = -(-1_000_000 // (CALLS_PER_ROUND * (1 + threads + children)))
-    print(f"A million calls from {threads + 1} threads and {children} children")
+    print(f"  A million calls from {threads + 1} threads and {children} children")
     is_exact = True
     for name, command in commands.items():
         if not name.startswith("regprof"):
@@ -61,19 +59,13 @@ def check_million(commands: dict[str, list[str]], program: str) -> bool:
     return is_exact
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5, help="0 runs only the check")
-    runs = parser.parse_args().runs
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        program = f"{folder}/known_calls"
-        output(["gcc", "-O2", "-no-pie", "-pthread", str(WORKLOADS / "known_calls.c"), "-o", program])
-        commands = recorders(folder, program)
-        if runs > 0:
-            measure_cost(commands, program, runs)
-        return 0 if check_million(commands, program) else 1
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())
+def calls(runs: int) -> None:
+    """What --call costs for each call, and whether a million calls add up"""
+    folder = os.getcwd()
+    os.chmod(folder, 0o777)
+    program = f"{folder}/known_calls"
+    output(["gcc", "-O2", "-no-pie", "-pthread", str(WORKLOADS / "known_calls.c"), "-o", program])
+    commands = recorders(folder, program)
+    measure_cost(commands, program, runs)
+    if not check_million(commands, program):
+        raise SystemExit("some calls are neither samples nor losses")
