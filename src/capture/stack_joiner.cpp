@@ -9,9 +9,8 @@
 namespace regprof {
 namespace {
 
-/// The program runs within the sample's own interrupt, though a hypervisor can take the CPU away in between. What
-/// is older than this was for a sample that was never written.
-constexpr std::uint64_t kMostJoinDelayNs = 5'000'000'000;
+/// The program runs within the sample's own interrupt. What is much older was for a sample that was never written.
+constexpr std::uint64_t kMostJoinDelayNs = 100'000'000;
 
 }  // namespace
 

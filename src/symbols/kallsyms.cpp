@@ -55,9 +55,9 @@ struct Kallsyms::Line {
   [[nodiscard]] bool is_function() const {
     return (type == 't' || type == 'T' || type == 'w' || type == 'W') && !name.empty() && !ends_code(name);
   }
-  /// Lower is better.
+  /// Lower is better. But for poor names it is the order in which a kernel lists them, and which it answers by.
   [[nodiscard]] auto rank() const {
-    return std::tuple(!is_function(), starts_code(name), type != 'T', is_compat_name(name),
+    return std::tuple(!is_function(), starts_code(name), is_compat_name(name), type == 'w' || type == 'W',
                       name.find_first_not_of('_'));
   }
 };

@@ -128,7 +128,8 @@ void KernelNames::load() {
   is_running_kernel_ = options_.live || was_recorded_on_running_kernel(info_, build_id_);
   if (recorded_list_ || vmlinux_ || options_.live || build_id_.empty()) return;
 
-  // perf's copy needs no privilege, and is quick to read.
+  if (running() != nullptr && running_->asks_by_bpf()) return;
+  // Reading perf's copy takes a tenth of the time that the kernel needs to print its own.
   if (!anchor_name_.empty()) {
     cached_list_ = relocated(Kallsyms(read_file(perf_cache_path(build_id_, "kallsyms")).value_or("")));
   }

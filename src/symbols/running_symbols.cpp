@@ -15,6 +15,11 @@ alignas(8) constexpr unsigned char kNamingObject[] = {
 #include "name_address.bpf.inc"
 };
 
+/// Only the list marks the code of BPF programs as no part of the kernel.
+bool may_be_bpf_code(std::string_view name) {
+  return name.starts_with("bpf_prog_") || name.starts_with("bpf_trampoline_") || name.starts_with("bpf_dispatcher_");
+}
+
 }  // namespace
 
 RunningSymbols::RunningSymbols(NamePool& pool)
@@ -58,6 +63,7 @@ std::optional<Kallsyms::Function> RunningSymbols::find(Address address) {
   const std::optional<std::string> answer = ask(address);
   if (!answer) return whole_list().find(address);
   std::optional<Kallsyms::Function> function = function_in(*answer, address);
+  if (function && may_be_bpf_code(function->name)) return whole_list().find(address);
   if (!function || !Kallsyms::is_poor_name(function->name)) return function;
 
   // The kernel tells only one of an address's names. If it pads its functions, the padding has the proper one.

@@ -102,24 +102,25 @@ TEST_F(KernelSymbols, AskedForByBpfAreThoseThatTheKernelLists) {
   if (geteuid() != 0 || !running.is_readable()) GTEST_SKIP() << "needs root, and a kernel that shows its symbols";
   ASSERT_TRUE(running.asks_by_bpf());
   const std::string listing = read_file("/proc/kallsyms").value_or("");
-  std::multimap<std::uint64_t, std::string_view> listed;
+  const Kallsyms listed(listing);
+  // Every hundredth function, each address with several names, and BPF code, which now includes our own program.
+  std::uint64_t last = 0;
+  int count = 0;
   for (std::string_view line : lines_of(listing)) {
-    const std::uint64_t address = parse_hex(take_word(line)).value_or(0);
-    take_word(line);
-    listed.emplace(address, take_word(line));
+    const bool is_ours = line.find("regprof_name") != std::string_view::npos;
+    const Address address{parse_hex(take_word(line)).value_or(0)};
+    const bool is_alias = std::exchange(last, address.value) == address.value;
+    const std::optional<Kallsyms::Function> expected = listed.find(address);
+    if (!expected || (++count % 100 != 0 && !is_alias && !is_ours)) continue;
+    const std::optional<Kallsyms::Function> function = running.find(address);
+    // Code outside the kernel proper can go at any time.
+    if (!expected->module.empty() && (!function || !function->module.empty())) continue;
+    ASSERT_TRUE(function) << line;
+    EXPECT_EQ(std::tuple(function->start, function->name, function->module),
+              std::tuple(expected->start, expected->name, expected->module));
   }
-  const std::uint64_t first = running_address("vfs_read");
-  for (std::uint64_t address = first; address < first + 0x40000; address += 97) {
-    const std::optional<Kallsyms::Function> function = running.find({address});
-    ASSERT_TRUE(function) << address;
-    EXPECT_EQ(function->start.value, std::prev(listed.upper_bound(address))->first);
-    const auto [alias, end] = listed.equal_range(function->start.value);
-    EXPECT_TRUE(std::any_of(alias, end, [&](const auto& entry) { return entry.second == function->name; }));
-  }
+  EXPECT_GT(count, 1000);
   EXPECT_FALSE(running.find({0x1000}));
-  if (const std::uint64_t getpid = running_address("__x64_sys_getpid")) {
-    EXPECT_FALSE(running.find({getpid + 1}).value().name.starts_with("__ia32_"));
-  }
 }
 
 TEST_F(KernelSymbols, OfTheRunningKernelNeverNameAnothers) {
