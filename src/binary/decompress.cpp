@@ -10,8 +10,6 @@
 namespace regprof {
 namespace {
 
-constexpr std::uint64_t kUsualRatio = 8;
-
 struct Inflated {
   std::size_t size = 0;
   bool is_finished = false;
@@ -21,6 +19,7 @@ struct Inflated {
 template <class Fill>
 std::optional<ByteBuffer> inflate_in_steps(Bytes packed, std::uint64_t most, Fill fill) {
   constexpr std::size_t kStep = std::size_t{256} << 10;
+  constexpr std::uint64_t kUsualRatio = 8;
   ByteBuffer out;
   out.reserve(std::min(most + 1, kUsualRatio * packed.size()));
   while (out.size() <= most) {
@@ -42,13 +41,17 @@ std::optional<ByteBuffer> decompress_zlib(Bytes packed, std::uint64_t most) {
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!inflater) return std::nullopt;
   // libdeflate is three times as fast as zlib, but cannot go on where it ran out of room.
-  for (std::uint64_t room = kUsualRatio * packed.size() + 1;; room *= 4) {
+  constexpr std::uint64_t kFirstRoom = std::uint64_t{8} << 20;
+  for (std::uint64_t room = kFirstRoom;; room *= 8) {
     ByteBuffer out(std::min(room, most));
     std::size_t size = 0;
     const libdeflate_result result =
         libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), out.data(), out.size(), &size);
-    out.resize(size);
-    if (result == LIBDEFLATE_SUCCESS) return out;
+    if (result == LIBDEFLATE_SUCCESS) {
+      out.resize(size);
+      out.shrink_to_fit();
+      return out;
+    }
     if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room >= most) return std::nullopt;
   }
 }
