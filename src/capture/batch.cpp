@@ -63,11 +63,15 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
   } else {
     entry.record = append(bytes);
   }
-  if (has_registers && state != nullptr) {
+  if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
     const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
     if (has_all_slots) entry.registers = append_slots(state->registers, sample->user_regs.mask);
-  }
-  if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
+    // A call has a short dump too. No precise event has patched its registers, so other ones are another call's.
+    if (entry.has_stack && has_all_slots &&
+        text_of(view(entry.registers)) != text_of(sample->user_regs.values.bytes())) {
+      entry.registers = {};
+      return entries_.push_back(entry);
+    }
     entry.has_stack = true;
     entry.stack = append(at_most(state->stack, most_stack_bytes));
     entry.stack_capacity = entry.stack.size;
