@@ -1,5 +1,6 @@
 #include "base/isolated_function.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -31,6 +32,7 @@ std::optional<Bytes> receive_packet(int socket, ByteBuffer& packet) {
 
 [[noreturn]] void serve_calls(int socket, const std::function<std::string(Bytes)>& function,
                               ByteBuffer& packet) noexcept {
+  socket = fcntl(socket, F_DUPFD, STDERR_FILENO + 1);
   close(STDOUT_FILENO);
   close(STDERR_FILENO);
   prctl(PR_SET_DUMPABLE, 0);

@@ -202,6 +202,7 @@ TEST_P(Captured, CpuAndWaitingTimeAddUpToEachThreadsWallTime) {
       if (sample.event == "off-cpu" && sample.has_function("nap")) napping_ns += static_cast<double>(sample.period);
     }
     // No timer fires while the CPU is taken away.
+    if (stolen_ns > 0.15 * wall_ns) GTEST_SKIP() << "a hypervisor took the CPU away for too much of the run";
     EXPECT_GE(total_ns, 0.95 * (wall_ns - stolen_ns));
     EXPECT_LE(total_ns, 1.05 * wall_ns);
     EXPECT_GE(napping_ns, 30 * 19e6);

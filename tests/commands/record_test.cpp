@@ -184,7 +184,7 @@ TEST_F(Recorded, EachRotatedFileStandsAloneAndNoSampleFallsBetween) {
     };
     // The first file begins with the exec and the loader.
     const auto start = files == 0 ? std::ranges::find_if(samples, is_named) : samples.begin();
-    EXPECT_TRUE(files != 0 || start != samples.end());
+    EXPECT_LE(start - samples.begin(), 60);
     EXPECT_GE(std::ranges::count_if(samples, is_named) + 10, samples.end() - start) << path;
     total += samples.size();
     ++files;

@@ -92,6 +92,7 @@ std::optional<Range<ElfAddress>> CfiTable::function_range(ElfAddress address) co
 std::optional<CfiTable::Match> CfiTable::find(ElfAddress address, StepPool& pool) {
   const std::optional<std::uint64_t> offset = fde_offset(address);
   if (!offset) return std::nullopt;
+  compiled_.prefetch(*offset);
   const auto [entry, is_new] = compiled_.try_emplace(*offset);
   CompiledFde& compiled = entry->second;
   if (is_new) {
