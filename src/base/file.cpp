@@ -111,7 +111,9 @@ bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_in_
       if (!write_all(fd, piece)) return false;
       data = data.subspan(piece.size());
       waited = {};
-    } else if (is_in_a_hurry() && (waited += kTick) >= patience) {
+    } else if (is_in_a_hurry()) {
+      waited += kTick;
+      if (waited < patience) continue;
       errno = ETIMEDOUT;
       return false;
     }

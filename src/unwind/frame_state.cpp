@@ -1,5 +1,7 @@
 #include "unwind/frame_state.h"
 
+#include <ranges>
+
 #include "unwind/cfi/expression.h"
 
 namespace regprof::unwind {
@@ -116,11 +118,11 @@ bool FrameState::apply(const Step& step, bool at_call) {
 void FrameState::pass(std::span<const FixedFrame> frames, std::uint64_t return_address) {
   // Only the outermost frame that saves a register counts.
   std::uint64_t saved = 0;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const std::uint64_t fresh = frame->step->targets() & ~saved;
+  for (const FixedFrame& frame : std::views::reverse(frames)) {
+    const std::uint64_t fresh = frame.step->targets() & ~saved;
     if (fresh == 0) continue;
-    for (const Rule& rule : frame->step->rules()) {
-      if ((fresh & bit_of(rule.target)) != 0) slots_[rule.target] = plus(frame->cfa, rule.operand);
+    for (const Rule& rule : frame.step->rules()) {
+      if ((fresh & bit_of(rule.target)) != 0) slots_[rule.target] = plus(frame.cfa, rule.operand);
     }
     saved |= fresh;
   }

@@ -19,7 +19,7 @@ const WriterOptions kPlainPipe{.compress = false, .pipe_mode = true};
 /// Of a `simple_sample` without a callchain.
 constexpr std::size_t kSimpleSampleBytes = 56;
 
-std::string numbered_samples(std::uint64_t count, WriterOptions options) {
+std::string numbered_samples(std::uint64_t count, const WriterOptions& options) {
   return write_recording(simple_info(), options, [&](RecordingWriter& writer) {
     for (std::uint64_t time = 1; time <= count; ++time) writer.write(simple_sample(time));
   });

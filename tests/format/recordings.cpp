@@ -87,7 +87,7 @@ Record simple_sample(std::uint64_t time_ns, const std::vector<std::uint64_t>& ca
                             .callchain = Words(callchain)}};
 }
 
-std::string write_recording(const RecordingInfo& info, WriterOptions options,
+std::string write_recording(const RecordingInfo& info, const WriterOptions& options,
                             const std::function<void(RecordingWriter&)>& write) {
   const TempDir folder;
   RecordingWriter writer(OutputFile(folder / "out", OutputFile::Kind::recording), info, options);

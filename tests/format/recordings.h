@@ -48,7 +48,7 @@ RecordingInfo simple_info();
 Record simple_sample(std::uint64_t time_ns, const std::vector<std::uint64_t>& callchain = {});
 
 /// The bytes of a finished recording.
-std::string write_recording(const RecordingInfo& info, WriterOptions options,
+std::string write_recording(const RecordingInfo& info, const WriterOptions& options,
                             const std::function<void(RecordingWriter&)>& write);
 
 }  // namespace regprof::test
