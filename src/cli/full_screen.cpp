@@ -43,7 +43,7 @@ void leave_terminal_on_signal(int signal);
 void catch_for_terminal(int signal) {
   struct sigaction action{};
   action.sa_handler = leave_terminal_on_signal;
-  action.sa_flags = SA_RESTART | SA_NODEFER;
+  action.sa_flags = SA_RESTART;
   sigaction(signal, &action, nullptr);
 }
 
@@ -51,6 +51,10 @@ void leave_terminal_on_signal(int signal) {
   const int saved_errno = errno;
   give_terminal_back();
   std::signal(signal, SIG_DFL);
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   raise(signal);
   // Only a stop comes back.
   catch_for_terminal(signal);
