@@ -21,8 +21,8 @@ class Reported : public testing::Test {
     if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
   }
 
-  std::string record(const std::string& name, const Arguments& arguments) const {
-    Arguments all{"record", "-o", folder / name, "-e", "cpu-clock", "-F", "4000"};
+  std::string record(const std::string& name, const Arguments& arguments, const char* event = "cpu-clock") const {
+    Arguments all{"record", "-o", folder / name, "-e", event, "-F", "4000"};
     all.insert(all.end(), arguments.begin(), arguments.end());
     regprof_output(all);
     return folder / name;
@@ -153,12 +153,15 @@ TEST_F(Reported, APoorRecordingPointsToTheAuditWhichNamesThePlaceAndTheRemedy) {
 }
 
 TEST_F(Reported, DiffNamesAPlantedSlowdownFirstAcrossARebuildAndPassesEqualRuns) {
-  const std::string before = record("before.data", {"--", four_parts(), "400"});
-  const std::string again = record("again.data", {"--", four_parts(), "400"});
-  const std::string slower = record("slower.data", {"--", four_parts("-O1"), "400", "10"});
-  const std::string doubled = record("doubled.data", {"--", four_parts(), "400", "100"});
+  // The kernel's share holds the interrupts of whatever else runs, which would be a second change.
+  constexpr const char* kOwnCode = "cpu-clock:u";
+  const std::string before = record("before.data", {"--", four_parts(), "400"}, kOwnCode);
+  const std::string again = record("again.data", {"--", four_parts(), "400"}, kOwnCode);
+  const std::string slower = record("slower.data", {"--", four_parts("-O1"), "400", "10"}, kOwnCode);
+  const std::string doubled = record("doubled.data", {"--", four_parts(), "400", "100"}, kOwnCode);
 
-  EXPECT_EQ(json_of({"diff", before, slower})["functions"][0]["name"], "render");
+  EXPECT_EQ(json_of({"diff", before, slower})["functions"][0]["name"], "render")
+      << regprof_output({"diff", before, slower});
   const RunResult same = run_regprof({"diff", before, again, "--fail-above", "5"});
   EXPECT_EQ(same.status, 0) << same.out;
   const RunResult failed = run_regprof({"diff", before, doubled, "--fail-above", "5%", "-o", folder / "diff.svg"});

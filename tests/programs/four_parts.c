@@ -1,6 +1,10 @@
-/* Four functions take turns at fixed work, in the ratio 4:3:2:1.  usage: four_parts ROUNDS [PERCENT]
- * PERCENT is extra work for `render`. True stacks: main {parse, render, store, log_round}. */
+/* Four functions take turns, in the ratio 4:3:2:1.  usage: four_parts ROUNDS [PERCENT]
+ * PERCENT is extra time for `render`. True stacks: main {parse, render, store, log_round}.
+ *
+ * Turns are measured in CPU time, not in steps. A rebuild moves the loops, and on some CPUs that alone changes the
+ * speed of one by a tenth. */
 #include <stdlib.h>
+#include <time.h>
 
 #ifdef __clang__
 #define FN __attribute__((noinline))
@@ -8,27 +12,33 @@
 #define FN __attribute__((noipa))
 #endif
 
-/* Each step waits for the last, so other load on the core hardly changes the speed. */
-#define WORK(steps, factor)             \
-  unsigned long state = 1;              \
-  for (long i = 0; i < (steps); i++) {  \
-    state = state * state + (factor);   \
-    __asm__ volatile("" : "+r"(state)); \
+/* A prime, so that the turns do not keep step with the sampling timer. */
+enum { SHORTEST_TURN_US = 613 };
+
+static long now_us(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * 1000000 + time.tv_nsec / 1000;
+}
+
+#define SPIN(microseconds)                                            \
+  for (const long end = now_us() + (microseconds); now_us() < end;) { \
+    for (long i = 0; i < 50000; i++) __asm__ volatile("");            \
   }
 
-FN void parse(long steps){WORK(steps, 3)} FN void render(long steps){WORK(steps, 5)} FN
-    void store(long steps){WORK(steps, 7)} FN void log_round(long steps) {
-  WORK(steps, 9)
-}
+FN void parse(long microseconds) { SPIN(microseconds); }
+FN void render(long microseconds) { SPIN(microseconds); }
+FN void store(long microseconds) { SPIN(microseconds); }
+FN void log_round(long microseconds) { SPIN(microseconds); }
 
 int main(int argc, char** argv) {
   const long rounds = argc > 1 ? atol(argv[1]) : 100;
   const long percent = argc > 2 ? atol(argv[2]) : 0;
   for (long round = 0; round < rounds; round++) {
-    parse(1600000);
-    render(12000 * (100 + percent));
-    store(800000);
-    log_round(400000);
+    parse(4 * SHORTEST_TURN_US);
+    render(3 * SHORTEST_TURN_US * (100 + percent) / 100);
+    store(2 * SHORTEST_TURN_US);
+    log_round(SHORTEST_TURN_US);
   }
   return 0;
 }
