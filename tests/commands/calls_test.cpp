@@ -57,6 +57,11 @@ class RecordedCalls : public testing::TestWithParam<CallSetup> {
   ValueTable values(const std::string& expression, const std::string& function) {
     return values_of(data_, expression, {"--function", function});
   }
+  /// An ordinary user's rings hold about a hundred whole dumps. With short ones no call waits for the recorder.
+  static Arguments with_room_for_all(Arguments arguments) {
+    if (GetParam().unprivileged) arguments.insert(arguments.begin(), {"--call-graph", "dwarf,2048"});
+    return arguments;
+  }
   static RunOptions as_user() { return {.unprivileged = GetParam().unprivileged}; }
 
   void expect_known_calls(std::uint64_t rounds) {
@@ -74,16 +79,11 @@ class RecordedCalls : public testing::TestWithParam<CallSetup> {
 };
 
 TEST_P(RecordedCalls, AreExactAcrossThreadsAndChildren) {
-  // Root takes 20,000 calls at full speed. An ordinary user's small rings hold all of a much shorter run, if
-  // its dumps are short.
+  // Root takes 20,000 calls at full speed. An ordinary user's small rings hold all of a much shorter run.
   const bool is_paced = GetParam().unprivileged;
   const std::string program = build("workloads/known_calls.c", "known_calls");
-  Arguments arguments{"--call", "malloc", "--call", "memcpy", program, "500", "2", "2", "0"};
-  if (is_paced) {
-    arguments = {"--call-graph", "dwarf,2048", "--call", "malloc", "--call", "memcpy",
-                 program,        "10",         "2",      "2",      "10000"};
-  }
-  const RunResult result = record(arguments);
+  const RunResult result = record(with_room_for_all(
+      {"--call", "malloc", "--call", "memcpy", program, is_paced ? "10" : "500", "2", "2", is_paced ? "10000" : "0"}));
   ASSERT_EQ(result.status, 0) << result.err;
   EXPECT_EQ(result.out, is_paced ? "50\n" : "2500\n");
   expect_known_calls(is_paced ? 50 : 2500);
@@ -91,7 +91,8 @@ TEST_P(RecordedCalls, AreExactAcrossThreadsAndChildren) {
 
 TEST_P(RecordedCalls, AreExactInAStaticProgramThatAShellStarts) {
   const std::string program = build("workloads/known_calls.c", "known_calls", {"-static"});
-  record_well({"--call", "malloc", "--call", "memcpy", "--", "sh", "-c", "\"$0\" 4 1 0 2000; true", program});
+  record_well(with_room_for_all(
+      {"--call", "malloc", "--call", "memcpy", "--", "sh", "-c", "\"$0\" 4 1 0 2000; true", program}));
   expect_known_calls(8);
 }
 
@@ -112,7 +113,8 @@ TEST_P(RecordedCalls, KeepTheirCallersWhenStacksGiveWay) {
 }
 
 TEST_P(RecordedCalls, AreFoundInLibrariesThatComeAndGo) {
-  record_well({"--call", "plugin_work", "--call", "plugin_pick", scenes(), "plugins", plugin("a.so"), plugin("b.so")});
+  record_well(with_room_for_all(
+      {"--call", "plugin_work", "--call", "plugin_pick", scenes(), "plugins", plugin("a.so"), plugin("b.so")}));
   for (const char* function : {"plugin_work", "plugin_pick"}) {
     EXPECT_EQ(values("arg1", function).from("use_plugins"), (CountsByValue{{1, 10}, {2, 10}, {3, 10}, {4, 10}}))
         << function;
@@ -130,7 +132,8 @@ TEST_P(RecordedCalls, AreExactInARunningProcess) {
   }
   Subprocess target({scenes(), "attached", dir_ / "go"}, as_user());
   ASSERT_TRUE(target.wait_for_output("ready"));
-  Subprocess recorder = start_recording({"--call", "work", "--call", "memcpy", "-p", std::to_string(target.pid())});
+  Subprocess recorder =
+      start_recording(with_room_for_all({"--call", "work", "--call", "memcpy", "-p", std::to_string(target.pid())}));
   ASSERT_TRUE(recorder.wait_for_output("recording"));
   (void)dir_.write("go", "");
   EXPECT_EQ(recorder.wait().status, 0);
@@ -242,8 +245,8 @@ TEST_P(NamedCalls, OnlyBreakpointsLimitTheNumberOfFunctions) {
 }
 
 TEST_P(NamedCalls, FourFunctionsFitInFourBreakpoints) {
-  record_well({"--call", "malloc", "--call", "memcpy", "--call", "small", "--call", "large",
-               build("workloads/known_calls.c", "known_calls"), "3", "1", "0", "2000"});
+  record_well(with_room_for_all({"--call", "malloc", "--call", "memcpy", "--call", "small", "--call", "large",
+                                 build("workloads/known_calls.c", "known_calls"), "3", "1", "0", "2000"}));
   expect_known_calls(6);
   EXPECT_EQ(values("1", "large").samples, 6U);
 }

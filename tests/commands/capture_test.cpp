@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "support/paths.h"
@@ -73,8 +74,7 @@ class Captured : public testing::TestWithParam<const char*> {
 
 TEST_P(Captured, DeepStackWorkloadIsWholeOrSaysThatItIsCut) {
   const std::string program = compile("workloads/deep_stack.c", {"-O2", "-fomit-frame-pointer"});
-  expect_beyond_a_dump(within("leaf", record({"-m", kRoomForAll, "-F", "199", "--duration", "1.5s", "--", program})),
-                       "main");
+  expect_beyond_a_dump(within("leaf", record({"-m", kRoomForAll, "-F", "199", "--", program, "1500"})), "main");
 }
 
 TEST_P(Captured, AThreadsStackOfMoreThanAMebibyte) {
@@ -102,8 +102,12 @@ TEST_P(Captured, AForkStorm) {
 }
 
 TEST_P(Captured, NamesComeBackAfterLostMappingRecords) {
-  const RunResult result = run(recorder({"-m", "512K", "-F", "199", "--", target(), "flood", "5000"}));
-  ASSERT_EQ(result.status, 0) << result.err;
+  Subprocess recording(recorder({"-m", "512K", "-F", "199", "--", target(), "flood", "5000"}));
+  ASSERT_TRUE(recording.wait_for_output("flooded"));
+  EXPECT_TRUE(wait_for_samples(file_, 100, [](const ScriptSample& sample) { return sample.has_function("spin"); }));
+  kill(recording.pid(), SIGTERM);
+  const RunResult result = recording.wait();
+  ASSERT_EQ(result.status, 128 + SIGTERM) << result.err;
   EXPECT_NE(result.err.find(" lost"), std::string::npos) << result.err;
   EXPECT_GE(whole_share(within("spin", script_samples(file_))), 0.99);
 }
@@ -176,13 +180,17 @@ TEST_P(Captured, ACgroupWithAMemberThatJoinsLater) {
   };
   output_of({"sh", "-c", join(member)});
 
-  const auto samples = record({"-F", "499", "-G", cgroup.name, "--", "sh", "-c", join(latecomer) + "; sleep 1.5"});
-  std::set<std::uint32_t> named;
-  for (const ScriptSample& sample : samples) {
-    ASSERT_NE(sample.pid, static_cast<std::uint32_t>(outsider.pid()));
-    if (sample.has_function("serve") && sample.stack_end == "root") named.insert(sample.pid);
+  const std::string script = join(latecomer) + "; echo joined; exec sleep 1000";
+  Subprocess recording(recorder({"-F", "499", "-G", cgroup.name, "--", "sh", "-c", script}));
+  ASSERT_TRUE(recording.wait_for_output("joined"));
+  for (const Subprocess* server : {&member, &latecomer}) {
+    EXPECT_TRUE(wait_for_samples(file_, 50, [&](const ScriptSample& sample) {
+      return std::cmp_equal(sample.pid, server->pid()) && sample.has_function("serve") && sample.stack_end == "root";
+    }));
   }
-  EXPECT_EQ(named, (std::set{static_cast<std::uint32_t>(member.pid()), static_cast<std::uint32_t>(latecomer.pid())}));
+  kill(recording.pid(), SIGTERM);
+  EXPECT_EQ(recording.wait().status, 128 + SIGTERM);
+  for (const ScriptSample& sample : script_samples(file_)) ASSERT_FALSE(std::cmp_equal(sample.pid, outsider.pid()));
 }
 
 TEST_P(Captured, CpuAndWaitingTimeAddUpToEachThreadsWallTime) {

@@ -28,16 +28,15 @@ class RecordedNames : public testing::Test {
     Subprocess recorder(arguments, {.folder = folder.path()});
     ASSERT_TRUE(recorder.wait_for_output("recording"));
     const auto is_in_app = [](const ScriptSample& sample) { return sample.comm == "app" && sample.mode == "user"; };
-    for (int attempt = 0; attempt < 300 && std::ranges::count_if(script_samples(recording), is_in_app) < 50;
-         ++attempt) {
-      usleep(200'000);
-    }
+    EXPECT_TRUE(wait_for_samples(recording, 50, is_in_app));
     (void)folder.write("seen", "");
     EXPECT_EQ(recorder.wait().status, 0);
   }
 
-  /// The share of the samples with a frame whose function contains `text`.
-  static double share_in(const std::vector<ScriptSample>& samples, std::string_view text) {
+  /// The share of the samples in user code with a frame whose function contains `text`. The kernel's time to start a
+  /// program depends on what it has cached.
+  static double share_in(std::vector<ScriptSample> samples, std::string_view text) {
+    std::erase_if(samples, [](const ScriptSample& sample) { return sample.mode != "user"; });
     const auto count = std::ranges::count_if(
         samples, [&](const ScriptSample& sample) { return sample.user_stack().find(text) != std::string::npos; });
     return static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(samples.size(), 1));

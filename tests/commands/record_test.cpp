@@ -137,7 +137,7 @@ TEST_F(Recorded, KeepsStackBytesOnlyOnRequest) {
 TEST_F(Recorded, SurvivesAKilledRecorder) {
   Subprocess recorder({regprof_path(), "record", "-o", file, calltree(), "60000", "p"});
   ASSERT_TRUE(recorder.wait_for_output("recording"));
-  for (int attempt = 0; attempt < 300 && script_samples(file).size() < 200; ++attempt) usleep(200'000);
+  ASSERT_TRUE(wait_for_samples(file, 200, [](const ScriptSample& sample) { return sample.has_function("outer"); }));
   kill(-recorder.pid(), SIGKILL);
   recorder.wait();
 

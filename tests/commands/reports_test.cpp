@@ -142,8 +142,8 @@ TEST_F(Reported, WaitingTimeShowsApartOrWithCpuTime) {
 }
 
 TEST_F(Reported, APoorRecordingPointsToTheAuditWhichNamesThePlaceAndTheRemedy) {
-  const std::string file = record("deep.data", {"--capture", "perf", "--call-graph", "dwarf,8192", "--duration", "0.3s",
-                                                "--", compile("workloads/deep_stack.c", {"-O2", "-g"})});
+  const std::string file = record("deep.data", {"--capture", "perf", "--call-graph", "dwarf,8192", "--",
+                                                compile("workloads/deep_stack.c", {"-O2", "-g"}), "300"});
   EXPECT_THAT(regprof_output({"report", "-i", file}), ContainsRegex("poor.*regprof[ \n]audit"));
   const nlohmann::json audit = json_of({"audit", "-i", file});
   EXPECT_EQ(audit["findings"][0]["kind"], "truncated");

@@ -6,7 +6,7 @@ public class HotMethod {
 
   public static void main(String[] arguments) {
     int sum = 0;
-    for (int i = 0; i < 200; ++i) sum += fibonacci(30);
+    for (int i = 0; i < 500; ++i) sum += fibonacci(30);
     System.out.println(sum);
   }
 }

@@ -186,13 +186,14 @@ FN void* work_and_nap(void* unused) {
   return unused;
 }
 
-/* With the recorder stopped, maps more code than its tracking ring has room for. */
+/* With the recorder stopped, maps more code than its tracking ring has room for. Then it spins until it is ended. */
 static void flood_mappings(void) {
   kill(getppid(), SIGSTOP);
   usleep(100000);
   for (long i = 0; i < count; i++) munmap(mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
   kill(getppid(), SIGCONT);
-  spin(800);
+  announce("flooded");
+  while (1) spin(1000);
 }
 
 /* As Docker's default profile does. */

@@ -83,6 +83,15 @@ std::vector<ScriptSample> script_samples(const std::string& recording, const Arg
   return samples;
 }
 
+bool wait_for_samples(const std::string& recording, std::ptrdiff_t enough,
+                      const std::function<bool(const ScriptSample&)>& test) {
+  for (int attempt = 0; attempt < 300; ++attempt) {
+    if (std::ranges::count_if(script_samples(recording), test) >= enough) return true;
+    usleep(200'000);
+  }
+  return false;
+}
+
 double whole_share(const std::vector<ScriptSample>& samples) {
   const auto whole = std::ranges::count(samples, "root", &ScriptSample::stack_end);
   return samples.empty() ? 0 : static_cast<double>(whole) / static_cast<double>(samples.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -48,6 +49,10 @@ struct ScriptSample {
 
 /// The samples of a recording, as `regprof script --format jsonl` gives them.
 std::vector<ScriptSample> script_samples(const std::string& recording, const Arguments& more = {});
+
+/// Reads a recording that is still being written until `enough` of its samples pass `test`. False after a minute.
+[[nodiscard]] bool wait_for_samples(const std::string& recording, std::ptrdiff_t enough,
+                                    const std::function<bool(const ScriptSample&)>& test);
 
 /// The share of the samples whose stack reaches a root.
 double whole_share(const std::vector<ScriptSample>& samples);

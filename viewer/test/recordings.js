@@ -66,8 +66,8 @@ export const guessed = once(() => {
 
 /** Its stack is far deeper than the bytes that are copied. */
 export const truncated = once(() => {
-  const options = [...CLOCK, '--capture', 'perf', '--call-graph', 'dwarf,8192', '--duration', '0.3s'];
-  return record('truncated', options, compile('workloads/deep_stack.c'));
+  const options = [...CLOCK, '--capture', 'perf', '--call-graph', 'dwarf,8192'];
+  return record('truncated', options, compile('workloads/deep_stack.c'), '500');
 });
 
 export const oddities = once(() => {
