@@ -86,6 +86,7 @@ struct RecordingWriter::State {
   std::uint64_t bytes_written = 0;
   /// After a failed write the file may end inside a record, and nothing that follows could be read.
   std::optional<Error> failure;
+  /// Empty for a file, which has no reader that could stall.
   std::function<bool()> is_interrupted;
 
   [[noreturn]] void fail(int error) {
@@ -100,9 +101,8 @@ struct RecordingWriter::State {
   void send_ready() {
     if (failure) throw Error(*failure);
     constexpr std::chrono::seconds kPatience{3};
-    const bool is_written = is_interrupted && !file.is_seekable()
-                                ? write_all_to_stream(file.fd(), ready, is_interrupted, kPatience)
-                                : write_all(file.fd(), ready);
+    const bool is_written =
+        is_interrupted ? write_all_to_stream(file.fd(), ready, is_interrupted, kPatience) : write_all(file.fd(), ready);
     if (!is_written) fail(errno);
     bytes_written += ready.size();
     ready.clear();
@@ -192,9 +192,10 @@ RecordingWriter::RecordingWriter(OutputFile file, const RecordingInfo& info, Wri
     : state_(std::make_unique<State>(State{.file = std::move(file), .events = stored_events(info.events)})) {
   State& state = *state_;
   if (state.events.empty()) throw Error("a recording needs an event");
-  state.is_interrupted = std::move(options.is_interrupted);
+  const bool is_stream = !state.file.is_seekable();
+  if (is_stream) state.is_interrupted = std::move(options.is_interrupted);
   state.header.order = options.byte_order;
-  state.header.is_pipe_mode = options.pipe_mode || !state.file.is_seekable();
+  state.header.is_pipe_mode = options.pipe_mode || is_stream;
   const auto keeps_stacks = [](const Event& event) { return event.samples(PERF_SAMPLE_STACK_USER); };
   if (options.compress) state.compressor.emplace(std::ranges::any_of(state.events, keeps_stacks));
   if (state.header.is_pipe_mode) {
