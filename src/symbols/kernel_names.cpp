@@ -99,10 +99,16 @@ std::optional<Naming> KernelNames::name_made_code(Address address) const {
   return Naming::of_symbol(code->second.name, address - code->first);
 }
 
+template <class Symbols>
+std::uint64_t KernelNames::shift_into(Symbols& symbols) const {
+  const std::optional<Address> anchor = anchor_name_.empty() ? std::nullopt : symbols.address_of(anchor_name_);
+  return anchor ? *anchor - anchor_ : 0;
+}
+
 std::optional<KernelNames::List> KernelNames::relocated(Kallsyms symbols) const {
   if (symbols.empty()) return std::nullopt;
-  const std::optional<Address> anchor = anchor_name_.empty() ? std::nullopt : symbols.address_of(anchor_name_);
-  return List{std::move(symbols), anchor ? *anchor - anchor_ : 0};
+  const std::uint64_t shift = shift_into(symbols);
+  return List{std::move(symbols), shift};
 }
 
 void KernelNames::load_vmlinux(std::unique_ptr<ElfFile> elf) {
@@ -142,8 +148,7 @@ void KernelNames::load() {
 
 RunningSymbols* KernelNames::running() {
   if (is_running_kernel_ && !running_ && running_.emplace(context_.pool).is_readable()) {
-    const std::optional<Address> anchor = anchor_name_.empty() ? std::nullopt : running_->address_of(anchor_name_);
-    running_shift_ = anchor ? *anchor - anchor_ : 0;
+    running_shift_ = shift_into(*running_);
     running_modules_ = read_running_modules();
   }
   return running_ && running_->is_readable() ? &*running_ : nullptr;

@@ -37,7 +37,6 @@ class KernelNames {
   [[nodiscard]] Naming name(const Frame& frame);
 
  private:
-  /// A list of symbols, and what to add to a recorded address to get the list's.
   struct List {
     Kallsyms symbols;
     std::uint64_t shift = 0;
@@ -49,6 +48,9 @@ class KernelNames {
 
   void load();
   void load_vmlinux(std::unique_ptr<ElfFile> elf);
+  /// What to add to a recorded address to get the one that `symbols` has.
+  template <class Symbols>
+  [[nodiscard]] std::uint64_t shift_into(Symbols& symbols) const;
   [[nodiscard]] std::optional<List> relocated(Kallsyms symbols) const;
   /// Null unless it is the recorded kernel, and shows its addresses.
   [[nodiscard]] RunningSymbols* running();
