@@ -104,14 +104,11 @@ constexpr auto kCloneNumbers = std::to_array<AbiPattern>({
     {Abi::arm32, "78 27"},
 });
 
-/// The start of a match of one of the patterns that ends at most `reach` bytes before `end`.
-std::optional<std::uint64_t> find_any_before(const Code& code, std::span<const AbiPattern> patterns, std::uint64_t end,
-                                             std::uint64_t reach) {
-  for (const auto& [abi, pattern] : patterns) {
-    const auto start = abi == code.abi->abi ? pattern.find_before(code.image, end, reach) : std::nullopt;
-    if (start) return start;
-  }
-  return std::nullopt;
+bool loads_clone_number_before(const Code& code, std::uint64_t system_call) {
+  constexpr std::uint64_t kArgumentSetup = 40;
+  return std::ranges::any_of(kCloneNumbers, [&](const AbiPattern& load) {
+    return load.abi == code.abi->abi && load.pattern.find_before(code.image, system_call, kArgumentSetup);
+  });
 }
 
 }  // namespace
@@ -141,9 +138,11 @@ bool is_in_pc_thunk(const Code& code, std::uint64_t offset) {
 
 bool follows_clone(const Code& code, std::uint64_t offset) {
   constexpr std::uint64_t kUntilThePathsPart = 12;
-  constexpr std::uint64_t kArgumentSetup = 40;
-  const std::optional<std::uint64_t> call = find_any_before(code, kSystemCalls, offset, kUntilThePathsPart);
-  return call && find_any_before(code, kCloneNumbers, *call, kArgumentSetup);
+  return std::ranges::any_of(kSystemCalls, [&](const AbiPattern& call) {
+    if (call.abi != code.abi->abi) return false;
+    const std::optional<std::uint64_t> start = call.pattern.find_before(code.image, offset, kUntilThePathsPart);
+    return start && loads_clone_number_before(code, *start);
+  });
 }
 
 CloneRegisters clone_registers(Abi abi) {
