@@ -20,14 +20,18 @@ class ScriptCommand : public Command {
       text_.fields.apply(list);
       has_fields_ = true;
     };
-    spec.add({format,
-              {"-F,--fields", "LIST",
-               "The fields of the text, or with + and - changes to the usual ones: " + FieldChoice::all_names(),
-               choose_fields, Arity::many},
-              flag_option("--no-inline", "Leave out inlined calls", input_.stream.symbols.inlines, false),
-              flag_option("--inline", "Show inlined calls, as is the default", input_.stream.symbols.inlines),
-              flag_option("--ns", "Print times to the nanosecond in the text", text_.nanoseconds),
-              flag_option("-G,--hide-call-graph", "Print only each sample's leaf in the text", text_.hide_stacks)});
+    spec.add(
+        {format,
+         {"-F,--fields", "LIST",
+          "The fields of the text, or with + and - changes to the usual ones: " + FieldChoice::all_names(),
+          choose_fields, Arity::many},
+         flag_option("--no-inline", "Leave out inlined calls", input_.stream.symbols.inlines, false),
+         flag_option("--inline", "Show inlined calls, as is the default", input_.stream.symbols.inlines),
+         flag_option("--ns", "Print times to the nanosecond in the text", text_.nanoseconds),
+         flag_option("--reltime", "Count the text's times from the first sample", text_.relative_times),
+         flag_option("--header", "Begin the text with comments that describe the recording", has_header_),
+         count_option("--max-stack", "Print at most this many frames of each stack in the text", text_.most_frames),
+         flag_option("-G,--hide-call-graph", "Print only each sample's leaf in the text", text_.hide_stacks)});
     spec.add(input_.options());
     spec.add(filter_.options());
     spec.examples = {{"regprof script | stackcollapse-perf.pl", "Feed a tool that reads perf script"},
@@ -38,8 +42,9 @@ class ScriptCommand : public Command {
 
   int run(Console& console) override {
     const bool is_jsonl = format_ == "jsonl";
-    if (is_jsonl && (has_fields_ || text_.hide_stacks)) {
-      throw UsageError("-F and -G are for the text; jsonl always has every field", "Pick fields with jq.");
+    if (is_jsonl && shapes_the_text()) {
+      throw UsageError("-F, -G, --header, --max-stack and --reltime are for the text; jsonl always has every field",
+                       "Pick fields with jq.");
     }
     input_.stream.symbols.lines = is_jsonl || text_.fields.names(ScriptField::srcline);
     // A progress line would land among the samples.
@@ -48,6 +53,7 @@ class ScriptCommand : public Command {
     if (is_jsonl) {
       print_all(*stream, JsonlScript(stream->info(), console.out, console.diagnostics), console.out);
     } else {
+      if (has_header_) write_script_header(stream->info(), console.out);
       print_all(*stream, TextScript(text_, stream->info(), console.out, console.diagnostics), console.out);
     }
     filter_.finish(console.diagnostics);
@@ -55,6 +61,10 @@ class ScriptCommand : public Command {
   }
 
  private:
+  [[nodiscard]] bool shapes_the_text() const {
+    return has_fields_ || has_header_ || text_.hide_stacks || text_.relative_times || text_.most_frames != UINT64_MAX;
+  }
+
   template <class Script>
   void print_all(SampleStream& stream, Script script, Sink& out) const {
     SampleFilter filter(filter_.spec, &stream.info());
@@ -74,6 +84,7 @@ class ScriptCommand : public Command {
   TextScriptOptions text_;
   std::string format_ = "text";
   bool has_fields_ = false;
+  bool has_header_ = false;
 };
 
 }  // namespace

@@ -77,6 +77,24 @@ void write_script_registers(const std::optional<RegisterSet>& registers, Sink& o
 
 }  // namespace
 
+void write_script_header(const RecordingInfo& info, Sink& out) {
+  const auto write_fact = [&](std::string_view label, std::string_view text) {
+    if (!text.empty()) out.print("# {} : {}\n", label, printable(text));
+  };
+  out.write("# ========\n");
+  write_fact("hostname", info.hostname);
+  write_fact("os release", info.kernel_release);
+  write_fact("perf version", info.recorder_version);
+  write_fact("arch", info.machine);
+  write_fact("nrcpus online", info.cpu_count != 0 ? std::to_string(info.cpu_count) : "");
+  write_fact("cpudesc", info.cpu_description);
+  std::string command_line;
+  for (const std::string& word : info.command_line) command_line += word + ' ';
+  write_fact("cmdline", command_line);
+  for (const Event& event : info.events) write_fact("event", fmt::format("name = {},", event.name));
+  out.write("# ========\n#\n");
+}
+
 void TextScript::write(const Sample& sample) {
   const Event& event = *sample.event;
   if (event.index >= fields_by_event_.size()) learn_events();
@@ -136,7 +154,9 @@ void TextScript::write_header(const Sample& sample, bool shows_stack) {
   if (shows(ScriptField::cpu)) out_.print("[{:03}] ", static_cast<std::int32_t>(origin.cpu.value_or(UINT32_MAX)));
   if (shows(ScriptField::misc)) out_.print("{:<6}", mode_letter(sample.mode));
   if (shows(ScriptField::time)) {
-    const std::uint64_t time_ns = origin.time_ns.value_or(0);
+    std::uint64_t time_ns = origin.time_ns.value_or(0);
+    if (!first_time_ns_) first_time_ns_ = time_ns;
+    if (options_.relative_times) time_ns -= std::min(time_ns, *first_time_ns_);
     const std::uint64_t fraction = time_ns % 1'000'000'000 / (options_.nanoseconds ? 1 : 1000);
     out_.print("{:5}.{:0{}}: ", time_ns / 1'000'000'000, fraction, options_.nanoseconds ? 9 : 6);
   }
@@ -176,7 +196,7 @@ void TextScript::write_place(const Frame& frame, const Location& location, std::
 
 void TextScript::write_stack(const Sample& sample) {
   out_.write('\n');
-  for (std::size_t index = 0; index < sample.frames.size(); ++index) {
+  for (std::size_t index = 0; index < sample.frames.size() && index < options_.most_frames; ++index) {
     const Frame& frame = sample.frames[index];
     const Location& location = *sample.locations[index];
     // In a stack, though not on a sample's own line, perf gives user code by its offset in the file.

@@ -12,6 +12,10 @@ struct TextScriptOptions {
   bool nanoseconds = false;
   /// One line for each sample, with its leaf alone.
   bool hide_stacks = false;
+  /// Times count from the first sample.
+  bool relative_times = false;
+  /// Counted from the leaf, without inlined calls.
+  std::uint64_t most_frames = UINT64_MAX;
 };
 
 /// Prints each sample of one stream as `perf script` 6.1 does, blank for blank, since importers match on that.
@@ -51,8 +55,12 @@ class TextScript {
   /// The current sample's.
   ScriptFields fields_;
   std::size_t event_name_width_ = 0;
+  std::optional<std::uint64_t> first_time_ns_;
   /// By Location::id.
   std::vector<LocationText> locations_;
 };
+
+/// The comment lines of `perf script --header` that the recording has the facts for.
+void write_script_header(const RecordingInfo& info, Sink& out);
 
 }  // namespace regprof

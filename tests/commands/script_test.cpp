@@ -47,6 +47,7 @@ TEST(Script, AgreesWithPerfOnAFreshRecordingWithCallchains) {
       record_with_perf(folder / "perf.data", {"-g", "-e", "cpu-clock", "-F", "2000", "--", program});
   if (!failure.empty()) GTEST_SKIP() << failure;
   expect_same_as_perf(folder / "perf.data", {"-F", "comm,pid,tid,time,period,event,ip"});
+  expect_same_as_perf(folder / "perf.data", {"-F", "tid,time,ip", "--reltime", "--max-stack", "2"});
 
   const std::string ours = regprof_output({"script", "-i", folder / "perf.data"});
   const std::string perfs = output_of({"perf", "script", "--no-inline", "-i", folder / "perf.data"});
@@ -75,6 +76,21 @@ TEST(Script, PrintsPublicRecordingsAsPerfDoes) {
   expect_same_as_perf(corpus_file("quipper/perf.data.hw_and_sw-3.4"), {"-F", "pid,tid,time,event,ip"});
   expect_same_as_perf(corpus_file("quipper/perf.data.branch_stack_spec"), {"-F", "pid,ip,brstack"});
   expect_same_as_perf(corpus_file("perfparser/probe.data.stream"), {"-F", "tid,cpu,time,event,trace"});
+}
+
+TEST(Script, EachLineOfItsHeaderBeginsOneOfPerfs) {
+  REQUIRE_TEST_DATA();
+  REQUIRE_PROGRAM("perf");
+  const std::string recording = corpus_file("quipper/perf.data.callgraph-3.8");
+  const std::string perfs = "\n" + output_of({"perf", "script", "-f", "--header", "-F", "tid", "-i", recording});
+  const std::string ours = regprof_output({"script", "--header", "-F", "tid", "-i", recording});
+  std::size_t comments = 0;
+  for (const std::string_view line : lines_of(ours)) {
+    if (!line.starts_with('#')) break;
+    EXPECT_NE(perfs.find("\n" + std::string(line)), std::string::npos) << line;
+    ++comments;
+  }
+  EXPECT_EQ(comments, 11U);
 }
 
 TEST(Script, JsonlHasBranchesCountersAddressesAndTracepointFields) {
