@@ -5,7 +5,7 @@
 #include "api/bridge.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 #include "process/process_table.h"
 #include "regprof/error.h"
 

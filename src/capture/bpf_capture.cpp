@@ -10,9 +10,9 @@
 #include <cerrno>
 
 #include "capture/bpf/protocol.h"
-#include "capture/event_layout.h"
+#include "capture/events/event_layout.h"
 #include "capture/kernel_access.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

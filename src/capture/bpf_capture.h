@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "capture/kernel_access.h"
-#include "capture/ring_set.h"
+#include "capture/rings/ring_set.h"
 
 struct bpf_object;
 struct stack_flow;

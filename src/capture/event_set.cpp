@@ -10,8 +10,8 @@
 #include <cerrno>
 #include <unordered_set>
 
-#include "capture/event_choice.h"
-#include "capture/procfs.h"
+#include "capture/events/event_choice.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

@@ -10,9 +10,9 @@
 
 #include "capture/bpf_capture.h"
 #include "capture/channel.h"
-#include "capture/event_layout.h"
 #include "capture/event_opener.h"
-#include "capture/live_target.h"
+#include "capture/events/event_layout.h"
+#include "capture/target/live_target.h"
 
 namespace regprof {
 

@@ -11,7 +11,7 @@
 #include <ctime>
 
 #include "base/text.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

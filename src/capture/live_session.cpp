@@ -7,14 +7,14 @@
 #include "base/quantity.h"
 #include "capture/calls/call_probes.h"
 #include "capture/descriptor_limit.h"
-#include "capture/drain_thread.h"
-#include "capture/event_choice.h"
-#include "capture/event_spec.h"
-#include "capture/procfs.h"
+#include "capture/events/event_choice.h"
+#include "capture/events/event_spec.h"
 #include "capture/record_stream.h"
+#include "capture/rings/drain_thread.h"
 #include "capture/session_checks.h"
 #include "capture/sleepers.h"
-#include "capture/snapshot.h"
+#include "capture/target/procfs.h"
+#include "capture/target/snapshot.h"
 
 namespace regprof {
 namespace {

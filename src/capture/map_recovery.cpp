@@ -1,7 +1,7 @@
 #include "capture/map_recovery.h"
 
-#include "capture/procfs.h"
-#include "capture/snapshot.h"
+#include "capture/target/procfs.h"
+#include "capture/target/snapshot.h"
 
 namespace regprof {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "capture/batch_queue.h"
 #include "capture/map_recovery.h"
-#include "capture/overlap_filter.h"
+#include "capture/rings/batch_queue.h"
+#include "capture/rings/overlap_filter.h"
 #include "capture/wait_tracker.h"
 
 namespace regprof {

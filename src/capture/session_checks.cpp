@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -9,7 +9,7 @@
 
 #include "abi/abi.h"
 #include "base/text.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/live_target.h"
+#include "capture/target/live_target.h"
 #include "capture/wait_tracker.h"
 
 namespace regprof {

@@ -1,6 +1,6 @@
 #include "capture/wait_tracker.h"
 
-#include "capture/event_layout.h"
+#include "capture/events/event_layout.h"
 
 namespace regprof {
 

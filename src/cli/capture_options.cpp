@@ -6,8 +6,8 @@
 #include "abi/abi.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/event_spec.h"
-#include "capture/procfs.h"
+#include "capture/events/event_spec.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

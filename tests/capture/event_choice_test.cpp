@@ -1,11 +1,11 @@
-#include "capture/event_choice.h"
+#include "capture/events/event_choice.h"
 
 #include <gtest/gtest.h>
 
 #include <cerrno>
 
 #include "capture/kernel_access.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

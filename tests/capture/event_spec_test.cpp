@@ -1,4 +1,4 @@
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 
 #include <linux/hw_breakpoint.h>
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "capture/map_recovery.h"
-#include "capture/overlap_filter.h"
-#include "capture/procfs.h"
-#include "capture/snapshot.h"
+#include "capture/rings/overlap_filter.h"
+#include "capture/target/procfs.h"
+#include "capture/target/snapshot.h"
 #include "capture/wait_tracker.h"
 #include "support/paths.h"
 

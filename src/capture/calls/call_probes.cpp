@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "capture/calls/call_follower.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 #include "format/recording_info.h"
 
 namespace regprof {

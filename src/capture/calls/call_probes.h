@@ -5,7 +5,7 @@
 #include "base/diagnostics.h"
 #include "capture/capture_options.h"
 #include "capture/event_opener.h"
-#include "capture/live_target.h"
+#include "capture/target/live_target.h"
 
 namespace regprof {
 

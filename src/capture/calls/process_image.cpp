@@ -9,7 +9,7 @@
 #include "abi/abi.h"
 #include "base/text.h"
 #include "binary/load_bias.h"
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 
 namespace regprof {
 namespace {

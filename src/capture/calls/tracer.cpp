@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

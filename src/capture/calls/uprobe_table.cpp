@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "binary/elf_file.h"
 #include "binary/module.h"
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 
 namespace regprof {
 namespace {

@@ -13,8 +13,8 @@
 #include "capture/doctor/checks.h"
 #include "capture/doctor/specimen_process.h"
 #include "capture/kernel_access.h"
-#include "capture/procfs.h"
-#include "capture/ring_set.h"
+#include "capture/rings/ring_set.h"
+#include "capture/target/procfs.h"
 
 namespace regprof::doctor {
 

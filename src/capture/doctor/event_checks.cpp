@@ -8,10 +8,10 @@
 #include "abi/perf_slots.h"
 #include "base/text.h"
 #include "capture/doctor/checks.h"
-#include "capture/event_choice.h"
-#include "capture/event_spec.h"
+#include "capture/events/event_choice.h"
+#include "capture/events/event_spec.h"
 #include "capture/kernel_access.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof::doctor {
 namespace {

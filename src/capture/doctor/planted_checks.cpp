@@ -5,14 +5,14 @@
 
 #include <bit>
 
-#include "capture/batch.h"
 #include "capture/bpf/protocol.h"
 #include "capture/bpf_capture.h"
 #include "capture/calls/uprobe_table.h"
 #include "capture/doctor/checks.h"
 #include "capture/doctor/planted.h"
-#include "capture/event_spec.h"
-#include "capture/pmu_folder.h"
+#include "capture/events/event_spec.h"
+#include "capture/events/pmu_folder.h"
+#include "capture/rings/batch.h"
 
 namespace regprof::doctor {
 namespace {

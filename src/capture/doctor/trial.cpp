@@ -12,9 +12,9 @@
 #include "base/quantity.h"
 #include "capture/bpf_capture.h"
 #include "capture/doctor/specimen_process.h"
-#include "capture/event_choice.h"
-#include "capture/event_layout.h"
-#include "capture/stack_joiner.h"
+#include "capture/events/event_choice.h"
+#include "capture/events/event_layout.h"
+#include "capture/rings/stack_joiner.h"
 #include "format/record_codec.h"
 
 namespace regprof::doctor {

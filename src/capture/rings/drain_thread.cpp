@@ -1,4 +1,4 @@
-#include "capture/drain_thread.h"
+#include "capture/rings/drain_thread.h"
 
 #include <pthread.h>
 #include <sys/resource.h>

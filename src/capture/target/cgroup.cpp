@@ -1,4 +1,4 @@
-#include "capture/cgroup.h"
+#include "capture/target/cgroup.h"
 
 #include <fmt/core.h>
 #include <mntent.h>
@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -1,4 +1,4 @@
-#include "capture/pmu_folder.h"
+#include "capture/events/pmu_folder.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

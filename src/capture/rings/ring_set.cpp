@@ -1,4 +1,4 @@
-#include "capture/ring_set.h"
+#include "capture/rings/ring_set.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <bit>
 
 #include "base/quantity.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

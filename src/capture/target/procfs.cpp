@@ -1,4 +1,4 @@
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 #include <dirent.h>
 #include <fmt/core.h>

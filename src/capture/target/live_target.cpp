@@ -1,4 +1,4 @@
-#include "capture/live_target.h"
+#include "capture/target/live_target.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "capture/cgroup.h"
-#include "capture/procfs.h"
+#include "capture/target/cgroup.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -1,4 +1,4 @@
-#include "capture/tracepoint_events.h"
+#include "capture/events/tracepoint_events.h"
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -15,7 +15,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/pmu_folder.h"
+#include "capture/events/pmu_folder.h"
 #include "format/tracing_data.h"
 #include "regprof/error.h"
 

@@ -1,4 +1,4 @@
-#include "capture/event_choice.h"
+#include "capture/events/event_choice.h"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "abi/abi.h"
-#include "capture/event_modifiers.h"
-#include "capture/event_spec.h"
+#include "capture/events/event_modifiers.h"
+#include "capture/events/event_spec.h"
 #include "capture/kernel_access.h"
 
 namespace regprof {

@@ -1,4 +1,4 @@
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 
 #include <fmt/core.h>
 #include <linux/hw_breakpoint.h>
@@ -8,10 +8,10 @@
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/event_modifiers.h"
-#include "capture/pfm_events.h"
-#include "capture/pmu_folder.h"
-#include "capture/tracepoint_events.h"
+#include "capture/events/event_modifiers.h"
+#include "capture/events/pfm_events.h"
+#include "capture/events/pmu_folder.h"
+#include "capture/events/tracepoint_events.h"
 #include "format/event_names.h"
 #include "regprof/error.h"
 

@@ -1,4 +1,4 @@
-#include "capture/task_watch.h"
+#include "capture/target/task_watch.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "capture/launcher.h"
+#include "capture/target/launcher.h"
 
 #include <fmt/core.h>
 #include <grp.h>

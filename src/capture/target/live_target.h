@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "capture/capture_options.h"
-#include "capture/launcher.h"
-#include "capture/task_watch.h"
+#include "capture/target/launcher.h"
+#include "capture/target/task_watch.h"
 
 namespace regprof {
 

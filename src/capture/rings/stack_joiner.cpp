@@ -1,4 +1,4 @@
-#include "capture/stack_joiner.h"
+#include "capture/rings/stack_joiner.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "capture/event_modifiers.h"
+#include "capture/events/event_modifiers.h"
 
 #include <fmt/core.h>
 #include <sys/syscall.h>

@@ -1,11 +1,11 @@
-#include "capture/event_layout.h"
+#include "capture/events/event_layout.h"
 
 #include <algorithm>
 #include <ctime>
 
 #include "abi/abi.h"
 #include "abi/perf_slots.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

@@ -1,4 +1,4 @@
-#include "capture/batch.h"
+#include "capture/rings/batch.h"
 
 #include <algorithm>
 

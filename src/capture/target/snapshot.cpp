@@ -1,4 +1,4 @@
-#include "capture/snapshot.h"
+#include "capture/target/snapshot.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "binary/elf_notes.h"
 #include "binary/running_kernel.h"
-#include "capture/procfs.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {

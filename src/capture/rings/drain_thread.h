@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "capture/ring_drain.h"
+#include "capture/rings/ring_drain.h"
 #include "capture/stop_request.h"
 
 namespace regprof {

@@ -1,4 +1,4 @@
-#include "capture/batch_queue.h"
+#include "capture/rings/batch_queue.h"
 
 #include <utility>
 

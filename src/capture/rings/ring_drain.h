@@ -1,8 +1,8 @@
 #pragma once
 
-#include "capture/batch_queue.h"
 #include "capture/event_set.h"
-#include "capture/stack_joiner.h"
+#include "capture/rings/batch_queue.h"
+#include "capture/rings/stack_joiner.h"
 
 namespace regprof {
 

@@ -8,7 +8,7 @@
 #include "abi/perf_slots.h"
 #include "base/escape.h"
 #include "base/text.h"
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 #include "regprof/error.h"
 
 namespace regprof {

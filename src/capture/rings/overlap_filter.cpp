@@ -1,4 +1,4 @@
-#include "capture/overlap_filter.h"
+#include "capture/rings/overlap_filter.h"
 
 namespace regprof {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/batch.h"
+#include "capture/rings/batch.h"
 
 namespace regprof {
 

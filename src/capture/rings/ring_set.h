@@ -4,7 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "capture/capture_options.h"
-#include "capture/perf_ring.h"
+#include "capture/rings/perf_ring.h"
 
 namespace regprof {
 

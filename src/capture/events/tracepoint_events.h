@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/event_spec.h"
+#include "capture/events/event_spec.h"
 
 namespace regprof {
 

@@ -1,4 +1,4 @@
-#include "capture/perf_ring.h"
+#include "capture/rings/perf_ring.h"
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>

@@ -1,10 +1,10 @@
-#include "capture/ring_drain.h"
+#include "capture/rings/ring_drain.h"
 
 #include <algorithm>
 #include <climits>
 
-#include "capture/event_layout.h"
-#include "capture/procfs.h"
+#include "capture/events/event_layout.h"
+#include "capture/target/procfs.h"
 #include "format/record_codec.h"
 
 namespace regprof {

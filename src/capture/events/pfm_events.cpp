@@ -1,4 +1,4 @@
-#include "capture/pfm_events.h"
+#include "capture/events/pfm_events.h"
 
 #include <perfmon/pfmlib.h>
 

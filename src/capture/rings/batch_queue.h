@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "capture/batch.h"
+#include "capture/rings/batch.h"
 
 namespace regprof {
 
