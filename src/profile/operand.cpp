@@ -5,21 +5,12 @@
 #include "base/byte_reader.h"
 #include "base/escape.h"
 #include "base/text.h"
-#include "binary/elf_file.h"
-#include "binary/module.h"
-#include "binary/symbol_table.h"
 #include "profile/sample.h"
-#include "unwind/go_runtime.h"
 
 namespace regprof {
 namespace {
 
 constexpr std::string_view kIntrPrefix = "intr.";
-
-/// The set that holds the state at the leaf: kernel code has only the interrupt's, and user code has both.
-const std::optional<RegisterSet>& registers_at_leaf(const Sample& sample) {
-  return sample.mode == Mode::kernel || !sample.user_regs ? sample.intr_regs : sample.user_regs;
-}
 
 bool is_guest_sample(const Sample& sample) { return is_guest(sample.mode) || sample.notes.has(Note::guest); }
 
@@ -30,14 +21,6 @@ std::optional<std::uint64_t> stack_argument(const Sample& sample, const AbiInfo&
   stack.seek(abi.stack_arguments_offset + index * abi.pointer_bytes);
   const std::uint64_t value = abi.pointer_bytes == 8 ? stack.u64() : stack.u32();
   return stack.ok() ? std::optional(value) : std::nullopt;
-}
-
-/// The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.
-bool is_cold_part(const Frame& frame) {
-  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
-  const auto address = elf != nullptr ? elf->address_of(frame.offset) : std::nullopt;
-  const Symbol* symbol = address ? frame.module->symbols().find(*address) : nullptr;
-  return symbol != nullptr && symbol->name.find(".cold") != std::string_view::npos;
 }
 
 std::string register_names(const AbiInfo& abi, std::uint64_t which) {
@@ -55,28 +38,7 @@ std::string leaf_function_name(const Sample& sample) {
   return name.find_first_of(" (<") == std::string::npos ? name : "'" + name + "'";
 }
 
-/// Go passes arguments as C does only on arm64 and i386. Its functions have their package in their name, unlike the C
-/// functions that cgo links beside them.
-bool has_go_convention(const Sample& sample, Abi abi) {
-  if ((abi != Abi::x86_64 && abi != Abi::arm32) || sample.locations.empty()) return false;
-  const Location& leaf = *sample.locations.front();
-  if (leaf.module == nullptr || leaf.chain.back().function.find('.') == std::string_view::npos) return false;
-  return leaf.module->elf() != nullptr && unwind::is_go_binary(*leaf.module->elf());
-}
-
 }  // namespace
-
-bool is_at_function_entry(const Sample& sample) {
-  if (sample.event != nullptr && sample.event->role == EventRole::call) return true;
-  if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
-  const Frame& leaf = sample.frames.front();
-  const Location& location = *sample.locations.front();
-  if (location.function_start != leaf.offset || is_cold_part(leaf)) return false;
-  // A precise event can pair its ip with the registers of a later moment.
-  const auto& registers = registers_at_leaf(sample);
-  return !registers || !registers->pc() ||
-         (*registers->pc() & ~std::uint64_t{1}) == (leaf.address.value & ~std::uint64_t{1});
-}
 
 std::optional<Operand> Operand::named(std::string_view name) {
   Operand operand;
@@ -101,7 +63,7 @@ std::string_view Operand::register_name() const {
 }
 
 std::optional<Abi> Operand::abi_in(const Sample& sample) const {
-  const auto& registers = is_argument() ? registers_at_leaf(sample) : is_intr_ ? sample.intr_regs : sample.user_regs;
+  const auto& registers = is_argument() ? sample.registers_at_leaf() : is_intr_ ? sample.intr_regs : sample.user_regs;
   if (registers) return registers->abi();
   return is_intr_ ? std::nullopt : sample.abi;
 }
@@ -124,10 +86,10 @@ Evaluation Operand::read_register(const Sample& sample) const {
 
 Evaluation Operand::read_argument(const Sample& sample) const {
   if (!is_at_function_entry(sample)) return unknown(Unknown::not_at_entry);
-  const auto& registers = registers_at_leaf(sample);
+  const auto& registers = sample.registers_at_leaf();
   if (!registers) return unknown(Unknown::no_registers);
   const AbiInfo& abi = registers->info();
-  if (has_go_convention(sample, abi.abi)) return unknown(Unknown::go_convention);
+  if (conventions_.at_entry(sample, abi.abi) != Convention::of_the_abi) return unknown(Unknown::other_convention);
   const std::size_t index = argument_ - 1;
   const bool is_in_register = index < abi.argument_registers.size();
   const auto value = is_in_register ? registers->get(abi.argument_registers[index])
@@ -150,6 +112,21 @@ Error Operand::explain_missing_set(const Sample& sample) const {
   return Error(cause, fmt::format("Record with --user-regs, or ask for intr.{}.", name_));
 }
 
+Error Operand::explain_convention(const Sample& sample) const {
+  const Convention convention = conventions_.at_entry(sample, abi_in(sample).value());
+  if (convention == Convention::go) {
+    return Error(fmt::format("{} is not known in a Go function, which has a calling convention of its own", name_),
+                 "Name a register. On x86-64, Go passes its first words in ax, bx, cx, di and si.");
+  }
+  const std::string cause = fmt::format("{} is not known in {}", name_, leaf_function_name(sample));
+  if (convention == Convention::local_registers) {
+    return Error(cause + ", which is local to its file and takes arguments in registers",
+                 "Name a register. GCC passes the first in ax, dx and cx, and Clang in cx and dx.");
+  }
+  return Error(cause + ": the samples are in a copy from which the compiler may have dropped parameters",
+               "Name a register; `regprof annotate` shows which ones the code reads.");
+}
+
 Error Operand::explain(Unknown why, const Sample& sample) const {
   if (why == Unknown::guest) {
     return Error(fmt::format("{} is not known in a guest: the kernel gives the host's registers", name_),
@@ -160,10 +137,7 @@ Error Operand::explain(Unknown why, const Sample& sample) const {
                  fmt::format("Record the calls with `regprof record --call {}`, or ask for a register.",
                              leaf_function_name(sample)));
   }
-  if (why == Unknown::go_convention) {
-    return Error(fmt::format("{} is not known in a Go function, which has a calling convention of its own", name_),
-                 "Name a register. On x86-64, Go passes its first words in ax, bx, cx, di and si.");
-  }
+  if (why == Unknown::other_convention) return explain_convention(sample);
   if (why == Unknown::no_registers) return explain_missing_set(sample);
   const AbiInfo& abi = abi_info(abi_in(sample).value());
   if (why == Unknown::outside_abi) {
@@ -175,7 +149,7 @@ Error Operand::explain(Unknown why, const Sample& sample) const {
         fmt::format("{} is on the stack on {}, and the recording does not have that word", name_, name(abi.abi)),
         "Record with --call and --keep-stacks.");
   }
-  const auto& registers = is_argument() ? registers_at_leaf(sample) : is_intr_ ? sample.intr_regs : sample.user_regs;
+  const auto& registers = is_argument() ? sample.registers_at_leaf() : is_intr_ ? sample.intr_regs : sample.user_regs;
   const Register reg =
       is_argument() ? abi.argument_registers[argument_ - 1] : views_[static_cast<std::size_t>(abi.abi)].value().reg;
   return Error(fmt::format("{} was not sampled: the samples have only {}", name_,

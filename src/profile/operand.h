@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "profile/conventions.h"
 #include "profile/register_view.h"
 #include "regprof/error.h"
 
@@ -18,7 +19,7 @@ enum class Unknown : std::uint8_t {
   not_sampled,
   outside_abi,
   stack_not_kept,
-  go_convention,
+  other_convention,
   division_by_zero,
   negative_weight,
 };
@@ -55,6 +56,7 @@ class Operand {
   [[nodiscard]] Evaluation read_register(const Sample& sample) const;
   [[nodiscard]] Evaluation read_argument(const Sample& sample) const;
   [[nodiscard]] Error explain_missing_set(const Sample& sample) const;
+  [[nodiscard]] Error explain_convention(const Sample& sample) const;
   [[nodiscard]] std::optional<Abi> abi_in(const Sample& sample) const;
   [[nodiscard]] std::string_view register_name() const;
 
@@ -64,9 +66,8 @@ class Operand {
   bool is_intr_ = false;
   /// What the name means in each ABI.
   std::array<std::optional<RegisterView>, kAbiNames.size()> views_;
+  /// Only a cache.
+  mutable Conventions conventions_;
 };
-
-/// Whether the sample was taken before the first instruction of a function, where the calling convention holds.
-[[nodiscard]] bool is_at_function_entry(const Sample& sample);
 
 }  // namespace regprof

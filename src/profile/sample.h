@@ -34,6 +34,11 @@ struct Sample : Attribution {
   std::vector<const Location*> locations;
   /// One for each of the raw sample's branches.
   std::vector<Branch> branches;
+
+  /// The set that holds the state at the leaf: kernel code has only the interrupt's, and user code has both.
+  [[nodiscard]] const std::optional<RegisterSet>& registers_at_leaf() const {
+    return mode == Mode::kernel || !user_regs ? intr_regs : user_regs;
+  }
 };
 
 /// What a recording holds besides samples.

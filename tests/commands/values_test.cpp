@@ -115,6 +115,41 @@ TEST_F(Values, AnnotationShowsSourceSharesAndTheValuesAtAnAddress) {
               hottest, 0.2);
 }
 
+#ifdef __x86_64__
+TEST_F(Values, ArgumentsOfAStaticI386FunctionAreTrueOrRefused) {
+  REQUIRE_PROGRAM("clang-19");
+  struct Build {
+    const char* compiler;
+    const char* level;
+    /// Where the first argument of a function without unknown callers is.
+    std::string first;
+  };
+  for (const auto& [compiler, level, first] :
+       {Build{"gcc", "-O0", "arg1"}, {"gcc", "-O2", "ax"}, {"gcc", "-Os", "ax"}, {"clang-19", "-O2", "cx"}}) {
+    SCOPED_TRACE(std::string(compiler) + level);
+    regprof_output({"record", "-o", data_, "--call", "uses", "--call", "passes_on", "--call", "called_back",
+                    compile("tests/programs/static_functions.c", {"-m32", level}, compiler)});
+    EXPECT_EQ(values_of(data_, "arg1", {"--function", "called_back"}).count(33), 1U);
+    for (const auto& [function, value] : {std::pair{"uses", 11U}, {"passes_on", 22U}}) {
+      EXPECT_EQ(values_of(data_, first, {"--function", function}).count(value), 1U) << function;
+      if (first == "arg1") continue;
+      EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1", "--function", function}), "in registers");
+    }
+  }
+}
+#endif
+
+TEST_F(Values, ArgumentsAreRefusedInACopyThatLacksAParameter) {
+  const std::string program = compile("tests/programs/static_functions.c", {"-O2", "-no-pie"});
+  const std::string symbols = output_of({"nm", program});
+  const std::size_t end = symbols.find(" t scaled.constprop");
+  ASSERT_NE(end, std::string::npos) << symbols;
+  // A breakpoint is a counter whose samples are all at the entry.
+  regprof_output(
+      {"record", "-o", data_, "-e", "mem:0x" + symbols.substr(end - 16, 16) + ":x", "-c", "1", "--user-regs", program});
+  EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1"}), "may have dropped parameters");
+}
+
 Arguments arm_recording(const std::string& command, const std::string& name, Arguments more) {
   const std::string folder = data_path("recordings/" + name);
   more.insert(more.begin(), {command, "-i", folder + "/perf.data", "--sysroot", folder + "/sysroot"});

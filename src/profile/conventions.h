@@ -1,0 +1,43 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <tuple>
+
+#include "base/address.h"
+#include "base/build_id.h"
+#include "regprof/terms.h"
+
+namespace regprof {
+
+class Module;
+struct Sample;
+
+/// How a function takes its arguments.
+enum class Convention : std::uint8_t {
+  of_the_abi,
+  go,
+  /// An i386 function that only its own file calls, with the first arguments in registers.
+  local_registers,
+  /// A copy that the compiler has made of a function, without some of its parameters.
+  changed_copy,
+};
+
+/// Tells by the binary whether a function departs from its ABI's convention.
+class Conventions {
+ public:
+  /// Of the function at whose entry `sample` was taken.
+  [[nodiscard]] Convention at_entry(const Sample& sample, Abi abi);
+
+ private:
+  bool reads_registers(const Module& module, FileOffset entry);
+
+  /// Modules last only as long as their recording is read, so they are known by path and build id.
+  absl::flat_hash_map<std::tuple<std::string, BuildId, FileOffset>, bool> reads_registers_;
+};
+
+/// Whether the sample was taken before the first instruction of a function, where a calling convention holds.
+[[nodiscard]] bool is_at_function_entry(const Sample& sample);
+
+}  // namespace regprof
