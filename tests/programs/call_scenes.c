@@ -139,11 +139,25 @@ OWN_FRAME void count_down(volatile int* left) {
   }
 }
 
+/// Goes on calling a plugin whose file is gone, as after an upgrade: past another load, and in a child.
+OWN_FRAME static void use_deleted_plugin(void) {
+  void (*plugin_work)(long) = (void (*)(long))dlsym(dlopen(arguments[2], RTLD_LAZY), "plugin_work");
+  plugin_work(1);
+  if (unlink(arguments[2]) != 0 || dlopen("libm.so.6", RTLD_LAZY) == NULL) exit(1);
+  plugin_work(2);
+  if (fork() == 0) {
+    plugin_work(3);
+    _exit(0);
+  }
+  wait(NULL);
+}
+
 int main(int argc, char** argv) {
   arguments = argv;
   const char* scene = argc > 1 ? argv[1] : "";
   if (strcmp(scene, "plugins") == 0) use_plugins((void*)4);
   if (strcmp(scene, "blocked") == 0) use_plugins_with_signals_blocked();
+  if (strcmp(scene, "deleted") == 0) use_deleted_plugin();
   if (strcmp(scene, "attached") == 0) run_while_attached(argv[2]);
   if (strcmp(scene, "signals") == 0) return check_signals();
   if (strcmp(scene, "waits") == 0) return count_broken_waits();

@@ -8,6 +8,7 @@
 
 #include "abi/abi.h"
 #include "base/text.h"
+#include "binary/file_finder.h"
 #include "binary/load_bias.h"
 #include "capture/target/snapshot.h"
 
@@ -28,9 +29,13 @@ ProcessImage::ProcessImage(std::uint32_t tid, ModuleStore& store)
     mapping.pid = mapping.tid = tid;
     CodeSite& first = mappings_.emplace_back(CodeSite{.address = mapping.range.start, .mapping = mapping.range});
     if (mapping.inode == 0) continue;
+    // A file that was deleted since it was first seen is still the same module.
+    const bool is_deleted = without_deleted_mark(mapping.path) != mapping.path;
+    mapping.path = without_deleted_mark(mapping.path);
     const Module& module = store.module_for(mapping);
     const ElfFile* elf = module.kind() == ModuleKind::file ? module.elf() : nullptr;
     const auto bias = elf != nullptr && elf->abi() ? load_bias(*elf, mapping.range, mapping.offset) : std::nullopt;
+    if (is_deleted && elf == nullptr && module.kind() == ModuleKind::file) unreadable_.push_back(&module);
     if (!bias) continue;
     first.module = &module;
     first.offset = mapping.offset;

@@ -25,6 +25,8 @@ class ProcessImage {
 
   /// Those whose file could be read, in address order.
   [[nodiscard]] const std::vector<LoadedModule>& modules() const { return modules_; }
+  /// Those whose file was deleted before it could be read.
+  [[nodiscard]] const std::vector<const Module*>& unreadable() const { return unreadable_; }
 
   /// None outside executable memory. On arm32, bit 0 of `code_pointer` says Thumb.
   [[nodiscard]] std::optional<CodeSite> site_at(std::uint64_t code_pointer) const;
@@ -39,6 +41,7 @@ class ProcessImage {
   /// The first instruction of each executable mapping.
   std::vector<CodeSite> mappings_;
   std::vector<LoadedModule> modules_;
+  std::vector<const Module*> unreadable_;
 };
 
 }  // namespace regprof
