@@ -35,6 +35,11 @@ TEST(FunctionName, MatchesWholeDemangledNames) {
     EXPECT_TRUE(FunctionName(typed).matches_symbol("_Z5twiceIiET_S0_")) << typed;
   }
   EXPECT_FALSE(FunctionName("twice").matches_symbol("_Z5twiceIiET_S0_.cold"));
+  EXPECT_FALSE(FunctionName("twice").matches_symbol("_Z5twiceIiET_S0_.part.0"));
+  EXPECT_TRUE(FunctionName("twice").matches_symbol("_Z5twiceIiET_S0_.isra.0"));
+  for (const char* typed : {"hidden", "(anonymous namespace)::hidden(int)"}) {
+    EXPECT_TRUE(FunctionName(typed).matches_symbol("_ZN12_GLOBAL__N_16hiddenEi")) << typed;
+  }
   EXPECT_TRUE(FunctionName("operator new").matches_symbol("_Znwm"));
   EXPECT_FALSE(FunctionName("operator new").matches_symbol("_Znam"));
 }

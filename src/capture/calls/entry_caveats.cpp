@@ -1,33 +1,15 @@
 #include "capture/calls/entry_caveats.h"
 
-#include <set>
-
 #include "binary/module.h"
-#include "unwind/code/listing.h"
+#include "capture/calls/branches.h"
 #include "unwind/go_runtime.h"
 
 namespace regprof {
 namespace {
 
-/// Follows the branches from the entry, so that it reads no data as code. It stops at a computed jump.
-bool jumps_back_to_entry(const ElfFile& elf, const CodeSite& site, std::uint64_t size) {
-  unwind::Listing listing({&abi_info(site.abi), elf.bytes()});
-  const unwind::CodePosition entry = site.offset.value + (site.is_thumb ? 1 : 0);
-  std::set<unwind::CodePosition> seen;
-  for (std::vector<unwind::CodePosition> pending{entry}; !pending.empty();) {
-    const unwind::CodePosition position = pending.back();
-    pending.pop_back();
-    if (position - entry >= size || !seen.insert(position).second) continue;
-    const unwind::Instruction instruction = listing.at(position);
-    const unwind::Flow flow = instruction.flow;
-    const auto target = flow == unwind::Flow::jump ? instruction.target : std::nullopt;
-    if (target == entry || instruction.otherwise == entry) return true;
-    if (target) pending.push_back(*target);
-    if (instruction.otherwise) pending.push_back(*instruction.otherwise);
-    if (flow == unwind::Flow::next || flow == unwind::Flow::padding || flow == unwind::Flow::call)
-      pending.push_back(position + instruction.size);
-  }
-  return false;
+bool is_built_by_clang(const ElfFile& elf) {
+  const std::optional<ElfRegion> comment = elf.section(".comment");
+  return comment && text_of(comment->bytes).find("clang version") != std::string_view::npos;
 }
 
 }  // namespace
@@ -42,8 +24,13 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
     caveats.emplace_back(
         "is local to its file, so its first arguments may not be arg1, arg2 and so on: an optimizing GCC passes them "
         "in ax, dx and cx, and Clang in cx and dx");
+  } else if (symbol.is_local && is_built_by_clang(*elf) && site.module->debug_elf() == nullptr &&
+             elf->find_section(".debug_info") == nullptr) {
+    caveats.emplace_back(
+        "is local to its file, so Clang may have dropped a constant or unused parameter, and argN would then be a "
+        "later one. Build with -g, and regprof can tell");
   }
-  if (jumps_back_to_entry(*elf, site, symbol.range.size())) {
+  if (jumps_back_to_entry(*site.module, symbol)) {
     caveats.emplace_back(is_go ? "starts again when its stack has grown or it was preempted, and that counts as a call"
                                : "jumps back to its first instruction, and each such jump counts as a call");
   }

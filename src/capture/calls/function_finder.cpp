@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "capture/calls/branches.h"
 #include "symbols/demangle.h"
 
 namespace regprof {
@@ -14,11 +15,30 @@ namespace {
 
 constexpr std::string_view kLoaderHook = "_dl_debug_state";
 
-/// As it would be typed after --call. A compiler's copy of a C++ function has only its mangled name.
+/// As it would be typed after --call.
 std::string typeable_name(std::string_view symbol) {
-  if (without_clone_suffix(symbol) != symbol) return std::string(symbol);
-  const std::string name = demangle(symbol);
+  if (symbol.find(".part.") != std::string_view::npos) return std::string(symbol);
+  const std::string name = demangle(without_clone_suffix(symbol));
   return name.starts_with('(') ? name : name.substr(0, name.find('('));
+}
+
+/// C++ gives a function more entries: thunks that adjust `this`, and several kinds of constructor and destructor.
+bool are_entries_of_one_function(std::string_view outer, std::string_view inner) {
+  if (!outer.starts_with("_Z") || without_clone_suffix(outer) == without_clone_suffix(inner)) return false;
+  const std::string outer_name = demangle(without_clone_suffix(outer));
+  const std::string inner_name = demangle(without_clone_suffix(inner));
+  return outer_name == inner_name || outer_name.ends_with(" thunk to " + inner_name);
+}
+
+/// An entry that goes on to another would count a call twice. One with the other's code inlined must stay.
+void drop_forwarding_entries(std::vector<Definition>& definitions, const Module& module) {
+  const std::vector<Definition> all = definitions;
+  std::erase_if(definitions, [&](const Definition& outer) {
+    return std::ranges::any_of(all, [&](const Definition& inner) {
+      return are_entries_of_one_function(outer.symbol->name, inner.symbol->name) &&
+             passes_control_to(module, *outer.symbol, *inner.symbol);
+    });
+  });
 }
 
 std::string suggestion(std::string_view typed, const std::set<std::string>& names, std::string_view otherwise) {
@@ -72,6 +92,7 @@ std::vector<Definition> FunctionFinder::find_definitions(const FunctionName& fun
       found.back() = definition;
     }
   }
+  drop_forwarding_entries(found, module);
   return found;
 }
 
@@ -93,8 +114,17 @@ std::vector<std::string> FunctionFinder::aliases(const Module& module, ElfAddres
 
 std::optional<Error> FunctionFinder::absence_of(std::size_t function) const {
   const FunctionName& wanted = functions_[function];
-  const auto has_it = [&](const auto& entry) { return !entry.second.definitions[function].empty(); };
-  if (std::ranges::any_of(findings_, has_it)) return std::nullopt;
+  if (reachable_.contains(function)) return std::nullopt;
+  for (const auto& [module, findings] : findings_) {
+    for (const Definition& old : findings.definitions[function]) {
+      if (old.exported == nullptr) continue;
+      return Error(
+          fmt::format("the target has '{}' only as an old version in {}, which nothing imports", wanted.typed(),
+                      printable(base_name(module->path()))),
+          fmt::format("If you mean that one, write {}@{}. A function that is always inlined has no entry to watch.",
+                      wanted.name(), printable(old.exported->version)));
+    }
+  }
 
   std::set<std::string> modules;
   std::set<std::string> names;

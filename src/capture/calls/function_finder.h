@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "binary/module.h"
@@ -33,7 +34,8 @@ class FunctionFinder {
   /// Other functions whose code begins at `address`. A library's private spellings of `wanted` are left out.
   [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, const Symbol& wanted);
 
-  /// None if some file so far had the function. Otherwise it says so, with the nearest names.
+  void mark_reachable(std::size_t function) { reachable_.insert(function); }
+  /// None if some process so far could reach the function. Otherwise it says so, with the nearest names.
   [[nodiscard]] std::optional<Error> absence_of(std::size_t function) const;
 
  private:
@@ -47,6 +49,7 @@ class FunctionFinder {
   std::vector<Definition> find_definitions(const FunctionName& function, const Module& module);
 
   std::vector<FunctionName> functions_;
+  std::set<std::size_t> reachable_;
   std::map<const Module*, Findings> findings_;
   std::map<const Module*, DynamicLinks> links_;
 };

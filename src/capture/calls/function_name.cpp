@@ -15,6 +15,7 @@ namespace regprof {
 namespace {
 
 constexpr std::string_view kIdentifierCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+constexpr std::string_view kAnonymousNamespace = "(anonymous namespace)::";
 
 /// The colon after a module: not one of a "::", nor that of a tag such as "[abi:cxx11]".
 std::size_t find_module_colon(std::string_view text) {
@@ -23,13 +24,15 @@ std::size_t find_module_colon(std::string_view text) {
   return text.substr(0, colon).ends_with("[abi") ? std::string_view::npos : colon;
 }
 
-/// Without ABI tags, and with blanks only between two words.
+/// Without ABI tags and anonymous namespaces, and with blanks only between two words.
 std::string compact_spelling(std::string_view name) {
   const auto is_in_word = [](char c) { return kIdentifierCharacters.find(c) != std::string_view::npos; };
   std::string compact;
   for (std::size_t at = 0; at < name.size(); ++at) {
     if (name.substr(at).starts_with("[abi:")) {
       at = std::min(name.find(']', at), name.size());
+    } else if (name.substr(at).starts_with(kAnonymousNamespace)) {
+      at += kAnonymousNamespace.size() - 1;
     } else if (name[at] != ' ' ||
                (at + 1 < name.size() && !compact.empty() && is_in_word(compact.back()) && is_in_word(name[at + 1]))) {
       compact += name[at];
@@ -78,6 +81,11 @@ bool spells_function(std::string_view demangled, std::string_view name) {
   return false;
 }
 
+/// Unlike a whole copy, a part is entered from the function itself or from where its start was inlined.
+bool is_part_of_function(std::string_view suffix) {
+  return suffix.find(".cold") != std::string_view::npos || suffix.find(".part") != std::string_view::npos;
+}
+
 }  // namespace
 
 FunctionName::FunctionName(std::string_view typed) : typed_(trim(typed)) {
@@ -117,9 +125,11 @@ bool FunctionName::matches_module(std::string_view path) const {
 
 bool FunctionName::matches_symbol(std::string_view symbol) const {
   if (symbol == name_) return true;
+  if (symbol.find(identifier_) == std::string_view::npos) return false;
+  const std::string_view original = without_clone_suffix(symbol);
+  if (is_part_of_function(symbol.substr(original.size()))) return false;
   const bool is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
-  if (!is_mangled || symbol.find(identifier_) == std::string_view::npos) return false;
-  return without_clone_suffix(symbol) == symbol && spells_function(compact_spelling(demangle(symbol)), compact_name_);
+  return original == name_ || (is_mangled && spells_function(compact_spelling(demangle(original)), compact_name_));
 }
 
 }  // namespace regprof

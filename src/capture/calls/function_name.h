@@ -19,7 +19,7 @@ class FunctionName {
 
   /// By path, by file name, or by its start: "libc" and "libc.so" both name libc.so.6.
   [[nodiscard]] bool matches_module(std::string_view path) const;
-  /// `symbol` is as the file spells it, without a version.
+  /// `symbol` is as the file spells it, without a version. A compiler's copies of the function match too.
   [[nodiscard]] bool matches_symbol(std::string_view symbol) const;
 
  private:

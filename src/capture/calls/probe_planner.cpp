@@ -36,11 +36,16 @@ std::string file_name_of(const LoadedModule& loaded) { return printable(base_nam
 }  // namespace
 
 std::vector<Watch> ProbePlanner::plan(const ProcessImage& image, ResolvedIfuncs& resolved) {
+  for (const Module* module : image.unreadable()) {
+    diagnostics_.warn(fmt::format("calls into {} are not counted: it was deleted, and only root can still read it",
+                                  printable(module->path())));
+  }
   std::vector<Watch> watches;
   bool is_waiting_for_library = false;
   for (std::size_t function = 0; function < finder_.functions().size(); ++function) {
     const std::vector<Candidate> candidates = reachable_definitions(function, image);
     is_waiting_for_library |= candidates.empty();
+    if (!candidates.empty()) finder_.mark_reachable(function);
     for (const Candidate& candidate : candidates) {
       auto site = site_of_symbol(*candidate.definition.symbol, candidate.holder, image);
       if (site && candidate.definition.symbol->is_ifunc) {
@@ -174,16 +179,6 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
     const std::vector<std::string_view> names(aliases.begin(), aliases.end());
     diagnostics_.notice(fmt::format("{} shares its address in {} with {}, so calls to all of them are counted", typed,
                                     file_name_of(candidate.holder), printable(join(names, ", "))));
-  }
-
-  for (const Symbol& copy : module.symbols().all()) {
-    if (!copy.name.starts_with(symbol.name) || without_clone_suffix(copy.name) != symbol.name) continue;
-    const std::string_view suffix = copy.name.substr(symbol.name.size());
-    if ((!suffix.starts_with(".constprop") && !suffix.starts_with(".isra")) || suffix.ends_with(".cold")) continue;
-    diagnostics_.warn(
-        fmt::format("some calls to {0} go to a copy that may take other arguments; to count those, add "
-                    "--call {1}",
-                    typed, printable(copy.name)));
   }
 }
 
