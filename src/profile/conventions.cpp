@@ -4,6 +4,7 @@
 #include "binary/module.h"
 #include "binary/symbol_table.h"
 #include "profile/sample.h"
+#include "symbols/dwarf/debug_info.h"
 #include "unwind/code/register_arguments.h"
 #include "unwind/go_runtime.h"
 
@@ -20,7 +21,21 @@ bool has_in_name(const Symbol* symbol, std::string_view part) {
   return symbol != nullptr && symbol->name.find(part) != std::string_view::npos;
 }
 
-bool is_call(const Sample& sample) { return sample.event != nullptr && sample.event->role == EventRole::call; }
+/// A compiler that sees all of a function's callers need not keep to the ABI.
+Convention convention_of_local_function(const Frame& entry, const Symbol& symbol, Abi abi) {
+  const unwind::Code code{&abi_info(abi), entry.module->elf()->bytes()};
+  if (abi == Abi::x86_32 && unwind::reads_register_arguments(code, entry.offset.value))
+    return Convention::local_registers;
+  if (has_in_name(&symbol, ".constprop.") || has_in_name(&symbol, ".isra.") || has_in_name(&symbol, ".part.")) {
+    return Convention::changed_parameters;
+  }
+  // GCC renames a function that it changes. With Clang only the debug info tells, whose faults the naming has reported.
+  NamePool unused_names;
+  Diagnostics unheard;
+  const std::unique_ptr<DebugInfo> debug_info = DebugInfo::open(*entry.module, unused_names, unheard);
+  const bool is_changed = debug_info && debug_info->lacks_a_parameter(symbol.range.start);
+  return is_changed ? Convention::changed_parameters : Convention::of_the_abi;
+}
 
 }  // namespace
 
@@ -34,25 +49,15 @@ Convention Conventions::at_entry(const Sample& sample, Abi abi) {
   if (has_in_name(symbol, ".") && unwind::is_go_binary(*leaf.module->elf())) {
     return abi == Abi::x86_64 || abi == Abi::arm32 ? Convention::go : Convention::of_the_abi;
   }
-  if (abi == Abi::x86_32 && symbol->is_local && reads_registers(*leaf.module, leaf.offset)) {
-    return Convention::local_registers;
-  }
-  // A copy is shown under the name of its original. Who asks for its calls has typed its own name, and means its own.
-  const bool is_copy =
-      has_in_name(symbol, ".constprop.") || has_in_name(symbol, ".isra.") || has_in_name(symbol, ".part.");
-  return is_copy && !is_call(sample) ? Convention::changed_copy : Convention::of_the_abi;
-}
-
-bool Conventions::reads_registers(const Module& module, FileOffset entry) {
-  const auto [known, is_new] = reads_registers_.try_emplace({module.path(), module.build_id(), entry});
-  if (is_new) {
-    known->second = unwind::reads_register_arguments({&abi_info(Abi::x86_32), module.elf()->bytes()}, entry.value);
-  }
+  if (!symbol->is_local) return Convention::of_the_abi;
+  const auto [known, is_new] =
+      of_local_functions_.try_emplace({leaf.module->path(), leaf.module->build_id(), leaf.offset});
+  if (is_new) known->second = convention_of_local_function(leaf, *symbol, abi);
   return known->second;
 }
 
 bool is_at_function_entry(const Sample& sample) {
-  if (is_call(sample)) return true;
+  if (sample.event != nullptr && sample.event->role == EventRole::call) return true;
   if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
   const Frame& leaf = sample.frames.front();
   // The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.

@@ -11,7 +11,6 @@
 
 namespace regprof {
 
-class Module;
 struct Sample;
 
 /// How a function takes its arguments.
@@ -20,8 +19,8 @@ enum class Convention : std::uint8_t {
   go,
   /// An i386 function that only its own file calls, with the first arguments in registers.
   local_registers,
-  /// A copy that the compiler has made of a function, without some of its parameters.
-  changed_copy,
+  /// The compiler has dropped constant or unused parameters, and the others have moved up.
+  changed_parameters,
 };
 
 /// Tells by the binary whether a function departs from its ABI's convention.
@@ -31,10 +30,8 @@ class Conventions {
   [[nodiscard]] Convention at_entry(const Sample& sample, Abi abi);
 
  private:
-  bool reads_registers(const Module& module, FileOffset entry);
-
   /// Modules last only as long as their recording is read, so they are known by path and build id.
-  absl::flat_hash_map<std::tuple<std::string, BuildId, FileOffset>, bool> reads_registers_;
+  absl::flat_hash_map<std::tuple<std::string, BuildId, FileOffset>, Convention> of_local_functions_;
 };
 
 /// Whether the sample was taken before the first instruction of a function, where a calling convention holds.

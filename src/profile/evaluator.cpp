@@ -29,7 +29,8 @@ std::optional<std::uint64_t> Evaluator::account(const Evaluation& evaluation, co
 
 std::optional<std::uint64_t> Evaluator::weight(const Sample& sample) {
   Evaluation evaluation = expression_.evaluate(sample);
-  if (evaluation.value && expression_.is_signed() && static_cast<std::int64_t>(*evaluation.value) < 0) {
+  // An unsigned value with its top bit set is a subtraction that has wrapped.
+  if (evaluation.value && static_cast<std::int64_t>(*evaluation.value) < 0) {
     evaluation = {std::nullopt, Unknown::negative_weight};
   }
   const auto each = account(evaluation, sample);

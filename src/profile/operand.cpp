@@ -123,7 +123,7 @@ Error Operand::explain_convention(const Sample& sample) const {
     return Error(cause + ", which is local to its file and takes arguments in registers",
                  "Name a register. GCC passes the first in ax, dx and cx, and Clang in cx and dx.");
   }
-  return Error(cause + ": the samples are in a copy from which the compiler may have dropped parameters",
+  return Error(cause + ", or in a copy of it, since the compiler may have dropped parameters",
                "Name a register; `regprof annotate` shows which ones the code reads.");
 }
 

@@ -102,7 +102,10 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   if (!is_call && !scope_.functions.empty()) depth = wanted_depth(*sample.locations.front()).value();
   counts_.add(*value, source_function_at(sample, depth + 1 + scope_.skipped_callers));
   events_.insert(sample.event->name);
-  if (is_call) calls_ += sample.weight;
+  if (is_call) {
+    calls_ += sample.weight;
+    call_periods_.insert(sample.weight);
+  }
   if (sample.mode == Mode::kernel) ++in_kernel_;
   return value;
 }
@@ -135,6 +138,9 @@ void ValueProfile::finish(Diagnostics& diagnostics) const {
     const std::vector<std::string_view> names(events_.begin(), events_.end());
     diagnostics.notice(fmt::format("these are the samples of {} together; choose with --function or --event",
                                    printable(join(names, " and "))));
+  }
+  if (call_periods_.size() > 1) {
+    diagnostics.warn("these calls were recorded with different -c, so the shares are of samples and not of calls");
   }
   if (in_kernel_ != 0 && std::ranges::any_of(evaluator_.expression().operands(), &Operand::is_user_register)) {
     diagnostics.notice(

@@ -69,6 +69,7 @@ class ValueProfile {
   /// For suggestions: what could have been asked for.
   std::set<std::string, std::less<>> sampled_names_;
   std::set<std::string> events_;
+  std::set<std::uint64_t> call_periods_;
   std::uint64_t in_scope_ = 0;
   std::uint64_t in_kernel_ = 0;
   std::uint64_t calls_ = 0;

@@ -150,6 +150,25 @@ TEST_F(Values, ArgumentsAreRefusedInACopyThatLacksAParameter) {
   EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1"}), "may have dropped parameters");
 }
 
+TEST_F(Values, ArgumentsAreRefusedWhereClangHasDroppedAParameter) {
+  REQUIRE_PROGRAM("clang-19");
+  const std::string source = "tests/programs/static_functions.c";
+  regprof_output(
+      {"record", "-o", data_, "--call", "scaled", "--call", "uses", compile(source, {"-O2", "-g"}, "clang-19")});
+  EXPECT_EQ(values_of(data_, "i32(arg1)", {"--function", "uses"}).count(11), 1U);
+  EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1", "--function", "scaled"}), "dropped parameters");
+  EXPECT_MENTIONS(run_regprof({"record", "-o", data_, "--call", "scaled", compile(source, {"-O2"}, "clang-19")}).err,
+                  "Build with -g");
+}
+
+TEST_F(Values, MixedRatesAndWrappedWeightsAreNotPassedOffAsAnswers) {
+  record_known_calls();
+  EXPECT_MENTIONS(refusal_of({"report", "-i", data_, "--function", "memcpy", "--weight", "arg3 - 1000"}), "negative");
+  regprof_output({"record", "-o", dir_ / "sparse", "-c", "2", "--call", "malloc",
+                  compile("workloads/known_calls.c", {"-O2", "-g", "-pthread"}), "50"});
+  EXPECT_MENTIONS(run_regprof({"values", "-i", data_, "-i", dir_ / "sparse", "--value", "arg1"}).err, "different -c");
+}
+
 Arguments arm_recording(const std::string& command, const std::string& name, Arguments more) {
   const std::string folder = data_path("recordings/" + name);
   more.insert(more.begin(), {command, "-i", folder + "/perf.data", "--sysroot", folder + "/sysroot"});

@@ -21,6 +21,8 @@ class DebugInfo {
 
   /// `function` is the symbol's name for the outermost frame, or empty. None outside every unit.
   [[nodiscard]] std::optional<Naming> name(ElfAddress address, std::string_view function);
+  /// Whether one of the function's parameters is nowhere at run time, being constant or unused.
+  [[nodiscard]] bool lacks_a_parameter(ElfAddress function);
 
  private:
   std::unique_ptr<State> state_;

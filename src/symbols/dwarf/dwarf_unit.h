@@ -36,6 +36,7 @@ class DwarfUnit {
 
   /// `function` is the symbol's name for the outermost frame. If it is empty, DWARF's is taken.
   [[nodiscard]] Naming name(ElfAddress address, std::string_view function);
+  [[nodiscard]] bool lacks_a_parameter(ElfAddress function);
 
  private:
   /// A function or an inlined call.
