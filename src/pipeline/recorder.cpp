@@ -34,10 +34,12 @@ class Recorder {
     // The file gets its name only once the command has started, so a failure before that costs no older file.
     open_file();
     session_.start();
+    std::optional<int> exit_status;
     try {
-      sink_->flush();
+      flush();
       diagnostics_.notice("recording " + session_.description());
       copy_samples();
+      if (is_held_back()) exit_status = session_.wait();
       close_file();
     } catch (const Error& error) {
       // The signal is the command's too.
@@ -46,13 +48,23 @@ class Recorder {
                   error.remedy() + (summary_.samples == 0 ? "" : " What was written so far can be read."));
     }
     diagnostics_.progress("");
-    summary_.exit_status = session_.wait();
+    summary_.exit_status = exit_status ? *exit_status : session_.wait();
+    summary_.was_signalled = session_.was_signalled();
     rotation_.tidy(true);
     return summary_;
   }
 
  private:
   [[nodiscard]] bool rotates() const { return options_.rotation.interval.count() > 0; }
+
+  /// That a function is nowhere in the target shows only at the end, and such a failure must cost no older file either.
+  [[nodiscard]] bool is_held_back() const {
+    return summary_.samples == 0 && !options_.capture.calls.empty() && !rotates();
+  }
+
+  void flush() {
+    if (!is_held_back()) sink_->flush();
+  }
 
   void open_file() {
     summary_.path = rotates() ? rotation_.next_path() : options_.path;
@@ -95,7 +107,7 @@ class Recorder {
     const std::uint64_t now_ns = monotonic_ns();
     if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
     flushed_ns_ = now_ns;
-    sink_->flush();
+    flush();
     rotation_.tidy(false);
     summary_.totals = stream_.totals();
     diagnostics_.progress(fmt::format("[regprof {} s: {}, {}]", (now_ns - started_ns_) / 1'000'000'000,

@@ -26,6 +26,8 @@ struct RecorderSummary {
   std::string path;
   /// The command's.
   int exit_status = 0;
+  /// A signal to regprof ended the recording.
+  bool was_signalled = false;
 };
 
 /// Records until the target ends. The kernel's rings are drained on another thread; this one unwinds and writes.

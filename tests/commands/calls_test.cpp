@@ -121,6 +121,14 @@ TEST_P(RecordedCalls, AreFoundInLibrariesThatComeAndGo) {
   }
 }
 
+TEST_P(RecordedCalls, GoOnInALibraryThatIsDeleted) {
+  const std::string library = plugin("a.so");
+  // Only its owner may delete a file in a shared folder.
+  if (GetParam().unprivileged && geteuid() == 0) output_of({"chown", "nobody", library});
+  record_well({"--call", "plugin_work", scenes(), "deleted", library});
+  EXPECT_EQ(values("arg1", "plugin_work").from("use_deleted_plugin"), (CountsByValue{{1, 1}, {2, 1}, {3, 1}}));
+}
+
 TEST_P(RecordedCalls, AreFoundByAThreadThatBlocksEverySignal) {
   record_well({"--call", "a.so:plugin_pick", scenes(), "blocked", plugin("a.so")});
   EXPECT_EQ(values("arg1", "plugin_pick").from("use_plugins"), (CountsByValue{{1, 10}}));
@@ -214,6 +222,30 @@ TEST_P(NamedCalls, DemangledNameTakesEveryOverloadOrOne) {
   record_well({"--call", "shop::Cart::add", "--call", one, build("tests/programs/call_overloads.cpp", "overloads")});
   EXPECT_EQ(values("i32(arg2)", "shop::Cart::add").from("main"), (CountsByValue{{1, 1}, {2, 2}}));
   EXPECT_EQ(values("arg2", one).from("main"), (CountsByValue{{2, 2}}));
+}
+
+TEST_P(NamedCalls, ACallThroughAThunkOrADeleteCountsOnce) {
+  // Unoptimized, one entry goes on to the other. Optimized, each can hold all the code.
+  for (const char* level : {"-O0", "-O2"}) {
+    output_of({"install", compile("tests/programs/call_entries.cpp", {level}, "g++"), dir_ / "entries"});
+    record_well({"--call", "Both::second", dir_ / "entries"});
+    EXPECT_EQ(values("arg2", "Both::second").from("main"), (CountsByValue{{5, 1}, {6, 1}})) << level;
+    record_well({"--call", "Plain::~Plain", dir_ / "entries"});
+    EXPECT_EQ(values("1", "Plain::~Plain").samples, 1U) << level;
+  }
+}
+
+TEST_P(NamedCalls, ACompilersCopyGoesByTheNameOfItsOriginal) {
+  record_well({"--call", "scaled", build("tests/programs/static_functions.c", "statics")});
+  EXPECT_EQ(values("1", "scaled").from("main"), (CountsByValue{{1, 1}}));
+}
+
+TEST_P(NamedCalls, ANameThatIsNowhereCostsNoEarlierRecording) {
+  const std::string program = build("workloads/known_calls.c", "known_calls");
+  record_well({"--call", "small", program, "1"});
+  // glibc keeps a `step` for old programs.
+  for (const char* name : {"smal", "step"}) EXPECT_EQ(record({"--call", name, program, "1"}).status, 1) << name;
+  EXPECT_EQ(values("1", "small").samples, 3U);
 }
 
 TEST_P(NamedCalls, EveryNthCallIsTaken) {
