@@ -38,6 +38,8 @@ struct Option {
                                  std::vector<std::string>& target);
 [[nodiscard]] Option count_option(std::string names, std::string help, std::uint64_t& target);
 
+class Messages;
+
 struct Example {
   std::string command_line;
   std::string purpose;
@@ -60,6 +62,8 @@ struct Console {
   Sink& out;
   /// Standard error.
   Diagnostics& diagnostics;
+  /// What shows the diagnostics.
+  Messages& messages;
   /// The terminal's columns, or zero if standard output is no terminal.
   std::size_t width = 0;
   /// Standard output is a terminal, and NO_COLOR is not set.

@@ -78,7 +78,7 @@ int run_program(const std::vector<std::string>& arguments) {
   Diagnostics diagnostics([&](Diagnostics::Kind kind, std::string_view text) { messages.show(kind, text); });
   Sink out(STDOUT_FILENO, "standard output");
   const std::size_t width = terminal_columns(STDOUT_FILENO);
-  Console console{out, diagnostics, width, width != 0 && wants_color(), arguments};
+  Console console{out, diagnostics, messages, width, width != 0 && wants_color(), arguments};
   try {
     const int status = dispatch({arguments.begin() + 1, arguments.end()}, console);
     messages.clear_progress();

@@ -1,10 +1,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/file.h"
 #include "base/quantity.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "cli/messages.h"
 #include "pipeline/recorder.h"
 
 namespace regprof {
@@ -14,9 +17,18 @@ namespace {
 /// under perf. Returns what was standard output, if `path` means that.
 FileDescriptor take_standard_output(const std::string& path) {
   if (path != "-" && path != "/dev/stdout" && path != "/dev/fd/1") return {};
+  if (isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("a recording is binary, and standard output is a terminal", "Name a file with -o, or use a pipe.");
+  }
   FileDescriptor taken(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   if (taken) dup2(STDERR_FILENO, STDOUT_FILENO);
   return taken;
+}
+
+/// A shell leaves a loop at Ctrl-C only if the signal killed its child. An exit status is not enough.
+void die_of_interrupt() {
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
 }
 
 class RecordCommand final : public Command {
@@ -45,6 +57,8 @@ class RecordCommand final : public Command {
       return 0;
     }
     check_rotation();
+    if (is_quiet_) console.messages.show_only_problems();
+    if (!flags_.capture.target.command.empty()) console.messages.share_terminal();
     options_.capture = flags_.capture;
     options_.command_line = console.arguments;
     const FileDescriptor output = take_standard_output(options_.path);
@@ -52,6 +66,7 @@ class RecordCommand final : public Command {
     RecorderSummary summary = record_to_file(options_, console.diagnostics);
     if (output) summary.path = "standard output";
     report(summary, console.diagnostics);
+    if (summary.was_signalled && summary.exit_status == 128 + SIGINT) die_of_interrupt();
     return summary.exit_status;
   }
 
@@ -61,6 +76,10 @@ class RecordCommand final : public Command {
     const auto set_interval = [&rotation](const std::string& value) {
       rotation.interval = parse_duration(value);
       if (rotation.interval.count() == 0) throw UsageError("the time must be above zero", "Write a time such as 30s.");
+    };
+    const auto set_keep = [&rotation](const std::string& value) {
+      rotation.keep = parse_count(value);
+      if (rotation.keep == 0) throw UsageError("at least one file must be kept", "Leave --keep out to keep them all.");
     };
     const auto add_label = [this](const std::string& value) {
       const std::size_t equals = value.find('=');
@@ -73,12 +92,13 @@ class RecordCommand final : public Command {
                     "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
         {"--rotate", "TIME", "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone.",
          set_interval},
-        count_option("--keep", "With --rotate, keep only the last N finished files.", rotation.keep),
+        {"--keep", "N", "With --rotate, keep only the last N finished files.", set_keep},
         text_option(
             "--on-rotate", "COMMAND",
             "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
             rotation.command),
-        {"--label", "KEY=VALUE", "Keep a label in the recording. It travels to pprof.", add_label, Arity::many}};
+        {"--label", "KEY=VALUE", "Keep a label in the recording. It travels to pprof.", add_label, Arity::many},
+        flag_option("-q,--quiet", "Print only warnings and errors.", is_quiet_)};
   }
 
   void check_rotation() const {
@@ -105,6 +125,7 @@ class RecordCommand final : public Command {
 
   CaptureFlags flags_;
   RecorderOptions options_;
+  bool is_quiet_ = false;
 };
 
 }  // namespace

@@ -33,7 +33,9 @@ void Rotation::file_finished(const std::string& path) {
 pid_t Rotation::start_command(const std::string& path) {
   // The name reaches the shell as a parameter, so nothing in it is ever read as syntax.
   const bool places_name = options_.command.find("$1") != std::string::npos;
-  std::array<std::string, 5> words{"sh", "-c", options_.command + (places_name ? "" : " \"$1\""), "regprof",
+  // After a last semicolon the name would be run as a command.
+  const std::string unended = options_.command.substr(0, options_.command.find_last_not_of("; \t\n") + 1);
+  std::array<std::string, 5> words{"sh", "-c", places_name ? options_.command : unended + " \"$1\"", "regprof",
                                    path.starts_with('-') ? "./" + path : path};
   std::array<char*, 6> argv{words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data()};
 

@@ -114,6 +114,8 @@ TEST_F(Recorded, BadInputCostsNoExistingFile) {
       {{"record"}, 2, "command"},
       {{"record", "-e", "no-such-event", "true"}, 2, "no-such-event"},
       {{"record", "--keep", "2", "true"}, 2, "--rotate"},
+      {{"record", "--rotate", "1s", "--keep", "0", "true"}, 2, "at least one"},
+      {{"record", "-e", "cpu-clock/call-graph=no/", "true"}, 2, "--call-graph"},
       {{"record", "-o", "missing/file", "touch", "ran"}, 1, "missing/file"},
       {{"report"}, 1, "regprof.data"}};
   for (const auto& [arguments, status, cause] : attempts) {
@@ -124,6 +126,29 @@ TEST_F(Recorded, BadInputCostsNoExistingFile) {
   }
   EXPECT_EQ(read_file(file), "previous");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+TEST_F(Recorded, SaysNothingOnRequest) { EXPECT_EQ(run_regprof({"record", "-q", "-o", file, "true"}).err, ""); }
+
+TEST_F(Recorded, AnInterruptEndsTheShellsLoop) {
+  const std::string loop = R"(for round in 1 2; do "$0" record -o "$1" sh -c "echo round $round; sleep 30"; done)";
+  Subprocess shell({"env", "--default-signal", "bash", "-c", loop, regprof_path(), file});
+  ASSERT_TRUE(shell.wait_for_output("round 1"));
+  kill(-shell.pid(), SIGINT);
+  EXPECT_EQ(shell.wait().out, "round 1\n");
+}
+
+TEST_F(Recorded, TheStatusLineGivesWayOnceTheCommandWritesToTheTerminal) {
+  REQUIRE_PROGRAM("script");
+  const std::string program =
+      folder.write("talk", R"(until [ -e go ]; do sleep 0.05; done; echo first; sleep 1; echo spoken; sleep 1.5)");
+  Subprocess terminal({"script", "-qfc", regprof_path() + " record sh " + program, "/dev/null"},
+                      {.folder = folder.path()});
+  ASSERT_TRUE(terminal.wait_for_output("[regprof "));
+  folder.write("go", "");
+  const std::string screen = terminal.wait().out;
+  ASSERT_THAT(screen, HasSubstr("spoken"));
+  EXPECT_THAT(screen.substr(screen.find("spoken")), testing::Not(HasSubstr("[regprof ")));
 }
 
 TEST_F(Recorded, KeepsStackBytesOnlyOnRequest) {
@@ -171,7 +196,7 @@ TEST_F(Recorded, EachRotatedFileStandsAloneAndNoSampleFallsBetween) {
   const std::string hostile_name = folder / "a $(touch ran) b";
   std::filesystem::create_directory(folder / "saved");
   const RunResult result = run_regprof({"record", "-o", hostile_name, "--rotate", "400ms", "--keep", "2", "--on-rotate",
-                                        "cp -t saved", calltree(), "3000", "p"},
+                                        "cp -t saved;", calltree(), "3000", "p"},
                                        {.folder = folder.path()});
   ASSERT_EQ(result.status, 0) << result.err;
   std::size_t files = 0;

@@ -226,6 +226,10 @@ class EventResolver {
       return;
     }
     const std::optional<std::uint64_t> value = parse_unsigned(text);
+    if (key == "call-graph" || key == "stack-size") {
+      throw UsageError(fmt::format("stacks cannot be chosen for the event '{}' alone", printable(event.name)),
+                       "Choose for all events, with --call-graph.");
+    }
     if (!value) refuse_spelling(event.name, fmt::format("has no number for {}", printable(key)));
     if (__u64* const word = config_word(key, event.attr)) {
       *word = *value;
