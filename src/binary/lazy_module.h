@@ -20,6 +20,7 @@ class LazyModule final : public Module {
     ModuleKind kind = ModuleKind::file;
     std::string path;
     BuildId build_id;
+    FileIdentity file;
   };
   using Opener = std::function<std::unique_ptr<ElfFile>()>;
 
@@ -34,6 +35,7 @@ class LazyModule final : public Module {
   [[nodiscard]] ModuleKind kind() const override { return identity_.kind; }
   [[nodiscard]] const std::string& path() const override { return identity_.path; }
   [[nodiscard]] BuildId build_id() const override;
+  [[nodiscard]] FileIdentity file_identity() const override { return identity_.file; }
   [[nodiscard]] const ElfFile* elf() const override;
   [[nodiscard]] const ElfFile* debug_elf() const override;
   [[nodiscard]] const SymbolTable& symbols() const override;

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "binary/file_finder.h"
+#include "binary/file_identity.h"
 
 namespace regprof {
 namespace {
@@ -16,10 +16,11 @@ constexpr std::size_t kMostCopiedBytes = std::size_t{16} << 20;
 
 bool is_system_path(std::string_view path) { return path.starts_with("/usr/") || path.starts_with("/lib"); }
 
-std::int64_t modified_ns_of(const struct stat& status) {
+FileStamp stamp_of(const struct stat& status) {
   constexpr std::uint64_t kSecond = 1'000'000'000;
-  return static_cast<std::int64_t>(static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kSecond +
-                                   static_cast<std::uint64_t>(status.st_mtim.tv_nsec));
+  return {status.st_dev, status.st_ino,
+          static_cast<std::int64_t>(static_cast<std::uint64_t>(status.st_mtim.tv_sec) * kSecond +
+                                    static_cast<std::uint64_t>(status.st_mtim.tv_nsec))};
 }
 
 /// By thread, because /proc shows nothing of a process whose first thread has exited.
@@ -29,10 +30,8 @@ std::string task_folder(const MmapRecord& mapping) {
   return stat((process + "/root").c_str(), &status) == 0 ? process : fmt::format("/proc/{}", mapping.tid);
 }
 
-bool is_same_inode(int fd, const MmapRecord& mapping) {
-  struct stat status{};
-  return fstat(fd, &status) == 0 && status.st_ino == mapping.inode &&
-         status.st_dev == makedev(mapping.device_major, mapping.device_minor);
+std::string extent_path(const std::string& task, const MmapRecord& mapping) {
+  return fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
 }
 
 }  // namespace
@@ -42,8 +41,7 @@ std::string process_root(const MmapRecord& mapping) { return task_folder(mapping
 LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mapping) {
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return {};
-  // Not by device: on overlayfs and btrfs, stat gives another than the kernel records.
-  if (mapping.build_id.empty() && mapping.inode != 0 && status.st_ino != mapping.inode) return {};
+  if (mapping.build_id.empty() && mapping.inode != 0 && !has_inode(file.get(), identity_in(mapping))) return {};
   std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), std::string(mapping.path));
   if (!mapping.build_id.empty() && (!elf || elf->build_id() != mapping.build_id)) return {};
 
@@ -53,21 +51,20 @@ LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mappin
     copied_bytes_ += bytes.size();
     elf = ElfFile::from_image({bytes.begin(), bytes.end()}, elf->path());
   }
-  return {.elf = std::move(elf), .was_reached = true, .modified_ns = modified_ns_of(status)};
+  return {.elf = std::move(elf), .was_reached = true, .stamp = stamp_of(status)};
 }
 
 LiveFile LiveFiles::open(const MmapRecord& mapping) {
   const std::string path(without_deleted_mark(mapping.path));
   // Two file systems can have the same inode number at the same path, so without the device our own view goes last.
-  if (FileDescriptor file = open_regular_file(path); !mapping.build_id.empty() || is_same_inode(file.get(), mapping)) {
+  if (FileDescriptor file = open_regular_file(path);
+      !mapping.build_id.empty() || is_on_device(file.get(), identity_in(mapping))) {
     if (LiveFile found = take_if_mapped(std::move(file), mapping); found.was_reached) return found;
   }
 
   // map_files needs privilege and the mapping's present extent; the others serve where either is lacking.
   const std::string task = task_folder(mapping);
-  const std::string by_extent =
-      fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
-  std::vector<std::pair<std::string, std::string>> places{{by_extent, ""}, {path, task + "/root"}};
+  std::vector<std::pair<std::string, std::string>> places{{extent_path(task, mapping), ""}, {path, task + "/root"}};
   if (!mapping.build_id.empty() || mapping.inode != 0) places.emplace_back(task + "/exe", "");
   places.emplace_back(path, "");
   for (const auto& [place, root] : places) {
@@ -78,10 +75,18 @@ LiveFile LiveFiles::open(const MmapRecord& mapping) {
   return {};
 }
 
-bool LiveFiles::was_rewritten(const MmapRecord& mapping, std::int64_t modified_ns) {
-  struct stat status{};
-  return stat(std::string(mapping.path).c_str(), &status) == 0 && status.st_ino == mapping.inode &&
-         status.st_dev == makedev(mapping.device_major, mapping.device_minor) && modified_ns_of(status) != modified_ns;
+bool LiveFiles::was_rewritten(const MmapRecord& mapping, const FileStamp& stamp) {
+  const auto stamp_at = [&](const std::string& place) -> std::optional<FileStamp> {
+    struct stat status{};
+    const bool is_it =
+        stat(place.c_str(), &status) == 0 && status.st_dev == stamp.device && status.st_ino == stamp.inode;
+    return is_it ? std::optional(stamp_of(status)) : std::nullopt;
+  };
+  const std::string path(mapping.path);
+  std::optional<FileStamp> now = stamp_at(path);
+  if (!now) now = stamp_at(process_root(mapping) + path);
+  if (!now) now = stamp_at(extent_path(task_folder(mapping), mapping));
+  return now && now != stamp;
 }
 
 }  // namespace regprof

@@ -5,6 +5,15 @@
 
 namespace regprof {
 
+/// A file as stat saw it at one moment.
+struct FileStamp {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::int64_t modified_ns = 0;
+
+  bool operator==(const FileStamp&) const = default;
+};
+
 /// The very file that a running process mapped, whatever has become of its name.
 struct LiveFile {
   /// Null if it cannot be reached any more, or is not ELF.
@@ -13,8 +22,7 @@ struct LiveFile {
   bool was_reached = false;
   /// Its path does not lead to it from here: it was deleted, or lies in another mount namespace.
   bool is_elsewhere = false;
-  /// When it was last written.
-  std::int64_t modified_ns = 0;
+  FileStamp stamp;
 };
 
 /// Takes hold of the files that running processes map.
@@ -22,8 +30,8 @@ class LiveFiles {
  public:
   [[nodiscard]] LiveFile open(const MmapRecord& mapping);
 
-  /// Whether the mapping's inode has been written since `modified_ns`, as by `cp new old`.
-  [[nodiscard]] static bool was_rewritten(const MmapRecord& mapping, std::int64_t modified_ns);
+  /// Whether the file that `open` gave has been written since, as by `cp new old`.
+  [[nodiscard]] static bool was_rewritten(const MmapRecord& mapping, const FileStamp& stamp);
 
  private:
   [[nodiscard]] LiveFile take_if_mapped(FileDescriptor file, const MmapRecord& mapping);

@@ -21,6 +21,17 @@ enum class ModuleKind : std::uint8_t {
   kernel,
 };
 
+/// What tells apart files that have no build id.
+struct FileIdentity {
+  std::uint32_t device_major = 0;
+  std::uint32_t device_minor = 0;
+  std::uint64_t inode = 0;
+  std::uint32_t generation = 0;
+  /// The recorder counts such files from 1, since one that is overwritten keeps all of the above. Zero in another
+  /// tool's recording.
+  std::uint32_t number = 0;
+};
+
 /// One version of one file of code, however many processes map it. A ModuleStore owns it; any thread may call it.
 class Module {
  public:
@@ -33,6 +44,8 @@ class Module {
   [[nodiscard]] virtual const std::string& path() const = 0;
   /// The recorded one, or else that of the file that was found.
   [[nodiscard]] virtual BuildId build_id() const = 0;
+  /// All zero if the file had a build id when it was recorded.
+  [[nodiscard]] virtual FileIdentity file_identity() const { return {}; }
 
   /// The file that was mapped, found on first use. Null if it is gone or has another build id.
   [[nodiscard]] virtual const ElfFile* elf() const = 0;

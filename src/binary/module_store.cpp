@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 
 #include "abi/abi.h"
 #include "binary/file_finder.h"
+#include "binary/file_identity.h"
 #include "binary/lazy_module.h"
 #include "binary/live_files.h"
 #include "binary/running_kernel.h"
@@ -69,7 +71,7 @@ struct KnownModule {
   const Module* module = nullptr;
   /// Live only. A process that maps a file later may still be there to give what an earlier one could not.
   bool was_reached = false;
-  std::int64_t modified_ns = 0;
+  FileStamp stamp;
 };
 
 struct ModuleStore::State {
@@ -80,9 +82,11 @@ struct ModuleStore::State {
                diagnostics) {}
 
   template <class Source>
-  LazyModule& add(ModuleKind kind, std::string_view path, const BuildId& build_id, Source source) {
+  LazyModule& add(ModuleKind kind, std::string_view path, const BuildId& build_id, Source source,
+                  const FileIdentity& file = {}) {
     const auto id = static_cast<std::uint32_t>(modules.size());
-    return modules.emplace_back(LazyModule::Identity{id, kind, std::string(path), build_id}, finder, std::move(source));
+    return modules.emplace_back(LazyModule::Identity{id, kind, std::string(path), build_id, file}, finder,
+                                std::move(source));
   }
 
   const Module& without_file(ModuleKind kind, std::string_view path, const BuildId& build_id = {}) {
@@ -91,30 +95,50 @@ struct ModuleStore::State {
     return *module;
   }
 
-  KnownModule& known_file(const MmapRecord& mapping, const BuildId& build_id) {
+  static ModuleKey file_key(const MmapRecord& mapping, const BuildId& build_id) {
     ModuleKey key{ModuleKind::file, std::string(mapping.path), build_id};
     if (build_id.empty()) {
       const std::uint64_t device = std::uint64_t{mapping.device_major} << 32 | mapping.device_minor;
       key.detail = {device, mapping.inode, mapping.inode_generation};
     }
-    return known[key];
+    return key;
   }
 
+  /// The list by path cannot speak for a numbered file: its entry is that of another file at the same path.
   [[nodiscard]] BuildId build_id_of(const MmapRecord& mapping) const {
-    return mapping.build_id.empty() ? recorded_build_id(info, mapping.path) : mapping.build_id;
+    const bool is_listed = mapping.build_id.empty() && identity_in(mapping).number == 0;
+    return is_listed ? recorded_build_id(info, mapping.path) : mapping.build_id;
+  }
+
+  /// Inodes say something only on the file system that they were recorded on.
+  [[nodiscard]] bool was_replaced(const std::string& path, const FileIdentity& identity) const {
+    utsname host{};
+    if (identity.number == 0 || !options.sysroot.empty() || uname(&host) != 0 || info.hostname != host.nodename) {
+      return false;
+    }
+    const FileDescriptor file = open_regular_file(path);
+    return is_on_device(file.get(), identity) && !has_inode(file.get(), identity);
   }
 
   const Module& recorded_file(const MmapRecord& mapping, ModuleKind kind) {
     const BuildId build_id = build_id_of(mapping);
+    const FileIdentity identity = build_id.empty() ? identity_in(mapping) : FileIdentity{};
     if (build_id.empty() && is_memory_file(mapping.path)) return without_file(ModuleKind::anonymous, mapping.path);
-    const Module*& module = known_file(mapping, build_id).module;
-    if (module == nullptr) {
-      module =
-          &add(kind, mapping.path, build_id, LazyModule::Opener([this, build_id, path = std::string(mapping.path)] {
-                 return finder.find_binary(path, build_id);
-               }));
-    }
-    return *module;
+    const Module*& module = known[file_key(mapping, build_id)].module;
+    if (module != nullptr) return *module;
+    LazyModule::Opener open = [this, build_id, identity, path = std::string(mapping.path)] {
+      return was_replaced(path, identity) ? nullptr : finder.find_binary(path, build_id);
+    };
+    return *(module = &add(kind, mapping.path, build_id, std::move(open), identity));
+  }
+
+  /// A file that is reached at last keeps the number that it got before, so its names serve its earlier samples too.
+  FileIdentity live_identity(const MmapRecord& mapping, const LiveFile& found, const KnownModule& earlier) {
+    if (!mapping.build_id.empty() || (found.elf && !found.elf->build_id().empty())) return {};
+    if (earlier.module != nullptr && !earlier.was_reached) return earlier.module->file_identity();
+    FileIdentity identity = identity_in(mapping);
+    identity.number = ++numbered_files;
+    return identity;
   }
 
   const Module& live_file(const MmapRecord& mapping) {
@@ -123,17 +147,20 @@ struct ModuleStore::State {
       const LiveFile probe = live_files.open(mapping);
       if (!probe.elf || probe.elf->build_id().empty()) return without_file(ModuleKind::anonymous, mapping.path);
     }
-    KnownModule& entry = known_file(mapping, mapping.build_id);
-    if (entry.was_reached && (!mapping.build_id.empty() || !LiveFiles::was_rewritten(mapping, entry.modified_ns))) {
-      return *entry.module;
+    const ModuleKey key = file_key(mapping, mapping.build_id);
+    const auto entry = known.find(key);
+    const KnownModule earlier = entry != known.end() ? entry->second : KnownModule{};
+    if (earlier.was_reached && (!mapping.build_id.empty() || !LiveFiles::was_rewritten(mapping, earlier.stamp))) {
+      return *earlier.module;
     }
     LiveFile found = live_files.open(mapping);
-    if (!found.was_reached && entry.module != nullptr && !entry.was_reached) return *entry.module;
+    if (!found.was_reached && earlier.module != nullptr) return *earlier.module;
     if (!found.was_reached && !mapping.build_id.empty()) found.elf = finder.find_binary({}, mapping.build_id);
 
-    LazyModule& module = add(ModuleKind::file, mapping.path, mapping.build_id, std::move(found.elf));
+    const FileIdentity identity = live_identity(mapping, found, earlier);
+    LazyModule& module = add(ModuleKind::file, mapping.path, mapping.build_id, std::move(found.elf), identity);
     if (found.is_elsewhere) module.find_debug_file_below(process_root(mapping));
-    entry = {&module, found.was_reached, found.modified_ns};
+    known[key] = {&module, found.was_reached, found.stamp};
     return module;
   }
 
@@ -195,6 +222,7 @@ struct ModuleStore::State {
   const RecordingInfo& info;
   FileFinder finder;
   LiveFiles live_files;
+  std::uint32_t numbered_files = 0;
   /// From the kernel's own mapping record.
   BuildId kernel_id;
   std::deque<LazyModule> modules;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/version.h"
+#include "binary/file_identity.h"
 #include "pipeline/kernel_abi.h"
 #include "process/process_table.h"
 #include "regprof/error.h"
@@ -88,12 +89,17 @@ void RecordingSink::add(const Record& record) {
   if (!is_left_out) writer_.write(record);
 }
 
-/// Each mapping carries its build id, so a file that was never finished still knows its binaries.
+/// Each mapping carries its build id or its number, so a file that was never finished still knows its binaries.
 void RecordingSink::add_mapping(Record record, MmapRecord mapping) {
   if (mapping.mode == Mode::kernel && !shows_kernel_) return;
   const Mapping* mapped = stream_.processes().process(mapping.pid).space.find(mapping.range.start);
   if (mapping.build_id.empty() && mapping.executable && mapping.mode == Mode::user && mapped != nullptr) {
-    mapping.build_id = mapped->module->build_id();
+    const FileIdentity identity = mapped->module->file_identity();
+    if (identity.number != 0) {
+      set_identity(mapping, identity);
+    } else {
+      mapping.build_id = mapped->module->build_id();
+    }
   }
   record.body = mapping;
   writer_.write(record);

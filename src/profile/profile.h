@@ -150,7 +150,7 @@ struct ProfileRecording {
   bool made_by_regprof = false;
   /// The bytes of stack that each sample had room for. Zero if the file holds none.
   std::uint32_t stack_dump_bytes = 0;
-  /// Of the samples that are in the profile. Empty if none has a time.
+  /// Of the samples that are in the profile, with each wait from its start. Empty if none has a time.
   std::optional<std::uint64_t> first_time_ns;
   std::optional<std::uint64_t> last_time_ns;
 };

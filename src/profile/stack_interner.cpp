@@ -1,5 +1,7 @@
 #include "profile/stack_interner.h"
 
+#include <algorithm>
+
 #include "profile/next_id.h"
 
 namespace regprof {
@@ -66,9 +68,22 @@ void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& lo
 
   const auto chain = std::span(profile_.lines).subspan(slot.first_line, slot.line_count);
   const std::uint64_t place = by_address_ ? variant.position : chain_id(chain);
-  // The function is part of the key because a JIT puts new code at old addresses.
-  const auto [entry, is_new] =
-      frames_.try_emplace({chain.back().function, place, variant.traits}, next_id(profile_.frames));
+  // The function is part of the key because a JIT puts new code at old addresses. Two builds at one path, without
+  // build ids, can even have one function there, so other lines make another frame.
+  const auto has_other_lines = [&](FrameId known) {
+    const auto as_tuple = [](const SourceLine& source) {
+      return std::tuple(source.function, source.file, source.line);
+    };
+    return by_address_ && !std::ranges::equal(profile_.chain(known), chain, {}, as_tuple, as_tuple);
+  };
+  constexpr std::uint32_t kNextBuild = 1U << 24;
+  std::uint32_t traits = variant.traits;
+  auto found = frames_.try_emplace({chain.back().function, place, traits}, next_id(profile_.frames));
+  while (!found.second && has_other_lines(found.first->second) &&
+         !__builtin_add_overflow(traits, kNextBuild, &traits)) {
+    found = frames_.try_emplace({chain.back().function, place, traits}, next_id(profile_.frames));
+  }
+  const auto [entry, is_new] = found;
   if (is_new) {
     profile_.frames.push_back({frame.address, frame.offset, slot.module, slot.first_line, slot.line_count, frame.mode,
                                frame.via, frame.is_return_address});

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "binary/elf_file.h"
 #include "regprof/error.h"
 
 namespace regprof {
 namespace {
+
+std::string path_key(const Module& module) {
+  const std::uint32_t number = module.file_identity().number;
+  return number == 0 ? module.path() : fmt::format("{}#{}", module.path(), number);
+}
 
 std::string storage_key(const Frame& frame) {
   if (frame.mode == Mode::kernel) return "[kernel]";
@@ -16,19 +19,13 @@ std::string storage_key(const Frame& frame) {
   // A reader that lacks the image may not know its build id, and a recording has at most these two.
   if (frame.module->kind() == ModuleKind::vdso) return frame.address.value > UINT32_MAX ? "[vdso]" : "[vdso32]";
   const BuildId build_id = frame.module->build_id();
-  return build_id.empty() ? frame.module->path() : build_id.hex();
+  return build_id.empty() ? path_key(*frame.module) : build_id.hex();
 }
 
 const Naming* naming_at(const StoredNames::Code* code, std::uint64_t position) {
   if (code == nullptr) return nullptr;
   const auto entry = code->namings.find(position);
   return entry != code->namings.end() ? &entry->second : nullptr;
-}
-
-bool have_same_chain(const Naming& a, const Naming& b) {
-  return std::ranges::equal(a.chain, b.chain, [](const SourceFrame& x, const SourceFrame& y) {
-    return x.function == y.function && x.file == y.file && x.line == y.line;
-  });
 }
 
 }  // namespace
@@ -91,8 +88,9 @@ NameSources::KnownFile& NameSources::known_file(const Frame& frame) {
   KnownFile& file = entry->second;
   if (is_new && !stored().code.empty()) {
     const StoredNames::Code* by_path =
-        frame.module->kind() == ModuleKind::file ? stored_code(frame.module->path()) : nullptr;
-    file.stored = stored_code(storage_key(frame));
+        frame.module->kind() == ModuleKind::file ? stored_code(path_key(*frame.module)) : nullptr;
+    // A numbered file had no build id, whatever the one that is at its path now may have.
+    if (by_path == nullptr || frame.module->file_identity().number == 0) file.stored = stored_code(storage_key(frame));
     if (file.stored == nullptr) file.stored = by_path;
     file.trusts_only_stored = by_path != nullptr && file.stored == by_path;
   }
@@ -158,7 +156,7 @@ void NameSources::store(const Frame& frame, StoredNames& names) {
   const bool keeps_path = origin == CodeOrigin::file && known_file(frame).trusts_only_stored;
   const bool is_unknown = naming.detail == Detail::nothing && !naming.bytes_into_function;
   if (is_unknown && !keeps_path && frame.module->elf() == nullptr) return;
-  StoredNames::Code& code = names.code[keeps_path ? frame.module->path() : storage_key(frame)];
+  StoredNames::Code& code = names.code[keeps_path ? path_key(*frame.module) : storage_key(frame)];
   const std::uint64_t position =
       origin == CodeOrigin::file ? frame.lookup_offset().value : frame.lookup_address().value;
   if (origin == CodeOrigin::file) {
@@ -167,12 +165,9 @@ void NameSources::store(const Frame& frame, StoredNames& names) {
     code.address_bias = code.namings.empty() || code.address_bias == bias ? bias : std::nullopt;
   }
 
-  const auto [entry, is_new] = code.namings.try_emplace(position, naming);
-  if (is_new || have_same_chain(entry->second, naming)) return;
-  // Copies of one build differ only in detail. Files that share nothing but a path cannot be told apart later.
-  const bool is_same_build = origin != CodeOrigin::file || !frame.module->build_id().empty();
-  if (!is_same_build) entry->second = {};
-  if (is_same_build && naming.detail > entry->second.detail) entry->second = naming;
+  // Files with one key are copies of one build, which differ only in detail.
+  Naming& kept = code.namings.try_emplace(position, naming).first->second;
+  if (naming.detail > kept.detail) kept = naming;
 }
 
 }  // namespace regprof

@@ -26,7 +26,7 @@ struct StoredNames {
     std::map<std::uint64_t, Naming> namings;
   };
 
-  /// By build id in hex, by path for a file without one, or by a name in brackets for a kernel or a vDSO.
+  /// By build id in hex, by path and number for a file without one, or by a name in brackets for a kernel or a vDSO.
   std::map<std::string, Code, std::less<>> code;
   /// By pid.
   std::map<std::uint32_t, JitTable> jit;

@@ -55,6 +55,18 @@ class RecordedNames : public testing::Test {
     }
   }
 
+  /// The functions of app with `part` in their names, in the order in which they took turns.
+  static std::vector<std::string> functions_in_turn(const std::string& file, std::string_view part) {
+    std::vector<std::string> functions;
+    for (const ScriptSample& sample : script_samples(file)) {
+      for (const ScriptFrame& frame : sample.frames) {
+        const bool counts = frame.module.ends_with("/app") && frame.function.find(part) != std::string::npos;
+        if (counts && (functions.empty() || functions.back() != frame.function)) functions.push_back(frame.function);
+      }
+    }
+    return functions;
+  }
+
   /// The samples of a runtime, read after the files that it wrote are gone.
   std::vector<ScriptSample> samples_of_runtime(const Arguments& command) {
     Arguments with_pid{"sh", "-c", "echo $$ > pid; exec \"$@\"", "sh"};
@@ -100,6 +112,31 @@ TEST_F(RecordedNames, TellApartTwoProgramsAtOnePath) {
   const std::vector<ScriptSample> samples = script_samples(recording);
   EXPECT_NEAR(share_in(samples, "main;first_build"), 0.5, 0.2);
   EXPECT_NEAR(share_in(samples, "main;other_build"), 0.5, 0.2);
+}
+
+TEST_F(RecordedNames, TellApartTwoProgramsAtOnePathWithoutBuildIds) {
+  const std::vector<std::string> both{"first_build", "other_build"};
+  for (const std::string other_id : {"none", "sha1"}) {
+    build_busy("-DHOLDER=other_build -Wl,--build-id=" + other_id + "; mv app other");
+    for (const std::string replace : {"rm app; cp other app", "cp other app"}) {
+      SCOPED_TRACE(testing::Message() << other_id << ", " << replace);
+      shell(folder, "rm -f seen regprof.data");
+      build_busy("-Wl,--build-id=none; touch -d yesterday app");
+      record_until_seen({"sh", "-c", "./app stay; " + replace + "; ./app"});
+      EXPECT_EQ(functions_in_turn(recording, "_build"), both);
+      regprof_output({"export", "-i", recording, "--format", "perf", "-o", folder / "exported.data"});
+      EXPECT_EQ(functions_in_turn(folder / "exported.data", "_build"), both);
+    }
+  }
+}
+
+TEST_F(RecordedNames, KeepTheLinesOfTwoBuildsOfOneFunctionAtOnePath) {
+  shell(folder, "cp $programs/busy.c moved.c; gcc -O2 -g moved.c -o other -Wl,--build-id=none");
+  build_busy("-Wl,--build-id=none");
+  record_until_seen({"sh", "-c", "./app stay; mv other app; ./app"});
+  const std::string report = regprof_output({"report", "-i", recording, "--by", "line"});
+  EXPECT_NE(report.find("busy.c:13"), std::string::npos) << report;
+  EXPECT_NE(report.find("moved.c:13"), std::string::npos) << report;
 }
 
 TEST_F(RecordedNames, CoverJavaScriptByPerfMapAndByJitdump) {
