@@ -1,7 +1,10 @@
 #include "binary/live_files.h"
 
+#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+
+#include <cerrno>
 
 #include "binary/file_finder.h"
 #include "binary/file_identity.h"
@@ -23,20 +26,29 @@ FileStamp stamp_of(const struct stat& status) {
                                     static_cast<std::uint64_t>(status.st_mtim.tv_nsec))};
 }
 
-/// By thread, because /proc shows nothing of a process whose first thread has exited.
-std::string task_folder(const MmapRecord& mapping) {
-  struct stat status{};
-  const std::string process = fmt::format("/proc/{}", mapping.pid);
-  return stat((process + "/root").c_str(), &status) == 0 ? process : fmt::format("/proc/{}", mapping.tid);
-}
-
 std::string extent_path(const std::string& task, const MmapRecord& mapping) {
   return fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
 }
 
 }  // namespace
 
-std::string process_root(const MmapRecord& mapping) { return task_folder(mapping) + "/root"; }
+std::string live_task_folder(std::uint32_t pid) {
+  const auto is_live = [](const std::string& folder) {
+    struct stat status{};
+    return stat((folder + "/root").c_str(), &status) == 0;
+  };
+  std::string process = fmt::format("/proc/{}", pid);
+  if (is_live(process) || errno != ENOENT) return process;
+  const std::unique_ptr<DIR, int (*)(DIR*)> tasks(opendir((process + "/task").c_str()), closedir);
+  while (const dirent* task = tasks ? readdir(tasks.get()) : nullptr) {
+    // Not the folder under task/, which has no map_files.
+    std::string thread = fmt::format("/proc/{}", static_cast<const char*>(task->d_name));
+    if (task->d_name[0] != '.' && is_live(thread)) return thread;
+  }
+  return process;
+}
+
+std::string process_root(const MmapRecord& mapping) { return live_task_folder(mapping.pid) + "/root"; }
 
 LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mapping) {
   struct stat status{};
@@ -63,7 +75,7 @@ LiveFile LiveFiles::open(const MmapRecord& mapping) {
   }
 
   // map_files needs privilege and the mapping's present extent; the others serve where either is lacking.
-  const std::string task = task_folder(mapping);
+  const std::string task = live_task_folder(mapping.pid);
   std::vector<std::pair<std::string, std::string>> places{{extent_path(task, mapping), ""}, {path, task + "/root"}};
   if (!mapping.build_id.empty() || mapping.inode != 0) places.emplace_back(task + "/exe", "");
   places.emplace_back(path, "");
@@ -85,7 +97,7 @@ bool LiveFiles::was_rewritten(const MmapRecord& mapping, const FileStamp& stamp)
   const std::string path(mapping.path);
   std::optional<FileStamp> now = stamp_at(path);
   if (!now) now = stamp_at(process_root(mapping) + path);
-  if (!now) now = stamp_at(extent_path(task_folder(mapping), mapping));
+  if (!now) now = stamp_at(extent_path(live_task_folder(mapping.pid), mapping));
   return now && now != stamp;
 }
 

@@ -39,6 +39,10 @@ class LiveFiles {
   std::size_t copied_bytes_ = 0;
 };
 
+/// A process's folder in /proc, or that of one of its threads if the first has exited: then its own shows no files
+/// and no memory.
+[[nodiscard]] std::string live_task_folder(std::uint32_t pid);
+
 /// The root folder of the process that made a mapping.
 [[nodiscard]] std::string process_root(const MmapRecord& mapping);
 

@@ -14,6 +14,7 @@
 
 #include "abi/abi.h"
 #include "base/byte_writer.h"
+#include "binary/live_files.h"
 
 namespace regprof {
 namespace {
@@ -114,7 +115,7 @@ std::unique_ptr<ElfFile> running_vdso(bool is_64_bit) {
 }
 
 std::unique_ptr<ElfFile> vdso_of_task(std::uint32_t pid, Range<Address> mapping) {
-  const FileDescriptor memory(open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC));
+  const FileDescriptor memory(open((live_task_folder(pid) + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
   return ElfFile::from_image(read_vdso_bytes(memory, mapping.start.value, mapping.size()), "[vdso]");
 }
 

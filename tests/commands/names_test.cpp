@@ -22,8 +22,9 @@ class RecordedNames : public testing::Test {
   }
 
   /// A file has to be there when the recorder learns of it, which a busy machine delays. So the program waits for that.
-  void record_until_seen(const Arguments& command) {
-    Arguments arguments{regprof_path(), "record", "-o", recording, "--"};
+  void record_until_seen(const Arguments& command, const Arguments& options = {"--"}) {
+    Arguments arguments{regprof_path(), "record", "-o", recording};
+    arguments.insert(arguments.end(), options.begin(), options.end());
     arguments.insert(arguments.end(), command.begin(), command.end());
     Subprocess recorder(arguments, {.folder = folder.path()});
     ASSERT_TRUE(recorder.wait_for_output("recording"));
@@ -103,6 +104,14 @@ TEST_F(RecordedNames, CoverAProgramThatDeletesItself) {
   build_busy("");
   record_until_seen({"./app", "delete"});
   expect_first_build(recording);
+}
+
+TEST_F(RecordedNames, CoverADeletedProgramWhoseFirstThreadExitedBeforeTheAttach) {
+  shell(folder, "gcc -O2 -g -pthread $programs/pathless.c -o app");
+  const Subprocess program({folder / "app"}, {.folder = folder.path()});
+  ASSERT_TRUE(program.wait_for_output("ready"));
+  record_until_seen({}, {"-p", std::to_string(program.pid())});
+  EXPECT_GT(share_in(script_samples(recording), "leaderless_spin"), 0.8);
 }
 
 TEST_F(RecordedNames, TellApartTwoProgramsAtOnePath) {

@@ -13,6 +13,7 @@
 #include "base/escape.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "binary/live_files.h"
 
 namespace regprof {
 namespace {
@@ -74,7 +75,7 @@ void JitProcess::inspect_process() {
   started_s_ = process_start_time(pid_).value_or(options_.session_start_s - 1);
 
   FileDescriptor folder(
-      open(fmt::format("/proc/{}/root/tmp", pid_).c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+      open((live_task_folder(pid_) + "/root/tmp").c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat theirs{};
   struct stat ours{};
   if (!folder || fstat(folder.get(), &theirs) != 0) return;
@@ -120,7 +121,7 @@ void JitProcess::add_dump(std::string_view path) {
   if (dump_) read_dump();
   dump_path_ = path;
   FileDescriptor file =
-      open_regular_file(dump_path_, options_.live ? fmt::format("/proc/{}/root", pid_) : options_.sysroot);
+      open_regular_file(dump_path_, options_.live ? live_task_folder(pid_) + "/root" : options_.sysroot);
   if (!file && options_.live && !temporary_folder_) file = open_regular_file(dump_path_);
   if (is_from_owner(file, dump_path_)) dump_.emplace(std::move(file));
   is_finished_ = false;
