@@ -123,7 +123,9 @@ struct ModuleStore::State {
   const Module& recorded_file(const MmapRecord& mapping, ModuleKind kind) {
     const BuildId build_id = build_id_of(mapping);
     const FileIdentity identity = build_id.empty() ? identity_in(mapping) : FileIdentity{};
-    if (build_id.empty() && is_memory_file(mapping.path)) return without_file(ModuleKind::anonymous, mapping.path);
+    if (build_id.empty() && identity.number == 0 && is_memory_file(mapping.path)) {
+      return without_file(ModuleKind::anonymous, mapping.path);
+    }
     const Module*& module = known[file_key(mapping, build_id)].module;
     if (module != nullptr) return *module;
     LazyModule::Opener open = [this, build_id, identity, path = std::string(mapping.path)] {
@@ -142,11 +144,6 @@ struct ModuleStore::State {
   }
 
   const Module& live_file(const MmapRecord& mapping) {
-    if (is_memory_file(mapping.path) && mapping.build_id.empty()) {
-      // Runtimes make these without end, so only the few that prove to be programs are kept track of.
-      const LiveFile probe = live_files.open(mapping);
-      if (!probe.elf || probe.elf->build_id().empty()) return without_file(ModuleKind::anonymous, mapping.path);
-    }
     const ModuleKey key = file_key(mapping, mapping.build_id);
     const auto entry = known.find(key);
     const KnownModule earlier = entry != known.end() ? entry->second : KnownModule{};
@@ -155,6 +152,10 @@ struct ModuleStore::State {
     }
     LiveFile found = live_files.open(mapping);
     if (!found.was_reached && earlier.module != nullptr) return *earlier.module;
+    // Runtimes make these without end, so only the few that prove to be programs are kept track of.
+    if (!found.elf && mapping.build_id.empty() && is_memory_file(mapping.path)) {
+      return without_file(ModuleKind::anonymous, mapping.path);
+    }
     if (!found.was_reached && !mapping.build_id.empty()) found.elf = finder.find_binary({}, mapping.build_id);
 
     const FileIdentity identity = live_identity(mapping, found, earlier);

@@ -114,6 +114,18 @@ TEST_F(RecordedNames, CoverADeletedProgramWhoseFirstThreadExitedBeforeTheAttach)
   EXPECT_GT(share_in(script_samples(recording), "leaderless_spin"), 0.8);
 }
 
+TEST_F(RecordedNames, CoverALibraryInAMemfdWithOrWithoutABuildId) {
+  REQUIRE_ROOT();
+  shell(folder, "gcc -O2 -g -pthread $programs/pathless.c -o app");
+  for (const std::string id : {"sha1", "none"}) {
+    shell(folder,
+          "rm -f seen regprof.data; gcc -O2 -g -shared -fPIC -DLIBRARY $programs/pathless.c -o lib.so -Wl,--build-id=" +
+              id);
+    record_until_seen({"./app", "lib.so"});
+    EXPECT_GT(share_in(script_samples(recording), "run_from_memory;library_spin"), 0.8) << id;
+  }
+}
+
 TEST_F(RecordedNames, TellApartTwoProgramsAtOnePath) {
   build_busy("-DHOLDER=other_build; mv app other");
   build_busy("");
