@@ -54,7 +54,7 @@ class ScriptCommand : public Command {
       print_all(*stream, JsonlScript(stream->info(), console.out, console.diagnostics), console.out);
     } else {
       if (has_header_) write_script_header(stream->info(), console.out);
-      print_all(*stream, TextScript(text_, stream->info(), console.out, console.diagnostics), console.out);
+      print_all(*stream, TextScript(text_, *stream, console.out, console.diagnostics), console.out);
     }
     filter_.finish(console.diagnostics);
     return 0;

@@ -8,6 +8,7 @@
 #include "format/branch_flags.h"
 #include "format/counter_reads.h"
 #include "output/script_values.h"
+#include "process/process_table.h"
 
 namespace regprof {
 namespace {
@@ -110,7 +111,7 @@ void TextScript::write(const Sample& sample) {
   const bool has_stack = (event.attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) != 0;
   const bool shows_stack = shows(ScriptField::ip) && has_stack && !options_.hide_stacks;
   write_header(sample, shows_stack);
-  if (shows(ScriptField::trace)) out_.write(printable(tracepoints_.text(event, sample.raw->raw_data)));
+  if (shows(ScriptField::trace)) write_trace(sample);
   write_memory_fields(sample);
   if (shows_stack) {
     write_stack(sample);
@@ -122,6 +123,19 @@ void TextScript::write(const Sample& sample) {
   if (shows(ScriptField::brstack) || shows(ScriptField::brstacksym)) write_branches(sample);
   write_trailing_fields(sample);
   out_.write('\n');
+}
+
+void TextScript::write_trace(const Sample& sample) {
+  const auto find_function = [this](Address address) -> std::optional<KernelFunction> {
+    // Formats also print user addresses this way.
+    const Mapping* mapping = stream_.processes().kernel().find(address);
+    if (mapping == nullptr) return std::nullopt;
+    const Frame frame{address, mapping->module, mapping->offset_of(address), Mode::kernel};
+    const Location& location = stream_.symbolizer().locate(frame, {});
+    if (!location.function_start || location.chain.back().function.empty()) return std::nullopt;
+    return KernelFunction{address - (frame.offset - *location.function_start), location.chain.back().function};
+  };
+  out_.write(printable(tracepoints_.text(*sample.event, sample.raw->raw_data, find_function)));
 }
 
 void TextScript::learn_events() {

@@ -3,6 +3,7 @@
 #include "base/sink.h"
 #include "output/script_fields.h"
 #include "output/tracepoint_decoder.h"
+#include "pipeline/sample_stream.h"
 #include "profile/sample.h"
 
 namespace regprof {
@@ -21,8 +22,13 @@ struct TextScriptOptions {
 /// Prints each sample of one stream as `perf script` 6.1 does, blank for blank, since importers match on that.
 class TextScript {
  public:
-  TextScript(const TextScriptOptions& options, const RecordingInfo& info, Sink& out, Diagnostics& diagnostics)
-      : options_(options), info_(info), out_(out), diagnostics_(diagnostics), tracepoints_(info, diagnostics) {}
+  TextScript(const TextScriptOptions& options, SampleStream& stream, Sink& out, Diagnostics& diagnostics)
+      : options_(options),
+        stream_(stream),
+        info_(stream.info()),
+        out_(out),
+        diagnostics_(diagnostics),
+        tracepoints_(info_, diagnostics) {}
 
   void write(const Sample& sample);
 
@@ -36,6 +42,7 @@ class TextScript {
   void learn_events();
   const LocationText& text_of(const Location& location);
   void write_header(const Sample& sample, bool shows_stack);
+  void write_trace(const Sample& sample);
   void write_memory_fields(const Sample& sample);
   void write_function(const Frame& frame, const Location& location, std::size_t depth, bool with_offset);
   void write_place(const Frame& frame, const Location& location, std::size_t depth);
@@ -46,6 +53,7 @@ class TextScript {
   [[nodiscard]] bool shows(ScriptField field) const { return fields_.has(field); }
 
   const TextScriptOptions& options_;
+  SampleStream& stream_;
   const RecordingInfo& info_;
   Sink& out_;
   Diagnostics& diagnostics_;

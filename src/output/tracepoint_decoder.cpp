@@ -60,6 +60,65 @@ TracepointField::Value value_of_field(const tep_format_field& field, Bytes bytes
   return static_cast<std::int64_t>(value << unused_bits) >> unused_bits;
 }
 
+/// The functions for %pS and %ps in one record. The child that prints has no symbols, so it tells which addresses the
+/// format asked for, and is then given the record again with their functions.
+struct PrintedFunctions {
+  struct Known {
+    std::uint64_t start = 0;
+    std::string name;
+  };
+  static constexpr std::size_t kMostAsked = 64;
+
+  std::map<std::uint64_t, Known> known;
+  std::vector<std::uint64_t> asked;
+
+  static char* resolve(void* self, unsigned long long* address, char** /*module*/) {
+    auto& functions = *static_cast<PrintedFunctions*>(self);
+    const auto found = functions.known.find(*address);
+    if (found == functions.known.end()) {
+      if (functions.asked.size() < kMostAsked) functions.asked.push_back(*address);
+      return nullptr;
+    }
+    *address = found->second.start;
+    return found->second.name.data();
+  }
+
+  void read(ByteReader in) {
+    known.clear();
+    asked.clear();
+    while (in.ok() && !in.at_end()) {
+      Known& function = known[in.u64()];
+      function.start = in.u64();
+      function.name = text_of(in.bytes(in.uleb128()));
+    }
+  }
+
+  [[nodiscard]] std::string reply_with(std::string_view text) const {
+    ByteBuffer reply;
+    ByteWriter out(reply);
+    out.u8(static_cast<std::uint8_t>(asked.size()));
+    for (const std::uint64_t address : asked) out.u64(address);
+    return std::string(text_of(reply)).append(text);
+  }
+};
+
+/// Consumes the addresses at the start of a reply, and encodes their functions for `PrintedFunctions::read`.
+ByteBuffer find_asked_functions(ByteReader& reply, const KernelFunctionFinder& find_function) {
+  constexpr std::size_t kLongestName = 512;
+  ByteBuffer functions;
+  ByteWriter out(functions);
+  for (std::size_t left = reply.u8(); left > 0; --left) {
+    const Address address{reply.u64()};
+    const std::optional<KernelFunction> function = find_function(address);
+    if (!function || function->name.size() > kLongestName) continue;
+    out.u64(address.value);
+    out.u64(function->start.value);
+    out.uleb128(function->name.size());
+    out.bytes(bytes_of(function->name));
+  }
+  return functions;
+}
+
 }  // namespace
 
 struct TracepointDecoder::Format {
@@ -68,6 +127,7 @@ struct TracepointDecoder::Format {
   std::endian order = std::endian::native;
   /// libtraceevent trusts the offsets in a record, so it gets a copy with room for any of them.
   ByteBuffer padded;
+  PrintedFunctions functions;
   bool has_crashed = false;
 
   void parse(const TracingData& data, const TracepointFormat& format) {
@@ -76,6 +136,7 @@ struct TracepointDecoder::Format {
     tep_set_loglevel(TEP_LOG_NONE);
     tep_set_long_size(library.get(), data.long_bytes == 4 ? 4 : 8);
     tep_set_file_bigendian(library.get(), order == std::endian::big ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+    tep_set_function_resolver(library.get(), PrintedFunctions::resolve, &functions);
     tep_parse_event(library.get(), format.text.data(), format.text.size(), std::string(format.system).c_str());
     if (tep_get_events_count(library.get()) != 0) event = tep_get_event(library.get(), 0);
   }
@@ -144,21 +205,37 @@ std::optional<std::vector<TracepointField>> TracepointDecoder::fields(const Even
   return fields;
 }
 
-std::string TracepointDecoder::text(const Event& event, Bytes raw) {
-  Format* const format = format_of(event, raw);
-  if (format == nullptr || format->has_crashed) return {};
+std::optional<std::string> TracepointDecoder::ask_printer(const Event& event, Bytes functions, Bytes raw) {
   if (!printer_) {
     printer_.emplace([this](Bytes request) {
       ByteReader in(request);
-      const std::uint64_t index = in.u64();
-      return formats_.at(index)->print(in.rest());
+      Format& format = *formats_.at(in.u64());
+      format.functions.read(ByteReader(in.bytes(in.u64())));
+      return format.functions.reply_with(format.print(in.rest()));
     });
   }
   ByteBuffer request;
   ByteWriter out(request);
   out.u64(event.index);
+  out.u64(functions.size());
+  out.bytes(functions);
   out.bytes(raw);
-  if (std::optional<std::string> text = (*printer_)(request)) return std::move(*text);
+  return (*printer_)(request);
+}
+
+std::string TracepointDecoder::text(const Event& event, Bytes raw, const KernelFunctionFinder& find_function) {
+  Format* const format = format_of(event, raw);
+  if (format == nullptr || format->has_crashed) return {};
+  if (const std::optional<std::string> first = ask_printer(event, {}, raw)) {
+    ByteReader reply(bytes_of(*first));
+    const ByteBuffer functions = find_asked_functions(reply, find_function);
+    if (functions.empty()) return std::string(text_of(reply.rest()));
+    if (const std::optional<std::string> second = ask_printer(event, functions, raw)) {
+      ByteReader named(bytes_of(*second));
+      named.skip(sizeof(std::uint64_t) * named.u8());
+      return std::string(text_of(named.rest()));
+    }
+  }
 
   printer_.reset();
   format->has_crashed = true;

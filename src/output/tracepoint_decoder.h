@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -7,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/address.h"
 #include "base/diagnostics.h"
 #include "base/isolated_function.h"
 #include "format/recording_info.h"
@@ -23,6 +25,13 @@ struct TracepointField {
   Value value;
 };
 
+struct KernelFunction {
+  Address start;
+  std::string_view name;
+};
+/// The function of the recorded kernel that holds an address, if that is known.
+using KernelFunctionFinder = std::function<std::optional<KernelFunction>(Address)>;
+
 /// Reads the raw bytes of tracepoint samples, by the formats that their recording stored.
 class TracepointDecoder {
  public:
@@ -33,11 +42,13 @@ class TracepointDecoder {
   /// Those that lie within `raw`, but for the ones that every tracepoint has. None if `event` has no format.
   [[nodiscard]] std::optional<std::vector<TracepointField>> fields(const Event& event, Bytes raw);
   /// As the kernel would print it. Empty if `event` has no format.
-  [[nodiscard]] std::string text(const Event& event, Bytes raw);
+  [[nodiscard]] std::string text(const Event& event, Bytes raw, const KernelFunctionFinder& find_function);
 
  private:
   struct Format;
   Format* format_of(const Event& event, Bytes raw);
+  /// None if the format crashed. `functions` is encoded for the child.
+  std::optional<std::string> ask_printer(const Event& event, Bytes functions, Bytes raw);
 
   const RecordingInfo& info_;
   Diagnostics& diagnostics_;

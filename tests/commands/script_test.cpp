@@ -153,6 +153,37 @@ TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
   expect_same_as_perf(folder / "out", {"-F", "tid,time,trace"});
 }
 
+TEST(Script, NamesKernelFunctionsInTracepointsAsPerfDoesButNeverByAnotherKernel) {
+  REQUIRE_ROOT();
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string file = folder / "perf.data";
+  const std::string script = R"(mkdir "$0/t" && mount -t tracefs nodev "$0/t" &&
+      exec perf record -N --no-bpf-event -e kmem:kmem_cache_free -o "$0/perf.data" env true)";
+  if (run({"unshare", "--mount", "sh", "-c", script, folder.path()}).status != 0) GTEST_SKIP() << "no such tracepoint";
+  const std::string ours = regprof_output({"script", "-F", "trace", "-i", file});
+  const std::string perfs = output_of({"perf", "script", "-F", "trace", "-i", file});
+  std::size_t compared = 0;
+  for (std::string_view line : lines_of(perfs)) {
+    // perf keeps a compiler's suffix, and may choose another of an address's names.
+    const std::string_view site = take_word(line);
+    if (!site.starts_with("call_site=unlink_anon_vmas+") && !site.starts_with("call_site=putname+")) continue;
+    ++compared;
+    ASSERT_NE(ours.find(std::string(site) + " "), std::string::npos) << site;
+  }
+  if (compared == 0) GTEST_SKIP() << "this kernel frees its objects elsewhere";
+
+  // Another kernel has another build id.
+  std::string bytes = read_file(file).value();
+  const std::size_t name = bytes.rfind(std::string("[kernel.kallsyms]") + '\0');
+  ASSERT_NE(name, std::string::npos);
+  constexpr std::size_t kIdFieldBytes = 24;
+  bytes[name - kIdFieldBytes] = static_cast<char>(~bytes[name - kIdFieldBytes]);
+  const std::string foreign = regprof_output({"script", "-F", "trace", "-i", folder.write("other.data", bytes)});
+  EXPECT_NE(foreign.find("call_site=0x"), std::string::npos);
+  EXPECT_EQ(foreign.find("+0x"), std::string::npos);
+}
+
 TEST(Script, OutlivesATracepointFormatThatCrashesOnALaterSample) {
   REQUIRE_TEST_DATA();
   const std::string original = corpus_file("LinuxTracepoints/perf.data");
