@@ -103,12 +103,15 @@ void write_summary_map(std::string_view name, const Map& map, Key key, Value val
 
 void RecordingSummary::add(const Record& record) {
   if (const auto* lost = std::get_if<LostRecord>(&record.body)) lost_ += lost->count;
-  if (!std::holds_alternative<RawSample>(record.body)) return;
+  const auto* sample = std::get_if<RawSample>(&record.body);
+  if (sample == nullptr) return;
   if (record.event->index >= samples_.size()) samples_.resize(record.event->index + 1);
   ++samples_[record.event->index];
   if (!record.origin.time_ns) return;
   first_time_ns_ = std::min(first_time_ns_.value_or(UINT64_MAX), *record.origin.time_ns);
   last_time_ns_ = std::max(last_time_ns_.value_or(0), *record.origin.time_ns);
+  const std::uint64_t waited_ns = record.event->role == EventRole::off_cpu ? sample->period : 0;
+  start_ns_ = std::min(start_ns_, *record.origin.time_ns - std::min(*record.origin.time_ns, waited_ns));
 }
 
 std::uint64_t RecordingSummary::samples_of(const Event& event) const {
@@ -140,7 +143,7 @@ void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
   std::string samples = fmt::format("{}, {} lost", format_count(sample_count()), format_count(lost_));
   if (facts_.malformed_samples != 0) samples += fmt::format(", {} malformed", format_count(facts_.malformed_samples));
   write_summary_row("Samples", samples, out);
-  if (first_time_ns_) write_summary_row("Duration", format_duration(*last_time_ns_ - *first_time_ns_), out);
+  if (last_time_ns_) write_summary_row("Duration", format_duration(*last_time_ns_ - start_ns_), out);
   write_summary_row("Build ids", format_count(info_.build_ids.size()), out);
   if (with_build_ids) {
     for (const auto& [path, id] : info_.build_ids) out.print("  {:<40} {}\n", id.hex(), printable(path));

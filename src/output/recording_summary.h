@@ -29,6 +29,8 @@ class RecordingSummary {
   std::uint64_t lost_ = 0;
   std::optional<std::uint64_t> first_time_ns_;
   std::optional<std::uint64_t> last_time_ns_;
+  /// Before the first sample's time if a wait began earlier.
+  std::uint64_t start_ns_ = UINT64_MAX;
 };
 
 }  // namespace regprof

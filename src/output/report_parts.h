@@ -13,7 +13,7 @@ namespace regprof {
 /// "1,003 samples in 1.00 s, none lost, 99.9% of stacks whole"
 [[nodiscard]] std::string sample_summary(const Profile& profile);
 
-/// From each recording's first sample to its last, summed.
+/// From each recording's first sample, or the start of its earliest wait, to its last sample, summed.
 [[nodiscard]] std::uint64_t sampled_duration_ns(const Profile& profile);
 
 [[nodiscard]] TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown,

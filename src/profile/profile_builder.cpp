@@ -182,7 +182,9 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   count_sample(profile.counts, sample);
   if (const auto time = sample.origin.time_ns) {
     ProfileRecording& recording = profile.recordings.back();
-    recording.first_time_ns = std::min(*time, recording.first_time_ns.value_or(*time));
+    // A wait's sample is at its end.
+    const std::uint64_t start = *time - (sample.event->role == EventRole::off_cpu ? std::min(sample.weight, *time) : 0);
+    recording.first_time_ns = std::min(start, recording.first_time_ns.value_or(start));
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }
   if (state.options.timeline) {

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -139,6 +140,17 @@ TEST_F(Reported, WaitingTimeShowsApartOrWithCpuTime) {
   EXPECT_GE(folded_sum(regprof_output({"export", "-i", file, "--format", "folded", "--comm", "sleep"}), ";[waiting]"),
             290e3);
   EXPECT_EQ(folded_sum(regprof_output({"export", "-i", file, "--format", "folded", "--on-cpu"})), apart[0]["samples"]);
+}
+
+TEST_F(Reported, TheDurationCoversAWaitThatIsTheFirstSample) {
+  REQUIRE_ROOT();
+  const std::string file = record("wait.data", {"--off-cpu", "--", "sleep", "0.3"});
+  const std::vector<ScriptSample> waits = script_samples(file, {"--off-cpu"});
+  ASSERT_FALSE(waits.empty());
+  const ScriptSample& longest = *std::ranges::max_element(waits, {}, &ScriptSample::period);
+  const auto seconds = [](std::uint64_t ns) { return fmt::format("{}.{:09}", ns / 1'000'000'000, ns % 1'000'000'000); };
+  const std::string its_end = seconds(longest.time_ns - 1) + "," + seconds(longest.time_ns + 1);
+  EXPECT_EQ(json_of({"report", "-i", file, "--off-cpu", "--time", its_end})["duration_ns"], longest.period);
 }
 
 TEST_F(Reported, APoorRecordingPointsToTheAuditWhichNamesThePlaceAndTheRemedy) {
