@@ -2,6 +2,7 @@
 #include "cli/filter_options.h"
 #include "cli/input_options.h"
 #include "output/annotation_report.h"
+#include "output/source_file.h"
 
 namespace regprof {
 namespace {
@@ -44,8 +45,9 @@ class AnnotateCommand final : public Command {
       write_annotation_json(functions, console.out);
     } else {
       listing_.sysroot = input_.stream.search.sysroot;
+      listing_.recorded = recording_time(input_.single_path());
       TextPage page(console.out, console.width, console.color);
-      write_annotation_text(functions, listing_, page);
+      write_annotation_text(functions, listing_, page, console.diagnostics);
     }
     return 0;
   }

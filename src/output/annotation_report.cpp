@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/escape.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "output/json_text.h"
@@ -45,7 +46,8 @@ std::string describe_register(const RegisterValues& reg) {
 
 class ListingWriter {
  public:
-  ListingWriter(const AnnotationOptions& options, TextPage& page) : options_(options), page_(page) {}
+  ListingWriter(const AnnotationOptions& options, TextPage& page, Diagnostics& diagnostics)
+      : options_(options), page_(page), diagnostics_(diagnostics) {}
 
   void write(const AnnotatedFunction& function) {
     page_.line(function.module.empty() ? function.name : fmt::format("{} in {}", function.name, function.module),
@@ -83,13 +85,24 @@ class ListingWriter {
     shown_line_ = nullptr;
   }
 
+  std::optional<SourceFile> read_source(std::string_view path) {
+    std::optional<SourceFile> file = read_source_file(std::string(path), options_.sysroot);
+    if (file && file->modified > options_.recorded) {
+      diagnostics_.warn(
+          fmt::format("{} is newer than the recording, so its lines may have moved. --source-map can point to the "
+                      "recorded version.",
+                      printable(path)));
+    }
+    return file;
+  }
+
   void write_source(const Location& location) {
     const SourceFrame& frame = location.chain.front();
     if (!options_.source || frame.line == 0) return;
     if (shown_line_ != nullptr && shown_line_->line == frame.line && shown_line_->file == frame.file) return;
     shown_line_ = &frame;
     const auto [entry, is_new] = sources_.try_emplace(frame.file);
-    if (is_new) entry->second = read_source_file(std::string(frame.file), options_.sysroot);
+    if (is_new) entry->second = read_source(frame.file);
     const bool has_text = entry->second && frame.line <= entry->second->lines.size();
     std::string text(has_text ? trim(entry->second->lines[frame.line - 1]) : "");
     std::ranges::replace(text, '\t', ' ');
@@ -114,6 +127,7 @@ class ListingWriter {
 
   const AnnotationOptions& options_;
   TextPage& page_;
+  Diagnostics& diagnostics_;
   std::map<std::string_view, std::optional<SourceFile>> sources_;
   const SourceFrame* shown_line_ = nullptr;
 };
@@ -151,8 +165,8 @@ JsonText annotated_function_json(const AnnotatedFunction& function) {
 }  // namespace
 
 void write_annotation_text(std::span<const AnnotatedFunction> functions, const AnnotationOptions& options,
-                           TextPage& page) {
-  ListingWriter writer(options, page);
+                           TextPage& page, Diagnostics& diagnostics) {
+  ListingWriter writer(options, page, diagnostics);
   for (const AnnotatedFunction& function : functions) {
     if (&function != functions.data()) page.line("");
     writer.write(function);

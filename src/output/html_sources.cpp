@@ -1,7 +1,5 @@
 #include "output/html_sources.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <set>
 
@@ -69,20 +67,17 @@ std::size_t bytes_in(const std::vector<Excerpt>& excerpts) {
   return bytes;
 }
 
-/// When the oldest recording was last written. A pipe's is taken to be now.
-std::int64_t recording_time(const Profile& profile) {
+std::int64_t oldest_recording_time(const Profile& profile) {
   std::int64_t oldest = INT64_MAX;
-  for (const ProfileRecording& recording : profile.recordings) {
-    struct stat status{};
-    if (stat(recording.path.c_str(), &status) == 0) oldest = std::min<std::int64_t>(oldest, status.st_mtim.tv_sec);
-  }
+  for (const ProfileRecording& recording : profile.recordings)
+    oldest = std::min(oldest, recording_time(recording.path));
   return oldest;
 }
 
 }  // namespace
 
 std::vector<PageSource> gather_sources(const Profile& profile, const std::string& sysroot) {
-  const std::int64_t recorded = recording_time(profile);
+  const std::int64_t recorded = oldest_recording_time(profile);
   std::vector<PageSource> sources;
   std::size_t room = limits::kPageSourceBytes;
   for (const SampledFile& sampled : sampled_files(profile)) {

@@ -64,4 +64,10 @@ std::optional<SourceFile> read_source_file(const std::string& path, const std::s
   return SourceFile{numbered_lines(*text), status.st_mtim.tv_sec};
 }
 
+std::int64_t recording_time(const std::string& path) {
+  struct stat status{};
+  const int result = path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status);
+  return result == 0 && !S_ISFIFO(status.st_mode) ? status.st_mtim.tv_sec : INT64_MAX;
+}
+
 }  // namespace regprof

@@ -28,4 +28,8 @@ struct SourceFile {
 /// first, if there is one.
 [[nodiscard]] std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot);
 
+/// When a recording was last written, in seconds since the epoch. A source file that is newer may have been edited.
+/// Nothing is newer than a pipe.
+[[nodiscard]] std::int64_t recording_time(const std::string& path);
+
 }  // namespace regprof

@@ -160,6 +160,19 @@ TEST_F(RecordedNames, KeepTheLinesOfTwoBuildsOfOneFunctionAtOnePath) {
   EXPECT_NE(report.find("moved.c:13"), std::string::npos) << report;
 }
 
+TEST_F(RecordedNames, AnnotateWarnsOfASourceFileThatWasEditedSince) {
+  shell(folder, "cp $programs/busy.c app.c; gcc -O2 -g app.c -o app; touch -d yesterday app.c");
+  record({"./app"});
+  const std::string warning = "app.c is newer than the recording";
+  EXPECT_EQ(run_regprof({"annotate", "-i", recording, "first_build"}).err.find(warning), std::string::npos);
+  shell(folder, "sed -i 1d app.c; touch -d tomorrow app.c");
+  const RunResult edited = run_regprof({"annotate", "-i", recording, "first_build"});
+  EXPECT_EQ(edited.status, 0);
+  EXPECT_NE(edited.err.find(warning), std::string::npos) << edited.err;
+  EXPECT_EQ(run_regprof({"annotate", "-i", recording, "first_build", "--no-source"}).err.find(warning),
+            std::string::npos);
+}
+
 TEST_F(RecordedNames, CoverJavaScriptByPerfMapAndByJitdump) {
   REQUIRE_PROGRAM("node");
   for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
