@@ -13,9 +13,13 @@ constexpr std::size_t kRealRows = 20;
 constexpr std::size_t kNoiseRows = 5;
 constexpr double kLeastNoisePercent = 0.4;
 
+std::string format_factor(const Change& change) { return fmt::format("×{:.3f}", change.scale); }
+
+double expected_weight(const Change& change) { return change.scale * static_cast<double>(change.before.weight); }
+
 /// None if there was nothing before.
 std::optional<double> percent_of_before(const Change& change, double weight) {
-  const double expected = change.scale * static_cast<double>(change.before.weight);
+  const double expected = expected_weight(change);
   return expected == 0 ? std::nullopt : std::optional(100 * weight / expected);
 }
 
@@ -28,26 +32,41 @@ std::string_view verdict_of(const Change& change) {
   return change.delta > 0 ? "slower" : "faster";
 }
 
+/// Whether the old and the new amount alone would give another percentage than the one that is shown.
+bool is_scaled(const Change& change) { return change.before.weight != 0 && std::abs(change.scale - 1) >= 0.0005; }
+
+bool has_factors(std::span<const FunctionChange> functions) {
+  return std::ranges::any_of(functions, is_scaled, &FunctionChange::change);
+}
+
 TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> functions) {
   using Kind = TextTable::Kind;
-  TextTable table{{{"Change"},
-                   {"Noise"},
-                   {"Of program"},
-                   {"Old", Kind::number, true},
-                   {"New", Kind::number, true},
-                   {"Function", Kind::text}}};
+  const bool shows_factors = has_factors(functions);
+  TextTable table{{{"Change"}, {"Noise"}, {"Of program"}, {"Old", Kind::number, true}}};
+  if (shows_factors) table.columns.push_back({"Factor", Kind::number, true});
+  table.columns.insert(table.columns.end(), {{"New", Kind::number, true}, {"Function", Kind::text}});
   for (const FunctionChange& function : functions) {
     const Change& change = function.change();
     const auto margin = percent_of_before(change, change.margin);
+    std::vector<std::string> cells{format_growth(change), margin ? fmt::format("±{:.1f}%", *margin) : "-",
+                                   fmt::format("{:+.1f}%", percent_of_program(diff, change)),
+                                   diff.before.format_short(change.before.weight)};
+    if (shows_factors) cells.push_back(change.before.weight == 0 ? "-" : format_factor(change));
+    cells.insert(cells.end(), {diff.after.format_short(change.after.weight), function.name});
     const Ink ink = change.delta > 0 ? Ink::bad : Ink::good;
     table.rows.push_back(
-        {{format_growth(change), margin ? fmt::format("±{:.1f}%", *margin) : "-",
-          fmt::format("{:+.1f}%", percent_of_program(diff, change)), diff.before.format_short(change.before.weight),
-          diff.after.format_short(change.after.weight), function.name},
-         function.is_in_calls ? "[with callees]" : "",
-         change.is_real ? ink : Ink::plain});
+        {std::move(cells), function.is_in_calls ? "[with callees]" : "", change.is_real ? ink : Ink::plain});
   }
   return table;
+}
+
+void explain_factors(const ProfileDiff& diff, TextPage& page) {
+  page.line("");
+  page.paragraph(diff.model == RunModel::normalized
+                     ? "Change is from Old × Factor to New."
+                     : "Change is from Old × Factor to New. Factor is what is put down to the machine, judging by the "
+                       "rest of the program; --steady leaves it at 1.",
+                 0, Ink::faint);
 }
 
 void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
@@ -75,6 +94,7 @@ JsonText change_json(const ProfileDiff& diff, const Change& change) {
                            {"new_samples", change.after.samples},
                            {"old_weight", change.before.weight},
                            {"new_weight", change.after.weight},
+                           {"scale", change.scale},
                            {"change_percent", percent_of_before(change, change.delta)},
                            {"noise_percent", percent_of_before(change, change.margin)},
                            {"program_percent", percent_of_program(diff, change)}});
@@ -87,6 +107,11 @@ std::string format_growth(const Change& change) {
   const auto percent = percent_of_before(change, change.delta);
   if (percent) return fmt::format("{:+.1f}%", *percent);
   return change.after.weight == 0 ? "-" : "new";
+}
+
+std::string format_old_amount(const ProfileDiff& diff, const Change& change) {
+  const std::string amount = diff.before.format(change.before.weight);
+  return is_scaled(change) ? fmt::format("{} {}", amount, format_factor(change)) : amount;
 }
 
 void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
@@ -107,9 +132,12 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
     page.line(fmt::format("and {} more, which --limit 0 lists", real.size() - real_rows), Ink::faint);
 
   const std::size_t noise_rows = std::min(noise.size(), options.limit ? limit - real_rows : kNoiseRows);
-  if (noise_rows == 0) return;
-  page.heading("Within noise; more samples would narrow it");
-  page.table(change_table(diff, std::span(noise).first(noise_rows)));
+  noise.resize(noise_rows);
+  if (!noise.empty()) {
+    page.heading("Within noise; more samples would narrow it");
+    page.table(change_table(diff, noise));
+  }
+  if (has_factors(real.first(real_rows)) || has_factors(noise)) explain_factors(diff, page);
 }
 
 void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out) {

@@ -19,6 +19,8 @@ struct DiffReportOptions {
 
 /// Against what the function would have taken anyway: "+12.5%", "new" or "gone".
 [[nodiscard]] std::string format_growth(const Change& change);
+/// "45 ms", or "45 ms ×1.500" if the growth is counted from that product.
+[[nodiscard]] std::string format_old_amount(const ProfileDiff& diff, const Change& change);
 
 void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page);
 void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out);

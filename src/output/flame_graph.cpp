@@ -92,7 +92,7 @@ void write_diff_flame_graph(const ProfileDiff& diff, std::string_view title, Sin
   const auto look_of = [&](NodeId id) {
     const Change& change = diff.node_changes[id];
     return FlameLook{color_of(change), fmt::format("{}, was {}, {}{}", amount_text(diff.after, change.after),
-                                                   diff.before.format(change.before.weight), format_growth(change),
+                                                   format_old_amount(diff, change), format_growth(change),
                                                    change.is_real ? "" : ", within noise")};
   };
   write_flame_svg(

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "base/escape.h"
 #include "base/text.h"
 #include "output/audit_report.h"
@@ -119,6 +121,27 @@ TEST(Report, MarksDoubtfulFunctionsAndPointsToTheAuditOnlyWhenItHasSomethingToSa
                            "enters_kernel [corrected]\n", "is poor", "`regprof audit`"}) {
     EXPECT_TRUE(has_text(text, part)) << part << " is not in\n" << text;
   }
+}
+
+TEST(DiffReport, ARowStatesTheFactorThatItsChangeIsCountedFrom) {
+  const auto run = [](std::uint64_t hash_samples) {
+    SampleMaker maker;
+    return maker.add({"main", "hash"}, hash_samples).add({"main", "steady", "hash"}, 50).finish();
+  };
+  const ProfileDiff diff = diff_profiles(run(900), run(2700), RunModel::noisy);
+  Sink text;
+  TextPage page(text, 0, false);
+  write_diff_text(diff, {.limit = 0}, page);
+  // The rest of the program tripled, of which 1.5 at most is put down to the machine: 50 is a third less than 75.
+  const std::vector<std::string_view> lines = lines_of(text.text());
+  const auto row = std::ranges::find_if(lines, [](std::string_view line) { return has_text(line, "steady [with"); });
+  ASSERT_NE(row, lines.end()) << text.text();
+  EXPECT_TRUE(has_text(*row, "-33.3%") && has_text(*row, "50 ms  ×1.500")) << *row;
+  EXPECT_TRUE(has_text(text.text(), "Old × Factor"));
+
+  Sink json;
+  write_diff_json(diff, {}, json);
+  EXPECT_TRUE(has_text(json.text(), R"("new_weight":50000000,"scale":1.5,"change_percent":-33.3)")) << json.text();
 }
 
 TEST(HostileNames, NeverReachTheTerminal) {
