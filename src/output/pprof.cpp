@@ -5,6 +5,7 @@
 #include <protozero/pbf_builder.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/escape.h"
@@ -183,6 +184,15 @@ class PprofEncoder {
     add_labels(sample, row);
   }
 
+  /// pprof counts a sample once for each value of a key, so a user's key must not be one of ours.
+  [[nodiscard]] std::string user_label_key(std::string key) const {
+    static constexpr std::array<std::string_view, 6> kOwnKeys{"thread", "pid", "tid", "event", "stack_end", "note"};
+    if (std::ranges::find(kOwnKeys, key) == kOwnKeys.end()) return key;
+    key.insert(0, "label_");
+    while (profile_.labels.contains(key)) key.insert(0, "label_");
+    return key;
+  }
+
   void add_labels(pbf_builder<proto::Sample>& sample, const ProfileRow& row) {
     const auto add = [&](std::string_view key, proto::Label field, std::int64_t value) {
       pbf_builder<proto::Label> label(sample, proto::Sample::label);
@@ -198,7 +208,7 @@ class PprofEncoder {
     for (std::size_t note = 0; note < kNoteNames.size(); ++note) {
       if (row.notes.has(static_cast<Note>(note))) add("note", proto::Label::str, text(kNoteNames[note]));
     }
-    for (const auto& [key, value] : profile_.labels) add(key, proto::Label::str, text(value));
+    for (const auto& [key, value] : profile_.labels) add(user_label_key(key), proto::Label::str, text(value));
   }
 
   void add_mapping(ModuleId id) {

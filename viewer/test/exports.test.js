@@ -8,7 +8,7 @@ import { pathToFileURL } from 'node:url';
 import Ajv from 'ajv';
 
 import { launchBrowser } from './browser.js';
-import { blocked, calltree, exportAs, FOLDER, guests, MARKUP, oddities } from './recordings.js';
+import { blocked, calltree, exportAs, FOLDER, guests, MARKUP, mislabelled, oddities } from './recordings.js';
 import { regprof, report, reportEvents, ROOT, run, truncated, twoEvents } from './recordings.js';
 
 const MODULES = `${ROOT}/viewer/node_modules`;
@@ -79,6 +79,15 @@ test('pprof gets labels, build ids, inline lines and addresses that its own symb
   if (!input) return;
   const noted = pprofTop(exportAs('.pprof', input), '-sample_index=samples', '-tagfocus=note=^guest$');
   assert.equal(sum(noted.map(([, self]) => self)), 84 + 76);
+});
+
+test("a user's label that has a built-in label's key counts no sample twice", () => {
+  const tags = pprof(exportAs('.pprof', mislabelled()), '-tags', '-sample_index=samples');
+  const totals = new Map([...tags.matchAll(/(\w+): Total ([\d.]+)/g)].map(([, key, total]) => [key, Number(total)]));
+  const { samples } = report(mislabelled());
+  for (const key of ['thread', 'label_thread', 'stack_end', 'label_stack_end', 'pid', 'label_pid'])
+    assert.equal(totals.get(key), samples, key);
+  assert.match(tags, /label_label_thread: Total.*\n.*: mine/);
 });
 
 /** Has speedscope import a file, and sums the events of the profiles that it then saves. */

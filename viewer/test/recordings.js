@@ -47,6 +47,12 @@ export const calltree = once(() => {
   return record('calltree', options, compile('workloads/calltree.c'), '200', 'pqk');
 });
 
+/** Its labels have the keys of those that the pprof export adds. */
+export const mislabelled = once(() => {
+  const labels = ['thread=mine', 'label_thread=yours', 'stack_end=far', 'pid=one'].flatMap((one) => ['--label', one]);
+  return record('mislabelled', [...CLOCK, ...labels], compile('workloads/calltree.c'), '100', 'p');
+});
+
 export const blocked = once(() => record('blocked', [...CLOCK, '--off-cpu'], compile('workloads/blocked.c')));
 
 export const twoEvents = once(() => {
