@@ -25,14 +25,29 @@ function registerRow({ name, samples, distinct, values }) {
   return el('div', { class: 'register' }, el('b', {}, name), el('div', {}, ...cells, ...others));
 }
 
+/** Offers the measures that count any of these events. @param {App} app @param {number[]} events */
+function otherMeasures(app, events) {
+  const buttons = app.profile.measures.flatMap(({ name, scales }, measure) => {
+    if (!events.some((event) => scales[event] > 0)) return [];
+    const button = el('button', { type: 'button' }, `Show ${name}`);
+    button.addEventListener('click', () => app.navigate({ measure }));
+    return [button];
+  });
+  return buttons.length === 0 ? [] : [note('Another event has values for this function.'), el('p', {}, ...buttons)];
+}
+
 /** @param {App} app @param {number} subject */
-export function registersPanel({ profile, state }, subject) {
+export function registersPanel(app, subject) {
+  const { profile, state } = app;
   const { partial, tables: all } = profile.registers;
   if (all.length === 0) return [note('This recording has no registers. Record with --user-regs or --call.')];
   const { scales } = profile.measures[state.measure];
-  const tables = all.filter(({ func, event }) => func === subject && scales[event] > 0);
-  if (tables.length === 0)
+  const ofSubject = all.filter(({ func }) => func === subject);
+  if (ofSubject.length === 0)
     return [note('No values here. They show under the functions in which the most samples were taken.')];
+  const tables = ofSubject.filter(({ event }) => scales[event] > 0);
+  const otherEvents = ofSubject.map(({ event }) => event).filter((event) => !(scales[event] > 0));
+  if (tables.length === 0) return otherMeasures(app, otherEvents);
   const filtered = state.range !== null || state.threads.length > 0;
   return [
     ...(filtered ? [note('The time range and the choice of threads do not apply to these values.')] : []),
@@ -41,5 +56,6 @@ export function registersPanel({ profile, state }, subject) {
       const title = `${set} · ${formatCount(samples, 'sample')} of ${profile.events[event].name}`;
       return el('section', {}, el('h3', {}, title), ...registers.map(registerRow));
     }),
+    ...otherMeasures(app, otherEvents),
   ];
 }

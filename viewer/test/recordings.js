@@ -62,6 +62,11 @@ export const twoEvents = once(() => {
 
 export const calls = once(() => record('calls', ['--call', 'leaf_spin'], compile('workloads/calltree.c'), '20', 'pq'));
 
+export const callsAndWaits = once(() => {
+  const options = [...CLOCK, '--off-cpu', '--call', 'leaf_spin'];
+  return record('calls-and-waits', options, 'sh', '-c', 'sleep 0.1; $0 200 p', compile('workloads/calltree.c'));
+});
+
 /** No unwind table describes this program's own code. */
 export const guessed = once(() => {
   const flags = ['-g0', '-O0', '-fno-omit-frame-pointer', '-fno-asynchronous-unwind-tables', '-fno-unwind-tables'];

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import zlib from 'node:zlib';
 
 import { launchBrowser, Viewer, withViewer } from './browser.js';
-import { calls, exportAs, FOLDER, guessed, guests, MARKUP, oddities } from './recordings.js';
+import { calls, callsAndWaits, exportAs, FOLDER, guessed, guests, MARKUP, oddities } from './recordings.js';
 import { regprof, report, ROOT, scriptSamples, SECRET, truncated } from './recordings.js';
 
 const page = exportAs('.html', oddities());
@@ -85,6 +85,15 @@ await test('a called function shows its arguments', () =>
     const shown = (await viewer.texts(`${row} code`)).map((value, i) => [Number(value), counts[i]]);
     const passed = { middle: 200000, cmp_cb: 2000 };
     assert.deepEqual(shown.sort(), callers.map(({ name, samples }) => [passed[name], samples]).sort());
+  }));
+
+await test("in wall time, a called function's registers lead to the event that has them", () =>
+  withViewer(browser, [exportAs('.html', callsAndWaits()), '#tab=registers'], async (viewer) => {
+    await viewer.select('leaf_spin');
+    await viewer.page.getByRole('button', { name: 'Show leaf_spin' }).click();
+    const values = '.register:has(b:text-is("arg1")) code';
+    await viewer.page.waitForSelector(values);
+    assert.deepEqual((await viewer.texts(values)).map(Number), [200000]);
   }));
 
 await test('inlined frames are pale and guessed ones are hatched', async () => {
