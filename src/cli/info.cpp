@@ -15,7 +15,7 @@ class InfoCommand : public Command {
               flag_option("--build-ids", "List each file's build id in the text", with_build_ids_)});
     // A script can then pass every reader the same options.
     for (Option& option : input_.options()) {
-      if (option.names.starts_with("-i,") || option.names.starts_with("--sysroot"))
+      if (option.names.starts_with("-i,") || option.names.starts_with("-f,") || option.names.starts_with("--sysroot"))
         spec.options.push_back(std::move(option));
     }
     spec.examples = {{"regprof info -i perf.data", "See where and how a file was recorded"},

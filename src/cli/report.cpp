@@ -56,6 +56,7 @@ class ReportCommand : public Command {
 
   int run(Console& console) override {
     if (report_.tree && json_) throw UsageError("--tree has no JSON form", "Use `regprof export --format folded`.");
+    if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
     const bool needs_lines = json_ || report_.grouping == Grouping::line;
     const Profile profile = profile_.load(input_, {.lines = needs_lines}, console.diagnostics);
     report_.focus = profile_.filter.spec.functions;
@@ -73,6 +74,9 @@ class ReportCommand : public Command {
     Option by{"--by", "WHAT", "What a row stands for",
               [this](const std::string& word) { look_up_word(kGroupingWords, word, report_.grouping); }};
     for (const auto& [word, grouping] : kGroupingWords) by.choices.emplace_back(word);
+    Option call_graph{"-g,--call-graph", "STYLE", "With none, show only the tables; graph is the default",
+                      [this](const std::string& word) { report_.outlines = word != "none"; }};
+    call_graph.choices = {"graph", "none"};
     return {
         by,
         {"-s,--sort", "KEY", "Order rows by self, total or name", [this](const std::string& text) { set_sort(text); }},
@@ -81,6 +85,8 @@ class ReportCommand : public Command {
         {"--percent-limit", "PERCENT", "Leave out rows and branches below this share",
          [this](const std::string& text) { report_.least_percent = parse_percent(text); }},
         flag_option("--tree", "Show the whole call tree, from the top", report_.tree),
+        call_graph,
+        flag_option("-n,--show-nr-samples", "Add a column with each row's own samples", report_.sample_counts),
         flag_option("--wall", "Add CPU and waiting time together, of a recording made with --off-cpu", wall_),
         count_option("--width", "Fit the text to this many columns", width_),
         flag_option("--json", "Print JSON, with every row and its callers and callees", json_),

@@ -23,7 +23,9 @@ class ScriptCommand : public Command {
     spec.add(
         {format,
          {"-F,--fields", "LIST",
-          "The fields of the text, or with + and - changes to the usual ones: " + FieldChoice::all_names(),
+          "The fields of the text, or with + and - changes to the usual ones; after hw:, sw:, trace:, raw: or break:, "
+          "for that type of event alone: " +
+              FieldChoice::all_names(),
           choose_fields, Arity::many},
          flag_option("--no-inline", "Leave out inlined calls", input_.stream.symbols.inlines, false),
          flag_option("--inline", "Show inlined calls, as is the default", input_.stream.symbols.inlines),

@@ -62,7 +62,7 @@ class ReportSection {
 
     write_table();
     const bool has_callers = std::ranges::any_of(breakdown_.summaries, [](auto& one) { return !one.callers.empty(); });
-    if (options_.grouping != Grouping::function || !has_callers) return;
+    if (options_.grouping != Grouping::function || !has_callers || !options_.outlines) return;
     if (!options_.focus.empty()) return write_focus();
     write_hot_callers();
     write_overview();
@@ -83,9 +83,20 @@ class ReportSection {
     page_.lines(path_outline(profile_, tree_, paths, toward, page_.prose_width()));
   }
 
+  /// Beside the share of self, which is every table's first column.
+  void add_sample_counts(std::span<const EntryId> listed, TextTable& table) const {
+    table.columns.insert(table.columns.begin() + 1, TextTable::Column{"Samples"});
+    for (std::size_t row = 0; row < listed.size(); ++row) {
+      std::vector<std::string>& cells = table.rows[row].cells;
+      cells.insert(cells.begin() + 1, format_count(breakdown_.summaries[listed[row]].self.samples));
+    }
+  }
+
   void write_table() {
     const std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
-    page_.table(entry_table(profile_, measure_, breakdown_, options_.grouping, listed));
+    TextTable table = entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
+    if (options_.sample_counts) add_sample_counts(listed, table);
+    page_.table(table);
     const std::size_t left_out = breakdown_.ranked(options_.sort).size() - listed.size();
     if (left_out != 0 && options_.is_of_a_file && !options_.limit && !options_.least_percent) {
       page_.line(fmt::format("        and {} more, which --limit 0 lists", format_count(left_out)), Ink::faint);
@@ -174,7 +185,9 @@ void write_report_text(const Profile& profile, std::span<const Measure> measures
   // Beside CPU time and waiting time apart, the first question is how each thread's time divides between them.
   if (options.grouping != Grouping::function || options.tree || !options.focus.empty()) return;
   if (const Measure wall = main_measure(profile); wall.is_wall_time) {
-    ReportSection(profile, wall, {.grouping = Grouping::thread, .limit = options.limit}, page).write();
+    const ReportOptions by_thread{
+        .grouping = Grouping::thread, .limit = options.limit, .sample_counts = options.sample_counts};
+    ReportSection(profile, wall, by_thread, page).write();
   }
 }
 

@@ -14,6 +14,10 @@ struct ReportOptions {
   std::optional<double> least_percent;
   /// Shows the whole call tree, and no table.
   bool tree = false;
+  /// Shows callers and callees below a table of functions.
+  bool outlines = true;
+  /// Gives tables a column of each row's own samples.
+  bool sample_counts = false;
   /// Patterns for the functions whose callers and callees to show, in place of the hottest functions' callers.
   std::vector<std::string> focus;
   /// Without a file to read again, the report suggests no other command or flag.

@@ -66,29 +66,71 @@ ScriptFields default_script_fields(const Event& sampled) {
   return fields;
 }
 
+std::uint32_t event_type_named(std::string_view word) {
+  if (word == "hw") return PERF_TYPE_HARDWARE;
+  if (word == "sw") return PERF_TYPE_SOFTWARE;
+  if (word == "trace") return PERF_TYPE_TRACEPOINT;
+  if (word == "raw") return PERF_TYPE_RAW;
+  if (word == "break") return PERF_TYPE_BREAKPOINT;
+  throw UsageError(fmt::format("there is no event type '{}'", printable(word)),
+                   "The types are hw, sw, trace, raw, break.");
+}
+
+bool replaces_fields(std::string_view list) {
+  return std::ranges::any_of(split(list, ','), [](std::string_view word) { return word[0] != '+' && word[0] != '-'; });
+}
+
 }  // namespace
 
 void FieldChoice::apply(std::string_view list) {
+  const std::size_t colon = list.find(':');
+  if (colon == std::string_view::npos) {
+    if (replaces_fields(list)) by_type_.clear();
+    for_all_.apply(list);
+    for (auto& [type, changes] : by_type_) changes.apply(list);
+    return;
+  }
+  Changes& changes = by_type_.try_emplace(event_type_named(list.substr(0, colon)), for_all_).first->second;
+  const std::string_view fields = list.substr(colon + 1);
+  if (fields.empty())
+    throw UsageError(fmt::format("'{}' names no fields", list), "To leave events out, choose the others with -e.");
+  if (replaces_fields(fields)) changes = {};
+  changes.apply(fields);
+}
+
+const FieldChoice::Changes& FieldChoice::changes_for(const Event& event) const {
+  const auto own = by_type_.find(event.attr.type);
+  return own != by_type_.end() ? own->second : for_all_;
+}
+
+bool FieldChoice::names(ScriptField field) const {
+  return for_all_.added.has(field) ||
+         std::ranges::any_of(by_type_, [&](const auto& entry) { return entry.second.added.has(field); });
+}
+
+void FieldChoice::Changes::apply(std::string_view list) {
   for (std::string_view word : split(list, ',')) {
     const char sign = word.front();
     if (sign == '+' || sign == '-') {
       word.remove_prefix(1);
     } else {
-      replaces_defaults_ = true;
+      replaces_defaults = true;
     }
     const auto* const info = std::ranges::find(kScriptFields, lower_case(word), &ScriptFieldInfo::name);
     if (info == kScriptFields.end()) {
       throw UsageError(fmt::format("there is no field '{}'", printable(word)), "The fields are " + all_names() + ".");
     }
-    added_.set(info->field, sign != '-');
-    removed_.set(info->field, sign == '-');
+    added.set(info->field, sign != '-');
+    removed.set(info->field, sign == '-');
   }
 }
 
 ScriptFields FieldChoice::for_event(const Event& event) const {
-  ScriptFields fields = replaces_defaults_ ? ScriptFields() : default_script_fields(event);
+  const Changes& changes = changes_for(event);
+  ScriptFields fields = changes.replaces_defaults ? ScriptFields() : default_script_fields(event);
   for (const ScriptFieldInfo& info : kScriptFields) {
-    const bool is_wanted = (fields.has(info.field) || added_.has(info.field)) && !removed_.has(info.field);
+    const bool is_wanted =
+        (fields.has(info.field) || changes.added.has(info.field)) && !changes.removed.has(info.field);
     fields.set(info.field, is_wanted && is_recorded(info, event));
   }
   return fields;
@@ -99,7 +141,7 @@ std::vector<std::string_view> FieldChoice::missing_in(const Event& event) const 
   for (const ScriptFieldInfo& info : kScriptFields) {
     // Importers' recipes name `trace` for every event.
     if (info.field == ScriptField::trace) continue;
-    if (added_.has(info.field) && !is_recorded(info, event)) missing.push_back(info.name);
+    if (changes_for(event).added.has(info.field) && !is_recorded(info, event)) missing.push_back(info.name);
   }
   return missing;
 }

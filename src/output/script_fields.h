@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -59,7 +60,8 @@ class ScriptFields {
 /// The `-F` arguments of a command line.
 class FieldChoice {
  public:
-  /// "comm,tid,ip" replaces the default fields, and "+uregs,-period" changes them. Throws UsageError.
+  /// "comm,tid,ip" replaces the default fields, and "+uregs,-period" changes them. After a prefix such as "sw:", a list
+  /// is for that type of event alone. Throws UsageError.
   void apply(std::string_view list);
 
   /// perf's defaults as the user changed them, less the fields that the event's samples lack.
@@ -67,15 +69,25 @@ class FieldChoice {
   /// The fields that the user named and for which `event` recorded nothing.
   [[nodiscard]] std::vector<std::string_view> missing_in(const Event& event) const;
 
-  [[nodiscard]] bool names(ScriptField field) const { return added_.has(field); }
+  [[nodiscard]] bool names(ScriptField field) const;
 
   /// Every name, separated by commas.
   [[nodiscard]] static std::string all_names();
 
  private:
-  bool replaces_defaults_ = false;
-  ScriptFields added_;
-  ScriptFields removed_;
+  struct Changes {
+    bool replaces_defaults = false;
+    ScriptFields added;
+    ScriptFields removed;
+
+    void apply(std::string_view list);
+  };
+
+  [[nodiscard]] const Changes& changes_for(const Event& event) const;
+
+  Changes for_all_;
+  /// By perf_event_attr::type. These stand in place of `for_all_`.
+  std::map<std::uint32_t, Changes> by_type_;
 };
 
 }  // namespace regprof

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
@@ -88,6 +89,17 @@ TEST_F(Reported, CountsWhatPerfReportCounts) {
   const Counts ours = column_of(json_of({"report", "-i", file, "--no-inline"}), "self_samples");
   for (const char* function : {"parse", "render", "store", "log_round"})
     EXPECT_EQ(ours.at(function), by_perf.at(function));
+
+  const std::string text = regprof_output({"report", "-i", file, "--no-inline", "-f", "-n"});
+  EXPECT_THAT(text, ContainsRegex("% +" + format_count(by_perf.at("render")) + " [^\n]* render\n"));
+}
+
+TEST_F(Reported, CallGraphNoneLeavesTheTableAlone) {
+  const std::string file = record("app.data", {"--", calltree(), "150", "pq"});
+  const std::string whole = regprof_output({"report", "-i", file});
+  const std::size_t outlines = whole.find("\nCallers of the hottest");
+  ASSERT_NE(outlines, std::string::npos);
+  EXPECT_EQ(regprof_output({"report", "-i", file, "-g", "none"}), whole.substr(0, outlines));
 }
 
 TEST_F(Reported, ReportFoldedAndAuditAgreeWithTheSamplesOfEveryInput) {

@@ -70,6 +70,19 @@ TEST(Script, PrintsRegistersAndDataAddressesAsPerfDoes) {
   expect_same_as_perf(folder / "perf.data", {"--ns", "-F", "comm,tid,cpu,time,addr,ip,iregs,uregs"});
 }
 
+TEST(Script, FieldsAfterATypeAreForThatTypeAloneAsInPerf) {
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string file = folder / "perf.data";
+  const std::string failure = record_with_perf(file, {"-e", "page-faults:u", "-c", "1", "--", "true"});
+  if (!failure.empty()) GTEST_SKIP() << failure;
+  expect_same_as_perf(file, {"-f", "-F", "sw:comm,ip"});
+  expect_same_as_perf(file, {"-F", "tid,time", "-F", "hw:comm,ip"});
+  expect_same_as_perf(file, {"-F", "tid,time", "-F", "sw:comm,ip"});
+  expect_same_as_perf(file, {"-F", "sw:comm,ip", "-F", "tid,time"});
+  EXPECT_EQ(run_regprof({"script", "-i", file, "-F", "soft:comm"}).status, 2);
+}
+
 TEST(Script, PrintsPublicRecordingsAsPerfDoes) {
   REQUIRE_TEST_DATA();
   REQUIRE_PROGRAM("perf");
