@@ -2,6 +2,7 @@
 
 #include "abi/abi.h"
 #include "binary/elf_file.h"
+#include "binary/running_kernel.h"
 
 namespace regprof {
 namespace {
@@ -11,7 +12,10 @@ constexpr std::size_t kExitedThreadsKept = 512;
 FileOffset offset_in_module(const MmapRecord& record, const Module& module) {
   switch (module.kind()) {
     case ModuleKind::file: return record.offset;
-    case ModuleKind::vdso: return {0};  // Some kernels report its address here.
+    case ModuleKind::vdso:
+      return {0};  // Some kernels report its address here.
+    // A kernel module lies elsewhere at each load, so it is named by the distance from its start.
+    case ModuleKind::kernel: return {module.path() == kKernelPath ? record.range.start.value : 0};
     default: return {record.range.start.value};
   }
 }

@@ -83,6 +83,14 @@ TEST_F(ProcessTableTest, AProcessOutlivesItsLeaderAndIsThenForgotten) {
   EXPECT_EQ(path_at(2, 0x10000), "");
 }
 
+TEST_F(ProcessTableTest, AKernelModulesOffsetsCountFromItsStart) {
+  constexpr Address kStart{0xffffffffc0002000};
+  table.apply({.body = MmapRecord{
+                   .pid = kKernelPid, .range = {kStart, kStart + 0x1000}, .path = "[nf_nat]", .mode = Mode::kernel}});
+  ASSERT_NE(table.kernel().find(kStart), nullptr);
+  EXPECT_EQ(table.kernel().find(kStart)->offset_of(kStart + 0x110).value, 0x110U);
+}
+
 TEST_F(ProcessTableTest, ItsDescriptionRebuildsWhatStillRuns) {
   exec(1, "app");
   map(1, 0x10000, 0x20000, "/app");
