@@ -46,6 +46,7 @@ void ProcessTable::map(const MmapRecord& record) {
   const Module& module = modules_.module_for(record);
   // A recording need not name a process's leader, which must keep it alive while other threads come and go.
   if (!is_kernel && !processes_.contains(record.pid)) thread(record.pid, record.pid);
+  if (is_kernel) kernel_records_[record.range.start] = {record, std::string(record.path)};
   AddressSpace& space = is_kernel ? kernel_ : processes_[record.pid].space;
   space.map({record.range, offset_in_module(record, module), &module});
 }
@@ -119,6 +120,11 @@ std::string_view ProcessTable::thread_name(std::uint32_t pid, std::uint32_t tid)
 }
 
 void ProcessTable::describe(const std::function<void(const Record&)>& emit) const {
+  for (const auto& [start, kept] : kernel_records_) {
+    MmapRecord mapping = kept.first;
+    mapping.path = kept.second;
+    emit({.origin = {.pid = mapping.pid, .tid = mapping.tid}, .body = mapping});
+  }
   std::unordered_map<std::uint32_t, bool> is_running;
   for (const auto& [tid, thread] : threads_) {
     is_running[thread.pid] |= !thread.has_exited;

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -35,7 +36,7 @@ class ProcessTable {
   /// Empty if it is not known.
   [[nodiscard]] std::string_view thread_name(std::uint32_t pid, std::uint32_t tid) const;
 
-  /// Gives records that bring an empty table to this one's state, the kernel aside, for the start of a new file.
+  /// Gives records that bring an empty table to this one's state, for the start of a new file.
   void describe(const std::function<void(const Record&)>& emit) const;
 
  private:
@@ -54,6 +55,8 @@ class ProcessTable {
 
   ModuleStore& modules_;
   AddressSpace kernel_;
+  /// By start, each with the text of its path. The path and the offset say where the kernel lay in this boot.
+  std::map<Address, std::pair<MmapRecord, std::string>> kernel_records_;
   std::unordered_map<std::uint32_t, Process> processes_;
   std::unordered_map<std::uint32_t, Thread> threads_;
   /// Samples trail a task's EXIT record, so the latest tasks to exit are still known. The oldest is first.

@@ -91,6 +91,23 @@ TEST_F(ProcessTableTest, AKernelModulesOffsetsCountFromItsStart) {
   EXPECT_EQ(table.kernel().find(kStart)->offset_of(kStart + 0x110).value, 0x110U);
 }
 
+TEST_F(ProcessTableTest, ItsDescriptionSaysWhereTheKernelLies) {
+  constexpr Address kText{0xffffffff81000000};
+  std::string path = "[kernel.kallsyms]_text";
+  table.apply({.body = MmapRecord{.pid = kKernelPid,
+                                  .range = {kText, {UINT64_MAX}},
+                                  .offset = {kText.value},
+                                  .path = path,
+                                  .mode = Mode::kernel}});
+  path.assign(path.size(), '?');
+  std::vector<std::pair<std::string, std::uint64_t>> anchors;
+  table.describe([&](const Record& record) {
+    const auto& mapping = std::get<MmapRecord>(record.body);
+    anchors.emplace_back(mapping.path, mapping.offset.value);
+  });
+  EXPECT_THAT(anchors, testing::ElementsAre(testing::Pair("[kernel.kallsyms]_text", kText.value)));
+}
+
 TEST_F(ProcessTableTest, ItsDescriptionRebuildsWhatStillRuns) {
   exec(1, "app");
   map(1, 0x10000, 0x20000, "/app");
