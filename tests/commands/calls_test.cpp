@@ -126,7 +126,10 @@ TEST_P(RecordedCalls, GoOnInALibraryThatIsDeleted) {
   // Only its owner may delete a file in a shared folder.
   if (GetParam().unprivileged && geteuid() == 0) output_of({"chown", "nobody", library});
   record_well({"--call", "plugin_work", scenes(), "deleted", library});
-  EXPECT_EQ(values("arg1", "plugin_work").from("use_deleted_plugin"), (CountsByValue{{1, 1}, {2, 1}, {3, 1}}));
+  // Not by caller: the file can be gone before an ordinary user's unwinder gets to it.
+  const ValueTable table = values("arg1", "plugin_work");
+  EXPECT_EQ(table.samples, 3U);
+  for (const std::uint64_t value : {1U, 2U, 3U}) EXPECT_EQ(table.count(value), 1U) << value;
 }
 
 TEST_P(RecordedCalls, AreFoundByAThreadThatBlocksEverySignal) {
