@@ -20,8 +20,9 @@ struct UserStackFinder::Evidence {
                             .stack_start = {registers.sp().value_or(0)},
                             .space = around.user,
                             .segment_base = *segments.code_base,
-                            .interrupted_stack = sample.interrupted_stack,
-                            .interrupted_stack_start = {sample.interrupted_stack_start}},
+                            .red_zone = is_dump_usable ? sample.red_zone : Bytes{},
+                            .second_stack = sample.second_stack,
+                            .second_stack_start = {sample.second_stack_start}},
                            walk.frames);
   }
 };

@@ -57,9 +57,11 @@ struct RawSample {
   Bytes user_stack;
   /// The size of the dump that held `user_stack`.
   std::uint64_t user_stack_capacity = 0;
-  /// Only from the BPF capture, in a handler on an alternate signal stack: the stack that the signal interrupted.
-  Bytes interrupted_stack;
-  std::uint64_t interrupted_stack_start = 0;
+  /// Only from the BPF capture on x86-64: the bytes that end at the user sp.
+  Bytes red_zone;
+  /// Only from the BPF capture: the stack that the task left for an alternate signal stack, or for Go's system stack.
+  Bytes second_stack;
+  std::uint64_t second_stack_start = 0;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

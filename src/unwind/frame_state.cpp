@@ -14,10 +14,11 @@ bool names_a_slot(const Rule& rule) {
 
 }  // namespace
 
-FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy interrupted_stack)
+FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy red_zone, StackCopy second_stack)
     : abi_(&registers.info()),
       stack_(stack),
-      interrupted_stack_(interrupted_stack),
+      red_zone_(red_zone),
+      second_stack_(second_stack),
       word_offsets_(stack.bytes.size() < abi_->pointer_bytes ? 0 : stack.bytes.size() - abi_->pointer_bytes + 1),
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
@@ -25,7 +26,7 @@ FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy 
       slots_(registers.values()) {}
 
 std::optional<std::uint64_t> FrameState::read(std::uint64_t address, std::size_t size) {
-  for (const StackCopy& copy : {stack_, interrupted_stack_}) {
+  for (const StackCopy& copy : {stack_, red_zone_, second_stack_}) {
     const std::uint64_t offset = address - copy.start.value;
     if (offset > copy.bytes.size() || size > copy.bytes.size() - offset) continue;
     std::uint64_t value = 0;

@@ -25,7 +25,7 @@ struct FixedFrame {
 /// A saved register is remembered by the address of its slot and read only if a later step needs it, which few do.
 class FrameState {
  public:
-  FrameState(const RegisterSet& registers, StackCopy stack, StackCopy interrupted_stack = {});
+  FrameState(const RegisterSet& registers, StackCopy stack, StackCopy red_zone = {}, StackCopy second_stack = {});
 
   [[nodiscard]] const AbiInfo& abi() const { return *abi_; }
   [[nodiscard]] std::uint64_t sp() const { return slots_[abi_->sp]; }
@@ -85,7 +85,8 @@ class FrameState {
 
   const AbiInfo* abi_;
   StackCopy stack_;
-  StackCopy interrupted_stack_;
+  StackCopy red_zone_;
+  StackCopy second_stack_;
   /// How many offsets in `stack_` a whole word starts at.
   std::uint64_t word_offsets_;
   std::uint64_t pointer_mask_;

@@ -20,9 +20,11 @@ struct UnwindContext {
   const AddressSpace& space;
   /// Added to the set's ip, and to return addresses into the same code segment, to make them linear.
   std::uint64_t segment_base = 0;
-  /// Where a handler runs on an alternate signal stack: a copy of the stack that the signal interrupted.
-  Bytes interrupted_stack{};
-  Address interrupted_stack_start{};
+  /// A copy of the bytes that end at `stack_start`.
+  Bytes red_zone{};
+  /// A copy of the stack that the task left for this one.
+  Bytes second_stack{};
+  Address second_stack_start{};
 };
 
 /// Walks user stacks. It caches what it learns about each module, so keep one for each thread and ModuleStore.

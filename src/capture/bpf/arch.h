@@ -8,7 +8,7 @@ struct user_frame {
   __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
 };
 
-enum { SP_SLOT = 7, GOROUTINE_SLOT = 22, UC_STACK_TO_SP = 144 };
+enum { SP_SLOT = 7, GOROUTINE_SLOT = 22, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
   const __u64 values[] = {frame->ax, frame->bx, frame->cx, frame->dx,    frame->si,        frame->di,
@@ -34,7 +34,7 @@ struct user_frame {
   __u64 pstate;
 };
 
-enum { SP_SLOT = 31, GOROUTINE_SLOT = 28, UC_STACK_TO_SP = 416, PSR_MODE32_BIT = 0x10 };
+enum { SP_SLOT = 31, GOROUTINE_SLOT = 28, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
 #pragma unroll

@@ -41,6 +41,7 @@ struct workspace {
   __u64 alternate_low, alternate_size, interrupted_sp;
   struct user_frame frame;
   struct stack_head head;
+  __u8 red_zone[RED_ZONE_BYTES];
   struct stack_page page;
   __u8 page_bytes[STACK_PAGE_BYTES];
 };
@@ -157,7 +158,19 @@ static __always_inline void copy_alternate_stack(struct sample* sample, const st
   work->interrupted_sp = 0;
   bpf_loop((__u32)(min(top - sp, SIGNAL_FRAME_SEARCH_BYTES) / 16), look_for_signal_frame, sample, 0);
   if (work->interrupted_sp == 0 || work->ring_is_full) return;
-  copy_stack(sample, STACK_INTERRUPTED_PAGE, work->interrupted_sp, stack_end(task, work->interrupted_sp, 0));
+  const __u64 end = stack_end(task, work->interrupted_sp, 0);
+  copy_stack(sample, STACK_SECOND_PAGE, work->interrupted_sp - RED_ZONE_BYTES, end);
+}
+
+/// Hand-written code keeps even its frame's address below sp. Returns how many bytes it read.
+static __always_inline __u64 read_red_zone(struct workspace* work, __u64 sp) {
+  if (RED_ZONE_BYTES == 0) return 0;
+  if (bpf_probe_read_user(work->red_zone, RED_ZONE_BYTES, (void*)(sp - RED_ZONE_BYTES)) == 0) return RED_ZONE_BYTES;
+  // The page below may never have been touched.
+  __u64 size = sp % STACK_PAGE_BYTES;
+  barrier_var(size);
+  if (size >= RED_ZONE_BYTES) return 0;
+  return bpf_probe_read_user(work->red_zone, (__u32)size, (void*)(sp - size)) == 0 ? size : 0;
 }
 
 /// Stacks get shorter as the ring fills, and when copying would take too much of the CPU's time.
@@ -182,7 +195,8 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   const __u64 sp = head->registers[SP_SLOT];
   head->kind = STACK_HEAD;
   head->address = sp;
-  const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head);
+  head->size = (__u32)read_red_zone(work, sp);
+  const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head + RED_ZONE_BYTES);
   if (status != 0) return status != -ENOSPC;
 
   struct sample sample = {.context = context, .work = work, .flow = flow};

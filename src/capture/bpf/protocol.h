@@ -18,13 +18,14 @@ enum {
 enum stack_message_kind {
   STACK_HEAD,
   STACK_PAGE,
-  /// A page of the stack that a signal on an alternate stack interrupted.
-  STACK_INTERRUPTED_PAGE,
+  /// A page of the stack that the task left for an alternate signal stack, or for Go's system stack.
+  STACK_SECOND_PAGE,
 };
 // NOLINTEND(performance-enum-size)
 
 struct stack_head {
   __u32 kind;
+  /// Of the red zone, which follows and ends at `address`.
   __u32 size;
   /// Where the copy starts, which is the user sp.
   __u64 address;

@@ -75,8 +75,9 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
     entry.has_stack = true;
     entry.stack = append(at_most(state->stack, most_stack_bytes));
     entry.stack_capacity = entry.stack.size;
-    entry.interrupted_stack = append(at_most(state->interrupted_stack, most_stack_bytes - entry.stack.size));
-    entry.interrupted_stack_start = state->interrupted_stack_start;
+    if (entry.stack.size != 0) entry.red_zone = append(state->red_zone);
+    entry.second_stack = append(at_most(state->second_stack, most_stack_bytes - entry.stack.size));
+    entry.second_stack_start = state->second_stack_start;
   }
   entries_.push_back(entry);
 }
@@ -117,8 +118,9 @@ void Batch::decode(std::size_t index, Record& record) const {
   if (!entry.has_stack) return;
   sample->user_stack = view(entry.stack);
   sample->user_stack_capacity = entry.stack_capacity;
-  sample->interrupted_stack = view(entry.interrupted_stack);
-  sample->interrupted_stack_start = entry.interrupted_stack_start;
+  sample->red_zone = view(entry.red_zone);
+  sample->second_stack = view(entry.second_stack);
+  sample->second_stack_start = entry.second_stack_start;
 }
 
 }  // namespace regprof

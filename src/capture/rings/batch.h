@@ -12,8 +12,9 @@ struct UserState {
   /// Every slot, by its number.
   Bytes registers;
   Bytes stack;
-  Bytes interrupted_stack;
-  std::uint64_t interrupted_stack_start = 0;
+  Bytes red_zone;
+  Bytes second_stack;
+  std::uint64_t second_stack_start = 0;
 };
 
 /// Records on their way from the thread that empties the rings to the one that uses them.
@@ -56,8 +57,9 @@ class Batch {
     /// Whether the stack is kept beside the record, and not in it.
     bool has_stack = false;
     Extent stack;
-    Extent interrupted_stack;
-    std::uint64_t interrupted_stack_start = 0;
+    Extent red_zone;
+    Extent second_stack;
+    std::uint64_t second_stack_start = 0;
     std::uint64_t stack_capacity = 0;
   };
 

@@ -29,19 +29,21 @@ void StackJoiner::take(const RawSample& message) {
   if (kind == STACK_HEAD) {
     const Bytes registers = in.bytes(sizeof stack_head::registers);
     registers_.assign(registers.begin(), registers.end());
+    const Bytes red_zone = in.bytes(size);
+    red_zone_.assign(red_zone.begin(), red_zone.end());
     has_head_ = in.ok();
     served_ids_.clear();
     tid_ = message.tid;
     time_ns_ = message.time_ns;
     stack_.start = address;
     stack_.bytes.clear();
-    interrupted_.bytes.clear();
+    second_.bytes.clear();
     return;
   }
   received_bytes_ += size;
   if (!has_head_ || message.tid != tid_) return;
-  if (kind == STACK_INTERRUPTED_PAGE && interrupted_.bytes.empty()) interrupted_.start = address;
-  (kind == STACK_PAGE ? stack_ : interrupted_).add(address, in.bytes(size));
+  if (kind == STACK_SECOND_PAGE && second_.bytes.empty()) second_.start = address;
+  (kind == STACK_PAGE ? stack_ : second_).add(address, in.bytes(size));
 }
 
 const UserState* StackJoiner::state_for(const RawSample& sample) {
@@ -52,7 +54,7 @@ const UserState* StackJoiner::state_for(const RawSample& sample) {
   if (!has_head_) return nullptr;
   served_ids_.push_back(sample.id);
   served_ip_ = sample.ip;
-  state_ = {registers_, stack_.bytes, interrupted_.bytes, interrupted_.start};
+  state_ = {registers_, stack_.bytes, red_zone_, second_.bytes, second_.start};
   return &state_;
 }
 

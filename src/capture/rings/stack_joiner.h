@@ -33,8 +33,9 @@ class StackJoiner {
   std::uint32_t tid_ = 0;
   std::uint64_t time_ns_ = 0;
   ByteBuffer registers_;
+  ByteBuffer red_zone_;
   Region stack_;
-  Region interrupted_;
+  Region second_;
   UserState state_;
   std::uint64_t received_bytes_ = 0;
 };
