@@ -115,7 +115,15 @@ Site ModuleSites::describe_go_frame(const Place& place) {
     case GoRole::ordinary: break;
     case GoRole::stack_bottom: return Site::stopping(StackEnd::root);
     case GoRole::switches_stack: return Site::stopping(place.at_call ? StackEnd::root : StackEnd::no_unwind_info);
-    case GoRole::calls_vdso: return from_code(place);
+    case GoRole::calls_vdso: {
+      Site site = from_code(place);
+      if (site.step == nullptr || site.step->cfa.source == abi().sp) return site;
+      // The goroutine's stack may lie below the system stack.
+      Step step = *site.step;
+      step.add(abi().sp, {.kind = Rule::Kind::cfa_plus});
+      site.step = pool_.intern(step);
+      return site;
+    }
     case GoRole::injected: {
       const Site site = describe_frame(place);
       if (site.step == nullptr || !code_.is_x86()) return site;

@@ -8,7 +8,9 @@ struct user_frame {
   __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
 };
 
-enum { SP_SLOT = 7, GOROUTINE_SLOT = 22, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
+enum { SP_SLOT = 7, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
+/// Go keeps the running goroutine in r14 and just below the thread pointer, and its sp in r12 while it calls the vDSO.
+enum { GOROUTINE_SLOT = 22, GOROUTINE_TLS_OFFSET = -8, GOROUTINE_SP_SLOT = 20 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
   const __u64 values[] = {frame->ax, frame->bx, frame->cx, frame->dx,    frame->si,        frame->di,
@@ -34,7 +36,9 @@ struct user_frame {
   __u64 pstate;
 };
 
-enum { SP_SLOT = 31, GOROUTINE_SLOT = 28, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
+enum { SP_SLOT = 31, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
+/// The same in x28 and x20. It has no fixed place by the thread pointer.
+enum { GOROUTINE_SLOT = 28, GOROUTINE_TLS_OFFSET = 0, GOROUTINE_SP_SLOT = 20 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
 #pragma unroll

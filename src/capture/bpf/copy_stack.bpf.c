@@ -22,12 +22,21 @@ enum {
   SIGNAL_FRAME_SEARCH_BYTES = 16 << 10,
   /// Covers the words that a program's entry code reads above its first sp.
   ENTRY_SLACK_BYTES = 64,
+  /// Covers the frames of the vDSO, and so the registers that it has saved.
+  VDSO_FRAME_WORDS = 32,
 };
 
 const volatile struct stack_settings settings;
 
 /// A sampling interrupt can arrive while a uprobe's program runs, so each kind has its own.
 enum workspace_key { SAMPLING_WORKSPACE, UPROBE_WORKSPACE, WORKSPACE_COUNT };
+
+/// How Go's description of a goroutine begins. A thread's system stack has one too.
+struct goroutine {
+  __u64 low, high, guard, others[3];
+  /// Its description begins with the address of that of its system stack.
+  __u64 thread;
+};
 
 /// The loops keep their variables here, where the verifier does not follow their values through every turn.
 struct workspace {
@@ -39,6 +48,8 @@ struct workspace {
   __u32 gap_pages, most_gap_pages;
   __u64 ring_is_full;
   __u64 alternate_low, alternate_size, interrupted_sp;
+  struct goroutine goroutine, system_stack;
+  __u64 goroutine_sp;
   struct user_frame frame;
   struct stack_head head;
   __u8 red_zone[RED_ZONE_BYTES];
@@ -72,24 +83,33 @@ static __always_inline int lies_just_above(__u64 address, __u64 sp) {
   return address > sp && address - sp <= settings.most_stack_bytes;
 }
 
-/// Go keeps the running goroutine in a register, and that begins with the bounds of its stack and a guard.
-static __always_inline __u64 goroutine_stack_end(__u64 goroutine, __u64 sp) {
-  struct {
-    __u64 low, high, guard;
-  } stack;
+static __always_inline __u64 user_word(__u64 address) {
+  __u64 word = 0;
+  bpf_probe_read_user(&word, sizeof word, (void*)address);
+  return word;
+}
+
+static __always_inline int holds(const struct goroutine* goroutine, __u64 address) {
+  return address >= goroutine->low && address < goroutine->high;
+}
+
+/// False, and with empty bounds, if what is at `address` does not look like one.
+static __always_inline int read_goroutine(struct goroutine* goroutine, __u64 address) {
   // Most programs hold a small number there, and a read that faults is slow.
-  if (goroutine < (1ULL << 32) || bpf_probe_read_user(&stack, sizeof stack, (void*)goroutine) != 0) return 0;
-  const __u64 size = stack.high - stack.low;
-  if (sp < stack.low || sp >= stack.high || size < 2048 || (size & (size - 1)) != 0) return 0;
-  const int is_being_preempted = (__s64)stack.guard < 0;
-  return is_being_preempted || (stack.guard > stack.low && stack.guard - stack.low < 4096) ? stack.high : 0;
+  if (address >= (1ULL << 32) && bpf_probe_read_user(goroutine, sizeof *goroutine, (void*)address) == 0) {
+    const __u64 size = goroutine->high - goroutine->low;
+    const int is_being_preempted = (__s64)goroutine->guard < 0;
+    const int has_guard = goroutine->guard > goroutine->low && goroutine->guard - goroutine->low < 4096;
+    if (size >= 2048 && (size & (size - 1)) == 0 && (is_being_preempted || has_guard)) return 1;
+  }
+  goroutine->low = goroutine->high = 0;
+  return 0;
 }
 
 /// Where the live part of the stack that holds `sp` ends. Zero if nothing tells.
-static __always_inline __u64 stack_end(const struct task_struct* task, __u64 sp, __u64 goroutine) {
+static __always_inline __u64 stack_end(const struct task_struct* task, __u64 sp, __u64 goroutine_end) {
   const __u64 first_sp = task->mm->start_stack;
   if (lies_just_above(first_sp + ENTRY_SLACK_BYTES, sp)) return first_sp + ENTRY_SLACK_BYTES;
-  const __u64 goroutine_end = goroutine_stack_end(goroutine, sp);
   if (goroutine_end != 0) return goroutine_end;
   // The thread that ran exec has only the first stack, so it is on a fiber's.
   if (!(task->flags & PF_FORKNOEXEC)) return 0;
@@ -162,6 +182,41 @@ static __always_inline void copy_alternate_stack(struct sample* sample, const st
   copy_stack(sample, STACK_SECOND_PAGE, work->interrupted_sp - RED_ZONE_BYTES, end);
 }
 
+static long look_for_goroutine_sp(__u32 step, struct sample* sample) {
+  struct workspace* work = sample->work;
+  const __u64 word = user_word(work->head.address + 8ULL * step);
+  if (holds(&work->goroutine, word)) work->goroutine_sp = min(work->goroutine_sp, word);
+  return 0;
+}
+
+/// Go calls the vDSO on the thread's system stack, while the goroutine still counts as running.
+static __always_inline void copy_both_go_stacks(struct sample* sample, const struct task_struct* task, __u64 sp) {
+  struct workspace* work = sample->work;
+  read_goroutine(&work->system_stack, user_word(work->goroutine.thread));
+  copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, holds(&work->system_stack, sp) ? work->system_stack.high : 0));
+  work->goroutine_sp = work->head.registers[GOROUTINE_SP_SLOT];
+  if (!holds(&work->goroutine, work->goroutine_sp)) {
+    // This only decides where the copy starts. The unwinder finds the saved register by the tables.
+    work->goroutine_sp = work->goroutine.high;
+    bpf_loop(VDSO_FRAME_WORDS, look_for_goroutine_sp, sample, 0);
+  }
+  if (!work->ring_is_full) copy_stack(sample, STACK_SECOND_PAGE, work->goroutine_sp, work->goroutine.high);
+}
+
+static __always_inline void copy_ordinary_stack(struct sample* sample, const struct task_struct* task, __u64 sp) {
+  struct goroutine* goroutine = &sample->work->goroutine;
+  int is_go = read_goroutine(goroutine, sample->work->head.registers[GOROUTINE_SLOT]);
+  // The vDSO may be using the register.
+  if (!is_go && GOROUTINE_TLS_OFFSET != 0 && thread_pointer(task) != 0) {
+    is_go = read_goroutine(goroutine, user_word(thread_pointer(task) + (__u64)GOROUTINE_TLS_OFFSET));
+  }
+  if (is_go && !holds(goroutine, sp)) {
+    copy_both_go_stacks(sample, task, sp);
+  } else {
+    copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, goroutine->high));
+  }
+}
+
 /// Hand-written code keeps even its frame's address below sp. Returns how many bytes it read.
 static __always_inline __u64 read_red_zone(struct workspace* work, __u64 sp) {
   if (RED_ZONE_BYTES == 0) return 0;
@@ -207,7 +262,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   if (sp - work->alternate_low < work->alternate_size) {
     copy_alternate_stack(&sample, task, sp);
   } else {
-    copy_stack(&sample, STACK_PAGE, sp, stack_end(task, sp, head->registers[GOROUTINE_SLOT]));
+    copy_ordinary_stack(&sample, task, sp);
   }
   work->credit -= min(allowed - work->allowance, work->credit);
   return !work->ring_is_full;
