@@ -21,11 +21,19 @@ CfiTable* UnwindTables::debug_file_frame() {
   return debug_file_frame_ ? &*debug_file_frame_ : nullptr;
 }
 
+const GoTable* UnwindTables::go_table() {
+  if (!std::exchange(has_tried_go_table_, true)) go_table_ = GoTable::of(elf_, abi_);
+  return go_table_ ? &*go_table_ : nullptr;
+}
+
 std::optional<CfiTable::Match> UnwindTables::find(ElfAddress address, StepPool& pool) {
   if (eh_frame_) {
     if (auto match = eh_frame_->find(address, pool)) return match;
   }
   if (CfiTable* table = debug_frame()) {
+    if (auto match = table->find(address, pool)) return match;
+  }
+  if (const GoTable* table = go_table()) {
     if (auto match = table->find(address, pool)) return match;
   }
   const std::optional<Step> step = exidx_ ? exidx_->find(address) : std::nullopt;
@@ -41,6 +49,9 @@ std::optional<CfiTable::Match> UnwindTables::find_in_debug_file(ElfAddress addre
 std::optional<Range<ElfAddress>> UnwindTables::function_range(ElfAddress address) {
   std::optional<Range<ElfAddress>> range = eh_frame_ ? eh_frame_->function_range(address) : std::nullopt;
   if (!range && debug_frame() != nullptr) range = debug_frame_->function_range(address);
+  if (!range && go_table() != nullptr) {
+    if (const auto function = go_table_->function_at(address)) range = function->range;
+  }
   if (!range && exidx_) range = exidx_->function_range(address);
   if (!range && debug_file_frame() != nullptr) range = debug_file_frame_->function_range(address);
   return range;

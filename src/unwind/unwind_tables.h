@@ -3,6 +3,7 @@
 #include "binary/module.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/exidx.h"
+#include "unwind/go_table.h"
 
 namespace regprof::unwind {
 
@@ -17,6 +18,8 @@ class UnwindTables {
   [[nodiscard]] std::optional<CfiTable::Match> find_in_debug_file(ElfAddress address, StepPool& pool);
 
   [[nodiscard]] std::optional<Range<ElfAddress>> function_range(ElfAddress address);
+  /// Null unless the module is a Go program.
+  [[nodiscard]] const GoTable* go_table();
 
  private:
   CfiTable* debug_frame();
@@ -29,6 +32,8 @@ class UnwindTables {
   std::optional<ExidxTable> exidx_;
   std::optional<CfiTable> debug_frame_;
   std::optional<CfiTable> debug_file_frame_;
+  std::optional<GoTable> go_table_;
+  bool has_tried_go_table_ = false;
   bool has_tried_debug_frame_ = false;
   bool has_tried_debug_file_ = false;
 };
