@@ -37,6 +37,15 @@ Frame frame_at(Address address, const MappedSite& found, Via via, bool at_call) 
           .site = found.number};
 }
 
+/// The step at a function's first instruction.
+Step entry_step(const AbiInfo& abi) {
+  Step step;
+  step.via = abi.link_register ? Via::link_register : Via::prologue;
+  step.cfa = Rule::register_plus(abi.sp, abi.link_register ? 0 : abi.pointer_bytes);
+  step.return_address = abi.link_register ? Rule::register_plus(*abi.link_register) : Rule::saved(-abi.pointer_bytes);
+  return step;
+}
+
 /// One walk up one stack. A frame is appended only once its address has passed every check.
 class Walk {
  public:
@@ -57,6 +66,10 @@ class Walk {
 
   StackEnd run(bool has_sp) {
     const StackEnd end = climb(has_sp);
+    if (stray_call_ && end == StackEnd::bad_frame && (!thrower_ || *thrower_ >= *stray_call_)) {
+      frames_.resize(*stray_call_);
+      return end;
+    }
     if (!thrower_ || *thrower_ + 1 == frames_.size()) return end;
     if (end != StackEnd::bad_frame && !has_lost_its_caller(abi_, frames_[*thrower_], frames_[*thrower_ + 1]))
       return end;
@@ -136,6 +149,7 @@ class Walk {
       address = {state_.pc() & mask};
       found = cache_.find(space_, abi_.abi, address, at_call);
     }
+    if (via == Via::signal && found.module == nullptr) return leave_stray_call(address, found);
     const Site::Origin origin = found.site.origin;
     const bool is_vouched_for = via == Via::cfi && at_call_;
     if (origin == Site::Origin::none || (origin == Site::Origin::function_start && !is_vouched_for)) {
@@ -146,6 +160,25 @@ class Walk {
     }
     append({address.value & ~thumb_bit_}, found, via, at_call);
     return true;
+  }
+
+  /// A call through a bad pointer faults at its target, where there is no code, and so before any frame is made.
+  bool leave_stray_call(Address target, const MappedSite& nowhere) {
+    if (!is_aligned_as_at_entry() || frames_.size() + 2 > limits::kFramesPerStack) return stop(StackEnd::bad_frame);
+    if (!state_.apply(entry_step(abi_), false)) return stop(state_.failure());
+    const Address address{state_.pc() & address_mask_};
+    const MappedSite caller = cache_.find(space_, abi_.abi, address, true);
+    // Only a call that can be seen counts.
+    if (caller.site.origin != Site::Origin::call || caller.number == 0) return stop(StackEnd::bad_frame);
+    stray_call_ = frames_.size();
+    append(target, nowhere, Via::signal, false);
+    append({address.value & ~thumb_bit_}, caller, entry_step(abi_).via, true);
+    return true;
+  }
+
+  /// On x86, sp is a multiple of 16 at a call. That tells a function's entry from its body, and from a return.
+  [[nodiscard]] bool is_aligned_as_at_entry() const {
+    return abi_.link_register || (state_.sp() + abi_.pointer_bytes) % 16 == 0;
   }
 
   /// Tries a second way where the first leads to a bad frame. Tables for hand-written code are often wrong at some
@@ -184,13 +217,9 @@ class Walk {
       return stop(state_.failure() == StackEnd::truncated ? StackEnd::truncated : reason);
     }
 
-    Step leaf;
-    leaf.via = Via::link_register;
-    leaf.cfa = Rule::register_plus(abi_.sp);
-    leaf.return_address = Rule::register_plus(*abi_.link_register);
     // The functions of arm32's vDSO push registers, so lr may give the caller but nothing gives its sp.
     const bool loses_sp = abi_.abi == Abi::arm32 && frame.module->kind() == ModuleKind::vdso;
-    return (take(leaf) && !loses_sp) || stop(reason);
+    return (take(entry_step(abi_)) && !loses_sp) || stop(reason);
   }
 
   bool is_new_thread() {
@@ -205,6 +234,8 @@ class Walk {
   std::size_t landing_limit_;
   /// The index of a frame that may be about to land in an exception handler.
   std::optional<std::size_t> thrower_;
+  /// The index of a frame at an address without code. It stays only if the walk beyond it holds.
+  std::optional<std::size_t> stray_call_;
   const AbiInfo& abi_;
   FrameState state_;
   std::uint64_t pointer_mask_;
