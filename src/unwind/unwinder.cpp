@@ -1,5 +1,7 @@
 #include "unwind/unwinder.h"
 
+#include <algorithm>
+
 #include "base/bounds.h"
 #include "base/prefetch.h"
 #include "unwind/code/landmarks.h"
@@ -35,6 +37,14 @@ Frame frame_at(Address address, const MappedSite& found, Via via, bool at_call) 
           .via = via,
           .is_return_address = at_call && found.site.origin == Site::Origin::call,
           .site = found.number};
+}
+
+bool is_jit_code(const Module* module) { return module != nullptr && module->kind() == ModuleKind::anonymous; }
+
+bool runs_hotspot(const AddressSpace& space) {
+  return std::ranges::any_of(space.mappings(), [](const Mapping& mapping) {
+    return mapping.module != nullptr && mapping.module->path().ends_with("/libjvm.so");
+  });
 }
 
 /// The step at a function's first instruction.
@@ -197,10 +207,24 @@ class Walk {
   }
 
   bool follow_frame_pointer() {
+    const std::size_t count = frames_.size();
+    add_caller_of_frameless_java();
     const bool followed = state_.follow_frame_pointer();
     if (followed && arrive(Via::frame_pointer, true)) return true;
+    frames_.resize(count);
     // A chain that fails its checks was no chain, and so nothing describes this code.
     return stop(!followed && state_.failure() == StackEnd::truncated ? StackEnd::truncated : StackEnd::no_unwind_info);
+  }
+
+  /// In code without a frame the frame pointer is the caller's, and would skip it. JIT code cannot be read, but HotSpot
+  /// keeps sp a multiple of 16 in a compiled frame, and its interpreter leaves no stale word at sp. Other runtimes do.
+  void add_caller_of_frameless_java() {
+    if (at_call_ || abi_.abi != Abi::x86_64 || !is_aligned_as_at_entry()) return;
+    if (!is_jit_code(frames_.back().module) || frames_.size() + 2 > limits::kFramesPerStack) return;
+    const Address address{state_.read(state_.sp()).value_or(0)};
+    const Mapping* mapping = space_.find(address);
+    if (mapping == nullptr || !is_jit_code(mapping->module) || !runs_hotspot(space_)) return;
+    append(address, cache_.find(space_, abi_.abi, address, true), Via::prologue, true);
   }
 
   bool leave_unseen_code() {
