@@ -7,6 +7,7 @@
 #include "base/bounds.h"
 #include "base/quantity.h"
 #include "profile/call_tree.h"
+#include "unwind/go_runtime.h"
 
 namespace regprof {
 namespace {
@@ -33,6 +34,13 @@ std::string debug_file_of(const ProfileModule& module) {
                      id.substr(2));
 }
 
+/// Go's compiler takes none of GCC's flags.
+bool is_go_module(const Profile& profile, ModuleId id) {
+  return std::ranges::any_of(profile.functions, [id](const ProfileFunction& function) {
+    return function.module == id && function.name.starts_with("runtime.");
+  });
+}
+
 Finding advise_on_truncation(const Profile& profile) {
   const std::string_view kind = name(StackEnd::truncated);
   const auto foreign = std::ranges::find_if(profile.recordings, [](const ProfileRecording& recording) {
@@ -43,11 +51,11 @@ Finding advise_on_truncation(const Profile& profile) {
         kind,
         fmt::format("Stacks go on beyond the {} that were copied, so their outer callers are missing.",
                     format_size(foreign->stack_dump_bytes)),
-        "Record with `regprof record`, which copies as much of the stack as the kernel allows.");
+        "Record with `regprof record`, which copies as much of the stack as the kernel allows, and most as root.");
   }
-  return fix_by_recording(kind, "Stacks go on beyond the bytes that were copied, so their outer callers are missing.",
-                          "Record as root with `--capture bpf`, which copies up to 2 MiB. If that was used, lower the "
-                          "rate with -F, since stacks are shortened under overload.");
+  return fix_by_recording(kind, "Stacks need bytes that were not copied, so their outer callers are missing.",
+                          "Unless `record` said \"stacks by BPF\", record as root with `--capture bpf`, which copies up "
+                          "to 2 MiB and the bytes below sp. If it did, lower -F: overload shortens stacks.");
 }
 
 Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
@@ -62,6 +70,10 @@ Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
   }
   if (module.kind != ModuleKind::file) {
     return fix_when_reading(kind, summary, "Nothing can be done: the kernel supplies this code without tables.");
+  }
+  if (is_go_module(profile, id)) {
+    return fix_when_reading(kind, summary,
+                            "Nothing, where Go's runtime is switching stacks. Before Go 1.18, link without -s and -w.");
   }
   return fix_by_recording(
       kind, summary,
@@ -116,6 +128,22 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
       "Another tool made these callchains. Nothing says whether they are whole, and in code without "
       "frame pointers they skip callers.",
       "Record with `regprof record`, which unwinds by the tables and says where each stack ends.");
+}
+
+std::optional<StackSwitch> stack_switch_in(std::string_view function) {
+  if (function.starts_with("__morestack")) return StackSwitch::split_stack;
+  const bool calls_vdso = unwind::go_role(function) == unwind::GoRole::calls_vdso;
+  return calls_vdso ? std::optional(StackSwitch::go_vdso) : std::nullopt;
+}
+
+Finding advise_on_stack_switch(StackSwitch stack_switch) {
+  const std::string_view kind = name(StackEnd::truncated);
+  if (stack_switch == StackSwitch::split_stack) {
+    return fix_by_recording(kind, "Stacks go on in an earlier segment of a split stack, which no capture copies.",
+                            "Build without -fsplit-stack.");
+  }
+  return fix_by_recording(kind, "Go calls the vDSO on another stack, and the goroutine's own was not copied.",
+                          "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.");
 }
 
 Finding advise_on_note(Note note) {
@@ -190,6 +218,10 @@ Finding advise_on_guesses(const Profile& profile, ModuleId id) {
                                           module_label(profile, id));
   if (profile.modules[id].kind != ModuleKind::file) {
     return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers as guessed.");
+  }
+  if (is_go_module(profile, id)) {
+    return fix_when_reading(kKind, summary,
+                            "Nothing, where Go's runtime calls the vDSO. Before Go 1.18, link without -s and -w.");
   }
   return fix_by_recording(kKind, summary,
                           fmt::format("Build {} with -fasynchronous-unwind-tables.", profile.modules[id].path));

@@ -89,7 +89,11 @@ class Auditor {
       audit_.broken_stacks += samples;
       sites_[{row.end, outermost}] += samples;
     }
-    if (row.end != StackEnd::root) {
+    const std::optional<StackSwitch> stack_switch =
+        row.end == StackEnd::truncated ? stack_switch_in(profile_.functions[outermost].name) : std::nullopt;
+    if (stack_switch) {
+      switches_[*stack_switch] += samples;
+    } else if (row.end != StackEnd::root) {
       const bool is_the_modules_fault =
           row.end == StackEnd::no_unwind_info || row.end == StackEnd::missing_binary || row.end == StackEnd::bad_frame;
       ends_[{row.end, is_the_modules_fault ? profile_.functions[outermost].module : kNoModule}] += samples;
@@ -152,6 +156,7 @@ class Auditor {
       const Tolerance if_not_broken = end == StackEnd::no_user_state ? kHarmless : kLimiting;
       add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
     }
+    for (const auto& [stack_switch, samples] : switches_) add(advise_on_stack_switch(stack_switch), samples, kDistorting);
     for (const auto& [key, samples] : unnamed_) {
       // The file that is missing has the names too.
       const auto missing = ends_.find({StackEnd::missing_binary, key.first});
@@ -178,6 +183,7 @@ class Auditor {
   std::uint64_t waits_without_stacks_ = 0;
   std::map<std::pair<StackEnd, FunctionId>, std::uint64_t> sites_;
   std::map<std::pair<StackEnd, ModuleId>, std::uint64_t> ends_;
+  std::map<StackSwitch, std::uint64_t> switches_;
   std::map<std::pair<ModuleId, Mode>, std::uint64_t> unnamed_;
   std::map<ModuleId, std::uint64_t> guesses_;
 };
