@@ -12,7 +12,7 @@ struct UserStackFinder::Evidence {
   CodeView& code;
   Segments segments;
 
-  void walk_from(const RegisterSet& registers, Walk& walk) const {
+  void walk_from(const RegisterSet& registers, Bytes code_at_pc, Walk& walk) const {
     walk.frames.clear();
     const bool is_dump_usable = segments.is_stack_flat && registers.sp();
     walk.end = code.unwind({.registers = registers,
@@ -21,6 +21,7 @@ struct UserStackFinder::Evidence {
                             .space = around.user,
                             .segment_base = *segments.code_base,
                             .red_zone = is_dump_usable ? sample.red_zone : Bytes{},
+                            .code_at_pc = code_at_pc,
                             .second_stack = sample.second_stack,
                             .second_stack_start = {sample.second_stack_start}},
                            walk.frames);
@@ -102,7 +103,7 @@ void UserStackFinder::take_recorded(const Evidence& evidence, Attribution& resul
 void UserStackFinder::walk_dump(const Evidence& evidence, Attribution& result) {
   RegisterSet& registers = *result.user_regs;
   if (!registers.pc()) registers.set(registers.info().pc, evidence.recorded.front().address.value);
-  evidence.walk_from(registers, walk_);
+  evidence.walk_from(registers, evidence.sample.code_at_pc, walk_);
   const bool has_second_ip = !evidence.recorded.empty() && evidence.recorded.front().address.value != registers.pc();
   if (has_second_ip && is_precise(evidence.sample, evidence.around.attr) && !walk_.frames.empty()) {
     try_interrupt_ip(evidence, result);
@@ -115,7 +116,7 @@ void UserStackFinder::try_interrupt_ip(const Evidence& evidence, Attribution& re
 
   RegisterSet registers = *result.user_regs;
   registers.set(registers.info().pc, interrupted.address.value);
-  evidence.walk_from(registers, rival_);
+  evidence.walk_from(registers, {}, rival_);
   if (!sp_belongs_to_interrupt(walk_, rival_, evidence.recorded, evidence.code)) return;
 
   std::swap(walk_, rival_);

@@ -59,6 +59,8 @@ struct RawSample {
   std::uint64_t user_stack_capacity = 0;
   /// Only from the BPF capture on x86-64: the bytes that end at the user sp.
   Bytes red_zone;
+  /// Only from the BPF capture: the first bytes at the user pc, or zeros. They are all that is seen of JIT code.
+  Bytes code_at_pc;
   /// Only from the BPF capture: the stack that the task left for an alternate signal stack, or for Go's system stack.
   Bytes second_stack;
   std::uint64_t second_stack_start = 0;

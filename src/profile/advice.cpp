@@ -53,9 +53,10 @@ Finding advise_on_truncation(const Profile& profile) {
                     format_size(foreign->stack_dump_bytes)),
         "Record with `regprof record`, which copies as much of the stack as the kernel allows, and most as root.");
   }
-  return fix_by_recording(kind, "Stacks need bytes that were not copied, so their outer callers are missing.",
-                          "Unless `record` said \"stacks by BPF\", record as root with `--capture bpf`, which copies up "
-                          "to 2 MiB and the bytes below sp. If it did, lower -F: overload shortens stacks.");
+  return fix_by_recording(
+      kind, "Stacks need bytes that were not copied, so their outer callers are missing.",
+      "Unless `record` said \"stacks by BPF\", record as root with `--capture bpf`, which copies up "
+      "to 2 MiB and the bytes below sp. If it did, lower -F: overload shortens stacks.");
 }
 
 Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {

@@ -156,7 +156,8 @@ class Auditor {
       const Tolerance if_not_broken = end == StackEnd::no_user_state ? kHarmless : kLimiting;
       add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
     }
-    for (const auto& [stack_switch, samples] : switches_) add(advise_on_stack_switch(stack_switch), samples, kDistorting);
+    for (const auto& [stack_switch, samples] : switches_)
+      add(advise_on_stack_switch(stack_switch), samples, kDistorting);
     for (const auto& [key, samples] : unnamed_) {
       // The file that is missing has the names too.
       const auto missing = ends_.find({StackEnd::missing_binary, key.first});

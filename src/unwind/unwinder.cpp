@@ -7,6 +7,7 @@
 #include "unwind/code/landmarks.h"
 #include "unwind/exception_landing.h"
 #include "unwind/frame_state.h"
+#include "unwind/jit_prologues.h"
 #include "unwind/signal_frames.h"
 #include "unwind/site_cache.h"
 
@@ -64,6 +65,7 @@ class Walk {
         cache_(cache),
         fixed_(fixed),
         frames_(frames),
+        code_at_pc_(context.code_at_pc),
         landing_limit_(frames.size() + kLandingDepth),
         abi_(context.registers.info()),
         state_(context.registers, {context.stack, context.stack_start},
@@ -195,7 +197,7 @@ class Walk {
   /// instructions, though seldom at a call, unless it is one of those by which i386 code learns its address.
   bool leave_with_care() {
     if (site_.method == Site::Method::signal_or_link_register) return leave_unseen_code();
-    if (site_.method == Site::Method::frame_pointer) return follow_frame_pointer();
+    if (site_.method == Site::Method::frame_pointer) return leave_jit_prologue() || follow_frame_pointer();
     const FrameState before = state_;
     if (take(*site_.step)) return true;
     if (end_ != StackEnd::bad_frame) return false;
@@ -204,6 +206,16 @@ class Walk {
     if (site_.step->via != Via::cfi) return false;
     const Step* step = cache_.second_opinion(*frames_.back().module, frames_.back().offset.value, at_call_);
     return step != nullptr && (take(*step) || stop(StackEnd::bad_frame));
+  }
+
+  bool leave_jit_prologue() {
+    if (frames_.back().via != Via::sample || !is_jit_code(frames_.back().module)) return false;
+    const std::optional<Step> step = jit_prologue_step(code_at_pc_, state_);
+    if (!step) return false;
+    const FrameState before = state_;
+    if (take(*step)) return true;
+    state_ = before;
+    return false;
   }
 
   bool follow_frame_pointer() {
@@ -216,8 +228,8 @@ class Walk {
     return stop(!followed && state_.failure() == StackEnd::truncated ? StackEnd::truncated : StackEnd::no_unwind_info);
   }
 
-  /// In code without a frame the frame pointer is the caller's, and would skip it. JIT code cannot be read, but HotSpot
-  /// keeps sp a multiple of 16 in a compiled frame, and its interpreter leaves no stale word at sp. Other runtimes do.
+  /// In code without a frame the frame pointer is the caller's, and would skip it. The word at sp is stale in many a
+  /// frame, but HotSpot keeps sp a multiple of 16 in a compiled one, and its interpreter pushes all that it uses.
   void add_caller_of_frameless_java() {
     if (at_call_ || abi_.abi != Abi::x86_64 || !is_aligned_as_at_entry()) return;
     if (!is_jit_code(frames_.back().module) || frames_.size() + 2 > limits::kFramesPerStack) return;
@@ -255,6 +267,7 @@ class Walk {
   SiteCache& cache_;
   std::vector<FixedFrame>& fixed_;
   std::vector<Frame>& frames_;
+  Bytes code_at_pc_;
   std::size_t landing_limit_;
   /// The index of a frame that may be about to land in an exception handler.
   std::optional<std::size_t> thrower_;

@@ -22,6 +22,8 @@ struct UnwindContext {
   std::uint64_t segment_base = 0;
   /// A copy of the bytes that end at `stack_start`.
   Bytes red_zone{};
+  /// A copy of the first bytes at the set's pc.
+  Bytes code_at_pc{};
   /// A copy of the stack that the task left for this one.
   Bytes second_stack{};
   Address second_stack_start{};

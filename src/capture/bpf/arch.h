@@ -29,6 +29,10 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.fsbase; }
 
+static __always_inline void read_code(__u8* code, const struct user_frame* frame) {
+  bpf_probe_read_user(code, STACK_CODE_BYTES, (void*)frame->ip);
+}
+
 #elif defined(__TARGET_ARCH_arm64)
 
 struct user_frame {
@@ -51,6 +55,9 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 }
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.uw.tp_value; }
+
+/// The unwinder knows no prologue of a JIT here.
+static __always_inline void read_code(__u8* code, const struct user_frame* frame) {}
 
 #else
 #error "the BPF capture knows x86-64 and arm64 kernels"

@@ -250,6 +250,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   const __u64 sp = head->registers[SP_SLOT];
   head->kind = STACK_HEAD;
   head->address = sp;
+  read_code(head->code, &work->frame);
   head->size = (__u32)read_red_zone(work, sp);
   const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head + RED_ZONE_BYTES);
   if (status != 0) return status != -ENOSPC;

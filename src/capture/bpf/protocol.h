@@ -13,6 +13,7 @@
 enum {
   STACK_PAGE_BYTES = 4096,
   STACK_REGISTER_SLOTS = 33,
+  STACK_CODE_BYTES = 16,
 };
 
 enum stack_message_kind {
@@ -31,6 +32,8 @@ struct stack_head {
   __u64 address;
   /// From the task's own pt_regs, by perf's slot numbers.
   __u64 registers[STACK_REGISTER_SLOTS];
+  /// From the user pc on. All zero if they were not read.
+  __u8 code[STACK_CODE_BYTES];
 };
 
 struct stack_page {

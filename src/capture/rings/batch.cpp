@@ -76,6 +76,7 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
     entry.stack = append(at_most(state->stack, most_stack_bytes));
     entry.stack_capacity = entry.stack.size;
     if (entry.stack.size != 0) entry.red_zone = append(state->red_zone);
+    if (has_all_slots) entry.code_at_pc = append(state->code_at_pc);
     entry.second_stack = append(at_most(state->second_stack, most_stack_bytes - entry.stack.size));
     entry.second_stack_start = state->second_stack_start;
   }
@@ -119,6 +120,7 @@ void Batch::decode(std::size_t index, Record& record) const {
   sample->user_stack = view(entry.stack);
   sample->user_stack_capacity = entry.stack_capacity;
   sample->red_zone = view(entry.red_zone);
+  sample->code_at_pc = view(entry.code_at_pc);
   sample->second_stack = view(entry.second_stack);
   sample->second_stack_start = entry.second_stack_start;
 }

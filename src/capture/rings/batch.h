@@ -13,6 +13,7 @@ struct UserState {
   Bytes registers;
   Bytes stack;
   Bytes red_zone;
+  Bytes code_at_pc;
   Bytes second_stack;
   std::uint64_t second_stack_start = 0;
 };
@@ -58,6 +59,7 @@ class Batch {
     bool has_stack = false;
     Extent stack;
     Extent red_zone;
+    Extent code_at_pc;
     Extent second_stack;
     std::uint64_t second_stack_start = 0;
     std::uint64_t stack_capacity = 0;

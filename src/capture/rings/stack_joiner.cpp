@@ -29,6 +29,8 @@ void StackJoiner::take(const RawSample& message) {
   if (kind == STACK_HEAD) {
     const Bytes registers = in.bytes(sizeof stack_head::registers);
     registers_.assign(registers.begin(), registers.end());
+    const Bytes code = in.bytes(sizeof stack_head::code);
+    code_.assign(code.begin(), code.end());
     const Bytes red_zone = in.bytes(size);
     red_zone_.assign(red_zone.begin(), red_zone.end());
     has_head_ = in.ok();
@@ -54,7 +56,7 @@ const UserState* StackJoiner::state_for(const RawSample& sample) {
   if (!has_head_) return nullptr;
   served_ids_.push_back(sample.id);
   served_ip_ = sample.ip;
-  state_ = {registers_, stack_.bytes, red_zone_, second_.bytes, second_.start};
+  state_ = {registers_, stack_.bytes, red_zone_, code_, second_.bytes, second_.start};
   return &state_;
 }
 

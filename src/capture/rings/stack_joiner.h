@@ -33,6 +33,7 @@ class StackJoiner {
   std::uint32_t tid_ = 0;
   std::uint64_t time_ns_ = 0;
   ByteBuffer registers_;
+  ByteBuffer code_;
   ByteBuffer red_zone_;
   Region stack_;
   Region second_;
