@@ -1,10 +1,17 @@
+#include <gmock/gmock.h>
+
 #include <algorithm>
+#include <filesystem>
+#include <sstream>
 
 #include "support/paths.h"
 #include "support/script_samples.h"
 
 namespace regprof::test {
 namespace {
+
+using testing::HasSubstr;
+using testing::Not;
 
 class RuntimeStacks : public testing::TestWithParam<const char*> {
  protected:
@@ -34,6 +41,18 @@ class RuntimeStacks : public testing::TestWithParam<const char*> {
         "spin");
   }
 
+  std::vector<ScriptSample> record_odd_stack(const std::string& kind, const std::string& flag = "-g") {
+    return record({compile("tests/programs/odd_stacks.c", {"-O2", flag}), kind});
+  }
+
+  /// Without its line breaks and indents.
+  std::string audit() {
+    std::istringstream words(regprof_output({"audit", "--all", "-i", folder_ / "data"}));
+    std::string text;
+    for (std::string word; words >> word;) text += word + " ";
+    return text;
+  }
+
   TempDir folder_;
 };
 
@@ -56,6 +75,92 @@ TEST_P(RuntimeStacks, HandlerOnAnAlternateStackLeadsToTheInterruptedCode) {
               uses_bpf() ? "_start;main;raise_signal;on_signal;spin" : "on_signal;spin");
   }
 }
+
+TEST_P(RuntimeStacks, HandlerOfACallThroughABadPointerLeadsToTheCaller) {
+#ifdef __x86_64__
+  const Arguments flags{"-m64", "-m32"};
+#else
+  const Arguments flags{"-g"};
+#endif
+  for (const std::string& flag : flags) {
+    for (const char* kind : {"null", "wild"}) {
+      for (const ScriptSample& sample : taken_in(record_odd_stack(kind, flag), "spin")) {
+        ASSERT_EQ(sample.stack_end, "root") << flag << " " << kind << ": " << sample.user_stack();
+        ASSERT_EQ(sample.user_stack("odd_stacks"), "_start;main;call_through;on_fault;spin");
+        const auto caller = std::ranges::find(sample.frames, "call_through", &ScriptFrame::function);
+        ASSERT_THAT(caller->via, testing::AnyOf("prologue", "link-register"));
+        ASSERT_EQ(std::prev(caller)->address == 0, std::string_view(kind) == "null");
+      }
+    }
+  }
+}
+
+#ifdef __x86_64__
+TEST_P(RuntimeStacks, ReturnToABadAddressIsNotTakenForACall) {
+  for (const ScriptSample& sample : taken_in(record_odd_stack("return"), "spin")) {
+    ASSERT_EQ(sample.stack_end, "bad-frame");
+    ASSERT_EQ(sample.user_stack("odd_stacks"), "on_fault;spin");
+  }
+}
+
+TEST_P(RuntimeStacks, FrameAddressInTheRedZoneIsReadOrTheStackEnds) {
+  std::size_t truncated = 0;
+  for (const ScriptSample& sample : taken_in(record_odd_stack("red-zone"), "in_red_zone")) {
+    // The first and last few instructions need no red zone.
+    if (!uses_bpf() && sample.stack_end == "truncated") {
+      ASSERT_EQ(sample.user_stack(), "in_red_zone");
+      ++truncated;
+      continue;
+    }
+    ASSERT_EQ(sample.stack_end, "root");
+    ASSERT_EQ(sample.user_stack("odd_stacks"), "_start;main;in_red_zone");
+  }
+  EXPECT_EQ(truncated == 0, uses_bpf());
+}
+
+TEST_P(RuntimeStacks, SplitStackEndsAtItsSegmentAndTheAuditSaysWhy) {
+  // The loader's resolver would not fit in a segment.
+  const std::string program = compile("tests/programs/odd_stacks.c", {"-O2", "-fsplit-stack", "-Wl,-z,now"});
+  for (const ScriptSample& sample : taken_in(record({program, "large"}), "spin")) {
+    ASSERT_THAT(sample.user_stack(), testing::StartsWith("__morestack;"));
+    ASSERT_EQ(sample.stack_end, "truncated");
+  }
+  EXPECT_THAT(audit(), HasSubstr("Build without -fsplit-stack"));
+}
+
+TEST_P(RuntimeStacks, JavaKeepsTheCallerOfCodeWithoutAFrame) {
+  REQUIRE_PROGRAM("javac");
+  output_of(
+      {"javac", "-J-XX:TieredStopAtLevel=1", "-d", folder_.path(), source_path("tests/programs/TinyMethods.java")});
+  // With -Xbatch the program waits for its compiler, however busy the machine is.
+  const std::vector<ScriptSample> samples =
+      record({"java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+              "-Xbatch", "-XX:-TieredCompilation", "-XX:-UseOnStackReplacement",
+              "-XX:CompileCommand=dontinline,TinyMethods::dispatch", "-cp", folder_.path(), "TinyMethods"});
+  ASSERT_FALSE(samples.empty());
+  std::filesystem::remove("/tmp/perf-" + std::to_string(samples.back().pid) + ".map");
+
+  std::size_t checked = 0;
+  std::size_t from_dispatch = 0;
+  for (const ScriptSample& sample : samples) {
+    const auto is_in = [&](std::size_t frame, std::string_view name) {
+      return frame < sample.frames.size() && sample.frames[frame].function.find(name) != std::string::npos;
+    };
+    // No method here calls itself, so a stale return address would show.
+    ASSERT_FALSE(is_in(1, ".dispatch(") && (is_in(0, ".dispatch(") || is_in(2, ".dispatch("))) << sample.user_stack();
+    // Only BPF copies the code that tells a method's prologue from its body.
+    const bool is_checked = is_in(0, "vtable chunks") || (uses_bpf() && is_in(0, ".apply("));
+    if (!is_checked) continue;
+    ++checked;
+    if (!is_in(1, ".dispatch(")) continue;
+    ++from_dispatch;
+    ASSERT_THAT(sample.frames[1].via, testing::AnyOf("prologue", "frame-pointer"));
+  }
+  // The rest are from the JVM's start, and from before dispatch is compiled.
+  EXPECT_GT(checked, 30U);
+  EXPECT_GE(from_dispatch, checked * 9 / 10);
+}
+#endif
 
 TEST_P(RuntimeStacks, MuslHasWholeStacksWithoutTables) {
   REQUIRE_PROGRAM("musl-gcc");
@@ -84,18 +189,21 @@ TEST_P(RuntimeStacks, I386HasWholeAndTrueStacks) {
     ASSERT_TRUE(is_true_calltree_stack(sample, "calltree")) << sample.user_stack();
 }
 
-std::string build_goroutines(const TempDir& folder) {
-  output_of(
-      {"go", "build", "-o", folder / "goroutines", source_path("tests/programs/goroutines.go")},
-      {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder / "go", "GOFLAGS=-buildvcs=false"}});
-  return folder / "goroutines";
+std::string build_go(const TempDir& folder, const std::string& name, const Arguments& flags = {}) {
+  Arguments command{"go", "build", "-o", folder / name};
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.push_back(source_path("tests/programs/" + name + ".go"));
+  output_of(command, {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder / "go",
+                                      "GOFLAGS=-buildvcs=false"}});
+  return folder / name;
 }
 
 #ifdef __x86_64__
 TEST(GoCalls, HaveRegistersButNoArgumentsByCsConvention) {
   REQUIRE_PROGRAM("go");
   const TempDir folder;
-  regprof_output({"record", "--call", "main.leaf", "-c", "100", build_goroutines(folder)}, {.folder = folder.path()});
+  regprof_output({"record", "--call", "main.leaf", "-c", "100", build_go(folder, "goroutines")},
+                 {.folder = folder.path()});
   const RunResult refused = run_regprof({"values", "--value", "arg1"}, {.folder = folder.path()});
   EXPECT_EQ(refused.status, 1);
   EXPECT_NE(refused.err.find("in a Go function"), std::string::npos) << refused.err;
@@ -106,12 +214,49 @@ TEST(GoCalls, HaveRegistersButNoArgumentsByCsConvention) {
 
 TEST_P(RuntimeStacks, GoKeepsTheCallerOfAFramelessLeaf) {
   REQUIRE_PROGRAM("go");
-  const std::vector<ScriptSample> samples = record({build_goroutines(folder_)});
+  const std::vector<ScriptSample> samples = record({build_go(folder_, "goroutines")});
   EXPECT_GE(whole_share(samples), 0.99);
   for (const ScriptSample& sample : taken_in(samples, "main.leaf")) {
     ASSERT_TRUE(sample.user_stack().starts_with("runtime.goexit")) << sample.user_stack();
     ASSERT_TRUE(sample.user_stack().ends_with(";main.main.func1;main.middle;main.leaf")) << sample.user_stack();
   }
+}
+
+TEST_P(RuntimeStacks, StrippedGoHasWholeStacksWithoutGuesses) {
+  REQUIRE_PROGRAM("go");
+  for (const Arguments& flags : {Arguments{"-ldflags=-s -w"}, Arguments{"-ldflags=-s -w", "-buildmode=pie"},
+                                 Arguments{"-ldflags=-s -w -linkmode=external"}}) {
+    for (const ScriptSample& sample : taken_in(record({build_go(folder_, "goroutines", flags)}), "main.leaf")) {
+      ASSERT_EQ(sample.stack_end, "root") << flags.back() << ": " << sample.user_stack();
+      ASSERT_EQ(sample.user_stack(), "runtime.goexit;main.main.func1;main.middle;main.leaf");
+      ASSERT_EQ(std::ranges::count(sample.frames, "cfi", &ScriptFrame::via), 3);
+    }
+    EXPECT_THAT(audit(), Not(HasSubstr("-fasynchronous-unwind-tables")));
+  }
+}
+
+TEST_P(RuntimeStacks, GoReadsTheClockOnAnotherStack) {
+  REQUIRE_PROGRAM("go");
+  std::size_t in_vdso = 0;
+  std::size_t whole = 0;
+  for (const ScriptSample& sample : record({build_go(folder_, "go_clock")})) {
+    if (sample.frames.empty() || sample.frames.front().module != "[vdso]") continue;
+    ++in_vdso;
+    if (sample.stack_end != "root") continue;
+    ++whole;
+    // The runtime reads the clock too.
+    if (!sample.has_function("time.Now") && !sample.has_function("time.Since")) continue;
+    ASSERT_THAT(sample.user_stack(),
+                testing::ContainsRegex(
+                    "^runtime.goexit[^;]*;(runtime.main;main.main|main.main.func1);main.work;main.readClock;"));
+  }
+  if (in_vdso < 30) GTEST_SKIP() << "this machine's clock needs a system call";
+  if (uses_bpf()) {
+    EXPECT_GE(whole, in_vdso * 9 / 10);
+  } else {
+    EXPECT_THAT(audit(), HasSubstr("Go calls the vDSO on another stack"));
+  }
+  EXPECT_THAT(audit(), Not(HasSubstr("Build " + folder_ / "go_clock")));
 }
 
 TEST_P(RuntimeStacks, RustThreadsReachTheirStart) {
