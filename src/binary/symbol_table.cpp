@@ -7,7 +7,7 @@
 
 #include "binary/decompress.h"
 #include "binary/elf_symbols.h"
-#include "binary/go_functions.h"
+#include "binary/go_table.h"
 #include "binary/plt.h"
 
 namespace regprof {
@@ -53,6 +53,16 @@ std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& elf) {
   return image ? ElfFile::from_image(std::move(*image), elf.path()) : nullptr;
 }
 
+std::vector<Symbol> go_symbols(const ElfFile& elf) {
+  std::vector<Symbol> symbols;
+  const std::optional<GoTable> table = GoTable::of(elf);
+  for (std::uint64_t index = 0; table && index < table->size(); ++index) {
+    const std::optional<GoTable::Function> function = table->function(index);
+    if (function && !function->name.empty()) symbols.push_back({.name = function->name, .range = function->range});
+  }
+  return symbols;
+}
+
 }  // namespace
 
 SymbolTable::SymbolTable(const ElfFile* elf, const ElfFile* debug_elf) {
@@ -61,7 +71,7 @@ SymbolTable::SymbolTable(const ElfFile* elf, const ElfFile* debug_elf) {
     if (symbols_.empty()) add_symbols(*elf, SHT_SYMTAB);
     if (symbols_.empty()) mini_debug_info_ = open_mini_debug_info(*elf);
     if (mini_debug_info_) add_symbols(*mini_debug_info_, SHT_SYMTAB);
-    if (symbols_.empty()) symbols_ = read_go_functions(*elf);
+    if (symbols_.empty()) symbols_ = go_symbols(*elf);
     add_symbols(*elf, SHT_DYNSYM);
     add_plt_stubs(*elf);
   }

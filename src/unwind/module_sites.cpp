@@ -109,15 +109,9 @@ Site ModuleSites::describe_frame(const Place& place) {
   return from_code(place);
 }
 
-std::string_view ModuleSites::go_function_name(ElfAddress address) {
-  if (const Symbol* symbol = module_.symbols().find(address)) return symbol->name;
-  const GoTable* table = tables_.go_table();
-  const std::optional<GoTable::Function> function = table != nullptr ? table->function_at(address) : std::nullopt;
-  return function ? function->name : std::string_view{};
-}
-
 Site ModuleSites::describe_go_frame(const Place& place) {
-  switch (go_role(go_function_name(place.address))) {
+  const Symbol* symbol = module_.symbols().find(place.address);
+  switch (symbol != nullptr ? go_role(symbol->name) : GoRole::ordinary) {
     case GoRole::ordinary: break;
     case GoRole::stack_bottom: return Site::stopping(StackEnd::root);
     case GoRole::switches_stack: return Site::stopping(place.at_call ? StackEnd::root : StackEnd::no_unwind_info);

@@ -36,7 +36,6 @@ class ModuleSites {
   Site describe_without_call(const Place& place);
   Site describe_frame(const Place& place);
   Site describe_go_frame(const Place& place);
-  std::string_view go_function_name(ElfAddress address);
   const Step* trampoline_step(FileOffset offset, bool at_call);
   bool starts_function(FileOffset offset);
   Site from_table(const Place& place, const CfiTable::Match& match);

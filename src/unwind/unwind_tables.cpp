@@ -22,7 +22,7 @@ CfiTable* UnwindTables::debug_file_frame() {
 }
 
 const GoTable* UnwindTables::go_table() {
-  if (!std::exchange(has_tried_go_table_, true)) go_table_ = GoTable::of(elf_, abi_);
+  if (!std::exchange(has_tried_go_table_, true)) go_table_ = GoTable::of(elf_);
   return go_table_ ? &*go_table_ : nullptr;
 }
 
@@ -34,7 +34,7 @@ std::optional<CfiTable::Match> UnwindTables::find(ElfAddress address, StepPool& 
     if (auto match = table->find(address, pool)) return match;
   }
   if (const GoTable* table = go_table()) {
-    if (auto match = table->find(address, pool)) return match;
+    if (auto match = find_go_frame(*table, abi_, address, pool)) return match;
   }
   const std::optional<Step> step = exidx_ ? exidx_->find(address) : std::nullopt;
   if (!step) return std::nullopt;

@@ -3,7 +3,7 @@
 #include "binary/module.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/exidx.h"
-#include "unwind/go_table.h"
+#include "unwind/go_frames.h"
 
 namespace regprof::unwind {
 
@@ -18,11 +18,10 @@ class UnwindTables {
   [[nodiscard]] std::optional<CfiTable::Match> find_in_debug_file(ElfAddress address, StepPool& pool);
 
   [[nodiscard]] std::optional<Range<ElfAddress>> function_range(ElfAddress address);
-  /// Null unless the module is a Go program.
-  [[nodiscard]] const GoTable* go_table();
 
  private:
   CfiTable* debug_frame();
+  const GoTable* go_table();
   CfiTable* debug_file_frame();
 
   const Module& module_;

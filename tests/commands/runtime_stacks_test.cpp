@@ -225,7 +225,8 @@ TEST_P(RuntimeStacks, GoKeepsTheCallerOfAFramelessLeaf) {
 TEST_P(RuntimeStacks, StrippedGoHasWholeStacksWithoutGuesses) {
   REQUIRE_PROGRAM("go");
   for (const Arguments& flags : {Arguments{"-ldflags=-s -w"}, Arguments{"-ldflags=-s -w", "-buildmode=pie"},
-                                 Arguments{"-ldflags=-s -w -linkmode=external"}}) {
+                                 Arguments{"-ldflags=-s -w -linkmode=external"},
+                                 Arguments{"-ldflags=-s -w -linkmode=external", "-buildmode=pie"}}) {
     for (const ScriptSample& sample : taken_in(record({build_go(folder_, "goroutines", flags)}), "main.leaf")) {
       ASSERT_EQ(sample.stack_end, "root") << flags.back() << ": " << sample.user_stack();
       ASSERT_EQ(sample.user_stack(), "runtime.goexit;main.main.func1;main.middle;main.leaf");

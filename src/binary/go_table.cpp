@@ -1,12 +1,13 @@
-#include "unwind/go_table.h"
+#include "binary/go_table.h"
 
 #include <elf.h>
 
+#include <utility>
+
 #include "base/bounds.h"
 #include "base/byte_reader.h"
-#include "unwind/go_runtime.h"
 
-namespace regprof::unwind {
+namespace regprof {
 namespace {
 
 Bytes bytes_from(Bytes bytes, std::uint64_t offset) { return offset <= bytes.size() ? bytes.subspan(offset) : Bytes{}; }
@@ -15,7 +16,7 @@ Bytes bytes_from(Bytes bytes, std::uint64_t offset) { return offset <= bytes.siz
 std::uint64_t relocated_word(const ElfFile& elf, ElfAddress word) {
   const std::optional<ElfRegion> section = elf.section(".rela.dyn") ? elf.section(".rela.dyn") : elf.section(".rela");
   if (!section || !elf.is_64_bit()) return 0;
-  for (ByteReader in(section->bytes, std::endian::little); in.remaining() >= sizeof(Elf64_Rela);) {
+  for (ByteReader in(section->bytes, elf.byte_order()); in.remaining() >= sizeof(Elf64_Rela);) {
     const ElfAddress place{in.u64()};
     const std::uint64_t symbol = ELF64_R_SYM(in.u64());
     const std::uint64_t addend = in.u64();
@@ -26,30 +27,30 @@ std::uint64_t relocated_word(const ElfFile& elf, ElfAddress word) {
 
 }  // namespace
 
-std::optional<GoTable> GoTable::of(const ElfFile& elf, const AbiInfo& abi) {
+std::optional<GoTable> GoTable::of(const ElfFile& elf) {
   for (const std::string_view name : {".gopclntab", ".data.rel.ro.gopclntab"}) {
-    if (const std::optional<ElfRegion> section = elf.section(name)) return read(*section, elf, abi);
+    if (const std::optional<ElfRegion> section = elf.section(name)) return read(*section, elf);
   }
   // The system's linker merges it into this section of a position-independent file.
-  const std::optional<ElfRegion> merged = is_go_binary(elf) ? elf.section(".data.rel.ro") : std::nullopt;
-  for (std::size_t offset = 0; merged && offset < merged->bytes.size(); offset += abi.pointer_bytes) {
-    if (auto table = read({merged->address + offset, merged->bytes.subspan(offset)}, elf, abi)) return table;
+  const std::optional<ElfRegion> merged = elf.section(".go.buildinfo") ? elf.section(".data.rel.ro") : std::nullopt;
+  for (std::size_t offset = 0; merged && offset < merged->bytes.size(); offset += sizeof(std::uint32_t)) {
+    if (auto table = read({merged->address + offset, merged->bytes.subspan(offset)}, elf)) return table;
   }
   return std::nullopt;
 }
 
-std::optional<GoTable> GoTable::read(ElfRegion region, const ElfFile& elf, const AbiInfo& abi) {
+std::optional<GoTable> GoTable::read(ElfRegion region, const ElfFile& elf) {
   constexpr std::uint32_t kGo118 = 0xfffffff0;
   constexpr std::uint32_t kGo120 = 0xfffffff1;
-  ByteReader in(region.bytes, std::endian::little);
+  ByteReader in(region.bytes, elf.byte_order());
   const std::uint32_t magic = in.u32();
   if ((magic != kGo118 && magic != kGo120) || in.u16() != 0) return std::nullopt;
   GoTable table;
-  table.abi_ = &abi;
+  table.order_ = elf.byte_order();
   table.instruction_bytes_ = in.u8();
-  if (table.instruction_bytes_ != (abi.link_register ? 4 : 1) || in.u8() != abi.pointer_bytes) return std::nullopt;
+  if (table.instruction_bytes_ == 0 || in.u8() != (elf.is_64_bit() ? 8 : 4)) return std::nullopt;
 
-  const auto word = [&] { return abi.pointer_bytes == 8 ? in.u64() : in.u32(); };
+  const auto word = [&] { return elf.is_64_bit() ? in.u64() : in.u32(); };
   table.count_ = word();
   word();  // source files
   const ElfAddress text_word = region.address + in.offset();
@@ -65,7 +66,7 @@ std::optional<GoTable> GoTable::read(ElfRegion region, const ElfFile& elf, const
 }
 
 ElfAddress GoTable::start_of(std::uint64_t index) const {
-  return text_ + load<std::uint32_t>(functions_.data() + 8 * index, std::endian::little);
+  return text_ + load<std::uint32_t>(functions_.data() + 8 * index, order_);
 }
 
 std::optional<GoTable::Function> GoTable::function_at(ElfAddress address) const {
@@ -75,7 +76,11 @@ std::optional<GoTable::Function> GoTable::function_at(ElfAddress address) const 
     const std::uint64_t middle = index + (end - index) / 2;
     (start_of(middle) <= address ? index : end) = middle;
   }
-  ByteReader in(functions_, std::endian::little);
+  return function(index);
+}
+
+std::optional<GoTable::Function> GoTable::function(std::uint64_t index) const {
+  ByteReader in(functions_, order_);
   in.seek(8 * index + 4);
   in.seek(in.u32());
   in.u32();  // its start again
@@ -88,33 +93,17 @@ std::optional<GoTable::Function> GoTable::function_at(ElfAddress address) const 
                   .frame_sizes = frame_sizes != 0 ? bytes_from(runs_, frame_sizes) : Bytes{}};
 }
 
-std::optional<CfiTable::Match> GoTable::find(ElfAddress address, StepPool& pool) const {
-  const std::optional<Function> function = function_at(address);
-  if (!function) return std::nullopt;
+std::optional<std::int32_t> GoTable::frame_bytes(const Function& function, ElfAddress address) const {
   // Each run is a change of the size, with its sign in the lowest bit, and a length. No change ends the list.
-  ByteReader in(function->frame_sizes);
-  std::int64_t frame_bytes = -1;
-  for (ElfAddress end = function->range.start; end <= address;) {
+  ByteReader in(function.frame_sizes);
+  std::int64_t bytes = -1;
+  for (ElfAddress end = function.range.start; end <= address;) {
     const auto change = static_cast<std::uint32_t>(in.uleb128());
-    frame_bytes += (change & 1) != 0 ? -std::int64_t{change / 2} - 1 : std::int64_t{change / 2};
+    bytes += (change & 1) != 0 ? -std::int64_t{change / 2} - 1 : std::int64_t{change / 2};
     end = end + in.uleb128() * instruction_bytes_;
-    if (change == 0 || !in.ok() || !fits_operand(frame_bytes)) return std::nullopt;
+    if (change == 0 || !in.ok() || !std::in_range<std::int32_t>(bytes)) return std::nullopt;
   }
-  if (frame_bytes < 0) return std::nullopt;
-  return CfiTable::Match{function->range, pool.intern(step_for(static_cast<std::int32_t>(frame_bytes)))};
+  return bytes < 0 ? std::nullopt : std::optional(static_cast<std::int32_t>(bytes));
 }
 
-Step GoTable::step_for(std::int32_t frame_bytes) const {
-  Step step;
-  if (abi_->link_register) {
-    // A function that has a frame keeps its link register at the bottom of it.
-    step.cfa = Rule::register_plus(abi_->sp, frame_bytes);
-    step.return_address = frame_bytes == 0 ? Rule::register_plus(*abi_->link_register) : Rule::saved(-frame_bytes);
-  } else {
-    step.cfa = Rule::register_plus(abi_->sp, frame_bytes + abi_->pointer_bytes);
-    step.return_address = Rule::saved(-abi_->pointer_bytes);
-  }
-  return step;
-}
-
-}  // namespace regprof::unwind
+}  // namespace regprof
