@@ -229,12 +229,16 @@ TEST_P(NamedCalls, DemangledNameTakesEveryOverloadOrOne) {
 
 TEST_P(NamedCalls, ACallThroughAThunkOrADeleteCountsOnce) {
   // Unoptimized, one entry goes on to the other. Optimized, each can hold all the code.
-  for (const char* level : {"-O0", "-O2"}) {
+  for (const char* level : {"-O0", "-Os", "-O2"}) {
     output_of({"install", compile("tests/programs/call_entries.cpp", {level}, "g++"), dir_ / "entries"});
     record_well({"--call", "Both::second", dir_ / "entries"});
     EXPECT_EQ(values("arg2", "Both::second").from("main"), (CountsByValue{{5, 1}, {6, 1}})) << level;
     record_well({"--call", "Plain::~Plain", dir_ / "entries"});
     EXPECT_EQ(values("1", "Plain::~Plain").samples, 1U) << level;
+    // At -O2 the compiler inlines the recursion.
+    if (std::string_view(level) == "-O2") continue;
+    record_well({"--call", "Chain::~Chain", dir_ / "entries"});
+    EXPECT_EQ(values("1", "Chain::~Chain").samples, 3U) << level;
   }
 }
 

@@ -1,4 +1,5 @@
-// C++ functions to which the compiler gives several entries. `second` is called twice, and a Plain is deleted once.
+// C++ functions to which the compiler gives several entries. `second` is called twice, and a Plain is deleted once,
+// and so is a Chain of three.
 
 volatile long sink;
 
@@ -18,6 +19,15 @@ struct Plain {
 };
 Plain::~Plain() { sink = 1; }
 
+struct Chain final {
+  virtual ~Chain();
+  Chain* next = nullptr;
+};
+Chain::~Chain() {
+  delete next;
+  sink = 2;
+}
+
 int main() {
   Both both;
   Both* volatile directly = &both;
@@ -26,4 +36,8 @@ int main() {
   through_thunk->second(6);
   Plain* volatile plain = new Plain;
   delete plain;
+  Chain* volatile chain = new Chain;
+  chain->next = new Chain;
+  chain->next->next = new Chain;
+  delete chain;
 }

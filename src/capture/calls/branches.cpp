@@ -13,8 +13,10 @@ struct BranchTargets {
   std::set<ElfAddress> of_calls;
 };
 
+enum class Reach : std::uint8_t { whole_function, until_first_condition };
+
 /// Follows the branches from the entry, so that it reads no data as code.
-BranchTargets branch_targets(const ElfFile& elf, const Symbol& function) {
+BranchTargets branch_targets(const ElfFile& elf, const Symbol& function, Reach reach) {
   using unwind::Flow;
   BranchTargets targets;
   const std::optional<FileOffset> start = elf.offset_of(function.range.start);
@@ -29,6 +31,7 @@ BranchTargets branch_targets(const ElfFile& elf, const Symbol& function) {
     pending.pop_back();
     if (!function.range.contains(address_of(position)) || !seen.insert(position).second) continue;
     const unwind::Instruction instruction = listing.at(position);
+    if (instruction.otherwise && reach == Reach::until_first_condition) break;
     const Flow flow = instruction.flow;
     if (flow == Flow::call && instruction.target) targets.of_calls.insert(address_of(*instruction.target));
     for (const auto& target : {flow == Flow::jump ? instruction.target : std::nullopt, instruction.otherwise}) {
@@ -45,10 +48,10 @@ BranchTargets branch_targets(const ElfFile& elf, const Symbol& function) {
 }  // namespace
 
 bool jumps_back_to_entry(const Module& module, const Symbol& function) {
-  return branch_targets(*module.elf(), function).of_jumps.contains(function.range.start);
+  return branch_targets(*module.elf(), function, Reach::whole_function).of_jumps.contains(function.range.start);
 }
 
-bool passes_control_to(const Module& module, const Symbol& function, const Symbol& other) {
+bool always_goes_on_to(const Module& module, const Symbol& function, const Symbol& other) {
   const auto leads_to_other = [&](ElfAddress target) {
     if (target == other.range.start) return true;
     const Symbol* stub = module.symbols().find(target);
@@ -56,7 +59,7 @@ bool passes_control_to(const Module& module, const Symbol& function, const Symbo
     return std::ranges::any_of(module.symbols().named(stub->name.substr(0, stub->name.find('@'))),
                                [&](const Symbol* bound) { return bound->range.start == other.range.start; });
   };
-  const BranchTargets targets = branch_targets(*module.elf(), function);
+  const BranchTargets targets = branch_targets(*module.elf(), function, Reach::until_first_condition);
   return std::ranges::any_of(targets.of_jumps, leads_to_other) || std::ranges::any_of(targets.of_calls, leads_to_other);
 }
 

@@ -8,7 +8,7 @@
 namespace regprof {
 
 [[nodiscard]] bool jumps_back_to_entry(const Module& module, const Symbol& function);
-/// By a jump or a call, also through the PLT.
-[[nodiscard]] bool passes_control_to(const Module& module, const Symbol& function, const Symbol& other);
+/// Whether it jumps to `other` or calls it, also through the PLT, before it has tested anything.
+[[nodiscard]] bool always_goes_on_to(const Module& module, const Symbol& function, const Symbol& other);
 
 }  // namespace regprof

@@ -30,13 +30,14 @@ bool are_entries_of_one_function(std::string_view outer, std::string_view inner)
   return outer_name == inner_name || outer_name.ends_with(" thunk to " + inner_name);
 }
 
-/// An entry that goes on to another would count a call twice. One with the other's code inlined must stay.
+/// An entry that goes on to another would count a call twice. One with the other's code inlined must stay, though
+/// it calls the other too if the function is recursive. Such a call has a condition, or the recursion would not end.
 void drop_forwarding_entries(std::vector<Definition>& definitions, const Module& module) {
   const std::vector<Definition> all = definitions;
   std::erase_if(definitions, [&](const Definition& outer) {
     return std::ranges::any_of(all, [&](const Definition& inner) {
       return are_entries_of_one_function(outer.symbol->name, inner.symbol->name) &&
-             passes_control_to(module, *outer.symbol, *inner.symbol);
+             always_goes_on_to(module, *outer.symbol, *inner.symbol);
     });
   });
 }
