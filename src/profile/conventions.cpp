@@ -4,7 +4,7 @@
 #include "binary/module.h"
 #include "binary/symbol_table.h"
 #include "profile/sample.h"
-#include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/parameters.h"
 #include "unwind/code/register_arguments.h"
 #include "unwind/go_runtime.h"
 
@@ -29,11 +29,8 @@ Convention convention_of_local_function(const Frame& entry, const Symbol& symbol
   if (has_in_name(&symbol, ".constprop.") || has_in_name(&symbol, ".isra.") || has_in_name(&symbol, ".part.")) {
     return Convention::changed_parameters;
   }
-  // GCC renames a function that it changes. With Clang only the debug info tells, whose faults the naming has reported.
-  NamePool unused_names;
-  Diagnostics unheard;
-  const std::unique_ptr<DebugInfo> debug_info = DebugInfo::open(*entry.module, unused_names, unheard);
-  const bool is_changed = debug_info && debug_info->lacks_a_parameter(symbol.range.start);
+  // GCC renames a function that it changes. With Clang only the debug info tells.
+  const bool is_changed = parameters_of(*entry.module, symbol.range.start) == Parameters::some_missing;
   return is_changed ? Convention::changed_parameters : Convention::of_the_abi;
 }
 

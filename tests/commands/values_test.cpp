@@ -157,8 +157,11 @@ TEST_F(Values, ArgumentsAreRefusedWhereClangHasDroppedAParameter) {
       {"record", "-o", data_, "--call", "scaled", "--call", "uses", compile(source, {"-O2", "-g"}, "clang-19")});
   EXPECT_EQ(values_of(data_, "i32(arg1)", {"--function", "uses"}).count(11), 1U);
   EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1", "--function", "scaled"}), "dropped parameters");
-  EXPECT_MENTIONS(run_regprof({"record", "-o", data_, "--call", "scaled", compile(source, {"-O2"}, "clang-19")}).err,
-                  "Build with -g");
+  for (const std::string flag : {"-g0", "-gline-tables-only", "-g"}) {
+    const std::string messages =
+        run_regprof({"record", "-o", data_, "--call", "scaled", compile(source, {"-O2", flag}, "clang-19")}).err;
+    EXPECT_EQ(messages.find("Build with -g") == std::string::npos, flag == "-g") << flag << ": " << messages;
+  }
 }
 
 TEST_F(Values, MixedRatesAndWrappedWeightsAreNotPassedOffAsAnswers) {

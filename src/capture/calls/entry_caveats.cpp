@@ -2,6 +2,7 @@
 
 #include "binary/module.h"
 #include "capture/calls/branches.h"
+#include "symbols/dwarf/parameters.h"
 #include "unwind/go_runtime.h"
 
 namespace regprof {
@@ -24,8 +25,8 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
     caveats.emplace_back(
         "is local to its file, so its first arguments may not be arg1, arg2 and so on: an optimizing GCC passes them "
         "in ax, dx and cx, and Clang in cx and dx");
-  } else if (symbol.is_local && is_built_by_clang(*elf) && site.module->debug_elf() == nullptr &&
-             elf->find_section(".debug_info") == nullptr) {
+  } else if (symbol.is_local && is_built_by_clang(*elf) &&
+             parameters_of(*site.module, symbol.range.start) == Parameters::undescribed) {
     caveats.emplace_back(
         "is local to its file, so Clang may have dropped a constant or unused parameter, and argN would then be a "
         "later one. Build with -g, and regprof can tell");

@@ -133,9 +133,9 @@ std::optional<Naming> DebugInfo::name(ElfAddress address, std::string_view funct
   return unit != nullptr ? std::optional(unit->name(address, function)) : std::nullopt;
 }
 
-bool DebugInfo::lacks_a_parameter(ElfAddress function) {
+Parameters DebugInfo::parameters_of(ElfAddress function) {
   DwarfUnit* unit = state_->unit_at(function);
-  return unit != nullptr && unit->lacks_a_parameter(function);
+  return unit != nullptr ? unit->parameters_of(function) : Parameters::undescribed;
 }
 
 }  // namespace regprof

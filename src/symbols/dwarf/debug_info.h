@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "binary/module.h"
+#include "symbols/dwarf/parameters.h"
 #include "symbols/name_pool.h"
 #include "symbols/naming.h"
 
@@ -21,8 +22,7 @@ class DebugInfo {
 
   /// `function` is the symbol's name for the outermost frame, or empty. None outside every unit.
   [[nodiscard]] std::optional<Naming> name(ElfAddress address, std::string_view function);
-  /// Whether one of the function's parameters is nowhere at run time, being constant or unused.
-  [[nodiscard]] bool lacks_a_parameter(ElfAddress function);
+  [[nodiscard]] Parameters parameters_of(ElfAddress function);
 
  private:
   std::unique_ptr<State> state_;

@@ -88,14 +88,15 @@ SourceFrame DwarfUnit::call_site(Dwarf_Die call) {
           .line = static_cast<std::uint32_t>(number_attribute(call, DW_AT_call_line).value_or(0))};
 }
 
-bool DwarfUnit::lacks_a_parameter(ElfAddress function) {
-  const Scope* scope = function_at(function);
+Parameters DwarfUnit::parameters_of(ElfAddress function) {
+  Scope* scope = function_at(function);
+  // Line tables alone can have an entry for a function, but without its frame and its variables.
+  if (scope == nullptr || dwarf_hasattr(&scope->die, DW_AT_frame_base) == 0) return Parameters::undescribed;
   bool lacks_one = false;
-  if (scope == nullptr) return false;
   for_each_child(scope->die, [&](Dwarf_Die child) {
     lacks_one |= dwarf_tag(&child) == DW_TAG_formal_parameter && dwarf_hasattr(&child, DW_AT_location) == 0;
   });
-  return lacks_one;
+  return lacks_one ? Parameters::some_missing : Parameters::all_present;
 }
 
 Naming DwarfUnit::name(ElfAddress address, std::string_view function) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "symbols/dwarf/function_names.h"
+#include "symbols/dwarf/parameters.h"
 #include "symbols/dwarf/range_index.h"
 #include "symbols/dwarf/split_units.h"
 #include "symbols/naming.h"
@@ -36,7 +37,7 @@ class DwarfUnit {
 
   /// `function` is the symbol's name for the outermost frame. If it is empty, DWARF's is taken.
   [[nodiscard]] Naming name(ElfAddress address, std::string_view function);
-  [[nodiscard]] bool lacks_a_parameter(ElfAddress function);
+  [[nodiscard]] Parameters parameters_of(ElfAddress function);
 
  private:
   /// A function or an inlined call.
