@@ -103,7 +103,7 @@ TEST_P(Captured, AForkStorm) {
 
 TEST_P(Captured, NamesComeBackAfterLostMappingRecords) {
   Subprocess recording(recorder({"-m", "512K", "-F", "199", "--", target(), "flood", "5000"}));
-  ASSERT_TRUE(recording.wait_for_output("flooded"));
+  ASSERT_TRUE(recording.wait_for_output("flooded") && recording.wait_for_output("regprof: recording "));
   EXPECT_TRUE(wait_for_samples(file_, 100, [](const ScriptSample& sample) { return sample.has_function("spin"); }));
   kill(recording.pid(), SIGTERM);
   const RunResult result = recording.wait();
@@ -182,7 +182,7 @@ TEST_P(Captured, ACgroupWithAMemberThatJoinsLater) {
 
   const std::string script = join(latecomer) + "; echo joined; exec sleep 1000";
   Subprocess recording(recorder({"-F", "499", "-G", cgroup.name, "--", "sh", "-c", script}));
-  ASSERT_TRUE(recording.wait_for_output("joined"));
+  ASSERT_TRUE(recording.wait_for_output("joined") && recording.wait_for_output("regprof: recording "));
   for (const Subprocess* server : {&member, &latecomer}) {
     EXPECT_TRUE(wait_for_samples(file_, 50, [&](const ScriptSample& sample) {
       return std::cmp_equal(sample.pid, server->pid()) && sample.has_function("serve") && sample.stack_end == "root";

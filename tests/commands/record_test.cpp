@@ -131,7 +131,7 @@ TEST_F(Recorded, BadInputCostsNoExistingFile) {
 TEST_F(Recorded, SaysNothingOnRequest) { EXPECT_EQ(run_regprof({"record", "-q", "-o", file, "true"}).err, ""); }
 
 TEST_F(Recorded, AnInterruptEndsTheShellsLoop) {
-  const std::string loop = R"(for round in 1 2; do "$0" record -o "$1" sh -c "echo round $round; sleep 30"; done)";
+  const std::string loop = R"(for round in 1 2; do "$0" record -o "$1" sh -c "echo round $round; exec sleep 30"; done)";
   Subprocess shell({"env", "--default-signal", "bash", "-c", loop, regprof_path(), file});
   ASSERT_TRUE(shell.wait_for_output("round 1"));
   kill(-shell.pid(), SIGINT);
