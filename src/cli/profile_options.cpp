@@ -1,6 +1,7 @@
 #include "cli/profile_options.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -10,18 +11,34 @@
 namespace regprof {
 namespace {
 
-void add_stream(SampleStream& stream, const ProfileOptions& options, const ProfileNeeds& needs,
-                ProfileBuilder& builder) {
+void add_stream(SampleStream& stream, const ProfileOptions& options, const ProfileNeeds& needs, ProfileBuilder& builder,
+                Diagnostics& diagnostics) {
   SampleFilter filter(options.filter.spec, &stream.info());
-  while (const Sample* sample = stream.next()) {
+  const auto add = [&](const Sample& sample) {
     std::optional<std::uint64_t> weight;
-    if (filter.accepts(*sample)) weight = options.weight ? options.weight->of(*sample) : sample->weight;
-    if (!weight) {
-      builder.count_filtered_out();
-      continue;
+    if (filter.accepts(sample)) weight = options.weight ? options.weight->of(sample) : sample.weight;
+    if (!weight) return builder.count_filtered_out();
+    const std::uint32_t row = builder.add(sample, *weight);
+    if (needs.on_sample) needs.on_sample(sample, builder.profile(), row, *weight);
+  };
+  // A companion counts as a sample of its own only on request, so that the recording has as many samples everywhere.
+  std::set<const Event*> left_out;
+  while (const Sample* sample = stream.next()) {
+    add(*sample);
+    for (const Companion& companion : sample->companions) {
+      if (options.filter.spec.events.empty()) {
+        left_out.insert(companion.event);
+        continue;
+      }
+      Sample own = *sample;
+      own.event = companion.event;
+      own.weight = companion.weight;
+      add(own);
     }
-    const std::uint32_t row = builder.add(*sample, *weight);
-    if (needs.on_sample) needs.on_sample(*sample, builder.profile(), row, *weight);
+  }
+  for (const Event& event : stream.info().events) {
+    if (left_out.contains(&event))
+      diagnostics.notice(fmt::format("the samples also read {0}; `-e {0}` shows it", event.name));
   }
 }
 
@@ -67,7 +84,7 @@ Profile ProfileOptions::load(const InputOptions& input, const ProfileNeeds& need
   for (const std::string& path : reader.paths()) {
     const std::unique_ptr<SampleStream> stream = reader.open(path, diagnostics);
     builder.begin_recording(path, stream->info());
-    add_stream(*stream, *this, needs, builder);
+    add_stream(*stream, *this, needs, builder, diagnostics);
     builder.end_recording(stream->totals());
   }
   Profile profile = builder.take();

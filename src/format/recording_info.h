@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <deque>
 #include <map>
@@ -61,6 +62,14 @@ struct RecordingInfo {
   std::map<std::string, std::string> labels;
   /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
   ByteBuffer stored_names;
+
+  /// Null if the id is that of none of the events.
+  [[nodiscard]] const Event* event_with_id(std::uint64_t id) const {
+    for (const Event& event : events) {
+      if (std::ranges::find(event.ids, id) != event.ids.end()) return &event;
+    }
+    return nullptr;
+  }
 };
 
 }  // namespace regprof

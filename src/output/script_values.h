@@ -2,8 +2,6 @@
 
 // What both forms of `script` take from a sample.
 
-#include <algorithm>
-
 #include "format/recording_info.h"
 #include "profile/sample.h"
 
@@ -32,10 +30,7 @@ namespace regprof {
 [[nodiscard]] inline const Event* event_of_counter(const RecordingInfo& info, const Sample& sample,
                                                    std::optional<std::uint64_t> id, std::size_t position) {
   if (!id) return position == 0 ? sample.event : nullptr;
-  for (const Event& event : info.events) {
-    if (std::ranges::find(event.ids, *id) != event.ids.end()) return &event;
-  }
-  return nullptr;
+  return info.event_with_id(*id);
 }
 
 }  // namespace regprof

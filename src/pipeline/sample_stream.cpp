@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "format/recording_reader.h"
 #include "pipeline/binary_code_view.h"
+#include "pipeline/counter_growth.h"
 #include "pipeline/kernel_abi.h"
 #include "process/process_table.h"
 
@@ -59,6 +60,7 @@ struct SampleStream::State {
   Symbolizer symbolizer;
   BinaryCodeView code{unwinder, symbolizer};
   Attributor attributor;
+  CounterGrowth counter_growth;
   std::optional<Abi> kernel_abi;
   std::function<void(const Record&)> observer;
   RecordingTotals totals;
@@ -95,6 +97,8 @@ bool SampleStream::State::resolve(const Record& record, const RawSample& raw) {
   sample.origin = record.origin;
   sample.comm = raw.has(PERF_SAMPLE_TID) ? processes.thread_name(raw.pid, raw.tid) : std::string_view{};
   sample.weight = weight_of(raw, record.event->attr);
+  sample.companions.clear();
+  if (raw.has(PERF_SAMPLE_READ)) counter_growth.weigh(sample, source->info());
 
   const Process& process = processes.process(raw.pid);
   const Surroundings around{record.event->attr, kernel_abi, process.space, processes.kernel(), process.is_in_exec};

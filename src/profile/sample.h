@@ -20,6 +20,13 @@ struct Branch {
   BranchEnd to;
 };
 
+/// Another event of a group, which was read when its leader was sampled.
+struct Companion {
+  const Event* event = nullptr;
+  /// What it has counted since it was last read.
+  std::uint64_t weight = 0;
+};
+
 /// A corrected, unwound and named sample: what every reader consumes. It is valid until its stream moves on.
 struct Sample : Attribution {
   const Event* event = nullptr;
@@ -30,6 +37,7 @@ struct Sample : Attribution {
   std::string_view comm;
   /// In the event's unit: the period, or 1 where the recording has none.
   std::uint64_t weight = 1;
+  std::vector<Companion> companions;
   /// One for each of `frames`. These outlive the sample: they last as long as its stream.
   std::vector<const Location*> locations;
   /// One for each of the raw sample's branches.

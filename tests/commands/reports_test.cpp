@@ -209,6 +209,25 @@ TEST_F(Reported, ExportTakesItsFormatFromTheNameAndCostsNoFile) {
   EXPECT_EQ(read_file(file), recording);
 }
 
+TEST(ReportOnAGroup, WeighsEachCounterByItsGrowthAsPerfDoes) {
+  REQUIRE_PROGRAM("perf");
+  const TempDir folder;
+  const std::string file = folder / "perf.data";
+  const RunResult recorded = run({"perf", "record", "-N", "-o", file, "-e", "{cpu-clock:u,page-faults:u}:S",
+                                  compile("tests/programs/capture_target.c", {"-O2", "-pthread"}), "faults", "100000"});
+  if (recorded.status != 0) GTEST_SKIP() << "perf cannot record here: " << recorded.err;
+  const std::string periods = output_of({"perf", "script", "-i", file, "-F", "period,event"});
+  for (const std::string event : {"cpu-clock", "page-faults"}) {
+    std::uint64_t by_perf = 0;
+    for (std::string_view line : lines_of(periods)) {
+      if (line.find(event) != std::string_view::npos) by_perf += parse_unsigned(take_word(line)).value();
+    }
+    const auto report = nlohmann::json::parse(regprof_output({"report", "-i", file, "-e", event, "--json"}));
+    EXPECT_EQ(report["events"].at(0)["weight"], by_perf) << event;
+  }
+  EXPECT_THAT(run_regprof({"report", "-i", file}).err, HasSubstr("also read page-faults"));
+}
+
 TEST(ReportOptions, BadValuesAreUsageErrors) {
   for (const auto& [flag, value] : std::vector<std::pair<std::string, std::string>>{{"--pid", "x"},
                                                                                     {"-C", "3-1"},
