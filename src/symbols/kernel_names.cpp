@@ -1,11 +1,14 @@
 #include "symbols/kernel_names.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "abi/abi.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "binary/elf_file.h"
@@ -23,15 +26,33 @@ bool is_kernel_itself(std::string_view path) {
 
 Kallsyms read_given_kallsyms(const std::string& path) {
   const std::string remedy = "Give a copy of /proc/kallsyms that root made on the recorded machine, or its System.map.";
-  std::optional<std::string> text = read_file(path);
+  // The user named it, so it may be a pipe, as from `<(ssh board cat /proc/kallsyms)`.
+  struct stat status{};
+  const bool is_pipe = stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode);
+  const FileDescriptor file =
+      is_pipe ? FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)) : open_regular_file(path);
+  std::optional<std::string> text = file ? read_to_end(file.get()) : std::nullopt;
   if (!text) throw Error(fmt::format("cannot read {}: {}", path, errno_text(errno)), remedy);
   if (text->starts_with("\xFF\xFE") || text->starts_with("\xFE\xFF")) {
     throw Error(fmt::format("{} is in UTF-16", path), "Save it as UTF-8.");
   }
+  if (text->starts_with("\x1f\x8b")) throw Error(fmt::format("{} is compressed", path), "Unpack it with gunzip.");
   Kallsyms symbols(std::move(*text));
   if (symbols.hides_addresses()) throw Error(fmt::format("every address in {} is zero", path), remedy);
   if (symbols.empty()) throw Error(fmt::format("{} has no line of the form \"ADDRESS TYPE NAME\"", path), remedy);
   return symbols;
+}
+
+/// A list has no build id, but each architecture has its own entry for system calls.
+std::optional<Abi> abi_of_kernel(const Kallsyms& symbols) {
+  constexpr std::array<std::pair<std::string_view, Abi>, 4> kEntries{{{"entry_SYSCALL_64", Abi::x86_64},
+                                                                      {"entry_INT80_32", Abi::x86_32},
+                                                                      {"el0_svc", Abi::arm64},
+                                                                      {"vector_swi", Abi::arm32}}};
+  for (const auto& [name, abi] : kEntries) {
+    if (symbols.address_of(name)) return abi;
+  }
+  return std::nullopt;
 }
 
 std::unique_ptr<ElfFile> open_given_vmlinux(const std::string& path) {
@@ -124,9 +145,23 @@ void KernelNames::load_vmlinux(std::unique_ptr<ElfFile> elf) {
   if (!anchors.empty()) vmlinux_shift_ = anchors.front()->range.start.value - anchor_.value;
 }
 
+void KernelNames::load_given_list(Kallsyms symbols) {
+  const std::optional<Abi> recorded = abi_of_machine(info_.machine);
+  const std::optional<Abi> listed = abi_of_kernel(symbols);
+  const bool names_its_kernel = !build_id_.empty() || !info_.kernel_release.empty();
+  const bool is_own_but_another =
+      options_.kallsyms == "/proc/kallsyms" && names_its_kernel && !was_recorded_on_running_kernel(info_, build_id_);
+  // A guest need not have its host's kernel, nor its width.
+  if (!options_.is_guest && (is_own_but_another || (recorded && listed && recorded != listed))) {
+    return context_.diagnostics.warn(
+        fmt::format("{} is not of the kernel that was recorded, so it is not used", printable(options_.kallsyms)));
+  }
+  recorded_list_ = relocated(std::move(symbols));
+}
+
 void KernelNames::load() {
   if (build_id_.empty() && !options_.is_guest) build_id_ = recorded_build_id(info_, kKernelPath);
-  if (given_symbols_) recorded_list_ = relocated(std::move(*given_symbols_));
+  if (given_symbols_) load_given_list(std::move(*given_symbols_));
   load_vmlinux(std::move(given_vmlinux_));
   if (options_.is_guest) return;
 

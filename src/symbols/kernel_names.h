@@ -47,6 +47,7 @@ class KernelNames {
   };
 
   void load();
+  void load_given_list(Kallsyms symbols);
   void load_vmlinux(std::unique_ptr<ElfFile> elf);
   /// What to add to a recorded address to get the one that `symbols` has.
   template <class Symbols>

@@ -189,6 +189,20 @@ TEST_F(RecordedNames, CoverCompiledJavaMethods) {
   EXPECT_GT(share_in(samples, "HotMethod.fibonacci"), 0.5);
 }
 
+TEST(KernelNamesOfABoard, NeverComeFromAnotherArchitecturesListWhichMayBeAPipe) {
+  REQUIRE_TEST_DATA();
+  const auto script_with = [](const std::string& system_call_entry) {
+    const std::string command =
+        R"(printf 'ffff800008000000 T _text\nffff800008000000 T _stext\nffff800008000004 t all_of_it\n)"
+        R"(ffff80000f000000 T %s\n' "$2" | "$0" script -i "$1" --kallsyms /dev/stdin)";
+    return run({"sh", "-c", command, regprof_path(), data_path("recordings/arm64/perf.data"), system_call_entry});
+  };
+  EXPECT_NE(script_with("el0_svc").out.find("all_of_it"), std::string::npos);
+  const RunResult foreign = script_with("entry_SYSCALL_64");
+  EXPECT_EQ(foreign.out.find("all_of_it"), std::string::npos);
+  EXPECT_NE(foreign.err.find("not of the kernel that was recorded"), std::string::npos) << foreign.err;
+}
+
 TEST(SimpleperfNames, CoverItsJitCodeAndItsOldestFiles) {
   REQUIRE_TEST_DATA();
   for (const auto& [file, function] : {std::pair{"perf_with_generic_git_symbols.data", "generic_jit_symbol_one"},
