@@ -29,7 +29,8 @@ struct NamedFrame {
   bool inlined = false;
 };
 
-/// A sample after regprof's rules: the fields of `regprof script --format jsonl`.
+/// A sample after regprof's rules: who ran, its registers and its stack, named as in `regprof script --format jsonl`.
+/// Branch records, counter reads, data addresses and tracepoint fields are not here.
 struct CorrectedSample {
   std::string_view event;
   std::optional<std::uint32_t> pid;
@@ -60,6 +61,11 @@ struct LookupOptions {
   bool debug_info = true;
   /// Gets each warning once, such as that of a file whose build id differs. It may be called on any thread.
   std::function<void(std::string_view)> on_warning;
+  /// For code from another machine: the paths of an image of its vDSO, of a copy of its /proc/kallsyms, and of its
+  /// kernel's ELF file.
+  std::string vdso;
+  std::string kallsyms;
+  std::string vmlinux;
 };
 
 }  // namespace regprof::inline v1

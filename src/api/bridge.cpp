@@ -25,6 +25,9 @@ Diagnostics::Listener warning_listener(const LookupOptions& options) {
 StreamOptions stream_options(const LookupOptions& options) {
   StreamOptions result;
   result.search.sysroot = result.symbols.sysroot = options.sysroot;
+  result.search.vdso = options.vdso;
+  result.symbols.kallsyms = options.kallsyms;
+  result.symbols.vmlinux = options.vmlinux;
   result.symbols.inlines = result.symbols.lines = options.debug_info;
   return result;
 }

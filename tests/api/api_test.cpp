@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "regprof/regprof.h"
 #include "support/paths.h"
@@ -24,6 +25,26 @@ TEST(Library, ReadsCorrectedSamples) {
   }
   EXPECT_EQ(samples, 204);
   EXPECT_EQ(skidded, 22);
+}
+
+TEST(Library, TakesAnotherMachinesVdsoAndKernelSymbols) {
+  REQUIRE_TEST_DATA();
+  const TempDir folder;
+  // Away from the image that lies beside it.
+  std::filesystem::copy_file(data_path("recordings/armhf-exidx/perf.data"), folder / "perf.data");
+  const auto count_samples = [&](const LookupOptions& options, const auto& test) {
+    Recording recording(folder / "perf.data", options);
+    int count = 0;
+    while (const CorrectedSample* sample = recording.next()) count += test(*sample) ? 1 : 0;
+    return count;
+  };
+  const auto lacks_a_file = [](const CorrectedSample& sample) { return sample.stack_end == StackEnd::missing_binary; };
+  LookupOptions options{.sysroot = data_path("recordings/armhf-exidx/sysroot")};
+  EXPECT_GT(count_samples(options, lacks_a_file), 0);
+  options.vdso = data_path("recordings/armhf-exidx/vdso.so");
+  EXPECT_EQ(count_samples(options, lacks_a_file), 0);
+  EXPECT_THROW(Recording(folder / "perf.data", {.kallsyms = "/no/such/list"}), Error);
+  EXPECT_THROW(Recording(folder / "perf.data", {.vmlinux = "/no/such/kernel"}), Error);
 }
 
 TEST(Library, ThrowsErrorsThatItsCallerCanCatch) {
