@@ -61,6 +61,8 @@ void export_svg(const ExportJob& job) {
 
 void export_perf(const ExportJob& job) {
   if (job.options.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
+  if (job.input.inputs.size() > 1)
+    throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
   const std::unique_ptr<SampleStream> stream = job.input.open(job.input.single_path(), job.diagnostics);
   SampleFilter filter(job.options.filter.spec, &stream->info());
   write_perf_data(*stream, std::move(job.file), [&](const Sample& sample) { return filter.accepts(sample); });

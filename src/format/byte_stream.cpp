@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 #undef ZLIB_CONST
 
 #include <algorithm>
@@ -75,6 +76,9 @@ class ZstdDecompressor : public Decompressor {
     // zstd counts calls without progress, and takes many of them for a mistake.
     if (input.empty() && !may_hold_output_) return 0;
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      throw Error("its zstd data needs a window of more than 128 MiB", "Unpack it first, with `zstd -d --long=31`.");
+    }
     if (ZSTD_isError(status) != 0) refuse_compressed_data("zstd", ZSTD_getErrorName(status));
     input = input.subspan(in.pos);
     may_hold_output_ = out.pos == out.size;

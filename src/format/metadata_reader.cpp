@@ -59,10 +59,12 @@ std::map<std::uint32_t, Bytes> MetadataReader::read_features(const FileHeader& h
   }
   if (sections.size() != header.features.count()) {
     facts_.is_complete = false;
+    const bool lacks_build_ids = header.features.test(feature::kBuildId) && !sections.contains(feature::kBuildId);
     diagnostics_.warn(
         fmt::format("{} is cut off at offset {}: it has all its samples, but lacks {} of its {} feature "
-                    "sections",
-                    name_, file.size(), header.features.count() - sections.size(), header.features.count()));
+                    "sections{}",
+                    name_, file.size(), header.features.count() - sections.size(), header.features.count(),
+                    lacks_build_ids ? ". Without its build ids, a binary that has changed since cannot be told" : ""));
   }
   for (const auto& [bit, section] : sections) {
     read_feature(bit, section);
