@@ -89,6 +89,16 @@ std::optional<EventCode> find_generic_event(std::string_view name) {
   return EventCode{PERF_TYPE_HW_CACHE, *cache | operation << 8 | result << 16};
 }
 
+std::string usual_event_name(std::string_view name) {
+  const std::optional<EventCode> code = find_generic_event(name);
+  if (!code) return std::string(name);
+  perf_event_attr attr{};
+  attr.type = code->type;
+  attr.config = code->config;
+  const std::string usual = name_from_attr(attr);
+  return usual.substr(0, usual.find(':'));
+}
+
 std::vector<std::string> generic_event_names() {
   std::vector<std::string> names;
   for (const Spellings table : {Spellings(kHardwareEvents), Spellings(kSoftwareEvents)}) {

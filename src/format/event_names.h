@@ -19,6 +19,8 @@ struct EventCode {
 
 /// A hardware, software or cache event such as "cycles", "cs" or "L1-dcache-load-misses", in any letter case.
 [[nodiscard]] std::optional<EventCode> find_generic_event(std::string_view name);
+/// "cycles" for "cpu-cycles". Any other name stays as it is.
+[[nodiscard]] std::string usual_event_name(std::string_view name);
 /// The usual spelling of each.
 [[nodiscard]] std::vector<std::string> generic_event_names();
 

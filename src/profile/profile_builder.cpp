@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/event_names.h"
 #include "profile/next_id.h"
 #include "profile/stack_interner.h"
 
@@ -32,7 +33,7 @@ ProfileEvent describe_event(const Event& event, const std::string& custom_unit) 
     if (event.role == EventRole::off_cpu) return {Unit::nanoseconds, "nanoseconds"};
     if (!has_period) return {Unit::samples, "samples"};
     if (counts_nanoseconds(event.attr)) return {Unit::nanoseconds, "nanoseconds"};
-    return {Unit::events, without_modifiers(event.name)};
+    return {Unit::events, usual_event_name(without_modifiers(event.name))};
   }();
   return result;
 }

@@ -116,6 +116,15 @@ TEST(Diff, ANewNameIsNoSlowdown) {
   EXPECT_LT(diff.slowdown_percent, 3);
 }
 
+TEST(Diff, ComparesAnEventUnderEitherOfItsNames) {
+  const auto run = [](const char* name) {
+    test::SampleMaker maker;
+    maker.next.event = &maker.add_event(name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    return maker.add({"f"}).finish();
+  };
+  EXPECT_EQ(diff_profiles(run("cpu-cycles"), run("cycles:u"), RunModel::noisy).functions.at(0).name, "f");
+}
+
 TEST(Diff, RefusesUnlikeUnits) {
   test::SampleMaker cycles;
   cycles.next.event = &cycles.add_event("cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
