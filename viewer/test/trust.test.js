@@ -131,7 +131,7 @@ await test('broken stacks gather under their reason, and the audit panel has the
           .sort(),
       );
     }
-    assert.match((await viewer.texts('.advice.serious')).join(), /beyond the bytes that were copied/);
+    assert.match((await viewer.texts('.advice.serious')).join(), /need bytes that were not copied/);
   }));
 
 /** The legend's colours by label, as they reach the screen. */
