@@ -86,7 +86,7 @@ export const oddities = once(() => {
   run('objcopy', ['--redefine-sym', `markup=${MARKUP}`, program]);
   fs.writeFileSync(`${FOLDER}/secret.pem`, `${SECRET}\n`);
   fs.symlinkSync('secret.pem', `${FOLDER}/link.c`);
-  return record('oddities', [...CLOCK, '--user-regs'], program, '50000000');
+  return record('oddities', [...CLOCK, '--user-regs'], program, '50');
 });
 
 /** A real arm64 recording of a virtual machine. Without the public recordings the test skips, but not in CI. */
