@@ -1,6 +1,6 @@
 #include <benchmark/benchmark.h>
 
-#include "format/record_codec.h"
+#include "perfdata/records/record_codec.h"
 
 namespace regprof {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "profile/profile_builder.h"
+#include "profile/build/profile_builder.h"
 
 namespace regprof {
 namespace {

@@ -1,7 +1,7 @@
 #include <benchmark/benchmark.h>
 
-#include "binary/elf_file.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
 #include "symbols/symbolizer.h"
 
 namespace regprof {

@@ -8,7 +8,7 @@
 
 #include <functional>
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 #include "unwind/unwinder.h"
 
 namespace regprof {

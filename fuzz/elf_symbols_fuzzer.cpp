@@ -1,8 +1,8 @@
 #include <tuple>
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
 #include "binary/go_table.h"
-#include "binary/symbol_table.h"
 #include "symbols/module_names.h"
 #include "unwind/unwinder.h"
 

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "capture/events/event_spec.h"
+#include "capture/events/spec/event_spec.h"
 #include "regprof/error.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,8 +1,8 @@
 // The expressions of --value, --where and --weight, and the function names of --call.
 
-#include "capture/calls/function_name.h"
-#include "profile/expression.h"
-#include "profile/sample.h"
+#include "capture/calls/functions/function_name.h"
+#include "model/sample.h"
+#include "query/expression.h"
 
 namespace {
 

@@ -1,9 +1,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "base/escape.h"
-#include "output/text_width.h"
-#include "profile/names.h"
+#include "base/text/escape.h"
+#include "query/names.h"
+#include "terminal/text_width.h"
 
 /// The first byte is a width, and the rest a function's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "format/counter_reads.h"
-#include "format/record_codec.h"
-#include "format/recording_reader.h"
-#include "format/tracing_data.h"
+#include "perfdata/header/tracing_data.h"
+#include "perfdata/read/recording_reader.h"
+#include "perfdata/records/counter_reads.h"
+#include "perfdata/records/record_codec.h"
 #include "regprof/error.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

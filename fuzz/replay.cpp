@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <span>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 

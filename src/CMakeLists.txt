@@ -1,9 +1,10 @@
-# In dependency order: a folder includes only those before it.
-foreach(folder IN ITEMS base abi format binary process unwind attribute symbols capture profile pipeline api output cli)
+# Each folder's own CMakeLists.txt names the folders that it uses, which come before it here.
+foreach(folder IN ITEMS base abi model perfdata binary process unwind attribute symbols capture doctor stream record
+                        query profile analysis terminal report script export api cli)
   add_subdirectory(${folder})
 endforeach()
 
 # Every frame of every sample passes through these. The others would only take longer to build.
-foreach(layer IN ITEMS abi format unwind attribute symbols profile pipeline)
+foreach(layer IN ITEMS abi model perfdata unwind attribute symbols stream profile)
   target_compile_options(regprof_${layer} PRIVATE $<$<CONFIG:Release>:-O3>)
 endforeach()

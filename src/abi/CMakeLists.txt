@@ -1,1 +1,1 @@
-regprof_layer(abi)
+regprof_layer(abi USES base)

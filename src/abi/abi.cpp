@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/utsname.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -1,8 +1,6 @@
 # The only layer that is installed: it holds all those below it, and exports include/regprof/ alone.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(regprof_api SHARED ${sources})
+regprof_layer(api SHARED USES abi base capture perfdata process stream)
 add_library(regprof::regprof ALIAS regprof_api)
-target_link_libraries(regprof_api PRIVATE regprof_pipeline)
 target_link_options(regprof_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 target_compile_features(regprof_api PUBLIC cxx_std_20)
 target_include_directories(regprof_api PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -2,8 +2,8 @@
 
 // Between the library's own types and the public ones.
 
-#include "pipeline/sample_stream.h"
 #include "regprof/samples.h"
+#include "stream/sample_stream.h"
 
 namespace regprof::inline v1 {
 

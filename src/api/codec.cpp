@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "format/record_codec.h"
+#include "perfdata/records/record_codec.h"
 #include "regprof/error.h"
 
 namespace regprof::inline v1 {

@@ -1,7 +1,7 @@
 #include "regprof/session.h"
 
 #include "api/bridge.h"
-#include "capture/live_session.h"
+#include "capture/session/live_session.h"
 
 namespace regprof::inline v1 {
 namespace {

@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 
 #include "api/bridge.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "capture/target/snapshot.h"
 #include "process/process_table.h"
 #include "regprof/error.h"

@@ -1,1 +1,1 @@
-regprof_layer(attribute)
+regprof_layer(attribute USES abi base model unwind)

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "attribute/attribution.h"
 #include "attribute/code_view.h"
 #include "attribute/surroundings.h"
-#include "format/raw_sample.h"
+#include "model/attribution.h"
+#include "model/raw_sample.h"
 
 namespace regprof {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "attribute/surroundings.h"
-#include "format/raw_sample.h"
+#include "model/raw_sample.h"
 
 namespace regprof {
 

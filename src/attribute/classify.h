@@ -1,8 +1,8 @@
 #pragma once
 
-#include "attribute/attribution.h"
 #include "attribute/surroundings.h"
-#include "format/raw_sample.h"
+#include "model/attribution.h"
+#include "model/raw_sample.h"
 
 namespace regprof {
 

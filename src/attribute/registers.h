@@ -2,7 +2,7 @@
 
 #include "abi/register_set.h"
 #include "attribute/surroundings.h"
-#include "format/raw_sample.h"
+#include "model/raw_sample.h"
 
 namespace regprof {
 

@@ -3,9 +3,9 @@
 // A recording keeps what the rules found: the frames as an ordinary callchain, and the rest in bytes at the end of
 // the sample, which perf ignores. docs/file-format.md has the layout.
 
-#include "attribute/attribution.h"
 #include "attribute/surroundings.h"
-#include "format/raw_sample.h"
+#include "model/attribution.h"
+#include "model/raw_sample.h"
 
 namespace regprof {
 

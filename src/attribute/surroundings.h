@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "format/event.h"
-#include "process/address_space.h"
-#include "unwind/frame.h"
+#include "model/address_space.h"
+#include "model/event.h"
+#include "model/frame.h"
 
 namespace regprof {
 

@@ -1,4 +1,5 @@
-regprof_layer(binary PkgConfig::libdeflate PkgConfig::libelf PkgConfig::liblzma PkgConfig::libzstd PkgConfig::zlib
-              ${CMAKE_DL_LIBS})
+regprof_layer(binary USES abi base model perfdata
+              LIBRARIES PkgConfig::libdeflate PkgConfig::libelf PkgConfig::liblzma PkgConfig::libzstd PkgConfig::zlib
+                        ${CMAKE_DL_LIBS})
 # Capstone is loaded on first use, so only its headers are needed here.
 target_include_directories(regprof_binary SYSTEM PUBLIC ${capstone_INCLUDE_DIRS})

@@ -1,6 +1,6 @@
 #include "binary/lazy_module.h"
 
-#include "binary/file_finder.h"
+#include "binary/find/file_finder.h"
 
 namespace regprof {
 

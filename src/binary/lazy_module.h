@@ -4,9 +4,9 @@
 #include <mutex>
 #include <optional>
 
-#include "binary/elf_file.h"
-#include "binary/module.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
+#include "model/module.h"
 
 namespace regprof {
 

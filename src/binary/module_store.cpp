@@ -10,13 +10,13 @@
 #include <deque>
 
 #include "abi/abi.h"
-#include "binary/file_finder.h"
-#include "binary/file_identity.h"
+#include "binary/find/file_finder.h"
+#include "binary/find/file_identity.h"
+#include "binary/find/live_files.h"
+#include "binary/find/running_kernel.h"
+#include "binary/find/vdso.h"
 #include "binary/lazy_module.h"
-#include "binary/live_files.h"
-#include "binary/running_kernel.h"
-#include "binary/vdso.h"
-#include "format/recording_info.h"
+#include "perfdata/header/recording_info.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "base/diagnostics.h"
-#include "binary/module.h"
-#include "format/record.h"
+#include "model/module.h"
+#include "perfdata/records/record.h"
 
 namespace regprof {
 

@@ -13,9 +13,9 @@
 #include <thread>
 #include <vector>
 
-#include "base/escape.h"
-#include "base/output_file.h"
-#include "base/text.h"
+#include "base/os/output_file.h"
+#include "base/text/escape.h"
+#include "base/text/text.h"
 
 namespace regprof {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/quantity.h"
+#include "base/text/quantity.h"
 
 namespace regprof {
 

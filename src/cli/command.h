@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "base/sink.h"
+#include "base/os/sink.h"
 
 namespace regprof {
 

@@ -6,8 +6,8 @@
 
 #include "base/version.h"
 #include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/help.h"
+#include "cli/commands/commands.h"
+#include "cli/help/help.h"
 #include "cli/messages.h"
 
 namespace regprof {

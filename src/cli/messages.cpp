@@ -10,7 +10,7 @@
 
 #include <tuple>
 
-#include "base/escape.h"
+#include "base/text/escape.h"
 
 namespace regprof {
 namespace {

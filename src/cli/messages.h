@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/diagnostics.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "regprof/error.h"
 
 namespace regprof {

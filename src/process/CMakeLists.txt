@@ -1,1 +1,1 @@
-regprof_layer(process)
+regprof_layer(process USES abi binary model)

@@ -1,8 +1,8 @@
 #include "process/process_table.h"
 
 #include "abi/abi.h"
-#include "binary/elf_file.h"
-#include "binary/running_kernel.h"
+#include "binary/elf/elf_file.h"
+#include "binary/find/running_kernel.h"
 
 namespace regprof {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "binary/module_store.h"
-#include "process/address_space.h"
+#include "model/address_space.h"
 
 namespace regprof {
 

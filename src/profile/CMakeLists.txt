@@ -1,1 +1,1 @@
-regprof_layer(profile)
+regprof_layer(profile USES base model perfdata)

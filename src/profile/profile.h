@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "base/address.h"
-#include "binary/module.h"
-#include "profile/sample.h"
+#include "model/module.h"
+#include "model/sample.h"
 
 namespace regprof {
 

@@ -1,2 +1,3 @@
-regprof_layer(symbols PkgConfig::libbpf PkgConfig::libdw ${IBERTY_LIBRARY})
+regprof_layer(symbols USES abi base binary model perfdata unwind
+              LIBRARIES PkgConfig::libbpf PkgConfig::libdw ${IBERTY_LIBRARY})
 regprof_bpf(regprof_symbols name_address)

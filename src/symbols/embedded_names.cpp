@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "binary/module.h"
-#include "binary/running_kernel.h"
+#include "binary/find/running_kernel.h"
+#include "model/module.h"
 
 namespace regprof {
 

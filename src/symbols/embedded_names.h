@@ -1,10 +1,10 @@
 #pragma once
 
-#include "format/record.h"
-#include "format/recording_info.h"
+#include "model/frame.h"
+#include "perfdata/header/recording_info.h"
+#include "perfdata/records/record.h"
 #include "symbols/name_pool.h"
 #include "symbols/naming.h"
-#include "unwind/frame.h"
 
 namespace regprof {
 

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
-#include "binary/elf_file.h"
-#include "binary/symbol_table.h"
+#include "base/text/escape.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
 #include "unwind/unwinder.h"
 
 namespace regprof {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -2,7 +2,7 @@
 
 #include "symbols/embedded_names.h"
 #include "symbols/jit/jit_names.h"
-#include "symbols/kernel_names.h"
+#include "symbols/kernel/kernel_names.h"
 #include "symbols/stored_names.h"
 #include "symbols/symbolizer.h"
 

@@ -2,7 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "symbols/location.h"
+#include "model/location.h"
 
 namespace regprof {
 

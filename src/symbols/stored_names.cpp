@@ -8,7 +8,7 @@
 #include "base/bounds.h"
 #include "base/byte_reader.h"
 #include "base/byte_writer.h"
-#include "binary/decompress.h"
+#include "binary/elf/decompress.h"
 #include "regprof/error.h"
 
 namespace regprof {

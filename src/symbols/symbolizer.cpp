@@ -8,8 +8,8 @@
 #include <deque>
 #include <tuple>
 
-#include "base/text.h"
-#include "binary/file_finder.h"
+#include "base/text/text.h"
+#include "binary/find/file_finder.h"
 #include "symbols/name_sources.h"
 
 namespace regprof {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/diagnostics.h"
-#include "format/record.h"
-#include "format/recording_info.h"
-#include "symbols/location.h"
+#include "model/location.h"
+#include "perfdata/header/recording_info.h"
+#include "perfdata/records/record.h"
 #include "unwind/unwinder.h"
 
 namespace regprof {

@@ -1,1 +1,1 @@
-regprof_layer(unwind)
+regprof_layer(unwind USES abi base binary model)

@@ -1,8 +1,8 @@
 #include "unwind/exception_landing.h"
 
-#include "binary/elf_file.h"
-#include "binary/module.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
+#include "model/module.h"
 #include "unwind/code/landmarks.h"
 
 namespace regprof::unwind {

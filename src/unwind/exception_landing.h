@@ -3,7 +3,7 @@
 // To land in an exception handler, libgcc overwrites its own return address well before it moves sp. The frame that
 // this leads to is real but is not its caller, and what follows that frame is read from the wrong place.
 
-#include "unwind/frame.h"
+#include "model/frame.h"
 #include "unwind/step.h"
 
 namespace regprof::unwind {

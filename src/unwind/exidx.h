@@ -2,7 +2,7 @@
 
 // ARM's exception tables (EHABI). They describe a function's body, but not its prologue or its epilogues.
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 #include "unwind/step.h"
 
 namespace regprof::unwind {

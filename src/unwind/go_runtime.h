@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 namespace regprof::unwind {
 

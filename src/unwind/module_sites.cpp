@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "binary/symbol_table.h"
+#include "binary/elf/symbol_table.h"
 #include "unwind/code/exit_search.h"
 #include "unwind/code/landmarks.h"
 #include "unwind/code/prologue_search.h"

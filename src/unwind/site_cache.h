@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "process/address_space.h"
+#include "model/address_space.h"
 #include "unwind/code/code.h"
 #include "unwind/site.h"
 

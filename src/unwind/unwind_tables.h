@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binary/module.h"
+#include "model/module.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/exidx.h"
 #include "unwind/go_frames.h"

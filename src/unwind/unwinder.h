@@ -6,8 +6,8 @@
 
 #include "abi/register_set.h"
 #include "base/bytes.h"
-#include "process/address_space.h"
-#include "unwind/frame.h"
+#include "model/address_space.h"
+#include "model/frame.h"
 
 namespace regprof {
 

@@ -1,4 +1,4 @@
-#include "base/isolated_function.h"
+#include "base/os/isolated_function.h"
 
 #include <gtest/gtest.h>
 

@@ -1,10 +1,10 @@
-#include "base/mapped_file.h"
+#include "base/os/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/paths.h"
 
 namespace regprof {

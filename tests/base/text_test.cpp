@@ -1,9 +1,9 @@
-#include "base/text.h"
+#include "base/text/text.h"
 
 #include <gmock/gmock.h>
 
-#include "base/escape.h"
-#include "base/quantity.h"
+#include "base/text/escape.h"
+#include "base/text/quantity.h"
 #include "regprof/error.h"
 
 namespace regprof {

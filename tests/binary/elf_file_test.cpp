@@ -1,8 +1,8 @@
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 #include <sys/stat.h>
 
-#include "binary/decompress.h"
+#include "binary/elf/decompress.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 

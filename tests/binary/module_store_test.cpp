@@ -5,11 +5,11 @@
 
 #include <filesystem>
 
-#include "base/text.h"
-#include "binary/elf_file.h"
-#include "binary/symbol_table.h"
-#include "binary/vdso.h"
-#include "format/recording_info.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
+#include "binary/find/vdso.h"
+#include "perfdata/header/recording_info.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 

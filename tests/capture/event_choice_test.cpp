@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "capture/kernel_access.h"
+#include "capture/events/kernel_access.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {

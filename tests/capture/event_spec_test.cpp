@@ -1,8 +1,8 @@
-#include "capture/events/event_spec.h"
+#include "capture/events/spec/event_spec.h"
 
 #include <linux/hw_breakpoint.h>
 
-#include "format/tracing_data.h"
+#include "perfdata/header/tracing_data.h"
 #include "regprof/error.h"
 #include "support/paths.h"
 

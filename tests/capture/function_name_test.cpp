@@ -1,4 +1,4 @@
-#include "capture/calls/function_name.h"
+#include "capture/calls/functions/function_name.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "capture/live_session.h"
+#include "capture/session/live_session.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <set>
 #include <thread>
 
-#include "capture/kernel_access.h"
+#include "capture/events/kernel_access.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 

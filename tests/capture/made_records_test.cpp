@@ -6,11 +6,11 @@
 
 #include <algorithm>
 
-#include "capture/map_recovery.h"
 #include "capture/rings/overlap_filter.h"
+#include "capture/session/map_recovery.h"
 #include "capture/target/procfs.h"
 #include "capture/target/snapshot.h"
-#include "capture/wait_tracker.h"
+#include "capture/waits/wait_tracker.h"
 #include "support/paths.h"
 
 namespace regprof {

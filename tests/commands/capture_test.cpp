@@ -9,7 +9,7 @@
 #include <set>
 #include <utility>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 

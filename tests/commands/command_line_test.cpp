@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 

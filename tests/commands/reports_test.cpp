@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/quantity.h"
-#include "base/text.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 

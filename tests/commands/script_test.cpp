@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 

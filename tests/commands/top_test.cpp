@@ -8,7 +8,7 @@
 #include <chrono>
 #include <csignal>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "support/script_samples.h"
 
 namespace regprof::test {

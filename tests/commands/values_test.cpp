@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands/value_table.h"
 #include "support/paths.h"
 #include "support/script_samples.h"

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "format/recording_info.h"
+#include "perfdata/header/recording_info.h"
 
 namespace regprof {
 namespace {

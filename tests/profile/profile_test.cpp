@@ -4,11 +4,11 @@
 #include <random>
 #include <set>
 
-#include "profile/audit.h"
-#include "profile/breakdown.h"
-#include "profile/call_paths.h"
-#include "profile/names.h"
-#include "profile/sample_filter.h"
+#include "analysis/audit/audit.h"
+#include "profile/tree/breakdown.h"
+#include "profile/tree/call_paths.h"
+#include "query/names.h"
+#include "query/sample_filter.h"
 #include "support/sample_maker.h"
 
 namespace regprof {

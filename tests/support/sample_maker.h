@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "binary/elf_file.h"
-#include "profile/profile_builder.h"
+#include "binary/elf/elf_file.h"
+#include "profile/build/profile_builder.h"
 
 namespace regprof::test {
 

@@ -1,7 +1,7 @@
-#include "binary/running_kernel.h"
+#include "binary/find/running_kernel.h"
 #include "regprof/error.h"
+#include "symbols/kernel/running_symbols.h"
 #include "symbols/naming_fixture.h"
-#include "symbols/running_symbols.h"
 
 namespace regprof::test {
 namespace {

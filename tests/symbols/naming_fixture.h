@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-#include "binary/elf_file.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_file.h"
 #include "binary/module_store.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"

@@ -6,7 +6,7 @@
 
 #include "capture/calls/call_follower.h"
 #include "capture/target/procfs.h"
-#include "format/recording_info.h"
+#include "perfdata/header/recording_info.h"
 
 namespace regprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "capture/capture_options.h"
-#include "capture/event_opener.h"
+#include "capture/events/event_opener.h"
 #include "capture/target/live_target.h"
 
 namespace regprof {

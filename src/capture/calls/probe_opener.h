@@ -3,10 +3,10 @@
 #include <map>
 #include <memory>
 
-#include "base/file.h"
-#include "capture/calls/code_site.h"
+#include "base/os/file.h"
+#include "capture/calls/functions/code_site.h"
 #include "capture/calls/uprobe_table.h"
-#include "capture/event_opener.h"
+#include "capture/events/event_opener.h"
 
 namespace regprof {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/escape.h"
-#include "base/text.h"
-#include "capture/calls/entry_caveats.h"
+#include "base/text/escape.h"
+#include "base/text/text.h"
+#include "capture/calls/functions/entry_caveats.h"
 #include "symbols/demangle.h"
 
 namespace regprof {

@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "base/diagnostics.h"
-#include "capture/calls/function_finder.h"
-#include "capture/calls/process_image.h"
+#include "capture/calls/functions/function_finder.h"
+#include "capture/calls/functions/process_image.h"
 
 namespace regprof {
 

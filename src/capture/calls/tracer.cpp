@@ -10,8 +10,8 @@
 #include <set>
 #include <utility>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {

@@ -9,10 +9,10 @@
 
 #include <atomic>
 
-#include "base/text.h"
-#include "binary/elf_file.h"
-#include "binary/module.h"
-#include "capture/events/event_spec.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_file.h"
+#include "capture/events/spec/event_spec.h"
+#include "model/module.h"
 
 namespace regprof {
 namespace {

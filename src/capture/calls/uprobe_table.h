@@ -4,8 +4,8 @@
 #include <memory>
 #include <tuple>
 
-#include "base/file.h"
-#include "capture/calls/code_site.h"
+#include "base/os/file.h"
+#include "capture/calls/functions/code_site.h"
 
 namespace regprof {
 

@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "abi/abi.h"
-#include "capture/events/event_modifiers.h"
-#include "capture/events/event_spec.h"
-#include "capture/kernel_access.h"
+#include "capture/events/kernel_access.h"
+#include "capture/events/spec/event_modifiers.h"
+#include "capture/events/spec/event_spec.h"
 
 namespace regprof {
 namespace {

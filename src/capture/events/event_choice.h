@@ -5,7 +5,7 @@
 
 #include "base/diagnostics.h"
 #include "capture/capture_options.h"
-#include "format/event.h"
+#include "model/event.h"
 
 namespace regprof {
 

@@ -3,8 +3,8 @@
 // Which fields each kind of event asks the kernel for.
 
 #include "capture/capture_options.h"
-#include "capture/kernel_access.h"
-#include "format/event.h"
+#include "capture/events/kernel_access.h"
+#include "model/event.h"
 
 namespace regprof {
 

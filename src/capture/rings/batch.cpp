@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "format/record_codec.h"
+#include "perfdata/records/record_codec.h"
 
 namespace regprof {
 namespace {

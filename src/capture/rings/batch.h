@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "capture/channel.h"
-#include "format/record.h"
+#include "capture/events/channel.h"
+#include "perfdata/records/record.h"
 
 namespace regprof {
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "base/quantity.h"
+#include "base/text/quantity.h"
 
 namespace regprof {
 namespace {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "capture/rings/ring_drain.h"
-#include "capture/stop_request.h"
+#include "capture/session/stop_request.h"
 
 namespace regprof {
 

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "capture/channel.h"
-#include "format/record.h"
+#include "capture/events/channel.h"
+#include "perfdata/records/record.h"
 
 namespace regprof {
 

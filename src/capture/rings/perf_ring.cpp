@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "capture/kernel_access.h"
-#include "format/record_codec.h"
+#include "capture/events/kernel_access.h"
+#include "perfdata/records/record_codec.h"
 
 namespace regprof {
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 namespace regprof {
 

@@ -5,7 +5,7 @@
 
 #include "capture/events/event_layout.h"
 #include "capture/target/procfs.h"
-#include "format/record_codec.h"
+#include "perfdata/records/record_codec.h"
 
 namespace regprof {
 namespace {

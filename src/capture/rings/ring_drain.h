@@ -1,6 +1,6 @@
 #pragma once
 
-#include "capture/event_set.h"
+#include "capture/events/event_set.h"
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/stack_joiner.h"
 

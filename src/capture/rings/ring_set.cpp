@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/quantity.h"
+#include "base/text/quantity.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
 

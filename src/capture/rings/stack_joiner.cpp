@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "capture/bpf/bpf_capture.h"
 #include "capture/bpf/protocol.h"
-#include "capture/bpf_capture.h"
 
 namespace regprof {
 namespace {

@@ -7,8 +7,8 @@
 #include <array>
 #include <memory>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
 

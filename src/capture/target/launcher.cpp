@@ -12,7 +12,7 @@
 #include <csignal>
 #include <optional>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "regprof/error.h"
 
 namespace regprof {

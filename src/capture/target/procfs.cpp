@@ -9,9 +9,9 @@
 #include <charconv>
 #include <memory>
 
-#include "base/file.h"
-#include "base/quantity.h"
-#include "base/text.h"
+#include "base/os/file.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
 #include "regprof/error.h"
 
 namespace regprof {

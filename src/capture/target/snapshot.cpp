@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "binary/elf_notes.h"
-#include "binary/running_kernel.h"
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_notes.h"
+#include "binary/find/running_kernel.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "capture/owned_record.h"
+#include "capture/session/owned_record.h"
 
 namespace regprof {
 

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace regprof {
 

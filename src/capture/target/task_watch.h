@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 namespace regprof {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/byte_reader.h"
-#include "base/escape.h"
+#include "base/text/escape.h"
 #include "symbols/dwarf/dwarf_unit.h"
 
 namespace regprof {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/diagnostics.h"
-#include "binary/module.h"
+#include "model/module.h"
 #include "symbols/dwarf/parameters.h"
 #include "symbols/name_pool.h"
 #include "symbols/naming.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/address.h"
-#include "binary/module.h"
+#include "model/module.h"
 
 namespace regprof {
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/byte_reader.h"
-#include "binary/file_finder.h"
+#include "binary/find/file_finder.h"
 
 namespace regprof {
 namespace {

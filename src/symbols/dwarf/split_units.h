@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binary/module.h"
+#include "model/module.h"
 #include "symbols/dwarf/dwarf_image.h"
 
 namespace regprof {

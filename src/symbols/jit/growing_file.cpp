@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "symbols/kallsyms.h"
+#include "symbols/kernel/kallsyms.h"
 
 namespace regprof {
 namespace {

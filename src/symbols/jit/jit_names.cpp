@@ -1,6 +1,6 @@
 #include "symbols/jit/jit_names.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace regprof {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "format/record.h"
+#include "perfdata/records/record.h"
 #include "symbols/jit/jit_process.h"
 
 namespace regprof {

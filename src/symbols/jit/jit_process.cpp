@@ -10,10 +10,10 @@
 #include <csignal>
 #include <ctime>
 
-#include "base/escape.h"
-#include "base/output_file.h"
-#include "base/text.h"
-#include "binary/live_files.h"
+#include "base/os/output_file.h"
+#include "base/text/escape.h"
+#include "base/text/text.h"
+#include "binary/find/live_files.h"
 
 namespace regprof {
 namespace {

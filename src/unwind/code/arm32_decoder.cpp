@@ -1,4 +1,4 @@
-#include "binary/disassembler.h"
+#include "binary/elf/disassembler.h"
 #include "unwind/code/instruction.h"
 #include "unwind/code/landmarks.h"
 

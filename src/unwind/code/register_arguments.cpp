@@ -3,7 +3,7 @@
 #include <set>
 #include <vector>
 
-#include "binary/disassembler.h"
+#include "binary/elf/disassembler.h"
 #include "unwind/code/landmarks.h"
 
 namespace regprof::unwind {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "binary/disassembler.h"
+#include "binary/elf/disassembler.h"
 #include "unwind/code/instruction.h"
 
 namespace regprof::unwind {

@@ -1,0 +1,1 @@
+regprof_layer(analysis USES base binary model perfdata profile query symbols unwind)

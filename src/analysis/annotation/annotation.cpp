@@ -1,0 +1,166 @@
+#include "analysis/annotation/annotation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text/escape.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
+#include "query/call_events.h"
+#include "query/names.h"
+#include "regprof/error.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kAnnotatedValuesPerRegister = 3;
+
+/// The registers as they were before the leaf's instruction ran. Null if the sample has none from that moment: a
+/// precise event's are from after the instruction, or later still.
+const RegisterSet* registers_before_leaf(const Sample& sample) {
+  const auto& registers = sample.mode == Mode::kernel || !sample.user_regs ? sample.intr_regs : sample.user_regs;
+  if (!registers || sample.event->attr.precise_ip != 0 || sample.notes.has(Note::guest)) return nullptr;
+  return &*registers;
+}
+
+/// None if the file is not at hand, or if nothing says where the function ends.
+std::optional<Range<ElfAddress>> function_extent(const Frame& frame) {
+  const bool has_file =
+      frame.module != nullptr && (frame.module->kind() == ModuleKind::file || frame.module->kind() == ModuleKind::vdso);
+  const ElfFile* elf = has_file ? frame.module->elf() : nullptr;
+  const auto address = elf != nullptr && elf->abi() ? elf->address_of(frame.offset) : std::nullopt;
+  if (!address) return std::nullopt;
+  if (const Symbol* symbol = frame.module->symbols().find(*address)) return symbol->range;
+  const auto range = Unwinder().function_range(*frame.module, frame.offset);
+  if (!range) return std::nullopt;
+  return Range<ElfAddress>{*address - (frame.offset - range->start), *address + (range->end - frame.offset)};
+}
+
+}  // namespace
+
+bool Annotator::matches(const Location& leaf) {
+  const auto [verdict, is_new] = verdicts_.try_emplace(&leaf);
+  if (is_new) {
+    verdict->second = std::ranges::any_of(leaf.chain, [&](const SourceFrame& frame) {
+      return function_matches(pattern_, frame.function.empty() ? leaf.label : frame.function);
+    });
+  }
+  return verdict->second;
+}
+
+void Annotator::add(const Sample& sample) {
+  event_weights_[sample.event] += sample.weight;
+  if (sample.frames.empty()) return;
+  const Frame& leaf = sample.frames.front();
+  const Location& location = *sample.locations.front();
+  if (!matches(location) && !is_call_event_named(*sample.event, pattern_)) return;
+  Hits& hits = functions_[{sample.event, leaf.module, location.function_start}][leaf.offset];
+  hits.frame = leaf;
+  hits.location = &location;
+  ++hits.samples;
+  hits.weight += sample.weight;
+  has_precise_samples_ |= sample.event->attr.precise_ip != 0;
+  const RegisterSet* registers = registers_before_leaf(sample);
+  has_registers_ |= registers != nullptr;
+  if (registers != nullptr && hits.registers.size() < kMostRegisterSets) hits.registers.push_back(*registers);
+}
+
+void Annotator::add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool att_syntax,
+                         AnnotatedFunction& function) {
+  const Frame& first = hits.begin()->second.frame;
+  const auto extent = function_extent(first);
+  const ElfAddress anchor =
+      extent ? first.module->elf()->address_of(first.offset).value() : ElfAddress{first.address.value};
+  const auto linked = [&](FileOffset offset) { return anchor + (offset - first.offset); };
+
+  std::map<ElfAddress, Instruction> code;
+  std::set<ElfAddress> sampled;
+  for (const auto& [offset, unused] : hits) code.try_emplace(*sampled.insert(linked(offset)).first);
+  if (extent) {
+    for (Instruction& instruction : disassemble(*first.module, *extent, sampled, att_syntax)) {
+      code[instruction.address] = std::move(instruction);
+    }
+  }
+  std::set<ElfAddress> targets;
+  for (const auto& [address, instruction] : code) {
+    if (instruction.target) targets.insert(*instruction.target);
+  }
+  const auto hits_at = [&](ElfAddress address) {
+    const auto found = hits.find(first.offset + (address - anchor));
+    return found != hits.end() ? &found->second : nullptr;
+  };
+  for (const auto& [address, instruction] : code) {
+    AnnotatedInstruction& row =
+        function.instructions.emplace_back(AnnotatedInstruction{address.value, instruction.text});
+    const Frame frame{first.address + (address - anchor), first.module, first.offset + (address - anchor), first.mode};
+    const Hits* own = hits_at(address);
+    row.location = own != nullptr ? own->location : &symbolizer.locate(frame, {});
+    function.samples += row.samples = own != nullptr ? own->samples : 0;
+    function.weight += row.weight = own != nullptr ? own->weight : 0;
+    const auto next = code.upper_bound(address);
+    const bool precedes_next = next != code.end() && !instruction.is_branch && !targets.contains(next->first);
+    if (extent)
+      add_values(instruction, *first.module->elf()->abi(), own, precedes_next ? hits_at(next->first) : nullptr, row);
+  }
+}
+
+/// A slow instruction's samples land on the next one, where the registers that it did not change still tell.
+void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
+                           AnnotatedInstruction& row) {
+  for (const NamedRegister& read : instruction.reads) {
+    ValueCounts counts;
+    std::uint64_t weight = 0;
+    for (const Hits* hits : {own, read.is_preserved ? next : nullptr}) {
+      if (hits == nullptr) continue;
+      weight += hits->weight;
+      for (const RegisterSet& set : hits->registers) {
+        if (const auto whole = set.abi() == abi ? set.get(read.view.reg) : std::nullopt)
+          counts.add(read.view.of(*whole));
+      }
+    }
+    ValueSummary values = counts.summarize(kAnnotatedValuesPerRegister);
+    if (values.samples != 0) row.registers.push_back({read.name, std::move(values), weight});
+  }
+}
+
+std::vector<AnnotatedFunction> Annotator::finish(Symbolizer& symbolizer, bool att_syntax,
+                                                 Diagnostics& diagnostics) const {
+  if (functions_.empty()) {
+    std::set<std::string> names;
+    for (const auto& [leaf, verdict] : verdicts_) names.insert(bare_name(leaf->label));
+    const std::vector<std::string_view> candidates(names.begin(), names.end());
+    const std::vector<std::string_view> nearest = nearest_names(pattern_, candidates);
+    throw Error(fmt::format("no sample was taken in a function '{}'", pattern_),
+                nearest.empty()
+                    ? "`regprof report` lists the functions that have samples."
+                    : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+  }
+  std::vector<AnnotatedFunction> result;
+  for (const auto& [key, hits] : functions_) {
+    const auto& [event, module, start] = key;
+    AnnotatedFunction& function =
+        result.emplace_back(AnnotatedFunction{.name = std::string(hits.begin()->second.location->label),
+                                              .module = module != nullptr ? module->path() : "",
+                                              .event = event->name,
+                                              .event_weight = event_weights_.at(event)});
+    add_code(hits, symbolizer, att_syntax, function);
+    if (function.instructions.front().text.empty()) {
+      diagnostics.warn(fmt::format(
+          "the code of {} is not at hand, so only its sampled addresses are shown{}", printable(function.name),
+          module != nullptr && module->kind() == ModuleKind::file ? "; --sysroot can say where its file is" : ""));
+    }
+  }
+  if (!has_registers_) {
+    diagnostics.notice(has_precise_samples_
+                           ? "no values are shown, as a precise event's registers are from after the instruction"
+                           : "record with --user-regs to see the values that hot instructions read");
+  }
+  std::ranges::sort(result, [](const AnnotatedFunction& a, const AnnotatedFunction& b) {
+    return std::tie(b.samples, a.name, a.module, a.event) < std::tie(a.samples, b.name, b.module, b.event);
+  });
+  return result;
+}
+
+}  // namespace regprof

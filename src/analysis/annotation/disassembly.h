@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "model/module.h"
+#include "query/register_view.h"
+
+namespace regprof {
+
+struct NamedRegister {
+  std::string name;
+  RegisterView view;
+  /// The instruction leaves it as it was.
+  bool is_preserved = false;
+};
+
+struct Instruction {
+  ElfAddress address;
+  std::string text;
+  /// The general registers that it reads, as it names them.
+  std::vector<NamedRegister> reads;
+  /// A jump, a call, a return or a system call, and where it leads if the instruction says so.
+  bool is_branch = false;
+  std::optional<ElfAddress> target;
+};
+
+/// The instructions in `range` of a module that has its file. Bytes that Capstone does not know are shown as bytes.
+/// `starts` are addresses at which an instruction is known to begin, and no other is decoded across one of them.
+[[nodiscard]] std::vector<Instruction> disassemble(const Module& module, Range<ElfAddress> range,
+                                                   const std::set<ElfAddress>& starts, bool att_syntax);
+
+}  // namespace regprof

@@ -1,0 +1,231 @@
+#include "analysis/audit/advice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/bounds.h"
+#include "base/text/quantity.h"
+#include "profile/tree/call_tree.h"
+#include "unwind/go_runtime.h"
+
+namespace regprof {
+namespace {
+
+Finding fix_when_reading(std::string_view kind, std::string summary, std::string remedy) {
+  return {.kind = std::string(kind), .summary = std::move(summary), .remedy = std::move(remedy)};
+}
+
+Finding fix_by_recording(std::string_view kind, std::string summary, std::string remedy) {
+  Finding finding = fix_when_reading(kind, std::move(summary), std::move(remedy));
+  finding.needs_new_recording = true;
+  return finding;
+}
+
+/// Only then can a reader unwind again, with files that the recorder lacked.
+bool has_stack_bytes(const Profile& profile) {
+  return std::ranges::all_of(profile.recordings, [](const auto& recording) { return recording.stack_dump_bytes != 0; });
+}
+
+std::string debug_file_of(const ProfileModule& module) {
+  const std::string id = module.build_id.hex();
+  if (id.size() <= 2) return fmt::format("the debug file of {}", module.path);
+  return fmt::format("the debug file of {} as /usr/lib/debug/.build-id/{}/{}.debug", module.path, id.substr(0, 2),
+                     id.substr(2));
+}
+
+/// Go's compiler takes none of GCC's flags.
+bool is_go_module(const Profile& profile, ModuleId id) {
+  return std::ranges::any_of(profile.functions, [id](const ProfileFunction& function) {
+    return function.module == id && function.name.starts_with("runtime.");
+  });
+}
+
+Finding advise_on_truncation(const Profile& profile) {
+  const std::string_view kind = name(StackEnd::truncated);
+  const auto foreign = std::ranges::find_if(profile.recordings, [](const ProfileRecording& recording) {
+    return !recording.made_by_regprof && recording.stack_dump_bytes != 0;
+  });
+  if (foreign != profile.recordings.end()) {
+    return fix_by_recording(
+        kind,
+        fmt::format("Stacks go on beyond the {} that were copied, so their outer callers are missing.",
+                    format_size(foreign->stack_dump_bytes)),
+        "Record with `regprof record`, which copies as much of the stack as the kernel allows, and most as root.");
+  }
+  return fix_by_recording(
+      kind, "Stacks need bytes that were not copied, so their outer callers are missing.",
+      "Unless `record` said \"stacks by BPF\", record as root with `--capture bpf`, which copies up "
+      "to 2 MiB and the bytes below sp. If it did, lower -F: overload shortens stacks.");
+}
+
+Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
+  const std::string_view kind = name(StackEnd::no_unwind_info);
+  const ProfileModule& module = profile.modules[id];
+  const std::string summary =
+      fmt::format("Stacks stop in {}, at code without unwind tables.", module_label(profile, id));
+  if (module.kind == ModuleKind::anonymous) {
+    return fix_by_recording(kind, summary,
+                            "Have the runtime keep frame pointers in the code that it makes, as Java does with "
+                            "-XX:+PreserveFramePointer.");
+  }
+  if (module.kind != ModuleKind::file) {
+    return fix_when_reading(kind, summary, "Nothing can be done: the kernel supplies this code without tables.");
+  }
+  if (is_go_module(profile, id)) {
+    return fix_when_reading(kind, summary,
+                            "Nothing, where Go's runtime is switching stacks. Before Go 1.18, link without -s and -w.");
+  }
+  return fix_by_recording(
+      kind, summary,
+      fmt::format("Build {} with -fasynchronous-unwind-tables, and .cfi directives in any assembly.", module.path));
+}
+
+Finding advise_on_missing_binary(const Profile& profile, ModuleId id) {
+  const std::string_view kind = name(StackEnd::missing_binary);
+  const ProfileModule& module = profile.modules[id];
+  const std::string summary =
+      fmt::format("Stacks stop in {}, which was not found{}.", module_label(profile, id),
+                  module.build_id.empty() ? "" : fmt::format(" with build id {}", module.build_id.hex()));
+  if (!has_stack_bytes(profile)) {
+    return fix_by_recording(kind, summary, fmt::format("Record as a user who can read {}.", module.path));
+  }
+  if (module.kind == ModuleKind::vdso) {
+    return fix_when_reading(kind, summary, "Put the recorded kernel's vDSO beside the recording, as vdso.so.");
+  }
+  return fix_when_reading(kind, summary, fmt::format("Pass `--sysroot DIR`, with that build at DIR{}.", module.path));
+}
+
+}  // namespace
+
+Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId module) {
+  switch (end) {
+    case StackEnd::truncated: return advise_on_truncation(profile);
+    case StackEnd::no_unwind_info: return advise_on_missing_tables(profile, module);
+    case StackEnd::missing_binary: return advise_on_missing_binary(profile, module);
+    case StackEnd::bad_frame:
+      return fix_by_recording(
+          name(end),
+          fmt::format("Stacks stop in {}, where the next frame failed a check.", module_label(profile, module)),
+          "Check that the code there has .cfi directives for all that it does to the stack.");
+    case StackEnd::frame_limit:
+      return fix_when_reading(
+          name(end),
+          fmt::format("Stacks are deeper than the {} that regprof follows.",
+                      format_count(limits::kFramesPerStack, "frame")),
+          "Go by self time and near callers, which are right; the outer callers' totals are too low.");
+    case StackEnd::no_user_state:
+      return fix_when_reading(name(end),
+                              "Samples have no user stack, as in kernel threads and tasks that start or exit.",
+                              "Nothing: these tasks had no user code to show.");
+    case StackEnd::not_sampled:
+      return fix_by_recording(name(end), "Samples were taken without stacks, so they have no callers.",
+                              "Record with `regprof record`, which takes stacks by default.");
+    case StackEnd::root:
+    case StackEnd::unknown: break;
+  }
+  return fix_by_recording(
+      name(end),
+      "Another tool made these callchains. Nothing says whether they are whole, and in code without "
+      "frame pointers they skip callers.",
+      "Record with `regprof record`, which unwinds by the tables and says where each stack ends.");
+}
+
+std::optional<StackSwitch> stack_switch_in(std::string_view function) {
+  if (function.starts_with("__morestack")) return StackSwitch::split_stack;
+  const bool calls_vdso = unwind::go_role(function) == unwind::GoRole::calls_vdso;
+  return calls_vdso ? std::optional(StackSwitch::go_vdso) : std::nullopt;
+}
+
+Finding advise_on_stack_switch(StackSwitch stack_switch) {
+  const std::string_view kind = name(StackEnd::truncated);
+  if (stack_switch == StackSwitch::split_stack) {
+    return fix_by_recording(kind, "Stacks go on in an earlier segment of a split stack, which no capture copies.",
+                            "Build without -fsplit-stack.");
+  }
+  return fix_by_recording(kind, "Go calls the vDSO on another stack, and the goroutine's own was not copied.",
+                          "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.");
+}
+
+Finding advise_on_note(Note note) {
+  switch (note) {
+    case Note::skid:
+      return fix_by_recording(
+          name(note),
+          "A user-only event's interrupt came late, in the kernel. The samples are charged to the "
+          "user code that entered it.",
+          "For exact addresses, record a precise event such as `-e cycles:upp`, or `-e cpu-clock:u`.");
+    case Note::retagged:
+      return fix_when_reading(name(note), "The kernel's mode disagreed with the address, and the address decided.",
+                              "Nothing: they are corrected. `--raw` shows them as recorded.");
+    case Note::mixed_state:
+      return fix_by_recording(name(note),
+                              "A call or a return fell between the precise address and the interrupt, so the stack was "
+                              "fitted to the address.",
+                              "Record with `--intr-regs`, which makes PEBS take all registers at the precise address.");
+    case Note::segmented:
+      return fix_when_reading(name(note), "Code ran in a segment with a base, and is named by its linear address.",
+                              "Nothing: they are corrected. `--raw` shows them as recorded.");
+    case Note::guest:
+      return fix_when_reading(name(note),
+                              "Samples hit a virtual machine, whose registers and stacks the host cannot see.",
+                              "Pass `--guest skip` to see the host alone; for the guest's stacks, profile inside it.");
+    case Note::exact_ip:
+    case Note::malformed: break;
+  }
+  return fix_when_reading(
+      name(note), "Samples do not fit their event's layout, and keep only the fields before the fault.",
+      "Nothing, if they are few: some kernels write one during a 32-bit exec. Else copy the file again.");
+}
+
+Finding advise_on_missing_symbols(const Profile& profile, ModuleId id, Mode mode) {
+  constexpr std::string_view kKind = "no-symbols";
+  const ProfileModule& module = profile.modules[id];
+  if (mode == Mode::guest_kernel) {
+    return fix_when_reading(kKind, "The guest kernel's code has no names.",
+                            "Pass `--guest-kallsyms FILE`, with a copy of the guest's /proc/kallsyms.");
+  }
+  if (mode == Mode::guest_user || mode == Mode::hypervisor) {
+    return fix_by_recording(kKind, fmt::format("Code in {} mode cannot be named from here.", name(mode)),
+                            "Record where that code runs.");
+  }
+  if (mode == Mode::kernel) {
+    return fix_when_reading(
+        kKind, "The kernel's code has no names.",
+        "Pass `--kallsyms FILE`, with root's copy of /proc/kallsyms from the boot that was recorded.");
+  }
+  if (id == kNoModule) {
+    return fix_by_recording(kKind, "Samples lie outside every recorded mapping, so they have no names.",
+                            "Record with larger rings (`-m`), so that no mapping record is lost.");
+  }
+  const std::string summary = fmt::format("Code in {} has no names.", module_label(profile, id));
+  if (module.kind == ModuleKind::anonymous) {
+    return fix_by_recording(kKind, summary,
+                            "Have the runtime write a perf map or a jitdump, as node does with --perf-basic-prof.");
+  }
+  if (module.kind != ModuleKind::file) {
+    return fix_when_reading(kKind, summary, "Go by its callers: the kernel supplies this code without local symbols.");
+  }
+  return fix_when_reading(
+      kKind, summary,
+      fmt::format("Install {}, from a debug package or your build; for another machine's recording, "
+                  "pass `--sysroot DIR`.",
+                  debug_file_of(module)));
+}
+
+Finding advise_on_guesses(const Profile& profile, ModuleId id) {
+  constexpr std::string_view kKind = "guessed";
+  const std::string summary = fmt::format("Callers of code in {} were found without unwind tables, which can skip one.",
+                                          module_label(profile, id));
+  if (profile.modules[id].kind != ModuleKind::file) {
+    return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers as guessed.");
+  }
+  if (is_go_module(profile, id)) {
+    return fix_when_reading(kKind, summary,
+                            "Nothing, where Go's runtime calls the vDSO. Before Go 1.18, link without -s and -w.");
+  }
+  return fix_by_recording(kKind, summary,
+                          fmt::format("Build {} with -fasynchronous-unwind-tables.", profile.modules[id].path));
+}
+
+}  // namespace regprof

@@ -1,0 +1,152 @@
+#include "analysis/diff/diff.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "analysis/diff/diff_side.h"
+#include "regprof/error.h"
+
+namespace regprof {
+namespace {
+
+bool are_comparable(const ProfileEvent& a, const ProfileEvent& b) {
+  const bool is_named_by_unit = a.unit == Unit::nanoseconds || a.unit == Unit::events;
+  return a.total.samples != 0 && b.total.samples != 0 && a.role == b.role && a.unit_name == b.unit_name &&
+         (is_named_by_unit || a.name == b.name);
+}
+
+std::pair<Measure, Measure> comparable_measures(const Profile& before, const Profile& after) {
+  for (EventId a = 0; a < before.events.size(); ++a) {
+    for (EventId b = 0; b < after.events.size(); ++b) {
+      if (are_comparable(before.events[a], after.events[b])) return {event_measure(before, a), event_measure(after, b)};
+    }
+  }
+  if (before.counts.samples == 0 || after.counts.samples == 0) {
+    throw Error(fmt::format("the {} recording has no samples to compare", before.counts.samples == 0 ? "old" : "new"),
+                "Record for longer, or filter less.");
+  }
+  throw Error(fmt::format("the old recording counts {} and the new one {}, which cannot be compared",
+                          event_measures(before).front().name, event_measures(after).front().name),
+              "Record both with the same -e.");
+}
+
+std::vector<std::string> names_in_either(const DiffSide& before, const DiffSide& after) {
+  std::set<std::string> names;
+  for (const Breakdown* side : {&before.breakdown(), &after.breakdown()}) {
+    for (const EntryId entry : side->ranked(SortKey::total)) names.insert(side->tree.entries[entry].name);
+  }
+  return {names.begin(), names.end()};
+}
+
+/// Only functions with a hundredth of a profile count: a smaller one has little chance to pass for a change.
+std::size_t count_tests(const DiffSide& side) {
+  const std::uint64_t least = side.breakdown().tree.total().weight / 100;
+  std::size_t tests = 0;
+  for (const EntrySummary& summary : side.breakdown().summaries) {
+    if (summary.self.weight > least) ++tests;
+    if (summary.total.weight - summary.self.weight > least) ++tests;
+  }
+  return tests;
+}
+
+/// Whether the change in a function's total is more than its own code and its callees' overall changes account for.
+bool changed_in_calls(const FunctionChange& function, const DiffSide& before, const DiffSide& after) {
+  const Change& total = function.total;
+  const bool grew = total.delta > 0;
+  const DiffSide& larger = grew ? after : before;
+  const auto entry = larger.find(function.name);
+  if (!entry || total.delta == 0 || (function.self.is_real && !total.is_real)) return false;
+
+  const auto real = [](std::uint64_t weight) { return static_cast<double>(weight); };
+  double explained = real(function.self.after.weight) - total.scale * real(function.self.before.weight);
+  for (const Neighbour& callee : larger.breakdown().summaries[*entry].callees) {
+    const std::string& name = larger.breakdown().tree.entries[callee.entry].name;
+    const std::uint64_t callee_before = before.total(name).amount.weight;
+    const std::uint64_t callee_after = after.total(name).amount.weight;
+    const double our_part = real(callee.amount.weight) / std::max(1.0, real(grew ? callee_after : callee_before));
+    explained += our_part * (real(callee_after) - total.scale * real(callee_before));
+  }
+  return explained / total.delta < 0.75;
+}
+
+/// Higher comes first. Among changes that may be noise, a slowdown is the one to look into.
+std::pair<bool, double> prominence(const FunctionChange& function) {
+  const Change& change = function.change();
+  if (change.is_real) return {true, std::abs(change.delta)};
+  return {false, change.margin == 0 ? 0 : std::max(change.delta, -change.delta / 2) / change.margin};
+}
+
+double slowdown_percent(const ProfileDiff& diff) {
+  double in_own_code = 0;
+  double in_calls = 0;
+  for (const FunctionChange& function : diff.functions) {
+    const auto counted = [&](const Change& change) {
+      return change.is_real && (change.delta > 0 || function.total.after.samples == 0) ? change.delta : 0;
+    };
+    in_own_code += counted(function.self);
+    if (function.is_in_calls) in_calls += counted(function.total);
+  }
+  // More calls also show in their callee's own time, so the two sums overlap.
+  const double expected = diff.scale * static_cast<double>(diff.before.total.weight);
+  return 100 * std::max({in_own_code, in_calls, 0.0}) / std::max(expected, 1.0);
+}
+
+std::vector<Change> judge_nodes(const CallTree& before, const CallTree& after, const NoiseModel& noise) {
+  absl::flat_hash_map<std::pair<NodeId, std::string_view>, NodeId> old_children;
+  for (NodeId id = 1; id < before.nodes.size(); ++id) {
+    old_children.try_emplace({before.nodes[id].parent, before.entry_of(id).name}, id);
+  }
+  constexpr NodeId kAbsent = UINT32_MAX;
+  std::vector<NodeId> twins(after.nodes.size(), CallTree::kRoot);
+  std::vector<Change> changes;
+  changes.reserve(after.nodes.size());
+  for (NodeId id = 0; id < after.nodes.size(); ++id) {
+    if (id != CallTree::kRoot) {
+      const auto found = old_children.find(
+          std::pair<NodeId, std::string_view>{twins[after.nodes[id].parent], after.entry_of(id).name});
+      twins[id] = found == old_children.end() ? kAbsent : found->second;
+    }
+    const Amount old_total = twins[id] == kAbsent ? Amount{} : before.nodes[twins[id]].total;
+    changes.push_back(noise.judge_self({{old_total}, {after.nodes[id].total}}));
+  }
+  return changes;
+}
+
+}  // namespace
+
+ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel model) {
+  ProfileDiff diff;
+  std::tie(diff.before, diff.after) = comparable_measures(before, after);
+  // A busy machine changes how long things take, not how many instructions, faults or calls there are.
+  diff.model = model == RunModel::noisy && !diff.before.follows_time() ? RunModel::steady : model;
+  const DiffSide old_side(before, diff.before, after);
+  const DiffSide new_side(after, diff.after, before);
+
+  const std::vector<std::string> names = names_in_either(old_side, new_side);
+  std::vector<ObservedPair> selves;
+  selves.reserve(names.size());
+  for (const std::string& name : names) selves.push_back({old_side.self(name), new_side.self(name)});
+  const NoiseModel noise(selves, diff.model, std::max(count_tests(old_side), count_tests(new_side)));
+  diff.scale = noise.scale();
+
+  for (const std::string& name : names) {
+    const bool is_in_new = new_side.find(name).has_value();
+    const DiffSide& side = is_in_new ? new_side : old_side;
+    FunctionChange& function = diff.functions.emplace_back(FunctionChange{
+        name, module_label(is_in_new ? after : before, side.breakdown().tree.entries[*side.find(name)].module),
+        noise.judge_self({old_side.self(name), new_side.self(name)}),
+        noise.judge_total({old_side.total(name), new_side.total(name)})});
+    function.is_in_calls = changed_in_calls(function, old_side, new_side);
+  }
+  std::ranges::stable_sort(diff.functions, std::greater{}, prominence);
+  diff.slowdown_percent = slowdown_percent(diff);
+  diff.tree = new_side.breakdown().tree;
+  diff.node_changes = judge_nodes(old_side.breakdown().tree, diff.tree, noise);
+  return diff;
+}
+
+}  // namespace regprof

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "analysis/diff/noise_model.h"
+#include "profile/tree/call_tree.h"
+
+namespace regprof {
+
+struct FunctionChange {
+  std::string name;
+  /// A label, from the new recording if the function is in it.
+  std::string module;
+  Change self;
+  Change total;
+  /// The change is in how much it asks of callees that did not change for their other callers.
+  bool is_in_calls = false;
+
+  /// The one that the function is ranked by.
+  [[nodiscard]] const Change& change() const { return is_in_calls ? total : self; }
+};
+
+struct ProfileDiff {
+  Measure before;
+  Measure after;
+  RunModel model = RunModel::noisy;
+  /// See NoiseModel::scale.
+  double scale = 1;
+  /// Real changes by size, then the others by how near they come to being real.
+  std::vector<FunctionChange> functions;
+  /// What the real slowdowns add, as a percentage of the old total. Code that is gone counts against them, so that a
+  /// new name is no slowdown.
+  double slowdown_percent = 0;
+  /// The new profile, and the change in each of its nodes' totals.
+  CallTree tree;
+  std::vector<Change> node_changes;
+};
+
+/// Compares the first event that both have in like units, function by function, matched by name. With timelines it
+/// judges the noise better. Throws Error if there is no such event.
+[[nodiscard]] ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel model);
+
+}  // namespace regprof

@@ -1,0 +1,153 @@
+#include "analysis/values/value_profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text/escape.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "binary/elf/elf_file.h"
+#include "model/module.h"
+#include "model/sample.h"
+#include "query/call_events.h"
+#include "query/names.h"
+
+namespace regprof {
+namespace {
+
+/// Counts from the leaf, and an inlined call is a step of its own.
+std::string_view source_function_at(const Sample& sample, std::size_t depth) {
+  for (const Location* location : sample.locations) {
+    if (depth >= location->chain.size()) {
+      depth -= location->chain.size();
+      continue;
+    }
+    return location->chain[depth].function.empty() ? location->label : location->chain[depth].function;
+  }
+  return "[unknown]";
+}
+
+}  // namespace
+
+CodePlace CodePlace::parse(std::string_view text) {
+  const std::size_t plus = text.rfind('+');
+  const bool has_function = plus != std::string_view::npos;
+  const auto number = has_function ? parse_unsigned(trim(text.substr(plus + 1))) : parse_hex(trim(text));
+  if (!number) {
+    throw UsageError(fmt::format("'{}' is not an address", text), "Write it like 0x4011a0, or like parse+0x1c.");
+  }
+  return {std::string(has_function ? trim(text.substr(0, plus)) : ""), *number};
+}
+
+bool CodePlace::matches(const Sample& sample) const {
+  if (sample.frames.empty()) return false;
+  const Frame& leaf = sample.frames.front();
+  if (!function.empty()) {
+    const Location& location = *sample.locations.front();
+    return location.function_start == leaf.offset - number && function_matches(function, location.label);
+  }
+  if (leaf.address.value == number) return true;
+  const ElfFile* elf = leaf.module != nullptr ? leaf.module->elf() : nullptr;
+  return elf != nullptr && elf->address_of(leaf.offset) == ElfAddress{number};
+}
+
+ValueProfile::ValueProfile(Expression expression, ValueScope scope)
+    : evaluator_(std::move(expression)), scope_(std::move(scope)), counts_(evaluator_.expression().is_signed()) {}
+
+void ValueProfile::begin_recording(const RecordingInfo& info) {
+  info_ = &info;
+  depths_.clear();
+  for (const Event& event : info.events) {
+    if (event.role == EventRole::call) sampled_names_.insert(event.name);
+  }
+}
+
+std::optional<std::size_t> ValueProfile::wanted_depth(const Location& leaf) {
+  const auto [entry, is_new] = depths_.try_emplace(&leaf);
+  for (std::size_t depth = 0; is_new && depth < leaf.chain.size(); ++depth) {
+    const std::string_view name = leaf.chain[depth].function.empty() ? leaf.label : leaf.chain[depth].function;
+    sampled_names_.insert(bare_name(name));
+    const auto matches = [&](const std::string& pattern) { return function_matches(pattern, name); };
+    if (std::ranges::any_of(scope_.functions, matches)) entry->second = depth;
+  }
+  return entry->second;
+}
+
+bool ValueProfile::is_in_scope(const Sample& sample) {
+  const auto is_here = [&](const CodePlace& place) { return place.matches(sample); };
+  if (!scope_.places.empty() && std::ranges::none_of(scope_.places, is_here)) return false;
+  const auto names_this_event = [&](const std::string& name) {
+    return is_call_event_named(*sample.event, name, info_);
+  };
+  if (std::ranges::any_of(scope_.functions, names_this_event)) return true;
+
+  if (!scope_.has_chosen_events) {
+    const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
+    if (!scope_.functions.empty() && std::ranges::all_of(scope_.functions, names_an_event)) return false;
+    // Beside calls, a timer's samples are not what a question about arguments means.
+    const bool prefers_calls = scope_.functions.empty() && evaluator_.expression().reads_arguments() &&
+                               std::ranges::count(info_->events, EventRole::call, &Event::role) != 0;
+    if (prefers_calls && sample.event->role != EventRole::call) return false;
+  }
+  return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(*sample.locations.front()));
+}
+
+std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
+  ++in_scope_;
+  const auto value = evaluator_.value(sample);
+  if (!value) return std::nullopt;
+  const bool is_call = sample.event->role == EventRole::call;
+  std::size_t depth = sample.locations.empty() ? 0 : sample.locations.front()->chain.size() - 1;
+  if (!is_call && !scope_.functions.empty()) depth = wanted_depth(*sample.locations.front()).value();
+  counts_.add(*value, source_function_at(sample, depth + 1 + scope_.skipped_callers));
+  events_.insert(sample.event->name);
+  if (is_call) {
+    calls_ += sample.weight;
+    call_periods_.insert(sample.weight);
+  }
+  if (sample.mode == Mode::kernel) ++in_kernel_;
+  return value;
+}
+
+void ValueProfile::refuse_empty_scope() const {
+  if (!scope_.places.empty()) {
+    throw Error("no sample was taken at that address",
+                "`regprof annotate FUNCTION` shows which addresses have samples.");
+  }
+  const std::vector<std::string_view> names(sampled_names_.begin(), sampled_names_.end());
+  const std::string& wanted = scope_.functions.front();
+  const std::vector<std::string_view> nearest = nearest_names(wanted, names);
+  throw Error(fmt::format("no sample was taken in a function '{}'", wanted),
+              nearest.empty()
+                  ? fmt::format("Record its calls with `regprof record --call {}`.", wanted)
+                  : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+}
+
+void ValueProfile::finish(Diagnostics& diagnostics) const {
+  const auto is_recorded = [&](const std::string& pattern) {
+    return std::ranges::any_of(sampled_names_,
+                               [&](const std::string& name) { return function_matches(pattern, name); });
+  };
+  if (in_scope_ == 0) {
+    const bool is_unknown = !scope_.functions.empty() && std::ranges::none_of(scope_.functions, is_recorded);
+    if (is_unknown || !scope_.places.empty()) refuse_empty_scope();
+  }
+  evaluator_.finish(diagnostics);
+  if (events_.size() > 1) {
+    const std::vector<std::string_view> names(events_.begin(), events_.end());
+    diagnostics.notice(fmt::format("these are the samples of {} together; choose with --function or --event",
+                                   printable(join(names, " and "))));
+  }
+  if (call_periods_.size() > 1) {
+    diagnostics.warn("these calls were recorded with different -c, so the shares are of samples and not of calls");
+  }
+  if (in_kernel_ != 0 && std::ranges::any_of(evaluator_.expression().operands(), &Operand::is_user_register)) {
+    diagnostics.notice(
+        fmt::format("{} in the kernel: a plain register there is as user code left it, and intr.REGISTER "
+                    "is the kernel's",
+                    format_count(in_kernel_, "sample")));
+  }
+}
+
+}  // namespace regprof

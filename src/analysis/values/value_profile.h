@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "analysis/values/value_counts.h"
+#include "perfdata/header/recording_info.h"
+#include "query/evaluator.h"
+
+namespace regprof {
+
+struct Location;
+
+/// An instruction as a person names it: "0x4011a0", or "parse+0x1c".
+struct CodePlace {
+  /// Throws UsageError.
+  [[nodiscard]] static CodePlace parse(std::string_view text);
+
+  /// A bare number is an address at run time, or the address in the file that `annotate` shows.
+  [[nodiscard]] bool matches(const Sample& sample) const;
+
+  std::string function;
+  std::uint64_t number = 0;
+};
+
+/// Which samples `regprof values` asks about. Registers belong to a sample's leaf, so only the leaf is matched.
+struct ValueScope {
+  /// The names of call events, or else of functions, inlined or not.
+  std::vector<std::string> functions;
+  std::vector<CodePlace> places;
+  /// The user chose the events, so no others are left out.
+  bool has_chosen_events = false;
+  /// How many wrappers to pass over on the way to the function that counts as the caller.
+  std::uint64_t skipped_callers = 0;
+};
+
+/// Counts an expression's values over the samples of one recording after another.
+class ValueProfile {
+ public:
+  ValueProfile(Expression expression, ValueScope scope);
+
+  /// `info` must last while its samples are added.
+  void begin_recording(const RecordingInfo& info);
+  /// The first test: whether the sample is asked about at all.
+  [[nodiscard]] bool is_in_scope(const Sample& sample);
+  /// Gives the value that it counted, if the sample has one.
+  std::optional<std::uint64_t> add(const Sample& sample);
+
+  /// Throws Error if no sample was in scope, or if the samples cannot answer the question.
+  void finish(Diagnostics& diagnostics) const;
+
+  [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
+  [[nodiscard]] const ValueCounts& counts() const { return counts_; }
+  /// The events that gave values.
+  [[nodiscard]] const std::set<std::string>& events() const { return events_; }
+  /// How many calls the samples stand for. Zero if they are no calls.
+  [[nodiscard]] std::uint64_t calls() const { return calls_; }
+
+ private:
+  /// Where in the leaf's chain of inlined functions the wanted one is.
+  std::optional<std::size_t> wanted_depth(const Location& leaf);
+  [[noreturn]] void refuse_empty_scope() const;
+
+  Evaluator evaluator_;
+  ValueScope scope_;
+  ValueCounts counts_;
+  const RecordingInfo* info_ = nullptr;
+  std::map<const Location*, std::optional<std::size_t>> depths_;
+  /// For suggestions: what could have been asked for.
+  std::set<std::string, std::less<>> sampled_names_;
+  std::set<std::string> events_;
+  std::set<std::uint64_t> call_periods_;
+  std::uint64_t in_scope_ = 0;
+  std::uint64_t in_kernel_ = 0;
+  std::uint64_t calls_ = 0;
+};
+
+}  // namespace regprof

@@ -1,0 +1,114 @@
+#include "capture/bpf/bpf_capture.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "capture/bpf/protocol.h"
+#include "capture/events/event_layout.h"
+#include "capture/events/kernel_access.h"
+#include "capture/target/procfs.h"
+
+namespace regprof {
+namespace {
+
+/// A few percent of a CPU's time under a hardware counter, where the kernel lowers its sample rate for everyone if
+/// interrupts take long.
+constexpr std::uint64_t kHardwareBytesPerMicrosecond = 500;
+constexpr std::uint64_t kSoftwareBytesPerMicrosecond = 2500;
+
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): its size comes from the file.
+alignas(8) constexpr unsigned char kBpfObject[] = {
+#include "copy_stack.bpf.inc"
+};
+
+Error bpf_failure(const std::string& reason, int error) {
+  if (error == EPERM) {
+    return Error("BPF needs root, or CAP_BPF and CAP_PERFMON", "Run regprof with sudo, or use `--capture perf`.");
+  }
+  return Error(reason + ": " + errno_text(error), "Use `--capture perf`. BPF needs Linux 5.17 with BTF.");
+}
+
+/// Only a privileged process may make a map of this kind, and asking is much quicker than a load that fails.
+void check_bpf_permission() {
+  const FileDescriptor map(bpf_map_create(BPF_MAP_TYPE_LRU_HASH, nullptr, 4, 4, 1, nullptr));
+  if (!map) throw bpf_failure("the kernel refuses BPF", errno);
+}
+
+}  // namespace
+
+BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_object__close) {
+  if (sizeof kBpfObject == 1) throw bpf_failure("there is no BPF program for this architecture", ENOTSUP);
+  libbpf_set_print(nullptr);
+  check_bpf_permission();
+  object_.reset(bpf_object__open_mem(kBpfObject, sizeof kBpfObject, nullptr));
+  if (!object_) throw bpf_failure("the BPF object does not open", errno);
+
+  const auto cpu_slots = static_cast<std::uint32_t>(online_cpus().back() + 1);
+  bpf_map* flows = bpf_object__find_map_by_name(object_.get(), "flows");
+  bpf_map__set_max_entries(flows, cpu_slots);
+  bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "rings"), cpu_slots);
+  bpf_program* probe_program = bpf_object__find_program_by_name(object_.get(), "regprof_call");
+  bpf_program__set_autoload(probe_program, !options.calls.empty());
+  const stack_settings settings{
+      .most_stack_bytes = std::min(options.stack_bytes != 0 ? options.stack_bytes : UINT64_MAX, kMostBpfStackBytes)};
+  bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata"), &settings, sizeof settings);
+  if (const int status = bpf_object__load(object_.get()); status != 0) {
+    throw bpf_failure("the BPF program does not load", -status);
+  }
+  sampling_program_ = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_sample"));
+  probe_program_ = bpf_program__fd(probe_program);
+
+  void* shared =
+      mmap(nullptr, cpu_slots * sizeof(stack_flow), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(flows), 0);
+  if (shared == MAP_FAILED) throw bpf_failure("the BPF program's memory cannot be mapped", errno);
+  flows_ = {static_cast<stack_flow*>(shared), cpu_slots};
+}
+
+BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
+
+void BpfCapture::connect(const std::vector<CpuRings>& rings, Subject writer) {
+  // A refusal must come now, while dumps are still a way out.
+  attach(open_perf_event(software_event(PERF_COUNT_SW_CPU_CLOCK), {.id = 0}, -1), false);
+  perf_event_attr attr = bpf_message_layout();
+  const int ring_map = bpf_object__find_map_fd_by_name(object_.get(), "rings");
+  for (const CpuRings& ring : rings) {
+    // It belongs to a CPU, but carries only what our program writes for the target's samples.
+    FileDescriptor output = open_perf_event(attr, writer, ring.cpu);
+    if (!output && errno == EINVAL) {
+      attr.read_format = 0;
+      output = open_perf_event(attr, writer, ring.cpu);
+    }
+    if (!output) throw bpf_failure("the BPF program's output does not open", errno);
+    ring.samples->connect(output);
+    const int fd = output.get();
+    if (bpf_map_update_elem(ring_map, &ring.cpu, &fd, BPF_ANY) != 0) {
+      throw bpf_failure("the BPF program's output cannot be set", errno);
+    }
+    stack_flow& flow = flows_[static_cast<std::size_t>(ring.cpu)];
+    flow.ring_budget_bytes = ring.samples->size() / 8 * 5;
+    flow.bytes_per_microsecond = kSoftwareBytesPerMicrosecond;
+    outputs_.push_back(std::move(output));
+  }
+}
+
+void BpfCapture::slow_down_for_hardware() {
+  for (stack_flow& flow : flows_) flow.bytes_per_microsecond = kHardwareBytesPerMicrosecond;
+}
+
+void BpfCapture::attach(const FileDescriptor& event, bool is_probe) const {
+  if (ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, is_probe ? probe_program_ : sampling_program_) == 0) return;
+  // All events on one probe share its programs.
+  if (!is_probe || errno != EEXIST) throw bpf_failure("the BPF program cannot be attached", errno);
+}
+
+void BpfCapture::acknowledge(int cpu, std::uint64_t total_bytes) {
+  __atomic_store_n(&flows_[static_cast<std::size_t>(cpu)].bytes_received, total_bytes, __ATOMIC_RELEASE);
+}
+
+}  // namespace regprof

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "capture/events/kernel_access.h"
+#include "capture/rings/ring_set.h"
+
+struct bpf_object;
+struct stack_flow;
+
+namespace regprof {
+
+/// The deepest stack that the BPF program copies.
+inline constexpr std::uint64_t kMostBpfStackBytes = std::uint64_t{2} << 20;
+
+/// The program in bpf/, loaded. Nothing of it outlives this object and the events that it is attached to.
+class BpfCapture {
+ public:
+  /// Throws Error, with the reason, if it is not permitted or does not load.
+  explicit BpfCapture(const CaptureOptions& options);
+  BpfCapture(const BpfCapture&) = delete;
+  BpfCapture& operator=(const BpfCapture&) = delete;
+  ~BpfCapture();
+
+  /// Makes it write to these rings, for any task's samples or for those of `writer` alone.
+  void connect(const std::vector<CpuRings>& rings, Subject writer = {});
+  /// A hardware counter's interrupt must be short, so there it copies at a lower rate.
+  void slow_down_for_hardware();
+
+  /// Makes the program run before each of the event's samples. `is_probe` tells a uprobe from an event that counts.
+  void attach(const FileDescriptor& event, bool is_probe) const;
+
+  /// Tells the program how many stack bytes have left a CPU's ring since the start.
+  void acknowledge(int cpu, std::uint64_t total_bytes);
+
+  /// The events through which it writes. The kernel counts its refused writes on them.
+  [[nodiscard]] std::span<const FileDescriptor> outputs() const { return outputs_; }
+
+ private:
+  std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
+  std::span<stack_flow> flows_;
+  int sampling_program_ = -1;
+  int probe_program_ = -1;
+  std::vector<FileDescriptor> outputs_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/elf/symbol_table.h"
+#include "capture/calls/functions/code_site.h"
+
+namespace regprof {
+
+/// Why hits at `site`, the first instruction of `symbol`, are not simply calls by the ABI's convention. Each is a
+/// warning that goes on from the function's name.
+[[nodiscard]] std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site);
+
+}  // namespace regprof

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "binary/elf/symbol_table.h"
+#include "capture/calls/functions/dynamic_links.h"
+#include "capture/calls/functions/function_name.h"
+#include "model/module.h"
+#include "regprof/error.h"
+
+namespace regprof {
+
+/// One function in one file that a FunctionName can mean.
+struct Definition {
+  const Symbol* symbol = nullptr;
+  /// Its entry in .dynsym. Null if only its own module can call it by name.
+  const DynamicSymbol* exported = nullptr;
+};
+
+/// Looks for the wanted functions in files, each file once.
+class FunctionFinder {
+ public:
+  explicit FunctionFinder(std::vector<FunctionName> functions) : functions_(std::move(functions)) {}
+
+  [[nodiscard]] const std::vector<FunctionName>& functions() const { return functions_; }
+
+  [[nodiscard]] const std::vector<Definition>& definitions(std::size_t function, const Module& module);
+  /// The empty function that a dynamic loader calls for debuggers when it has changed its list of libraries.
+  [[nodiscard]] const Symbol* loader_hook(const Module& module) { return search(module).loader_hook; }
+  [[nodiscard]] const DynamicLinks& links(const Module& module);
+
+  /// Other functions whose code begins at `address`. A library's private spellings of `wanted` are left out.
+  [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, const Symbol& wanted);
+
+  void mark_reachable(std::size_t function) { reachable_.insert(function); }
+  /// None if some process so far could reach the function. Otherwise it says so, with the nearest names.
+  [[nodiscard]] std::optional<Error> absence_of(std::size_t function) const;
+
+ private:
+  struct Findings {
+    /// By function.
+    std::vector<std::vector<Definition>> definitions;
+    const Symbol* loader_hook = nullptr;
+  };
+
+  const Findings& search(const Module& module);
+  std::vector<Definition> find_definitions(const FunctionName& function, const Module& module);
+
+  std::vector<FunctionName> functions_;
+  std::set<std::size_t> reachable_;
+  std::map<const Module*, Findings> findings_;
+  std::map<const Module*, DynamicLinks> links_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,222 @@
+#include "capture/session/live_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text/quantity.h"
+#include "capture/calls/call_probes.h"
+#include "capture/events/event_choice.h"
+#include "capture/events/spec/event_spec.h"
+#include "capture/rings/drain_thread.h"
+#include "capture/session/descriptor_limit.h"
+#include "capture/session/record_stream.h"
+#include "capture/session/session_checks.h"
+#include "capture/target/procfs.h"
+#include "capture/target/snapshot.h"
+#include "capture/waits/sleepers.h"
+
+namespace regprof {
+namespace {
+
+/// A signal to the whole process group reaches the command by itself. This long, it may end by that one.
+constexpr int kSignalGraceMs = 200;
+
+std::string describe_event(const Event& event) {
+  const perf_event_attr& attr = event.attr;
+  if (event.role == EventRole::off_cpu) return "waiting time";
+  if (event.role == EventRole::call) return "calls of " + event.name;
+  const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
+  if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));
+  return attr.sample_period == 1 ? "every " + name : fmt::format("{} every {}", name, format_count(attr.sample_period));
+}
+
+}  // namespace
+
+/// The members are in the order in which they must be made. The command is forked first, so that it has none of our
+/// signal handlers, limits and threads.
+struct LiveSession::State {
+  State(const CaptureOptions& asked, Diagnostics& listener)
+      : options(checked_options(asked)),
+        diagnostics(listener),
+        kernel(probe_kernel()),
+        target(options.target, options.user),
+        stream(queue, options.data_addresses) {
+    set_up_rings();
+    const LayoutRules rules{options, kernel, bpf.has_value(), rings.front().samples->size()};
+    events.emplace(rules, target, rings, bpf ? &*bpf : nullptr, info.events);
+    open_events();
+  }
+
+  void set_up_rings() {
+    try {
+      if (options.kind != CaptureKind::perf && options.call_graph == CallGraph::dwarf) bpf.emplace(options);
+    } catch (const Error& error) {
+      fall_back_from_bpf(error);
+    }
+    rings = map_rings(options, bpf.has_value(), diagnostics);
+    try {
+      if (bpf) bpf->connect(rings);
+    } catch (const Error& error) {
+      fall_back_from_bpf(error);
+    }
+  }
+
+  void fall_back_from_bpf(const Error& error) {
+    if (options.kind == CaptureKind::bpf) throw Error(error);
+    bpf.reset();
+    diagnostics.notice(fmt::format("stacks come from perf's dumps, which end at 64 KiB ({})", error.what()));
+  }
+
+  void open_events() {
+    const EventJudge judge{
+        .try_open = [this](const Event& event) { return events->try_open(event); },
+        .samples_kernel_code = kernel.samples_kernel_code,
+        .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000)),
+        .may_be_precise = machine_may_be_precise()};
+    const std::vector<Event> counters = choose_events(options, judge, diagnostics);
+    for (const Event& event : counters) events->add(event);
+    info.tracing_data = tracing_data_for(counters);
+    if (options.off_cpu) off_cpu = &events->add(off_cpu_event(kernel.samples_kernel_code));
+    if (options.off_cpu && !kernel.samples_kernel_code) {
+      diagnostics.notice(
+          "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
+          "`sudo sysctl kernel.perf_event_paranoid=1`");
+    }
+    if (options.calls.empty()) remove_stale_probes();
+    if (!options.calls.empty()) calls.emplace(options, *events, diagnostics);
+    events->add(tracking_event());
+  }
+
+  void start() {
+    // Until now there was nothing to finish, and a signal had to be able to end a wait for a FIFO's reader.
+    if (options.handle_signals) stop.catch_signals();
+    if (calls) calls->attach(target);
+    // A burst of calls can be over before the first of them is unwound.
+    const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};
+    drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, queue_limits);
+    // What the kernel reports from now on comes after the snapshots, and so corrects them.
+    const std::uint64_t snapshot_ns = kernel_time_ns();
+    if (!target.is_launched()) events->start_tracking();
+    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [this] { stop_calls(); }});
+    take_snapshots(snapshot_ns);
+    if (events->may_overlap()) stream.filter_overlap();
+
+    // A launched command's events start by themselves at its exec.
+    if (target.is_launched()) target.command()->release();
+    const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
+    thread->begin();
+    if (target.command() != nullptr && !target.is_launched()) target.command()->release();
+    if (off_cpu != nullptr) track_waits(start_ns);
+  }
+
+  void take_snapshots(std::uint64_t time_ns) {
+    // If its addresses are hidden, the symbolizer says so at the first kernel frame.
+    if (samples_kernel_code()) snapshot_kernel(time_ns, stream.outbox());
+    for (const std::uint32_t pid : target.processes()) {
+      if (!target.is_launched()) snapshot_process(pid, options.data_addresses, time_ns, stream.outbox());
+      stream.recovery().trust(pid);
+    }
+  }
+
+  void track_waits(std::uint64_t start_ns) {
+    const bool has_sleepers = !target.is_launched() || options.delay.count() > 0;
+    stream.track_waits(*off_cpu, start_ns, [this, start_ns, has_sleepers](WaitTracker& waits) {
+      if (has_sleepers) add_sleepers(target, *off_cpu, start_ns, waits);
+    });
+  }
+
+  void stop_calls() {
+    if (calls) calls->stop();
+  }
+
+  int wait() {
+    if (!thread) return 0;
+    thread->join();
+    stop_calls();
+    const int status = wait_for_command();
+    if (calls) calls->check_complete();
+    return status;
+  }
+
+  int wait_for_command() {
+    Launcher* command = target.command();
+    if (command == nullptr) return 0;
+    const TaskWatch& watch = target.command_watch();
+    const bool is_cut_short = !watch.has_ended() && !stop.came_by_signal();
+    if (is_cut_short) {
+      if (target.is_launched()) diagnostics.notice("the recording is over, so the command is sent SIGTERM");
+      command->send(SIGTERM);
+    }
+    while (!watch.has_ended()) {
+      const int signal = stop.take_sent_signal();
+      pollfd end{.fd = watch.fd(), .events = POLLIN};
+      if (poll(&end, 1, kSignalGraceMs) <= 0 && signal != 0) command->send(signal);
+    }
+    const int status = command->wait();
+    return is_cut_short && status == 128 + SIGTERM ? 0 : status;
+  }
+
+  [[nodiscard]] bool samples_kernel_code() const {
+    return std::ranges::any_of(info.events, [](const Event& event) { return !event.attr.exclude_kernel; });
+  }
+
+  CaptureOptions options;
+  Diagnostics& diagnostics;
+  KernelAbilities kernel;
+  LiveTarget target;
+  StopRequest stop;
+  RaisedDescriptorLimit descriptor_limit;
+  RecordingInfo info = describe_machine();
+  std::optional<BpfCapture> bpf;
+  std::vector<CpuRings> rings;
+  std::optional<EventSet> events;
+  std::optional<CallProbes> calls;
+  const Event* off_cpu = nullptr;
+  BatchQueue queue;
+  RecordStream stream;
+  std::optional<RingDrain> drain;
+  std::optional<DrainThread> thread;
+};
+
+LiveSession::LiveSession(const CaptureOptions& options, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(options, diagnostics)) {}
+
+LiveSession::~LiveSession() = default;
+
+void LiveSession::start() {
+  try {
+    state_->start();
+  } catch (const Error&) {
+    stop();
+    throw;
+  }
+}
+
+const Record* LiveSession::next() { return state_->thread ? state_->stream.next() : nullptr; }
+
+const RecordingInfo& LiveSession::info() const { return state_->info; }
+
+void LiveSession::stop() { state_->stop.raise(); }
+
+bool LiveSession::was_signalled() const { return state_->stop.came_by_signal(); }
+
+int LiveSession::wait() { return state_->wait(); }
+
+std::string LiveSession::description() const {
+  std::string text;
+  std::uint32_t dump_bytes = 0;
+  for (const Event& event : state_->info.events) {
+    if (event.role == EventRole::tracking) continue;
+    text += (text.empty() ? "" : " and ") + describe_event(event);
+    dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
+  }
+  if (state_->calls) text += fmt::format(" by {}", state_->calls->mechanism());
+  text += state_->samples_kernel_code() ? ", with kernel code" : ", user code only";
+  if (state_->options.call_graph == CallGraph::none) return text + ", no stacks";
+  if (dump_bytes == 0) return text + ", stacks by frame pointer";
+  if (state_->events->uses_bpf()) return text + ", stacks by BPF";
+  return fmt::format("{}, stacks from dumps of {}", text, format_size(dump_bytes));
+}
+
+}  // namespace regprof

@@ -1,0 +1,75 @@
+#include "capture/session/record_stream.h"
+
+#include <utility>
+
+namespace regprof {
+namespace {
+
+constexpr std::uint64_t kHeartbeatNs = 100'000'000;
+
+}  // namespace
+
+void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start) {
+  waits_.emplace(event);
+  waits_start_ns_ = start_ns;
+  on_waits_start_ = std::move(on_start);
+}
+
+const Record* RecordStream::next() {
+  while (true) {
+    if (!outbox_.empty()) {
+      made_ = std::move(outbox_.front());
+      outbox_.pop_front();
+      return &made_.record;
+    }
+    if (std::exchange(holds_record_, false)) return &record_;
+    if (is_ended_) return nullptr;
+    if (is_batch_ended_) {
+      next_batch();
+    } else if (position_ < batch_->size()) {
+      holds_record_ = take_record();
+    } else {
+      end_batch();
+    }
+  }
+}
+
+void RecordStream::next_batch() {
+  batch_ = queue_.pop(std::move(batch_));
+  position_ = 0;
+  is_batch_ended_ = false;
+  is_ended_ = !batch_;
+  if (is_ended_ && waits_) waits_->slice(horizon_ns_, 0, outbox_);
+  if (batch_ && on_waits_start_ && batch_->horizon_ns >= waits_start_ns_) std::exchange(on_waits_start_, {})(*waits_);
+}
+
+bool RecordStream::take_record() {
+  const std::size_t index = position_++;
+  if (batch_->gap_end_ns != 0 && batch_->time_ns(index) > batch_->gap_start_ns) {
+    recovery_.begin_gap(std::exchange(batch_->gap_end_ns, 0));
+  }
+  batch_->decode(index, record_);
+  if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
+  recovery_.observe(record_, outbox_);
+  return !(waits_ && waits_->consume(record_, outbox_));
+}
+
+void RecordStream::end_batch() {
+  is_batch_ended_ = true;
+  horizon_ns_ = batch_->horizon_ns;
+  if (batch_->gap_end_ns != 0) recovery_.begin_gap(batch_->gap_end_ns);
+  recovery_.advance(horizon_ns_, outbox_);
+  add_loss(batch_->lost_samples, true);
+  add_loss(batch_->lost_tracking, false);
+  if (horizon_ns_ - heartbeat_ns_ < kHeartbeatNs) return;
+  heartbeat_ns_ = horizon_ns_;
+  if (waits_) waits_->slice(horizon_ns_, WaitTracker::kSliceNs, outbox_);
+  outbox_.emplace_back(Record{.origin = {.time_ns = horizon_ns_}, .body = Heartbeat{}});
+}
+
+void RecordStream::add_loss(std::uint64_t count, bool samples_only) {
+  if (count == 0) return;
+  outbox_.emplace_back(Record{.origin = {.time_ns = horizon_ns_}, .body = LostRecord{count, samples_only}});
+}
+
+}  // namespace regprof

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+
+#include "capture/rings/batch_queue.h"
+#include "capture/rings/overlap_filter.h"
+#include "capture/session/map_recovery.h"
+#include "capture/waits/wait_tracker.h"
+
+namespace regprof {
+
+/// The consumer's end of the queue. It adds what the session makes itself to the kernel's records: snapshots, waits,
+/// losses and heartbeats.
+class RecordStream {
+ public:
+  RecordStream(BatchQueue& queue, bool maps_data) : queue_(queue), recovery_(maps_data) {}
+
+  /// These are for the time before the first record.
+  [[nodiscard]] Outbox& outbox() { return outbox_; }
+  [[nodiscard]] MapRecovery& recovery() { return recovery_; }
+  void filter_overlap() { overlap_.emplace(); }
+  /// `on_start` is called once, with the first batch that reaches `start_ns`.
+  void track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start);
+
+  [[nodiscard]] const Record* next();
+
+ private:
+  /// False if the record is not to be delivered.
+  bool take_record();
+  void end_batch();
+  void next_batch();
+  void add_loss(std::uint64_t count, bool samples_only);
+
+  BatchQueue& queue_;
+  std::unique_ptr<Batch> batch_;
+  std::size_t position_ = 0;
+  bool is_batch_ended_ = true;
+  bool is_ended_ = false;
+  std::uint64_t horizon_ns_ = 0;
+  std::uint64_t heartbeat_ns_ = 0;
+
+  /// Delivered before `record_`.
+  Outbox outbox_;
+  OwnedRecord made_;
+  Record record_;
+  bool holds_record_ = false;
+
+  MapRecovery recovery_;
+  std::optional<OverlapFilter> overlap_;
+  std::optional<WaitTracker> waits_;
+  std::uint64_t waits_start_ns_ = 0;
+  std::function<void(WaitTracker&)> on_waits_start_;
+};
+
+}  // namespace regprof

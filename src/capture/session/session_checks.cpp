@@ -1,0 +1,73 @@
+#include "capture/session/session_checks.h"
+
+#include <fmt/core.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/os/file.h"
+#include "base/text/text.h"
+#include "base/version.h"
+#include "capture/target/procfs.h"
+#include "regprof/error.h"
+
+namespace regprof {
+namespace {
+
+void require_that(bool condition, const std::string& cause, const std::string& remedy) {
+  if (!condition) throw UsageError(cause, remedy);
+}
+
+std::string cpu_model() {
+  // The first CPU's part is enough, and reading it all wakes every CPU for its frequency.
+  std::string text(4096, '\0');
+  const FileDescriptor file = open_regular_file("/proc/cpuinfo");
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(read(file.get(), text.data(), text.size()), 0)));
+  for (const std::string_view line : lines_of(text)) {
+    if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+  }
+  return {};
+}
+
+}  // namespace
+
+CaptureOptions checked_options(CaptureOptions options) {
+  Target& target = options.target;
+  // As in perf, CPUs alone mean whatever runs on them.
+  if (!target.is_attached() && target.command.empty() && !options.cpus.empty()) target.all_processes = true;
+  require_that(target.is_attached() || !target.command.empty(), "there is nothing to record",
+               "Give a command after --, or a target with -p, -t, -G or -a.");
+  require_that(!target.is_cpu_wide() || (target.pids.empty() && target.tids.empty()),
+               "-p and -t cannot be combined with -a or -G", "Choose one kind of target.");
+  require_that(options.user.empty() || !target.command.empty(), "--user needs a command to run",
+               "Give the command after --.");
+  require_that(!options.frequency_hz || !options.period, "-F and -c both set the rate", "Give only one of them.");
+  require_that(options.frequency_hz != 0U && options.period != 0U, "the rate cannot be zero",
+               "Give -F a number of samples a second, or -c a number of events for each sample.");
+  require_that(options.period.value_or(0) <= INT64_MAX, "the period is too large", "Give -c a number below 2^63.");
+  require_that(!options.duration || options.duration->count() > 0, "the duration cannot be zero",
+               "Give --duration a time such as 10s.");
+  require_that(!options.keep_stacks || options.call_graph == CallGraph::dwarf,
+               "--keep-stacks needs the stack bytes of `--call-graph dwarf`", "Drop one of the two.");
+
+  const std::vector<int> online = options.cpus.empty() ? std::vector<int>{} : online_cpus();
+  for (const int cpu : options.cpus) {
+    require_that(std::ranges::binary_search(online, cpu), fmt::format("CPU {} is not online", cpu),
+                 "Give -C numbers from /sys/devices/system/cpu/online.");
+  }
+  return options;
+}
+
+RecordingInfo describe_machine() {
+  utsname system{};
+  uname(&system);
+  return {.machine = system.machine,
+          .hostname = system.nodename,
+          .kernel_release = system.release,
+          .recorder_version = fmt::format("regprof {}", version()),
+          .cpu_description = cpu_model(),
+          .cpu_count = static_cast<std::uint32_t>(online_cpus().size())};
+}
+
+}  // namespace regprof

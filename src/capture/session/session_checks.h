@@ -1,0 +1,14 @@
+#pragma once
+
+#include "capture/capture_options.h"
+#include "perfdata/header/recording_info.h"
+
+namespace regprof {
+
+/// The options with what they imply filled in. Throws UsageError if they contradict each other or name no target.
+[[nodiscard]] CaptureOptions checked_options(CaptureOptions options);
+
+/// What a recording says about this machine.
+[[nodiscard]] RecordingInfo describe_machine();
+
+}  // namespace regprof

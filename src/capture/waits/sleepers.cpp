@@ -1,0 +1,83 @@
+#include "capture/waits/sleepers.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "abi/abi.h"
+#include "base/text/text.h"
+#include "capture/target/procfs.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kSleeperStackBytes = std::size_t{256} << 10;
+
+std::uint64_t register_abi_of(std::uint32_t tid) {
+  const FileDescriptor program = open_regular_file(fmt::format("/proc/{}/exe", tid));
+  std::array<char, EI_NIDENT> header{};
+  if (read(program.get(), header.data(), header.size()) != EI_NIDENT) return PERF_SAMPLE_REGS_ABI_NONE;
+  return header[EI_CLASS] == ELFCLASS32 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+}
+
+class SleeperReader {
+ public:
+  explicit SleeperReader(const Event& event) : has_stacks_(event.samples(PERF_SAMPLE_STACK_USER)) {}
+
+  /// None if the thread runs. The views are valid until the next call.
+  std::optional<RawSample> read(std::uint32_t pid, std::uint32_t tid) {
+    const std::string state = status_field(std::to_string(tid), "State");
+    if (state.empty() || std::string_view("RZX").find(state.front()) != std::string_view::npos) return std::nullopt;
+    RawSample sample{.misc = PERF_RECORD_MISC_USER, .pid = pid, .tid = tid};
+    if (has_stacks_) add_user_state(sample);
+    return sample;
+  }
+
+ private:
+  void add_user_state(RawSample& sample) {
+    // The line ends with sp and pc, or says "running".
+    const std::string path = fmt::format("/proc/{}/task/{}/syscall", sample.pid, sample.tid);
+    const std::string call = read_file(path).value_or("");
+    const std::vector<std::string_view> words = split(call, ' ');
+    if (words.size() < 3) return;
+    sample.time_ns = kernel_time_ns();
+    sp_and_pc_ = {parse_hex(words[words.size() - 2]).value_or(0), parse_hex(words.back()).value_or(0)};
+
+    const iovec local{stack_.data(), stack_.size()};
+    const iovec remote{reinterpret_cast<void*>(sp_and_pc_[0]), stack_.size()};
+    const ssize_t size = process_vm_readv(static_cast<pid_t>(sample.tid), &local, 1, &remote, 1, 0);
+    const std::uint64_t abi = register_abi_of(sample.tid);
+    if (size <= 0 || abi == PERF_SAMPLE_REGS_ABI_NONE || read_file(path) != call) return;
+
+    const AbiInfo& kernel = abi_info(*running_kernel_abi());
+    const auto bit = [&](Register reg) { return std::uint64_t{1} << kernel.registers[reg].perf_slot; };
+    sample.fields = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    sample.ip = sp_and_pc_[1];
+    sample.user_regs = {.abi = abi, .mask = bit(kernel.sp) | bit(kernel.pc), .values = Words(sp_and_pc_)};
+    sample.user_stack = Bytes(stack_).first(static_cast<std::size_t>(size));
+    sample.user_stack_capacity = sample.user_stack.size();
+  }
+
+  bool has_stacks_;
+  /// In the order of their slots, on every ABI.
+  std::array<std::uint64_t, 2> sp_and_pc_{};
+  ByteBuffer stack_ = ByteBuffer(kSleeperStackBytes);
+};
+
+}  // namespace
+
+void add_sleepers(const LiveTarget& target, const Event& event, std::uint64_t since_ns, WaitTracker& waits) {
+  SleeperReader reader(event);
+  const auto add = [&](std::uint32_t pid, std::uint32_t tid) {
+    if (const std::optional<RawSample> sample = reader.read(pid, tid)) waits.add_sleeper(*sample, since_ns);
+  };
+  for (const std::uint32_t pid : target.is_cpu_wide() ? target.processes() : target.whole_processes()) {
+    for (const std::uint32_t tid : threads_of(pid)) add(pid, tid);
+  }
+  for (const std::uint32_t tid : target.lone_threads()) add(process_of(tid).value_or(0), tid);
+}
+
+}  // namespace regprof

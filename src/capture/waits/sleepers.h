@@ -1,0 +1,12 @@
+#pragma once
+
+#include "capture/target/live_target.h"
+#include "capture/waits/wait_tracker.h"
+
+namespace regprof {
+
+/// Tells `waits` about the target's threads that are blocked now. An idle thread may never switch while it is
+/// recorded, so its stack is read from outside, with the sp and pc that /proc shows. No other register is known.
+void add_sleepers(const LiveTarget& target, const Event& event, std::uint64_t since_ns, WaitTracker& waits);
+
+}  // namespace regprof

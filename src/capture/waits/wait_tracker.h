@@ -1,0 +1,43 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "capture/session/owned_record.h"
+
+namespace regprof {
+
+/// Turns context switches into samples whose period is the time that a thread was off its CPU, blocked or preempted.
+class WaitTracker {
+ public:
+  /// A long wait is delivered in slices of about this length, so that it shows while it lasts.
+  static constexpr std::uint64_t kSliceNs = 1'000'000'000;
+
+  explicit WaitTracker(const Event& event) : event_(event) {}
+
+  /// For a thread that was already waiting when sampling began, at `since_ns`. The sample's time is when its stack
+  /// was read: if the wait turns out to have ended before that, the stack is a later one's and is not used.
+  void add_sleeper(const RawSample& sample, std::uint64_t since_ns);
+
+  /// Sees every record in time order, and adds the wait that it ends. True if the record has no other use.
+  bool consume(const Record& record, Outbox& out);
+  /// Adds the waits that have lasted for at least `least_ns` by this time, and lets them go on.
+  void slice(std::uint64_t time_ns, std::uint64_t least_ns, Outbox& out);
+
+ private:
+  enum class Phase : std::uint8_t { leaving, waiting, exited };
+  struct Thread {
+    Phase phase = Phase::leaving;
+    std::uint64_t since_ns = 0;
+    OwnedRecord sample;
+  };
+
+  void on_switch(const Record& record, bool is_out, Outbox& out);
+  [[nodiscard]] OwnedRecord keep(const RawSample& sample) const;
+  static void deliver(Thread& thread, std::uint64_t time_ns, Outbox& out);
+
+  const Event& event_;
+  /// Those that are not running.
+  std::unordered_map<std::uint32_t, Thread> threads_;
+};
+
+}  // namespace regprof

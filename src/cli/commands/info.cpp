@@ -1,0 +1,48 @@
+#include "cli/commands/commands.h"
+#include "cli/options/input_options.h"
+#include "report/recording_summary.h"
+
+namespace regprof {
+namespace {
+
+class InfoCommand : public Command {
+ public:
+  CommandSpec describe() override {
+    CommandSpec spec{"info", "Describe a recording: its machine, events and records",
+                     "Prints what a recording says about itself, and counts its records by type, those that regprof "
+                     "skips included. It opens none of the recorded programs."};
+    spec.add({flag_option("--json", "Print one JSON object", is_json_),
+              flag_option("--build-ids", "List each file's build id in the text", with_build_ids_)});
+    // A script can then pass every reader the same options.
+    for (Option& option : input_.options()) {
+      if (option.names.starts_with("-i,") || option.names.starts_with("-f,") || option.names.starts_with("--sysroot"))
+        spec.options.push_back(std::move(option));
+    }
+    spec.examples = {{"regprof info -i perf.data", "See where and how a file was recorded"},
+                     {"regprof info --json | jq .build_ids", "List the binaries that a recording needs"}};
+    return spec;
+  }
+
+  int run(Console& console) override {
+    const std::unique_ptr<RecordingReader> reader = open_recording(input_.single_path(), console.diagnostics);
+    RecordingSummary summary(*reader);
+    while (const Record* record = reader->next()) summary.add(*record);
+    if (is_json_) {
+      summary.write_json(console.out);
+    } else {
+      summary.write_text(console.out, with_build_ids_);
+    }
+    return 0;
+  }
+
+ private:
+  InputOptions input_;
+  bool is_json_ = false;
+  bool with_build_ids_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_info_command() { return std::make_unique<InfoCommand>(); }
+
+}  // namespace regprof

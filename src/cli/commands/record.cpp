@@ -1,0 +1,135 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/os/file.h"
+#include "base/text/quantity.h"
+#include "cli/commands/commands.h"
+#include "cli/messages.h"
+#include "cli/options/capture_options.h"
+#include "record/recorder.h"
+
+namespace regprof {
+namespace {
+
+/// A command's own output would corrupt a recording that goes to standard output, so it goes to standard error, as
+/// under perf. Returns what was standard output, if `path` means that.
+FileDescriptor take_standard_output(const std::string& path) {
+  if (path != "-" && path != "/dev/stdout" && path != "/dev/fd/1") return {};
+  if (isatty(STDOUT_FILENO) != 0) {
+    throw UsageError("a recording is binary, and standard output is a terminal", "Name a file with -o, or use a pipe.");
+  }
+  FileDescriptor taken(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+  if (taken) dup2(STDERR_FILENO, STDOUT_FILENO);
+  return taken;
+}
+
+/// A shell leaves a loop at Ctrl-C only if the signal killed its child. An exit status is not enough.
+void die_of_interrupt() {
+  std::signal(SIGINT, SIG_DFL);
+  std::raise(SIGINT);
+}
+
+class RecordCommand final : public Command {
+ public:
+  CommandSpec describe() override {
+    CommandSpec spec{
+        .name = "record",
+        .summary = "Sample a command or running processes",
+        .description =
+            "Samples a command with all its threads and children, or a target that already runs. Stacks are "
+            "unwound while recording, so the program needs no frame pointers and its stack bytes never "
+            "reach the disk. The exit status is the command's.",
+        .options = output_options(),
+        .examples = {{"regprof record -- ./app --input big.txt", "Profile a program from start to end."},
+                     {"regprof record -p 1234 --duration 10s", "Profile a running process for ten seconds."},
+                     {"sudo regprof record --off-cpu -- ./app", "See where threads wait as well as where they run."},
+                     {"regprof record --call malloc -- ./app", "Record each call of malloc, with its arguments."},
+                     {"regprof record -p 1234 --rotate 1m --keep 60", "Always have the last hour."}}};
+    spec.add(flags_.options());
+    return spec;
+  }
+
+  int run(Console& console) override {
+    if (!flags_.listing.empty()) {
+      console.out.write(flags_.listing);
+      return 0;
+    }
+    check_rotation();
+    if (is_quiet_) console.messages.show_only_problems();
+    if (!flags_.capture.target.command.empty()) console.messages.share_terminal();
+    options_.capture = flags_.capture;
+    options_.command_line = console.arguments;
+    const FileDescriptor output = take_standard_output(options_.path);
+    if (output) options_.path = fmt::format("/dev/fd/{}", output.get());
+    RecorderSummary summary = record_to_file(options_, console.diagnostics);
+    if (output) summary.path = "standard output";
+    report(summary, console.diagnostics);
+    if (summary.was_signalled && summary.exit_status == 128 + SIGINT) die_of_interrupt();
+    return summary.exit_status;
+  }
+
+ private:
+  std::vector<Option> output_options() {
+    RotationOptions& rotation = options_.rotation;
+    const auto set_interval = [&rotation](const std::string& value) {
+      rotation.interval = parse_duration(value);
+      if (rotation.interval.count() == 0) throw UsageError("the time must be above zero", "Write a time such as 30s.");
+    };
+    const auto set_keep = [&rotation](const std::string& value) {
+      rotation.keep = parse_count(value);
+      if (rotation.keep == 0) throw UsageError("at least one file must be kept", "Leave --keep out to keep them all.");
+    };
+    const auto add_label = [this](const std::string& value) {
+      const std::size_t equals = value.find('=');
+      if (equals == 0 || equals == std::string::npos)
+        throw UsageError(fmt::format("'{}' is not KEY=VALUE", value), "Write it like service=api.");
+      options_.labels[value.substr(0, equals)] = value.substr(equals + 1);
+    };
+    return {
+        text_option("-o,--output", "FILE",
+                    "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
+        {"--rotate", "TIME", "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone.",
+         set_interval},
+        {"--keep", "N", "With --rotate, keep only the last N finished files.", set_keep},
+        text_option(
+            "--on-rotate", "COMMAND",
+            "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
+            rotation.command),
+        {"--label", "KEY=VALUE", "Keep a label in the recording. It travels to pprof.", add_label, Arity::many},
+        flag_option("-q,--quiet", "Print only warnings and errors.", is_quiet_)};
+  }
+
+  void check_rotation() const {
+    const RotationOptions& rotation = options_.rotation;
+    if (rotation.interval.count() == 0 && (rotation.keep != 0 || !rotation.command.empty())) {
+      throw UsageError("--keep and --on-rotate need --rotate", "Add --rotate TIME.");
+    }
+    if (rotation.interval.count() != 0 && options_.path == "-") {
+      throw UsageError("standard output cannot be rotated", "Give -o a file's name.");
+    }
+  }
+
+  static void report(const RecorderSummary& summary, Diagnostics& diagnostics) {
+    const std::string where =
+        summary.files == 1 ? summary.path : fmt::format("{} files, the last {}", summary.files, summary.path);
+    diagnostics.notice(fmt::format("wrote {} ({}): {}", where, format_size(summary.bytes), describe_samples(summary)));
+    if (summary.totals.throttles != 0) {
+      diagnostics.warn("the kernel throttled the sampling, so some time has no samples. Lower the rate with -F.");
+    }
+    if (summary.totals.lost * 100 > summary.samples || summary.whole_stacks * 100 < summary.stacks * 90) {
+      diagnostics.notice("'regprof audit' says what is missing, and what to do about it");
+    }
+  }
+
+  CaptureFlags flags_;
+  RecorderOptions options_;
+  bool is_quiet_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_record_command() { return std::make_unique<RecordCommand>(); }
+
+}  // namespace regprof

@@ -1,0 +1,129 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "cli/commands/commands.h"
+#include "cli/options/profile_options.h"
+
+namespace regprof {
+namespace {
+
+template <class Value>
+using NamedValue = std::pair<std::string_view, Value>;
+
+constexpr auto kGroupingWords = std::to_array<NamedValue<Grouping>>({{"function", Grouping::function},
+                                                                     {"line", Grouping::line},
+                                                                     {"module", Grouping::module},
+                                                                     {"thread", Grouping::thread},
+                                                                     {"process", Grouping::process}});
+constexpr auto kSortWords =
+    std::to_array<NamedValue<SortKey>>({{"self", SortKey::self}, {"total", SortKey::total}, {"name", SortKey::name}});
+/// perf's `--sort` says what a row is.
+constexpr auto kPerfSortWords = std::to_array<NamedValue<Grouping>>({{"sym", Grouping::function},
+                                                                     {"symbol", Grouping::function},
+                                                                     {"srcline", Grouping::line},
+                                                                     {"dso", Grouping::module},
+                                                                     {"tid", Grouping::thread},
+                                                                     {"pid", Grouping::thread},
+                                                                     {"comm", Grouping::process}});
+
+template <class Value, std::size_t kSize>
+bool look_up_word(const std::array<NamedValue<Value>, kSize>& words, std::string_view word, Value& value) {
+  const auto found = std::ranges::find(words, word, &NamedValue<Value>::first);
+  if (found != words.end()) value = found->second;
+  return found != words.end();
+}
+
+class ReportCommand : public Command {
+ public:
+  CommandSpec describe() override {
+    CommandSpec spec{"report", "Show where the time goes, and through which callers",
+                     "Lists the hottest functions of each event, with their callers. Self is the share of samples in a "
+                     "function's own code; total adds all that it calls. With --function, it shows that function's "
+                     "callers and callees."};
+    spec.add(layout_options());
+    spec.add(input_.options());
+    spec.add(profile_.options());
+    spec.examples = {{"regprof report", "Show the hot functions and their callers"},
+                     {"regprof report --function parse", "Show who calls parse, and what it calls"},
+                     {"regprof report --by line --from 2s", "Show the hot source lines after start-up"},
+                     {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
+    return spec;
+  }
+
+  int run(Console& console) override {
+    if (report_.tree && json_) throw UsageError("--tree has no JSON form", "Use `regprof export --format folded`.");
+    if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
+    const bool needs_lines = json_ || report_.grouping == Grouping::line;
+    const Profile profile = profile_.load(input_, {.lines = needs_lines}, console.diagnostics);
+    report_.focus = profile_.filter.spec.functions;
+    if (json_) {
+      write_report_json(profile, measures_of(profile), report_, console.out);
+    } else {
+      TextPage page(console.out, width_ != 0 ? width_ : console.width, console.color);
+      write_report_text(profile, measures_of(profile), report_, page);
+    }
+    return 0;
+  }
+
+ private:
+  std::vector<Option> layout_options() {
+    Option by{"--by", "WHAT", "What a row stands for",
+              [this](const std::string& word) { look_up_word(kGroupingWords, word, report_.grouping); }};
+    for (const auto& [word, grouping] : kGroupingWords) by.choices.emplace_back(word);
+    Option call_graph{"-g,--call-graph", "STYLE", "With none, show only the tables; graph is the default",
+                      [this](const std::string& word) { report_.outlines = word != "none"; }};
+    call_graph.choices = {"graph", "none"};
+    return {
+        by,
+        {"-s,--sort", "KEY", "Order rows by self, total or name", [this](const std::string& text) { set_sort(text); }},
+        {"--limit", "N", "Show at most N rows; 0 shows all",
+         [this](const std::string& text) { report_.limit = parse_count(text); }},
+        {"--percent-limit", "PERCENT", "Leave out rows and branches below this share",
+         [this](const std::string& text) { report_.least_percent = parse_percent(text); }},
+        flag_option("--tree", "Show the whole call tree, from the top", report_.tree),
+        call_graph,
+        flag_option("-n,--show-nr-samples", "Add a column with each row's own samples", report_.sample_counts),
+        flag_option("--wall", "Add CPU and waiting time together, of a recording made with --off-cpu", wall_),
+        count_option("--width", "Fit the text to this many columns", width_),
+        flag_option("--json", "Print JSON, with every row and its callers and callees", json_),
+        {"--children", "", "The same as --sort total", [this](const std::string&) { report_.sort = SortKey::total; },
+         Arity::flag},
+        {"--stdio,--no-children", "", "Accepted for perf's sake; they are the default", [](const std::string&) {},
+         Arity::flag},
+    };
+  }
+
+  void set_sort(const std::string& text) {
+    for (const std::string_view word : split(text, ',')) {
+      if (look_up_word(kSortWords, word, report_.sort) || look_up_word(kGroupingWords, word, report_.grouping) ||
+          look_up_word(kPerfSortWords, word, report_.grouping)) {
+        continue;
+      }
+      throw UsageError(fmt::format("--sort cannot be '{}'", word), "Choose one of: self, total, name.");
+    }
+  }
+
+  [[nodiscard]] std::vector<Measure> measures_of(const Profile& profile) const {
+    if (!wall_) return event_measures(profile);
+    if (auto wall = wall_time_measure(profile)) return {std::move(*wall)};
+    throw Error("the recording does not have both CPU time and waiting time",
+                "Make one with `regprof record --off-cpu`, and without -e or -c.");
+  }
+
+  InputOptions input_;
+  ProfileOptions profile_;
+  ReportOptions report_;
+  std::uint64_t width_ = 0;
+  bool wall_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace regprof

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include "analysis/values/address_names.h"
+#include "base/text/quantity.h"
+#include "cli/commands/commands.h"
+#include "cli/options/filter_options.h"
+#include "cli/options/input_options.h"
+#include "process/process_table.h"
+#include "report/values_report.h"
+
+namespace regprof {
+namespace {
+
+class ValuesCommand final : public Command {
+ public:
+  CommandSpec describe() override {
+    CommandSpec spec{
+        .name = "values",
+        .summary = "Count the values of an argument or a register",
+        .description =
+            "Shows the most common values of an expression with their callers, its quantiles and sum, and a histogram. "
+            "An expression is made of registers, intr.REGISTER, arg1 to argN, integers and C's operators; i32(x) and "
+            "the like cast. Arguments are known at a function's entry, so record them with --call. For the registers "
+            "of timer samples, record with --user-regs.",
+        .options = value_options(),
+        .examples = {
+            {"regprof values --value arg1 --function malloc", "Show which sizes reach malloc, and from where."},
+            {"regprof values --value 'arg3 > 4096' --function memcpy", "Show how many copies are large."},
+            {"regprof values --value ecx --address divide+0x1c", "Show a register at one instruction."}}};
+    spec.add(input_.options());
+    std::vector<Option> filters = filter_.options();
+    std::erase_if(filters, [](const Option& option) { return option.names == "--function"; });
+    spec.add(filters);
+    return spec;
+  }
+
+  int run(Console& console) override {
+    if (style_ != ValueStyle::automatic) expression_->read_as_signed(style_ == ValueStyle::signed_decimal);
+    scope_.has_chosen_events = !filter_.spec.events.empty();
+    ValueProfile profile(*expression_, scope_);
+    ValuesReport report{profile, style_};
+    for (const std::string& path : input_.paths()) read(*input_.open(path, console.diagnostics), profile, report);
+    filter_.finish(console.diagnostics);
+    profile.finish(console.diagnostics);
+    if (report.lost != 0) {
+      console.diagnostics.warn(
+          fmt::format("the recording lost {}, which these counts lack", format_count(report.lost, "sample")));
+    }
+    if (json_) {
+      write_values_json(report, console.out);
+    } else {
+      TextPage page(console.out, console.width, console.color);
+      write_values_text(report, limit_ == 0 ? SIZE_MAX : limit_, page);
+    }
+    return 0;
+  }
+
+ private:
+  std::vector<Option> value_options() {
+    const auto add_function = [this](const std::string& name) {
+      if (name.starts_with("0x")) return scope_.places.push_back(CodePlace::parse(name));
+      scope_.functions.push_back(name);
+    };
+    const auto set_style = [this](const std::string& name) {
+      style_ = static_cast<ValueStyle>(std::ranges::find(kValueStyleNames, name) - kValueStyleNames.begin());
+    };
+    return {
+        {.names = "--value",
+         .value_name = "EXPR",
+         .help = "What to count, such as arg1, di or 'arg1 * arg2'",
+         .apply = [this](const std::string& text) { expression_ = Expression::parse(text); },
+         .required = true},
+        {"--function", "NAME", "Only the calls recorded under this name, or else the samples taken in this function",
+         add_function, Arity::many},
+        {"--address", "ADDRESS", "Only the samples at this instruction, such as 0x11a0 or parse+0x1c",
+         [this](const std::string& text) { scope_.places.push_back(CodePlace::parse(text)); }, Arity::many},
+        {"--as",
+         "STYLE",
+         "How to show the values",
+         set_style,
+         Arity::one,
+         {kValueStyleNames.begin(), kValueStyleNames.end()}},
+        count_option("--skip-callers", "Look past N wrappers, and show the function above them as the caller",
+                     scope_.skipped_callers),
+        count_option("--limit", "Show at most N values and callers; 0 shows all", limit_),
+        flag_option("--json", "Print JSON, with every value", json_),
+    };
+  }
+
+  void read(SampleStream& stream, ValueProfile& profile, ValuesReport& report) const {
+    // --where comes last, so that it is not asked about samples which are beside the question.
+    FilterSpec spec = filter_.spec;
+    spec.conditions.insert(spec.conditions.begin(), [&](const Sample& sample) { return profile.is_in_scope(sample); });
+    SampleFilter filter(spec);
+    AddressNames names;
+    profile.begin_recording(stream.info());
+    while (const Sample* sample = stream.next()) {
+      const auto value = filter.accepts(*sample) ? profile.add(*sample) : std::nullopt;
+      if (!value || style_ != ValueStyle::symbol || report.symbols.contains(*value)) continue;
+      const FrameOwner owner{sample->origin.pid.value_or(0), sample->origin.time_ns.value_or(0)};
+      const ProcessTable& processes = stream.processes();
+      report.symbols[*value] =
+          names.name_of({*value}, processes.process(owner.pid).space, processes.kernel(), stream.symbolizer(), owner);
+    }
+    report.lost += stream.totals().lost;
+  }
+
+  InputOptions input_;
+  FilterOptions filter_;
+  std::optional<Expression> expression_;
+  ValueScope scope_;
+  ValueStyle style_ = ValueStyle::automatic;
+  std::uint64_t limit_ = 10;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_values_command() { return std::make_unique<ValuesCommand>(); }
+
+}  // namespace regprof

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "cli/command.h"
+#include "stream/sample_stream.h"
+
+namespace regprof {
+
+/// The options that every reader takes: which recordings, where their files are, and which rules apply.
+struct InputOptions {
+  std::vector<std::string> inputs;
+  StreamOptions stream{.show_progress = true};
+
+  /// `-i` and the rest. They write into this object.
+  [[nodiscard]] std::vector<Option> options();
+  /// All but `-i`, for a command that names its recordings in another way.
+  [[nodiscard]] std::vector<Option> lookup_options();
+
+  /// Those given with `-i`, or else regprof.data, or else perf.data.
+  [[nodiscard]] std::vector<std::string> paths() const;
+  /// The only path, for a command that cannot merge.
+  [[nodiscard]] std::string single_path() const;
+  /// Throws if `output` is one of the recordings.
+  void refuse_to_overwrite(const std::string& output) const;
+  [[nodiscard]] std::unique_ptr<SampleStream> open(const std::string& path, Diagnostics& diagnostics) const;
+};
+
+}  // namespace regprof

@@ -1,0 +1,1 @@
+regprof_layer(doctor USES abi base capture model perfdata)

@@ -1,0 +1,12 @@
+regprof_layer(export USES analysis base profile query report terminal)
+target_link_libraries(regprof_export PRIVATE PkgConfig::zlib)
+target_compile_definitions(regprof_export PRIVATE ZLIB_CONST)
+
+set(viewer ${PROJECT_SOURCE_DIR}/viewer/src)
+file(GLOB viewer_styles CONFIGURE_DEPENDS ${viewer}/*.css)
+file(GLOB viewer_modules CONFIGURE_DEPENDS ${viewer}/*.js)
+list(REMOVE_ITEM viewer_modules ${viewer}/main.js)
+regprof_embed(regprof_export viewer_page kViewerPage ${viewer}/page.html)
+regprof_embed(regprof_export viewer_style kViewerStyle ${viewer_styles})
+regprof_embed(regprof_export viewer_script kViewerScript ${viewer_modules} ${viewer}/main.js)
+regprof_embed(regprof_export flame_graph_script kFlameGraphScript ${PROJECT_SOURCE_DIR}/viewer/svg/flame_graph.js)

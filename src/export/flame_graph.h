@@ -1,0 +1,15 @@
+#pragma once
+
+// Flame graphs as SVG files that stand alone. They are whole pictures without their script, which adds zoom and search.
+
+#include "analysis/diff/diff.h"
+#include "base/os/sink.h"
+
+namespace regprof {
+
+void write_flame_graph(const Profile& profile, const Measure& measure, Sink& out);
+
+/// The new profile's shape, coloured by each box's change.
+void write_diff_flame_graph(const ProfileDiff& diff, std::string_view title, Sink& out);
+
+}  // namespace regprof

@@ -1,0 +1,54 @@
+#include "export/folded.h"
+
+#include <algorithm>
+
+#include "base/text/escape.h"
+#include "profile/tree/call_tree.h"
+
+namespace regprof {
+namespace {
+
+/// The format has no escapes, so a semicolon becomes a colon, as in FlameGraph's own scripts.
+std::string folded_name(const Entry& entry) {
+  std::string name = printable(entry.name);
+  std::ranges::replace(name, ';', ':');
+  if (entry.kind == EntryKind::task) {
+    std::ranges::replace(name, ' ', '_');
+    // Readers skip such a line as a comment.
+    if (name.starts_with('#')) name.front() = '_';
+  } else if (const std::size_t last = name.find_last_not_of("0123456789."); last < name.size() && name[last] == ' ') {
+    // They would take a number at the end of a leaf for the first count of a differential line.
+    name[last] = '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+FoldedCount natural_count(const Measure& measure) {
+  return measure.is_evenly_sampled ? FoldedCount::samples : FoldedCount::weight;
+}
+
+void write_folded(const Profile& profile, const Measure& measure, FoldedCount count, Sink& out) {
+  const CallOutline outline = build_call_outline(profile, measure, {.grouping = Grouping::name, .label_stacks = true});
+  std::vector<std::string> names(outline.entries.size());
+  std::ranges::transform(outline.entries, names.begin(), folded_name);
+
+  std::string line;
+  std::vector<std::size_t> length_at_depth{0};
+  for (const CallOutline::Line& node : outline.lines) {
+    length_at_depth.resize(node.depth);
+    line.resize(length_at_depth.back());
+    if (node.depth > 1) line += ';';
+    line += names[node.entry];
+    length_at_depth.push_back(line.size());
+
+    std::uint64_t number = count == FoldedCount::samples ? node.self.samples : node.self.weight;
+    if (count == FoldedCount::weight && measure.unit == Unit::nanoseconds) number = number / 1000 + number % 1000 / 500;
+    if (number == 0) continue;
+    out.write(line);
+    out.print(" {}\n", number);
+  }
+}
+
+}  // namespace regprof

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/os/sink.h"
+#include "profile/measure.h"
+
+namespace regprof {
+
+/// What the number at the end of a folded line counts.
+enum class FoldedCount : std::uint8_t {
+  samples,
+  weight,  ///< In the measure's unit, but time in microseconds.
+};
+
+/// Samples, as other folded files have it, unless one sample does not stand for as much as another.
+[[nodiscard]] FoldedCount natural_count(const Measure& measure);
+
+/// One line for each distinct stack, such as "comm;main;leaf 12", in the order of the names.
+void write_folded(const Profile& profile, const Measure& measure, FoldedCount count, Sink& out);
+
+}  // namespace regprof

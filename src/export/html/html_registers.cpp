@@ -1,0 +1,138 @@
+#include "export/html/html_registers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/values/value_counts.h"
+#include "query/operand.h"
+
+namespace regprof {
+
+enum class ValueSet : std::uint8_t { arguments, user, interrupt };
+
+struct RegisterTableKey {
+  FunctionId function;
+  EventId event;
+  ValueSet set;
+  Abi abi;
+
+  auto operator<=>(const RegisterTableKey&) const = default;
+};
+
+struct RegisterTable {
+  std::uint64_t samples = 0;
+  /// By Register, or by the argument's index.
+  std::map<unsigned, ValueCounts> columns;
+};
+
+namespace {
+
+constexpr std::size_t kValuesPerRegister = 5;
+constexpr unsigned kArgumentsShown = 6;
+
+constexpr std::array<std::string_view, 3> kValueSetTitles{"Arguments", "User registers", "Registers at the interrupt"};
+
+using RegisterTableEntry = std::pair<const RegisterTableKey, RegisterTable>;
+
+JsonText describe_register_table(const RegisterTableEntry* entry) {
+  const RegisterTableKey& key = entry->first;
+  const auto describe_value = [](const ValueCount& value) {
+    return JsonText::list({fmt::format("{:#x}", value.value), value.count});
+  };
+  const auto describe_column = [&](const std::pair<const unsigned, ValueCounts>& column) {
+    const ValueSummary summary = column.second.summarize(kValuesPerRegister);
+    const std::string name = key.set == ValueSet::arguments
+                                 ? fmt::format("arg{}", column.first + 1)
+                                 : std::string(abi_info(key.abi).registers[column.first].name);
+    return JsonText::object({{"name", name},
+                             {"samples", summary.samples},
+                             {"distinct", summary.distinct},
+                             {"values", JsonText::array(summary.values, describe_value)}});
+  };
+  return JsonText::object({{"func", key.function},
+                           {"event", key.event},
+                           {"set", kValueSetTitles.at(static_cast<std::size_t>(key.set))},
+                           {"samples", entry->second.samples},
+                           {"registers", JsonText::array(entry->second.columns, describe_column)}});
+}
+
+std::optional<FrameId> innermost_user_frame(const Profile& profile, StackId stack) {
+  for (; stack != kEmptyStack; stack = profile.stacks[stack].caller) {
+    if (profile.frames[profile.stacks[stack].frame].mode == Mode::user) return profile.stacks[stack].frame;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+struct RegisterTables::State {
+  std::map<RegisterTableKey, RegisterTable> tables;
+  std::vector<Operand> arguments;
+  std::uint64_t sets = 0;
+  bool is_partial = false;
+
+  RegisterTable& count_sample(const RegisterTableKey& key) {
+    ++sets;
+    RegisterTable& table = tables[key];
+    ++table.samples;
+    return table;
+  }
+
+  /// The values show under the function that holds the code, and under the one that was inlined there.
+  void add_registers(const RegisterSet& registers, ValueSet set, EventId event, std::span<const SourceLine> chain) {
+    if (registers.known() == 0) return;
+    if (chain.front().function != chain.back().function) add_registers(registers, set, event, chain.last(1));
+    RegisterTable& table = count_sample({chain.front().function, event, set, registers.abi()});
+    for (Register reg = 0; reg < kMaxRegisters; ++reg) {
+      if (const auto value = registers.get(reg)) table.columns[reg].add(*value);
+    }
+  }
+
+  void add_arguments(const Sample& sample, EventId event, FunctionId function) {
+    if (!sample.abi) return;
+    RegisterTable& table = count_sample({function, event, ValueSet::arguments, *sample.abi});
+    for (unsigned index = 0; index < arguments.size(); ++index) {
+      if (const auto value = arguments[index].read(sample).value) table.columns[index].add(*value);
+    }
+  }
+};
+
+RegisterTables::RegisterTables() : state_(std::make_unique<State>()) {
+  for (unsigned number = 1; number <= kArgumentsShown; ++number) {
+    state_->arguments.push_back(Operand::named(fmt::format("arg{}", number)).value());
+  }
+}
+
+RegisterTables::~RegisterTables() = default;
+
+void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint32_t row) {
+  const EventId event = profile.rows[row].event;
+  const StackId stack = profile.rows[row].stack;
+  // In a mixed state the registers are another function's, and a guest's are zeros at best.
+  const bool is_misleading = sample.notes.has(Note::mixed_state) || sample.notes.has(Note::guest);
+  if (stack == kEmptyStack || is_misleading || (!sample.user_regs && !sample.intr_regs)) return;
+  state_->is_partial = state_->sets >= limits::kPageRegisterSets;
+  if (state_->is_partial) return;
+
+  const std::span<const SourceLine> leaf = profile.chain(profile.stacks[stack].frame);
+  if (sample.event->role == EventRole::call) state_->add_arguments(sample, event, leaf.back().function);
+  if (sample.intr_regs) state_->add_registers(*sample.intr_regs, ValueSet::interrupt, event, leaf);
+  if (const auto frame = innermost_user_frame(profile, stack); frame && sample.user_regs) {
+    state_->add_registers(*sample.user_regs, ValueSet::user, event, profile.chain(*frame));
+  }
+}
+
+JsonText RegisterTables::describe() const {
+  std::vector<const RegisterTableEntry*> entries;
+  for (const RegisterTableEntry& entry : state_->tables) {
+    if (!entry.second.columns.empty()) entries.push_back(&entry);
+  }
+  std::ranges::stable_sort(entries, std::greater{}, [](const auto* entry) { return entry->second.samples; });
+  entries.resize(std::min(entries.size(), limits::kPageRegisterTables));
+  return JsonText::object(
+      {{"partial", state_->is_partial}, {"tables", JsonText::array(entries, describe_register_table)}});
+}
+
+}  // namespace regprof

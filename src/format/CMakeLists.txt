@@ -1,1 +1,0 @@
-regprof_layer(format PkgConfig::libzstd PkgConfig::zlib)

@@ -1,0 +1,1 @@
+regprof_layer(model USES abi base)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "abi/register_set.h"
+#include "model/frame.h"
+
+namespace regprof {
+
+/// What a sample means once the rules have been applied to it.
+struct Attribution {
+  /// The linear address that earned the sample.
+  std::optional<Address> ip;
+  Mode mode = Mode::unknown;
+  /// The task's, also where no register was kept.
+  std::optional<Abi> abi;
+  /// The task's state when it last left user mode.
+  std::optional<RegisterSet> user_regs;
+  /// The state at the interrupt, kernel or user.
+  std::optional<RegisterSet> intr_regs;
+  /// The memory that the sampled instruction touched, where the event records it and may show it.
+  std::optional<Address> data_address;
+  Notes notes;
+  StackEnd stack_end = StackEnd::not_sampled;
+  /// Leaf first.
+  std::vector<Frame> frames;
+  /// At a function's entry, the pointer-sized words where its arguments on the stack are, the first one first.
+  std::vector<std::uint64_t> stack_arguments;
+};
+
+}  // namespace regprof

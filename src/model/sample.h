@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/attribution.h"
+#include "model/event.h"
+#include "model/label.h"
+#include "model/location.h"
+#include "model/raw_sample.h"
+#include "model/record_origin.h"
+
+namespace regprof {
+
+/// One end of a branch record, tagged by its address.
+struct BranchEnd {
+  Frame frame;
+  const Location* location = nullptr;
+};
+
+struct Branch {
+  BranchEnd from;
+  BranchEnd to;
+};
+
+/// Another event of a group, which was read when its leader was sampled.
+struct Companion {
+  const Event* event = nullptr;
+  /// What it has counted since it was last read.
+  std::uint64_t weight = 0;
+};
+
+/// A corrected, unwound and named sample: what every reader consumes. It is valid until its stream moves on.
+struct Sample : Attribution {
+  const Event* event = nullptr;
+  /// As the input has it. Outputs take from here only the fields that no rule corrects, and `raw` itself.
+  const RawSample* raw = nullptr;
+  RecordOrigin origin;
+  /// Empty if the thread's name is not known.
+  std::string_view comm;
+  /// In the event's unit: the period, or 1 where the recording has none.
+  std::uint64_t weight = 1;
+  std::vector<Companion> companions;
+  /// The recording's labels and the sample's own.
+  Labels labels;
+  /// One for each of `frames`. These outlive the sample: they last as long as its stream.
+  std::vector<const Location*> locations;
+  /// One for each of the raw sample's branches.
+  std::vector<Branch> branches;
+
+  /// The set that holds the state at the leaf: kernel code has only the interrupt's, and user code has both.
+  [[nodiscard]] const std::optional<RegisterSet>& registers_at_leaf() const {
+    return mode == Mode::kernel || !user_regs ? intr_regs : user_regs;
+  }
+};
+
+/// What a recording holds besides samples.
+struct RecordingTotals {
+  std::uint64_t lost = 0;
+  std::uint64_t throttles = 0;
+  /// Left out by `--guest skip`.
+  std::uint64_t skipped_guests = 0;
+};
+
+}  // namespace regprof

@@ -1,0 +1,1 @@
+regprof_layer(perfdata USES base model LIBRARIES PkgConfig::libzstd PkgConfig::zlib)

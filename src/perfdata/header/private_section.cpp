@@ -1,0 +1,101 @@
+#include "perfdata/header/private_section.h"
+
+#include <fmt/core.h>
+
+#include "base/byte_reader.h"
+#include "perfdata/records/perf_abi.h"
+#include "perfdata/write/recording_writer.h"
+#include "regprof/error.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::string_view kPrivateMagic{"REGPROF\0", 8};
+constexpr std::size_t kMostPieceBytes = 65000;
+
+/// A reader skips the entries that it does not know, so a new kind needs no new version.
+enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3 };
+
+void write_private_entry(PrivateEntry kind, Bytes bytes, ByteWriter& out) {
+  out.uleb128(static_cast<std::uint64_t>(kind));
+  out.uleb128(bytes.size());
+  out.bytes(bytes);
+}
+
+bool read_roles(Bytes roles, RecordingInfo& info) {
+  if (roles.size() != info.events.size()) return false;
+  for (Event& event : info.events) {
+    const auto role = std::to_integer<std::uint8_t>(roles[event.index]);
+    if (role > static_cast<std::uint8_t>(EventRole::tracking)) return false;
+    event.role = static_cast<EventRole>(role);
+  }
+  return true;
+}
+
+}  // namespace
+
+void encode_private_section(const RecordingInfo& info, ByteWriter& out) {
+  out.bytes(bytes_of(kPrivateMagic));
+  out.u32(info.regprof_format);
+  ByteBuffer roles;
+  for (const Event& event : info.events) roles.push_back(static_cast<std::byte>(event.role));
+  write_private_entry(PrivateEntry::roles, roles, out);
+  for (const auto& [key, value] : info.labels) {
+    write_private_entry(PrivateEntry::label, bytes_of(fmt::format("{}{}{}", key, '\0', value)), out);
+  }
+  if (!info.stored_names.empty()) write_private_entry(PrivateEntry::stored_names, info.stored_names, out);
+}
+
+bool decode_private_section(Bytes section, RecordingInfo& info) {
+  ByteReader in(section, info.byte_order);
+  if (text_of(in.bytes(kPrivateMagic.size())) != kPrivateMagic) return false;
+  const std::uint32_t version = in.u32();
+  if (version > kRegprofFormat) {
+    throw Error(fmt::format("a newer regprof wrote it, in format {}, and this one reads up to format {}", version,
+                            kRegprofFormat),
+                "Upgrade regprof. Until then, perf reads the file's samples and stacks.");
+  }
+  info.regprof_format = version;
+  bool is_sound = true;
+  while (!in.at_end()) {
+    const std::uint64_t kind = in.uleb128();
+    ByteReader entry(in.bytes(in.uleb128()));
+    if (!in.ok()) break;
+    if (kind == static_cast<std::uint64_t>(PrivateEntry::roles)) {
+      is_sound = read_roles(entry.rest(), info) && is_sound;
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::label)) {
+      const std::string key(entry.c_string());
+      info.labels[key] = text_of(entry.rest());
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::stored_names) && info.stored_names.empty()) {
+      info.stored_names.assign(entry.rest().begin(), entry.rest().end());
+    }
+  }
+  return is_sound && in.ok();
+}
+
+void encode_feature_pieces(std::uint32_t feature, Bytes section, ByteWriter& out) {
+  do {
+    const Bytes piece = section.first(std::min(section.size(), kMostPieceBytes));
+    section = section.subspan(piece.size());
+    const std::size_t padding = (8 - piece.size() % 8) % 8;
+    out.u32(record_type::kFinishedRound);
+    out.u16(0);
+    out.write(static_cast<std::uint16_t>(24 + piece.size() + padding));
+    out.bytes(bytes_of(kPrivateMagic));
+    out.u32(feature);
+    out.u16(section.empty() ? 1 : 0);
+    out.write(static_cast<std::uint16_t>(piece.size()));
+    out.bytes(piece);
+    out.zeros(padding);
+  } while (!section.empty());
+}
+
+std::optional<FeaturePiece> decode_feature_piece(Bytes record, std::endian order) {
+  ByteReader in(record, order);
+  in.skip(sizeof(perf_event_header));
+  if (text_of(in.bytes(kPrivateMagic.size())) != kPrivateMagic) return std::nullopt;
+  const FeaturePiece piece{.feature = in.u32(), .is_last = in.u16() != 0, .bytes = in.bytes(in.u16())};
+  return in.ok() ? std::optional(piece) : std::nullopt;
+}
+
+}  // namespace regprof

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/build_id.h"
+#include "model/event.h"
+
+namespace regprof {
+
+/// The symbols of one file, as simpleperf embeds them in its recordings.
+struct EmbeddedSymbols {
+  enum class Kind : std::uint8_t { kernel, kernel_module, elf, dex, symbol_map, unknown };
+  struct Symbol {
+    /// For an ELF file, the file offset is this less `text_address` plus `text_offset`. Otherwise it is the run-time
+    /// address (kernel, symbol_map), the file offset (dex) or the module's own address.
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+    /// Possibly mangled.
+    std::string name;
+  };
+
+  Kind kind = Kind::unknown;
+  /// The lowest executable address of an ELF file.
+  std::uint64_t text_address = 0;
+  /// Where that is in the file. Old recordings lack it: there `text_address` is at the start of the mapping.
+  std::optional<std::uint64_t> text_offset;
+  /// In address order.
+  std::vector<Symbol> symbols;
+};
+
+/// What a recording says about itself. A text is empty where the recording is silent.
+struct RecordingInfo {
+  /// A pipe can add events at any time, and those already here never move.
+  std::deque<Event> events;
+  std::endian byte_order = std::endian::native;
+  /// `uname -m`
+  std::string machine;
+  std::string hostname;
+  std::string kernel_release;
+  /// Such as "6.1.170" from perf, or "regprof 0.1.0".
+  std::string recorder_version;
+  std::vector<std::string> command_line;
+  std::string cpu_description;
+  std::uint32_t cpu_count = 0;
+  /// By path, for the host's files and kernel.
+  std::map<std::string, BuildId, std::less<>> build_ids;
+  /// The formats of the tracepoint events, as perf stores them.
+  ByteBuffer tracing_data;
+  /// From simpleperf: symbols by path, and the text of /proc/kallsyms.
+  std::map<std::string, EmbeddedSymbols, std::less<>> embedded_symbols;
+  std::string embedded_kallsyms;
+
+  /// Zero for another tool's file, else the version of what regprof adds to perf's format.
+  std::uint32_t regprof_format = 0;
+  /// From `record --label`.
+  std::map<std::string, std::string> labels;
+  /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
+  ByteBuffer stored_names;
+
+  /// Null if the id is that of none of the events.
+  [[nodiscard]] const Event* event_with_id(std::uint64_t id) const {
+    for (const Event& event : events) {
+      if (std::ranges::find(event.ids, id) != event.ids.end()) return &event;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace regprof

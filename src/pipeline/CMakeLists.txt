@@ -1,1 +1,0 @@
-regprof_layer(pipeline)

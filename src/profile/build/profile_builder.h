@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "perfdata/header/recording_info.h"
+#include "profile/profile.h"
+
+namespace regprof {
+
+struct BuildOptions {
+  bool timeline = false;
+  /// If not empty, weights are not periods but values of this expression.
+  std::string custom_unit;
+  /// Without this, frames are one if they agree in their functions, their mode and in being a guess. Their other
+  /// fields, lines included, are those of the first sample. That leaves far fewer stacks.
+  bool addresses = true;
+};
+
+/// Sums the samples of one recording after another. Memory grows only with distinct stacks, unless there is a timeline.
+class ProfileBuilder {
+ public:
+  explicit ProfileBuilder(BuildOptions options = {});
+  ~ProfileBuilder();
+
+  /// Starts on another stream's samples. `info` must last until `end_recording`.
+  void begin_recording(std::string path, const RecordingInfo& info);
+  /// Returns the sample's place in `Profile::rows`.
+  std::uint32_t add(const Sample& sample, std::uint64_t weight);
+  std::uint32_t add(const Sample& sample) { return add(sample, sample.weight); }
+  void count_filtered_out();
+  /// For a view of a recording that is still going on.
+  void update_totals(const RecordingTotals& totals);
+  void end_recording(const RecordingTotals& totals);
+
+  /// What has been added so far.
+  [[nodiscard]] const Profile& profile() const;
+  /// Ends the builder's use.
+  [[nodiscard]] Profile take();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace regprof

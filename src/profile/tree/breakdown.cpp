@@ -1,0 +1,85 @@
+#include "profile/tree/breakdown.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace regprof {
+namespace {
+
+void sum_entries(const CallTree& tree, std::vector<EntrySummary>& summaries) {
+  // Descendants follow their node, so a node lies below another of its entry exactly if it comes before that one's end.
+  std::vector<NodeId> counted_until(tree.entries.size());
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
+    EntrySummary& summary = summaries[node.entry];
+    summary.self += node.self;
+    summary.waiting += node.waiting;
+    summary.corrected += node.corrected;
+    if (id < counted_until[node.entry]) {
+      summary.is_recursive = true;
+      continue;
+    }
+    counted_until[node.entry] = node.end;
+    summary.total += node.total;
+    summary.guessed += node.guessed;
+    summary.inlined += node.inlined;
+  }
+}
+
+void sum_calls(const CallTree& tree, std::vector<EntrySummary>& summaries) {
+  struct Call {
+    Amount amount;
+    NodeId counted_until = 0;
+  };
+  absl::flat_hash_map<std::pair<EntryId, EntryId>, Call> calls;
+  for (NodeId id = 1; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
+    const EntryId caller = tree.nodes[node.parent].entry;
+    if (node.parent == CallTree::kRoot || caller == node.entry) continue;
+    Call& call = calls[{caller, node.entry}];
+    if (id < call.counted_until) continue;
+    call.counted_until = node.end;
+    call.amount += node.total;
+  }
+  for (const auto& [ends, call] : calls) {
+    summaries[ends.first].callees.push_back({ends.second, call.amount});
+    summaries[ends.second].callers.push_back({ends.first, call.amount});
+  }
+
+  const auto heavier = [&](const Neighbour& a, const Neighbour& b) {
+    return std::tie(b.amount.weight, tree.entries[a.entry].name, a.entry) <
+           std::tie(a.amount.weight, tree.entries[b.entry].name, b.entry);
+  };
+  for (EntrySummary& summary : summaries) {
+    std::ranges::sort(summary.callers, heavier);
+    std::ranges::sort(summary.callees, heavier);
+  }
+}
+
+}  // namespace
+
+Breakdown::Breakdown(CallTree call_tree) : tree(std::move(call_tree)), summaries(tree.entries.size()) {
+  sum_entries(tree, summaries);
+  sum_calls(tree, summaries);
+}
+
+std::vector<EntryId> Breakdown::ranked(SortKey key) const {
+  std::vector<EntryId> order;
+  for (EntryId entry = 1; entry < tree.entries.size(); ++entry) {
+    if (tree.entries[entry].kind != EntryKind::gap) order.push_back(entry);
+  }
+  const auto weights = [&](EntryId entry) -> std::pair<std::uint64_t, std::uint64_t> {
+    const EntrySummary& summary = summaries[entry];
+    if (key == SortKey::name) return {};
+    return {key == SortKey::self ? summary.self.weight : summary.total.weight, summary.total.weight};
+  };
+  // Entries are numbered from the root down, so among equal totals a caller stands above its callee.
+  std::ranges::stable_sort(order, [&](EntryId a, EntryId b) {
+    return key == SortKey::name ? tree.entries[a].name < tree.entries[b].name : weights(a) > weights(b);
+  });
+  return order;
+}
+
+}  // namespace regprof

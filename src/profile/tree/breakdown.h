@@ -1,0 +1,39 @@
+#pragma once
+
+#include "profile/tree/call_tree.h"
+
+namespace regprof {
+
+struct Neighbour {
+  EntryId entry = 0;
+  /// The samples in which the one calls the other directly, each once.
+  Amount amount;
+};
+
+/// An entry's sums over a whole tree. A sample counts once, however often recursion puts the entry on its stack.
+struct EntrySummary : Tally {
+  bool is_recursive = false;
+  /// The heaviest first. An entry is not its own neighbour.
+  std::vector<Neighbour> callers;
+  std::vector<Neighbour> callees;
+
+  [[nodiscard]] bool is_mostly_corrected() const { return 2 * corrected > self.samples; }
+  [[nodiscard]] bool is_mostly_guessed() const { return 2 * guessed > total.samples; }
+  [[nodiscard]] bool is_always_inlined() const { return inlined != 0 && inlined == total.samples; }
+};
+
+enum class SortKey : std::uint8_t { self, total, name };
+
+/// A call tree with its flat view.
+struct Breakdown {
+  explicit Breakdown(CallTree call_tree);
+
+  /// The entries that belong in a table: all but the root and the gaps.
+  [[nodiscard]] std::vector<EntryId> ranked(SortKey key) const;
+
+  CallTree tree;
+  /// By EntryId.
+  std::vector<EntrySummary> summaries;
+};
+
+}  // namespace regprof

@@ -1,0 +1,120 @@
+#include "profile/tree/call_paths.h"
+
+#include <algorithm>
+#include <map>
+
+namespace regprof {
+namespace {
+
+/// The nodes of one entry that a walk has reached, each with the weight that came that way.
+struct Front {
+  EntryId entry = 0;
+  std::uint64_t weight = 0;
+  std::vector<std::pair<NodeId, std::uint64_t>> nodes;
+
+  void add(NodeId node, std::uint64_t node_weight) {
+    nodes.emplace_back(node, node_weight);
+    weight += node_weight;
+  }
+};
+
+class PathWalker {
+ public:
+  enum class Direction : std::uint8_t { up, down };
+
+  PathWalker(const CallTree& tree, Direction direction, const PathLimits& limits)
+      : tree_(tree), direction_(direction), limits_(limits) {}
+
+  std::vector<CallPath> walk(const Front& start) {
+    add_lines(step(start), 0);
+    return std::move(paths_);
+  }
+
+ private:
+  /// Where the samples go next, the heaviest way first.
+  [[nodiscard]] std::vector<Front> step(const Front& from) const {
+    std::map<EntryId, Front> next;
+    for (const auto& [node, weight] : from.nodes) {
+      if (direction_ == Direction::up) {
+        NodeId caller = node;
+        while (caller != CallTree::kRoot && tree_.nodes[caller].entry == from.entry)
+          caller = tree_.nodes[caller].parent;
+        if (caller != CallTree::kRoot) next[tree_.nodes[caller].entry].add(caller, weight);
+        continue;
+      }
+      for (NodeId id = node + 1; id < tree_.nodes[node].end;) {
+        const CallNode& callee = tree_.nodes[id];
+        if (callee.entry != from.entry) next[callee.entry].add(id, callee.total.weight);
+        id = callee.entry == from.entry ? id + 1 : callee.end;
+      }
+    }
+    std::vector<Front> ways;
+    for (auto& [entry, front] : next) {
+      front.entry = entry;
+      if (front.weight >= limits_.least_weight) ways.push_back(std::move(front));
+    }
+    std::ranges::stable_sort(ways, std::greater{}, &Front::weight);
+    if (ways.size() > limits_.most_branches) ways.resize(limits_.most_branches);
+    return ways;
+  }
+
+  [[nodiscard]] std::vector<Front> step_unless_done(const Front& from) const {
+    if (direction_ == Direction::down) return step(from);
+    // What lies beyond these is the same in every program.
+    if (tree_.entries[from.entry].name == "main") return {};
+    std::vector<Front> ways = step(from);
+    std::erase_if(ways, [&](const Front& way) { return tree_.entries[way.entry].name == "start_thread"; });
+    return ways;
+  }
+
+  void add_lines(const std::vector<Front>& ways, std::size_t depth) {
+    if (depth >= limits_.most_depth) return;
+    for (const Front& way : ways) {
+      CallPath path{{way.entry}, way.weight, depth, &way == &ways.back()};
+      std::vector<Front> next = step_unless_done(way);
+      while (limits_.join_steps && next.size() == 1 && next.front().weight >= way.weight - way.weight / 10) {
+        path.steps.push_back(next.front().entry);
+        path.weight = next.front().weight;
+        next = step_unless_done(next.front());
+      }
+      paths_.push_back(std::move(path));
+      add_lines(next, depth + 1);
+    }
+  }
+
+  const CallTree& tree_;
+  Direction direction_;
+  const PathLimits& limits_;
+  std::vector<CallPath> paths_;
+};
+
+Front outermost_calls(const CallTree& tree, EntryId entry) {
+  Front front{entry};
+  for (NodeId id = 0; id < tree.nodes.size();) {
+    const CallNode& node = tree.nodes[id];
+    if (node.entry == entry) front.add(id, node.total.weight);
+    id = node.entry == entry ? node.end : id + 1;
+  }
+  return front;
+}
+
+}  // namespace
+
+std::vector<CallPath> callers_of_self(const CallTree& tree, EntryId entry, const PathLimits& limits) {
+  Front front{entry};
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
+    if (node.entry == entry && node.self.weight != 0) front.add(id, node.self.weight);
+  }
+  return PathWalker(tree, PathWalker::Direction::up, limits).walk(front);
+}
+
+std::vector<CallPath> callers_of_total(const CallTree& tree, EntryId entry, const PathLimits& limits) {
+  return PathWalker(tree, PathWalker::Direction::up, limits).walk(outermost_calls(tree, entry));
+}
+
+std::vector<CallPath> callees_of(const CallTree& tree, EntryId entry, const PathLimits& limits) {
+  return PathWalker(tree, PathWalker::Direction::down, limits).walk(outermost_calls(tree, entry));
+}
+
+}  // namespace regprof

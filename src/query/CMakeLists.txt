@@ -1,0 +1,1 @@
+regprof_layer(query USES abi base binary model perfdata symbols unwind)

@@ -1,0 +1,68 @@
+#include "query/conventions.h"
+
+#include "binary/elf/elf_file.h"
+#include "binary/elf/symbol_table.h"
+#include "model/module.h"
+#include "model/sample.h"
+#include "symbols/dwarf/parameters.h"
+#include "unwind/code/register_arguments.h"
+#include "unwind/go_runtime.h"
+
+namespace regprof {
+namespace {
+
+const Symbol* symbol_at(const Frame& frame) {
+  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
+  const auto address = elf != nullptr ? elf->address_of(frame.offset) : std::nullopt;
+  return address ? frame.module->symbols().find(*address) : nullptr;
+}
+
+bool has_in_name(const Symbol* symbol, std::string_view part) {
+  return symbol != nullptr && symbol->name.find(part) != std::string_view::npos;
+}
+
+/// A compiler that sees all of a function's callers need not keep to the ABI.
+Convention convention_of_local_function(const Frame& entry, const Symbol& symbol, Abi abi) {
+  const unwind::Code code{&abi_info(abi), entry.module->elf()->bytes()};
+  if (abi == Abi::x86_32 && unwind::reads_register_arguments(code, entry.offset.value))
+    return Convention::local_registers;
+  if (has_in_name(&symbol, ".constprop.") || has_in_name(&symbol, ".isra.") || has_in_name(&symbol, ".part.")) {
+    return Convention::changed_parameters;
+  }
+  // GCC renames a function that it changes. With Clang only the debug info tells.
+  const bool is_changed = parameters_of(*entry.module, symbol.range.start) == Parameters::some_missing;
+  return is_changed ? Convention::changed_parameters : Convention::of_the_abi;
+}
+
+}  // namespace
+
+Convention Conventions::at_entry(const Sample& sample, Abi abi) {
+  const Symbol* symbol = sample.frames.empty() ? nullptr : symbol_at(sample.frames.front());
+  if (symbol == nullptr) return Convention::of_the_abi;
+  const Frame& leaf = sample.frames.front();
+
+  // Go's functions have their package in their name, unlike the C functions that cgo links beside them. It passes
+  // arguments as C does only on arm64 and i386.
+  if (has_in_name(symbol, ".") && unwind::is_go_binary(*leaf.module->elf())) {
+    return abi == Abi::x86_64 || abi == Abi::arm32 ? Convention::go : Convention::of_the_abi;
+  }
+  if (!symbol->is_local) return Convention::of_the_abi;
+  const auto [known, is_new] =
+      of_local_functions_.try_emplace({leaf.module->path(), leaf.module->build_id(), leaf.offset});
+  if (is_new) known->second = convention_of_local_function(leaf, *symbol, abi);
+  return known->second;
+}
+
+bool is_at_function_entry(const Sample& sample) {
+  if (sample.event != nullptr && sample.event->role == EventRole::call) return true;
+  if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
+  const Frame& leaf = sample.frames.front();
+  // The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.
+  if (sample.locations.front()->function_start != leaf.offset || has_in_name(symbol_at(leaf), ".cold")) return false;
+  // A precise event can pair its ip with the registers of a later moment.
+  const auto& registers = sample.registers_at_leaf();
+  return !registers || !registers->pc() ||
+         (*registers->pc() & ~std::uint64_t{1}) == (leaf.address.value & ~std::uint64_t{1});
+}
+
+}  // namespace regprof

@@ -1,0 +1,69 @@
+#include "query/evaluator.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text/quantity.h"
+#include "model/sample.h"
+
+namespace regprof {
+
+std::optional<std::uint64_t> Evaluator::account(const Evaluation& evaluation, const Sample& sample) {
+  static const std::string kNoEvent;
+  EventTally& event = events_[sample.event != nullptr ? sample.event->name : kNoEvent];
+  if (evaluation.value && !event.strays_from_entry) {
+    ++event.known;
+    return evaluation.value;
+  }
+  const Unknown why = evaluation.value ? Unknown::not_at_entry : evaluation.why;
+  event.strays_from_entry |= why == Unknown::not_at_entry;
+  Failures& failures = failures_[why];
+  if (failures.count++ == 0) {
+    const Error error = expression_.explain(evaluation, sample);
+    failures.cause = error.what();
+    failures.remedy = error.remedy();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> Evaluator::weight(const Sample& sample) {
+  Evaluation evaluation = expression_.evaluate(sample);
+  // An unsigned value with its top bit set is a subtraction that has wrapped.
+  if (evaluation.value && static_cast<std::int64_t>(*evaluation.value) < 0) {
+    evaluation = {std::nullopt, Unknown::negative_weight};
+  }
+  const auto each = account(evaluation, sample);
+  if (!each || sample.event == nullptr || sample.event->role != EventRole::call) return each;
+  std::uint64_t total = 0;
+  return __builtin_mul_overflow(*each, sample.weight, &total) ? UINT64_MAX : total;
+}
+
+std::uint64_t Evaluator::unknown_samples() const {
+  std::uint64_t count = 0;
+  for (const auto& [why, failures] : failures_) count += failures.count;
+  return count;
+}
+
+void Evaluator::finish(Diagnostics& diagnostics) const {
+  if (failures_.empty()) return;
+  std::uint64_t known = 0;
+  for (const auto& [name, event] : events_) known += event.strays_from_entry ? 0 : event.known;
+  // The 64-bit shell that started a 32-bit program is no answer to a question about that program.
+  const auto foreign = failures_.find(Unknown::outside_abi);
+  if (known != 0 && foreign != failures_.end() && foreign->second.count > known) {
+    throw Error(foreign->second.cause,
+                fmt::format("{} To ask about the {} of other tasks, choose them with --pid or --comm.",
+                            foreign->second.remedy, format_count(known, "sample")));
+  }
+  if (known == 0) {
+    const auto commonest =
+        std::ranges::max_element(failures_, {}, [](const auto& entry) { return entry.second.count; });
+    throw Error(commonest->second.cause, commonest->second.remedy);
+  }
+  for (const auto& [why, failures] : failures_) {
+    diagnostics.warn(fmt::format("left out {}: {}", format_count(failures.count, "sample"), failures.cause));
+  }
+}
+
+}  // namespace regprof

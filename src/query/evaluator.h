@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "base/diagnostics.h"
+#include "query/expression.h"
+
+namespace regprof {
+
+/// Applies one expression to a recording's samples, and keeps account of those for which it has no value.
+class Evaluator {
+ public:
+  explicit Evaluator(Expression expression) : expression_(std::move(expression)) {}
+
+  [[nodiscard]] const Expression& expression() const { return expression_; }
+
+  /// None if the value cannot be known. The caller then leaves the sample out.
+  [[nodiscard]] std::optional<std::uint64_t> value(const Sample& sample) {
+    return account(expression_.evaluate(sample), sample);
+  }
+  /// For --where.
+  [[nodiscard]] bool holds(const Sample& sample) { return value(sample).value_or(0) != 0; }
+  /// For --weight: the value, times the number of calls that a sample of a call event stands for.
+  [[nodiscard]] std::optional<std::uint64_t> weight(const Sample& sample);
+
+  [[nodiscard]] std::uint64_t unknown_samples() const;
+
+  /// Call it after the last sample and before any output. Throws the reason if the samples cannot answer the question,
+  /// and otherwise warns of those that were left out.
+  void finish(Diagnostics& diagnostics) const;
+
+ private:
+  struct Failures {
+    std::uint64_t count = 0;
+    std::string cause;
+    std::string remedy;
+  };
+  struct EventTally {
+    std::uint64_t known = 0;
+    /// The few timer samples that happen to hit an entry are no fair sample of the calls.
+    bool strays_from_entry = false;
+  };
+
+  std::optional<std::uint64_t> account(const Evaluation& evaluation, const Sample& sample);
+
+  Expression expression_;
+  std::map<Unknown, Failures> failures_;
+  /// By name, which merged recordings share.
+  std::map<std::string, EventTally, std::less<>> events_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,85 @@
+#include "query/sample_filter.h"
+
+#include <algorithm>
+
+#include "base/text/text.h"
+#include "model/module.h"
+#include "query/call_events.h"
+#include "query/names.h"
+
+namespace regprof {
+namespace {
+
+template <class Entry, class Matches>
+bool passes(const std::vector<Entry>& list, Matches matches) {
+  return list.empty() || std::ranges::any_of(list, matches);
+}
+
+/// A sample that lacks a field matches no value of it.
+bool passes_intervals(const std::vector<Interval>& list, std::optional<std::uint64_t> value) {
+  return passes(list, [&](Interval interval) { return value && interval.contains(*value); });
+}
+
+}  // namespace
+
+bool event_matches(std::string_view pattern, std::string_view event_name) {
+  if (wildcard_matches(pattern, event_name)) return true;
+  // "cycles" is also "cycles:u" and "cpu_core/cycles/", and "sched_switch" is "sched:sched_switch".
+  for (const std::string_view piece : split(event_name, '/')) {
+    const std::vector<std::string_view> words = split(piece, ':');
+    if (std::ranges::find(words, pattern) != words.end()) return true;
+  }
+  return false;
+}
+
+bool SampleFilter::accepts(const Sample& sample) {
+  return accepts_origin(sample.origin) && accepts_event(*sample.event) &&
+         passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
+         accepts_stack(sample) &&
+         std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); });
+}
+
+bool SampleFilter::accepts_origin(const RecordOrigin& origin) {
+  if (!first_time_ns_) first_time_ns_ = origin.time_ns;
+  if (spec_.elapsed) {
+    if (!origin.time_ns) return false;
+    if (!spec_.elapsed->contains(*origin.time_ns - std::min(*origin.time_ns, *first_time_ns_))) return false;
+  }
+  return passes_intervals(spec_.pids, origin.pid) && passes_intervals(spec_.tids, origin.tid) &&
+         passes_intervals(spec_.cpus, origin.cpu) && passes_intervals(spec_.times, origin.time_ns);
+}
+
+bool SampleFilter::accepts_event(const Event& event) const {
+  return (event.role == EventRole::off_cpu ? spec_.keep_waiting : spec_.keep_running) &&
+         passes(spec_.events, [&](const std::string& pattern) { return event_matches(pattern, event.name); });
+}
+
+bool SampleFilter::accepts_stack(const Sample& sample) {
+  const Module* module = sample.frames.empty() ? nullptr : sample.frames.front().module;
+  const auto is_leaf_module = [&](const std::string& pattern) {
+    return module != nullptr &&
+           (wildcard_matches(pattern, module->path()) || wildcard_matches(pattern, base_name(module->path())));
+  };
+  if (!passes(spec_.modules, is_leaf_module)) return false;
+  const auto names_this_event = [&](const std::string& name) {
+    return is_call_event_named(*sample.event, name, info_);
+  };
+  if (passes(spec_.functions, names_this_event)) return true;
+  const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
+  if (info_ != nullptr && spec_.events.empty() && std::ranges::all_of(spec_.functions, names_an_event)) return false;
+  return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
+}
+
+bool SampleFilter::holds_function(const Location& location) {
+  if (location.id >= verdicts_.size()) verdicts_.resize(std::size_t{location.id} + 1);
+  std::optional<bool>& verdict = verdicts_[location.id];
+  if (!verdict) {
+    verdict = std::ranges::any_of(location.chain, [&](const SourceFrame& frame) {
+      const std::string_view label = frame.function.empty() ? location.label : frame.function;
+      return passes(spec_.functions, [&](const std::string& pattern) { return function_matches(pattern, label); });
+    });
+  }
+  return *verdict;
+}
+
+}  // namespace regprof

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/sample.h"
+
+namespace regprof {
+
+struct RecordingInfo;
+
+/// Both ends belong to it.
+struct Interval {
+  std::uint64_t first = 0;
+  std::uint64_t last = UINT64_MAX;
+
+  [[nodiscard]] bool contains(std::uint64_t value) const { return first <= value && value <= last; }
+  bool operator==(const Interval&) const = default;
+};
+
+/// Which samples to keep. A sample must pass every field, and passes a list if it is empty or any entry matches.
+struct FilterSpec {
+  std::vector<Interval> pids;
+  std::vector<Interval> tids;
+  std::vector<Interval> cpus;
+  /// Nanoseconds on the recording's clock.
+  std::vector<Interval> times;
+  /// Nanoseconds since the recording's first sample.
+  std::optional<Interval> elapsed;
+  /// Names may have the wildcards `*` and `?`.
+  std::vector<std::string> comms;
+  /// With or without modifiers.
+  std::vector<std::string> events;
+  /// Anywhere on the stack, inlined or not. See `function_matches`.
+  std::vector<std::string> functions;
+  /// The leaf's, by path or base name.
+  std::vector<std::string> modules;
+  bool keep_running = true;
+  bool keep_waiting = true;
+  /// Further tests, which run last.
+  std::vector<std::function<bool(const Sample&)>> conditions;
+
+  /// Whether the samples must have locations.
+  [[nodiscard]] bool needs_names() const { return !functions.empty(); }
+};
+
+[[nodiscard]] bool event_matches(std::string_view pattern, std::string_view event_name);
+
+/// Applies a FilterSpec to the samples of one stream, all of which it must see, in order.
+class SampleFilter {
+ public:
+  /// With the stream's `info`, a function's name means the call event of that name, if there is one.
+  explicit SampleFilter(FilterSpec spec, const RecordingInfo* info = nullptr) : spec_(std::move(spec)), info_(info) {}
+
+  [[nodiscard]] bool accepts(const Sample& sample);
+
+ private:
+  bool accepts_origin(const RecordOrigin& origin);
+  [[nodiscard]] bool accepts_event(const Event& event) const;
+  bool accepts_stack(const Sample& sample);
+  bool holds_function(const Location& location);
+
+  FilterSpec spec_;
+  const RecordingInfo* info_;
+  std::optional<std::uint64_t> first_time_ns_;
+  /// By Location::id, so that each name is matched once.
+  std::vector<std::optional<bool>> verdicts_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,27 @@
+#include "record/convert.h"
+
+#include "record/recording_sink.h"
+
+namespace regprof {
+
+void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep) {
+  // A pipe declares its events and its machine in its first records, so the header waits for those.
+  std::optional<RecordingSink> opened;
+  const auto sink = [&]() -> RecordingSink& {
+    const SinkOptions options{.kept = {.user_slots = UINT64_MAX, .intr_slots = UINT64_MAX},
+                              .writer = {.compress = false}};
+    return opened ? *opened : opened.emplace(std::move(file), stream, options);
+  };
+  stream.on_record([&](const Record& record) {
+    const bool is_header =
+        std::holds_alternative<OtherRecord>(record.body) || std::holds_alternative<BuildIdRecord>(record.body);
+    if (opened || !is_header) sink().add(record);
+  });
+  while (const Sample* sample = stream.next()) {
+    if (keep(*sample)) sink().add(*sample);
+  }
+  stream.on_record({});
+  sink().finish();
+}
+
+}  // namespace regprof

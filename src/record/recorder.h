@@ -1,0 +1,39 @@
+#pragma once
+
+#include "capture/capture_options.h"
+#include "record/recording_sink.h"
+#include "record/rotation.h"
+
+namespace regprof {
+
+struct RecorderOptions {
+  CaptureOptions capture;
+  std::string path = "regprof.data";
+  RotationOptions rotation;
+  std::vector<std::string> command_line;
+  std::map<std::string, std::string> labels;
+};
+
+struct RecorderSummary {
+  std::uint64_t samples = 0;
+  /// Of the samples that had a user stack to unwind, how many there were and how many reached a root.
+  std::uint64_t stacks = 0;
+  std::uint64_t whole_stacks = 0;
+  RecordingTotals totals;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;
+  /// The last file.
+  std::string path;
+  /// The command's.
+  int exit_status = 0;
+  /// A signal to regprof ended the recording.
+  bool was_signalled = false;
+};
+
+/// Records until the target ends. The kernel's rings are drained on another thread; this one unwinds and writes.
+RecorderSummary record_to_file(const RecorderOptions& options, Diagnostics& diagnostics);
+
+/// "1,204 samples, 99.8% whole stacks, 3 lost"
+[[nodiscard]] std::string describe_samples(const RecorderSummary& summary);
+
+}  // namespace regprof

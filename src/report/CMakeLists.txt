@@ -1,0 +1,1 @@
+regprof_layer(report USES analysis base perfdata profile query terminal)

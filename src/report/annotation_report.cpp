@@ -1,0 +1,180 @@
+#include "report/annotation_report.h"
+
+#include <algorithm>
+
+#include "analysis/annotation/source_file.h"
+#include "base/text/escape.h"
+#include "base/text/json_text.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "query/names.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kLongFunctionInstructions = 500;
+constexpr std::size_t kContextInstructions = 6;
+/// Of the function's samples: from the first an instruction shows its registers, and from the second it stands out.
+constexpr std::uint64_t kHotPercent = 1;
+constexpr std::uint64_t kVeryHotPercent = 10;
+/// A value that is rarer than this among a register's is not a common one.
+constexpr std::uint64_t kCommonValuePercent = 10;
+
+bool reaches_percent(std::uint64_t part, std::uint64_t whole, std::uint64_t percent) {
+  return part != 0 && WideInteger{part} * 100 >= WideInteger{whole} * percent;
+}
+
+std::string register_value_text(WideInteger value) {
+  return value < 65536 ? decimal_text(value) : fmt::format("{:#x}", value);
+}
+
+/// "ecx = 1 (97.0%), 7 (3.0%)", or "rdi: 512 values, 0x10 to 0x4000"
+std::string describe_register(const RegisterValues& reg) {
+  const ValueSummary& summary = reg.values;
+  if (summary.distinct == 1) return fmt::format("{} = {}", reg.name, register_value_text(summary.minimum));
+  std::string common;
+  for (const ValueCount& value : summary.values) {
+    const bool is_common = value.count > 1 && reaches_percent(value.count, summary.samples, kCommonValuePercent);
+    if (!is_common && (common.empty() || summary.distinct > summary.values.size())) break;
+    common += fmt::format("{}{} ({})", common.empty() ? "" : ", ", register_value_text(value.value),
+                          format_share(value.count, summary.samples));
+  }
+  if (!common.empty()) return fmt::format("{} = {}", reg.name, common);
+  return fmt::format("{}: {}, {} to {}", reg.name, format_count(summary.distinct, "value"),
+                     register_value_text(summary.minimum), register_value_text(summary.maximum));
+}
+
+class ListingWriter {
+ public:
+  ListingWriter(const AnnotationOptions& options, TextPage& page, Diagnostics& diagnostics)
+      : options_(options), page_(page), diagnostics_(diagnostics) {}
+
+  void write(const AnnotatedFunction& function) {
+    page_.line(function.module.empty() ? function.name : fmt::format("{} in {}", function.name, function.module),
+               Ink::strong);
+    page_.line(fmt::format("{}, {} of {}", format_count(function.samples, "sample"),
+                           format_share(function.weight, function.event_weight), function.event));
+    page_.heading(fmt::format("{:>7}  {:>8}  {}", "Share", "Address", "Instruction, and the values that it reads"));
+    shown_line_ = nullptr;
+    std::size_t skipped = 0;
+    for (std::size_t i = 0; i < function.instructions.size(); ++i) {
+      if (!is_worth_showing(function.instructions, i)) {
+        ++skipped;
+        continue;
+      }
+      write_gap(std::exchange(skipped, 0));
+      write_source(*function.instructions[i].location);
+      write_instruction(function.instructions[i], function.weight);
+    }
+    write_gap(skipped);
+  }
+
+ private:
+  [[nodiscard]] bool is_worth_showing(std::span<const AnnotatedInstruction> all, std::size_t index) const {
+    if (options_.all_instructions || all.size() <= kLongFunctionInstructions) return true;
+    const std::size_t first = index - std::min(index, kContextInstructions);
+    const auto around = all.subspan(first, std::min(all.size(), index + kContextInstructions + 1) - first);
+    return std::ranges::any_of(around, [](const AnnotatedInstruction& near) { return near.samples != 0; });
+  }
+
+  void write_gap(std::size_t instructions) {
+    if (instructions == 0) return;
+    page_.line(
+        fmt::format("{:19}({} without samples; --all shows them)", "", format_count(instructions, "instruction")),
+        Ink::faint);
+    shown_line_ = nullptr;
+  }
+
+  std::optional<SourceFile> read_source(std::string_view path) {
+    std::optional<SourceFile> file = read_source_file(std::string(path), options_.sysroot);
+    if (file && file->modified > options_.recorded) {
+      diagnostics_.warn(
+          fmt::format("{} is newer than the recording, so its lines may have moved. --source-map can point to the "
+                      "recorded version.",
+                      printable(path)));
+    }
+    return file;
+  }
+
+  void write_source(const Location& location) {
+    const SourceFrame& frame = location.chain.front();
+    if (!options_.source || frame.line == 0) return;
+    if (shown_line_ != nullptr && shown_line_->line == frame.line && shown_line_->file == frame.file) return;
+    shown_line_ = &frame;
+    const auto [entry, is_new] = sources_.try_emplace(frame.file);
+    if (is_new) entry->second = read_source(frame.file);
+    const bool has_text = entry->second && frame.line <= entry->second->lines.size();
+    std::string text(has_text ? trim(entry->second->lines[frame.line - 1]) : "");
+    std::ranges::replace(text, '\t', ' ');
+    const std::string inlined = location.chain.size() > 1 ? fmt::format(" ({})", bare_name(frame.function)) : "";
+    page_.line(trim(fmt::format("{}:{}{}  {}", base_name(frame.file), frame.line, inlined, text)), Ink::faint);
+  }
+
+  void write_instruction(const AnnotatedInstruction& instruction, std::uint64_t total) {
+    const bool is_hot = reaches_percent(instruction.weight, total, kHotPercent);
+    std::string values;
+    for (const RegisterValues& reg : instruction.registers) {
+      if (!reaches_percent(reg.weight, total, kHotPercent)) continue;
+      values += fmt::format("  {} {}", values.empty() ? ";" : "|", describe_register(reg));
+    }
+    page_.line(
+        fmt::format("{:>7}  {:>8x}  {:<{}}{}", instruction.samples == 0 ? "" : format_share(instruction.weight, total),
+                    instruction.address, instruction.text, values.empty() ? 0 : 36, values),
+        reaches_percent(instruction.weight, total, kVeryHotPercent) ? Ink::bad
+        : is_hot                                                    ? Ink::warning
+                                                                    : Ink::plain);
+  }
+
+  const AnnotationOptions& options_;
+  TextPage& page_;
+  Diagnostics& diagnostics_;
+  std::map<std::string_view, std::optional<SourceFile>> sources_;
+  const SourceFrame* shown_line_ = nullptr;
+};
+
+JsonText register_values_json(const RegisterValues& reg) {
+  const auto value_json = [](const ValueCount& value) {
+    return JsonText::object({{"value", fmt::format("{:#x}", value.value)}, {"count", value.count}});
+  };
+  return JsonText::object({{"name", reg.name},
+                           {"samples", reg.values.samples},
+                           {"distinct", reg.values.distinct},
+                           {"values", JsonText::array(reg.values.values, value_json)}});
+}
+
+JsonText annotated_instruction_json(const AnnotatedInstruction& instruction) {
+  const SourceFrame& source = instruction.location->chain.front();
+  return JsonText::object({{"address", fmt::format("{:#x}", instruction.address)},
+                           {"text", text_or_null(instruction.text)},
+                           {"samples", instruction.samples},
+                           {"weight", instruction.weight},
+                           {"file", text_or_null(source.file)},
+                           {"line", source.line == 0 ? std::nullopt : std::optional(source.line)},
+                           {"registers", JsonText::array(instruction.registers, register_values_json)}});
+}
+
+JsonText annotated_function_json(const AnnotatedFunction& function) {
+  return JsonText::object({{"function", function.name},
+                           {"module", text_or_null(function.module)},
+                           {"event", function.event},
+                           {"samples", function.samples},
+                           {"weight", function.weight},
+                           {"instructions", JsonText::array(function.instructions, annotated_instruction_json)}});
+}
+
+}  // namespace
+
+void write_annotation_text(std::span<const AnnotatedFunction> functions, const AnnotationOptions& options,
+                           TextPage& page, Diagnostics& diagnostics) {
+  ListingWriter writer(options, page, diagnostics);
+  for (const AnnotatedFunction& function : functions) {
+    if (&function != functions.data()) page.line("");
+    writer.write(function);
+  }
+}
+
+void write_annotation_json(std::span<const AnnotatedFunction> functions, Sink& out) {
+  out.print("{}\n", JsonText::object({{"functions", JsonText::array(functions, annotated_function_json)}}).text());
+}
+
+}  // namespace regprof

@@ -1,0 +1,137 @@
+#include "report/audit_report.h"
+
+#include <algorithm>
+
+#include "base/text/json_text.h"
+#include "base/text/quantity.h"
+#include "report/report_parts.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kMostListed = 10;
+
+template <class Item>
+std::span<const Item> first_listed(const std::vector<Item>& items, bool everything) {
+  return std::span(items).first(everything ? items.size() : std::min(items.size(), kMostListed));
+}
+
+void mention_unlisted(std::size_t count, bool everything, TextPage& page) {
+  if (everything || count <= kMostListed) return;
+  page.line(fmt::format("and {} more, which --all lists", format_count(count - kMostListed)), Ink::faint);
+}
+
+void write_count_table(const Profile& profile, const Audit& audit, TextPage& page) {
+  TextTable table{{{"Samples"}, {"Share"}, {"By", TextTable::Kind::text}, {"Value", TextTable::Kind::text}}};
+  const auto add = [&](std::string_view group, std::span<const std::string_view> names,
+                       std::span<const std::uint64_t> counts) {
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (counts[index] == 0) continue;
+      table.rows.push_back({{format_count(counts[index]), format_share(counts[index], profile.counts.samples),
+                             std::string(std::exchange(group, "")), std::string(names[index])}});
+    }
+  };
+  add("stack end", kStackEndNames, profile.counts.stack_ends);
+  add("mode", kModeNames, profile.counts.modes);
+  add("note", kNoteNames, profile.counts.notes);
+  add("frames", std::to_array<std::string_view>({"some guessed", "leaf without a name"}),
+      std::array{audit.guessed_stacks, audit.unnamed});
+  page.heading("Counts");
+  page.table(table);
+}
+
+void write_break_sites(const Profile& profile, const Audit& audit, bool everything, TextPage& page) {
+  constexpr auto kText = TextTable::Kind::text;
+  TextTable table{{{"Samples"}, {"Share"}, {"Reason", kText}, {"Module", kText, true}, {"Last function", kText}}};
+  for (const BreakSite& site : first_listed(audit.break_sites, everything)) {
+    const ProfileFunction& function = profile.functions[site.function];
+    table.rows.push_back({{format_count(site.samples), format_share(site.samples, profile.counts.samples),
+                           std::string(name(site.end)), module_label(profile, function.module), function.name}});
+  }
+  page.heading("Where stacks break");
+  page.table(table);
+  mention_unlisted(audit.break_sites.size(), everything, page);
+}
+
+void write_finding(const Profile& profile, const Finding& finding, TextPage& page) {
+  const bool is_in_profile =
+      finding.kind != "lost" && finding.kind != "skipped-guests" && finding.kind != "few-samples";
+  std::string title = finding.kind;
+  if (finding.samples != 0) title += ": " + format_count(finding.samples, "sample");
+  if (finding.samples != 0 && is_in_profile) {
+    title += fmt::format(" ({})", format_share(finding.samples, profile.counts.samples));
+  }
+  constexpr std::array kInks{Ink::plain, Ink::warning, Ink::bad};
+  page.line(title, kInks.at(static_cast<std::size_t>(finding.verdict)));
+  page.paragraph(finding.summary, 2);
+  page.paragraph(
+      fmt::format("To do ({}): {}", finding.needs_new_recording ? "needs a new recording" : "no new recording",
+                  finding.remedy),
+      2);
+}
+
+template <std::size_t kSize>
+JsonText named_counts(const std::array<std::string_view, kSize>& names,
+                      const std::array<std::uint64_t, kSize>& counts) {
+  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    return JsonText::object({JsonText::Member{names[kIndex], counts[kIndex]}...});
+  }(std::make_index_sequence<kSize>());
+}
+
+}  // namespace
+
+void write_audit_text(const Profile& profile, const Audit& audit, bool everything, TextPage& page) {
+  constexpr std::array<std::string_view, 3> kVerdicts{"Good: this recording can be trusted.",
+                                                      "Fair: this recording can be used, within the limits below.",
+                                                      "Poor: this recording can mislead."};
+  page.paragraph(kVerdicts.at(static_cast<std::size_t>(audit.verdict)), 0, Ink::strong);
+  page.paragraph(
+      fmt::format("{}, throttled {}", sample_summary(profile), format_count(profile.totals.throttles, "time")));
+  if (profile.counts.samples != 0) write_count_table(profile, audit, page);
+  if (!audit.break_sites.empty()) write_break_sites(profile, audit, everything, page);
+  if (audit.findings.empty()) return;
+  page.heading("Findings");
+  for (const Finding& finding : first_listed(audit.findings, everything)) write_finding(profile, finding, page);
+  mention_unlisted(audit.findings.size(), everything, page);
+}
+
+void write_audit_json(const Profile& profile, const Audit& audit, Sink& out) {
+  const auto site_json = [&](const BreakSite& site) {
+    const ProfileFunction& function = profile.functions[site.function];
+    return JsonText::object({{"stack_end", name(site.end)},
+                             {"module", text_or_null(profile.modules[function.module].path)},
+                             {"function", function.name},
+                             {"samples", site.samples}});
+  };
+  const auto finding_json = [&](const Finding& finding) {
+    const ProfileModule& module = profile.modules[finding.module];
+    return JsonText::object({{"kind", finding.kind},
+                             {"verdict", name(finding.verdict)},
+                             {"samples", finding.samples},
+                             {"module", text_or_null(module.path)},
+                             {"build_id", text_or_null(module.build_id.hex())},
+                             {"summary", finding.summary},
+                             {"remedy", finding.remedy},
+                             {"needs_new_recording", finding.needs_new_recording}});
+  };
+  const SampleCounts& counts = profile.counts;
+  const JsonText json = JsonText::object({{"samples", counts.samples},
+                                          {"lost", profile.totals.lost},
+                                          {"modes", named_counts(kModeNames, counts.modes)},
+                                          {"notes", named_counts(kNoteNames, counts.notes)},
+                                          {"stack_ends", named_counts(kStackEndNames, counts.stack_ends)},
+                                          {"verdict", name(audit.verdict)},
+                                          {"throttles", profile.totals.throttles},
+                                          {"skipped_guests", profile.totals.skipped_guests},
+                                          {"filtered_out", counts.filtered_out},
+                                          {"whole_stacks", audit.whole_stacks},
+                                          {"broken_stacks", audit.broken_stacks},
+                                          {"guessed_stacks", audit.guessed_stacks},
+                                          {"corrected", audit.corrected},
+                                          {"unnamed", audit.unnamed},
+                                          {"breaks", JsonText::array(audit.break_sites, site_json)},
+                                          {"findings", JsonText::array(audit.findings, finding_json)}});
+  out.print("{}\n", json.text());
+}
+
+}  // namespace regprof

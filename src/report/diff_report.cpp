@@ -1,0 +1,172 @@
+#include "report/diff_report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text/json_text.h"
+#include "base/text/quantity.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kRealRows = 20;
+constexpr std::size_t kNoiseRows = 5;
+constexpr double kLeastNoisePercent = 0.4;
+
+std::string format_factor(const Change& change) { return fmt::format("×{:.3f}", change.scale); }
+
+double expected_weight(const Change& change) { return change.scale * static_cast<double>(change.before.weight); }
+
+/// None if there was nothing before.
+std::optional<double> percent_of_before(const Change& change, double weight) {
+  const double expected = expected_weight(change);
+  return expected == 0 ? std::nullopt : std::optional(100 * weight / expected);
+}
+
+double percent_of_program(const ProfileDiff& diff, const Change& change) {
+  return 100 * change.delta / std::max(1.0, diff.scale * static_cast<double>(diff.before.total.weight));
+}
+
+std::string_view verdict_of(const Change& change) {
+  if (!change.is_real) return "noise";
+  return change.delta > 0 ? "slower" : "faster";
+}
+
+/// Whether the old and the new amount alone would give another percentage than the one that is shown.
+bool is_scaled(const Change& change) { return change.before.weight != 0 && std::abs(change.scale - 1) >= 0.0005; }
+
+bool has_factors(std::span<const FunctionChange> functions) {
+  return std::ranges::any_of(functions, is_scaled, &FunctionChange::change);
+}
+
+TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> functions) {
+  using Kind = TextTable::Kind;
+  const bool shows_factors = has_factors(functions);
+  TextTable table{{{"Change"}, {"Noise"}, {"Of program"}, {"Old", Kind::number, true}}};
+  if (shows_factors) table.columns.push_back({"Factor", Kind::number, true});
+  table.columns.insert(table.columns.end(), {{"New", Kind::number, true}, {"Function", Kind::text}});
+  for (const FunctionChange& function : functions) {
+    const Change& change = function.change();
+    const auto margin = percent_of_before(change, change.margin);
+    std::vector<std::string> cells{format_growth(change), margin ? fmt::format("±{:.1f}%", *margin) : "-",
+                                   fmt::format("{:+.1f}%", percent_of_program(diff, change)),
+                                   diff.before.format_short(change.before.weight)};
+    if (shows_factors) cells.push_back(change.before.weight == 0 ? "-" : format_factor(change));
+    cells.insert(cells.end(), {diff.after.format_short(change.after.weight), function.name});
+    const Ink ink = change.delta > 0 ? Ink::bad : Ink::good;
+    table.rows.push_back(
+        {std::move(cells), function.is_in_calls ? "[with callees]" : "", change.is_real ? ink : Ink::plain});
+  }
+  return table;
+}
+
+void explain_factors(const ProfileDiff& diff, TextPage& page) {
+  page.line("");
+  page.paragraph(diff.model == RunModel::normalized
+                     ? "Change is from Old × Factor to New."
+                     : "Change is from Old × Factor to New. Factor is what is put down to the machine, judging by the "
+                       "rest of the program; --steady leaves it at 1.",
+                 0, Ink::faint);
+}
+
+void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
+  const auto side = [](std::string_view label, const std::string& path, const Measure& measure) {
+    return fmt::format("{} {}: {} in {} of {}", label, path, measure.format(measure.total.weight),
+                       format_count(measure.total.samples, "sample"), measure.name);
+  };
+  const Change whole{diff.before.total, diff.after.total, 1,
+                     static_cast<double>(diff.after.total.weight) - static_cast<double>(diff.before.total.weight)};
+  page.paragraph(side("Old", options.old_path, diff.before));
+  page.paragraph(fmt::format("{} ({})", side("New", options.new_path, diff.after), format_growth(whole)));
+  if (diff.model == RunModel::normalized) {
+    page.paragraph("The old recording is scaled to the new one's total, so changes are in shares.");
+  } else if (std::abs(diff.scale - 1) >= 0.02) {
+    page.paragraph(
+        fmt::format("Most functions changed by about {:+.0f}%. That is put down to the machine and left out "
+                    "below; --steady counts it.",
+                    100 * (diff.scale - 1)));
+  }
+}
+
+JsonText change_json(const ProfileDiff& diff, const Change& change) {
+  return JsonText::object({{"verdict", verdict_of(change)},
+                           {"old_samples", change.before.samples},
+                           {"new_samples", change.after.samples},
+                           {"old_weight", change.before.weight},
+                           {"new_weight", change.after.weight},
+                           {"scale", change.scale},
+                           {"change_percent", percent_of_before(change, change.delta)},
+                           {"noise_percent", percent_of_before(change, change.margin)},
+                           {"program_percent", percent_of_program(diff, change)}});
+}
+
+}  // namespace
+
+std::string format_growth(const Change& change) {
+  if (change.after.samples == 0 && change.before.samples != 0) return "gone";
+  const auto percent = percent_of_before(change, change.delta);
+  if (percent) return fmt::format("{:+.1f}%", *percent);
+  return change.after.weight == 0 ? "-" : "new";
+}
+
+std::string format_old_amount(const ProfileDiff& diff, const Change& change) {
+  const std::string amount = diff.before.format(change.before.weight);
+  return is_scaled(change) ? fmt::format("{} {}", amount, format_factor(change)) : amount;
+}
+
+void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
+  write_diff_header(diff, options, page);
+  const auto first_noise =
+      std::ranges::find_if(diff.functions, [](auto& function) { return !function.change().is_real; });
+  const std::span<const FunctionChange> real(diff.functions.begin(), first_noise);
+  std::vector<FunctionChange> noise;
+  std::copy_if(first_noise, diff.functions.end(), std::back_inserter(noise), [&](const FunctionChange& function) {
+    return std::abs(percent_of_program(diff, function.change())) > (options.limit ? 0 : kLeastNoisePercent);
+  });
+
+  const std::size_t limit = options.limit == 0U ? SIZE_MAX : options.limit.value_or(kRealRows);
+  const std::size_t real_rows = std::min(real.size(), limit);
+  page.heading(real.empty() ? "No change beyond noise" : "Changes beyond noise");
+  if (!real.empty()) page.table(change_table(diff, real.first(real_rows)));
+  if (real_rows < real.size())
+    page.line(fmt::format("and {} more, which --limit 0 lists", real.size() - real_rows), Ink::faint);
+
+  const std::size_t noise_rows = std::min(noise.size(), options.limit ? limit - real_rows : kNoiseRows);
+  noise.resize(noise_rows);
+  if (!noise.empty()) {
+    page.heading("Within noise; more samples would narrow it");
+    page.table(change_table(diff, noise));
+  }
+  if (has_factors(real.first(real_rows)) || has_factors(noise)) explain_factors(diff, page);
+}
+
+void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out) {
+  const auto side_json = [](const std::string& path, const Measure& measure) {
+    return JsonText::object({{"path", path},
+                             {"event", measure.name},
+                             {"samples", measure.total.samples},
+                             {"weight", measure.total.weight}});
+  };
+  const auto function_json = [&](const FunctionChange& function) {
+    const Change& change = function.change();
+    return JsonText::object({{"name", function.name},
+                             {"module", function.module},
+                             {"verdict", verdict_of(change)},
+                             {"change_percent", percent_of_before(change, change.delta)},
+                             {"basis", function.is_in_calls ? "total" : "self"},
+                             {"self", change_json(diff, function.self)},
+                             {"total", change_json(diff, function.total)}});
+  };
+  std::span<const FunctionChange> listed = diff.functions;
+  if (options.limit.value_or(0) != 0) listed = listed.first(std::min<std::size_t>(listed.size(), *options.limit));
+  const JsonText json = JsonText::object({{"old", side_json(options.old_path, diff.before)},
+                                          {"new", side_json(options.new_path, diff.after)},
+                                          {"unit", diff.after.unit_name},
+                                          {"scale", diff.scale},
+                                          {"slowdown_percent", diff.slowdown_percent},
+                                          {"failed", fails_gate(diff, options)},
+                                          {"functions", JsonText::array(listed, function_json)}});
+  out.print("{}\n", json.text());
+}
+
+}  // namespace regprof

@@ -1,0 +1,195 @@
+#include "report/recording_summary.h"
+
+#include <array>
+#include <numeric>
+
+#include "base/text/escape.h"
+#include "base/text/json_text.h"
+#include "base/text/quantity.h"
+#include "perfdata/records/perf_abi.h"
+
+namespace regprof {
+namespace {
+
+constexpr auto kEventRoleNames = std::to_array<std::string_view>({"counter", "call", "off-cpu", "tracking"});
+
+std::string_view role_name_of(const Event& event) { return kEventRoleNames.at(static_cast<std::size_t>(event.role)); }
+
+std::vector<std::string> sampled_field_names(const Event& event) {
+  std::vector<std::string> names;
+  for (std::uint64_t rest = event.attr.sample_type; rest != 0; rest &= rest - 1) {
+    names.push_back(sample_field_name(static_cast<std::uint32_t>(std::countr_zero(rest))));
+  }
+  return names;
+}
+
+std::vector<std::string> excluded_mode_names(const perf_event_attr& attr) {
+  std::vector<std::string> names;
+  if (attr.exclude_user != 0) names.emplace_back("user");
+  if (attr.exclude_kernel != 0) names.emplace_back("kernel");
+  if (attr.exclude_hv != 0) names.emplace_back("hypervisor");
+  if (attr.exclude_host != 0) names.emplace_back("host");
+  if (attr.exclude_guest != 0) names.emplace_back("guest");
+  if (attr.exclude_idle != 0) names.emplace_back("idle");
+  return names;
+}
+
+std::string spaced_words(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
+  return text;
+}
+
+void write_summary_row(std::string_view label, std::string_view value, Sink& out) {
+  if (!value.empty()) out.print("{:<14}{}\n", label, printable(value));
+}
+
+void write_event_details(const Event& event, Sink& out) {
+  const perf_event_attr& attr = event.attr;
+  std::string code = fmt::format("type {}, config {:#x}", attr.type, attr.config);
+  if (attr.precise_ip != 0) code += fmt::format(", precision {}", static_cast<unsigned>(attr.precise_ip));
+  write_summary_row("  event", code, out);
+  if (event.role != EventRole::counter) write_summary_row("  role", role_name_of(event), out);
+  const std::string rate = format_count(attr.sample_period);
+  write_summary_row("  rate", attr.freq != 0 ? rate + " Hz" : "every " + rate, out);
+  write_summary_row("  excludes", spaced_words(excluded_mode_names(attr)), out);
+  write_summary_row("  fields", spaced_words(sampled_field_names(event)), out);
+  if (event.samples(PERF_SAMPLE_REGS_USER))
+    write_summary_row("  user regs", fmt::format("{:#x}", attr.sample_regs_user), out);
+  if (event.samples(PERF_SAMPLE_REGS_INTR))
+    write_summary_row("  intr regs", fmt::format("{:#x}", attr.sample_regs_intr), out);
+  if (event.samples(PERF_SAMPLE_STACK_USER))
+    write_summary_row("  stack dump", format_size(attr.sample_stack_user), out);
+}
+
+JsonText summary_text(const std::string& text) { return text.empty() ? JsonText(nullptr) : JsonText(text); }
+
+JsonText summary_event(const Event& event, std::uint64_t samples) {
+  const perf_event_attr& attr = event.attr;
+  const auto hex_if = [&](std::uint64_t field, std::uint64_t value) {
+    return summary_text(event.samples(field) ? fmt::format("{:#x}", value) : "");
+  };
+  const auto number_if = [](bool is_known, std::uint64_t value) {
+    return is_known ? JsonText(value) : JsonText(nullptr);
+  };
+  return JsonText::object({{"name", event.name},
+                           {"role", role_name_of(event)},
+                           {"samples", samples},
+                           {"type", attr.type},
+                           {"config", fmt::format("{:#x}", attr.config)},
+                           {"frequency", number_if(attr.freq != 0, attr.sample_freq)},
+                           {"period", number_if(attr.freq == 0, attr.sample_period)},
+                           {"precision", static_cast<unsigned>(attr.precise_ip)},
+                           {"excludes", JsonText::array(excluded_mode_names(attr))},
+                           {"fields", JsonText::array(sampled_field_names(event))},
+                           {"user_regs_mask", hex_if(PERF_SAMPLE_REGS_USER, attr.sample_regs_user)},
+                           {"intr_regs_mask", hex_if(PERF_SAMPLE_REGS_INTR, attr.sample_regs_intr)},
+                           {"stack_bytes", number_if(event.samples(PERF_SAMPLE_STACK_USER), attr.sample_stack_user)}});
+}
+
+/// Appends a member whose value is an object with a member for each entry of `map`.
+template <class Map, class Key, class Value>
+void write_summary_map(std::string_view name, const Map& map, Key key, Value value, Sink& out) {
+  out.print(",\"{}\":{{", name);
+  std::string_view comma;
+  for (const auto& entry : map) {
+    out.print("{}{}:{}", std::exchange(comma, ","), json_string(key(entry.first)),
+              JsonText(value(entry.second)).text());
+  }
+  out.write('}');
+}
+
+}  // namespace
+
+void RecordingSummary::add(const Record& record) {
+  if (const auto* lost = std::get_if<LostRecord>(&record.body)) lost_ += lost->count;
+  const auto* sample = std::get_if<RawSample>(&record.body);
+  if (sample == nullptr) return;
+  if (record.event->index >= samples_.size()) samples_.resize(record.event->index + 1);
+  ++samples_[record.event->index];
+  if (!record.origin.time_ns) return;
+  first_time_ns_ = std::min(first_time_ns_.value_or(UINT64_MAX), *record.origin.time_ns);
+  last_time_ns_ = std::max(last_time_ns_.value_or(0), *record.origin.time_ns);
+  const std::uint64_t waited_ns = record.event->role == EventRole::off_cpu ? sample->period : 0;
+  start_ns_ = std::min(start_ns_, *record.origin.time_ns - std::min(*record.origin.time_ns, waited_ns));
+}
+
+std::uint64_t RecordingSummary::samples_of(const Event& event) const {
+  return event.index < samples_.size() ? samples_[event.index] : 0;
+}
+
+std::uint64_t RecordingSummary::sample_count() const {
+  return std::accumulate(samples_.begin(), samples_.end(), std::uint64_t{0});
+}
+
+std::string RecordingSummary::describe_container() const {
+  std::string text = facts_.is_pipe_mode ? "perf.data, pipe mode" : "perf.data";
+  if (info_.byte_order == std::endian::big) text += ", big-endian";
+  if (facts_.is_compressed) text += ", zstd records";
+  if (info_.regprof_format != 0) text += fmt::format(", regprof format {}", info_.regprof_format);
+  return facts_.is_complete ? text : text + ", incomplete";
+}
+
+void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
+  write_summary_row("Format", describe_container(), out);
+  write_summary_row("Recorder", info_.recorder_version, out);
+  write_summary_row("Command", spaced_words(info_.command_line), out);
+  write_summary_row("Host", info_.hostname, out);
+  write_summary_row("Kernel", info_.kernel_release, out);
+  write_summary_row("Machine", info_.machine, out);
+  write_summary_row("CPU", info_.cpu_description, out);
+  write_summary_row("CPUs", info_.cpu_count != 0 ? format_count(info_.cpu_count) : "", out);
+  for (const auto& [key, value] : info_.labels) write_summary_row("Label", fmt::format("{}={}", key, value), out);
+  std::string samples = fmt::format("{}, {} lost", format_count(sample_count()), format_count(lost_));
+  if (facts_.malformed_samples != 0) samples += fmt::format(", {} malformed", format_count(facts_.malformed_samples));
+  write_summary_row("Samples", samples, out);
+  if (last_time_ns_) write_summary_row("Duration", format_duration(*last_time_ns_ - start_ns_), out);
+  write_summary_row("Build ids", format_count(info_.build_ids.size()), out);
+  if (with_build_ids) {
+    for (const auto& [path, id] : info_.build_ids) out.print("  {:<40} {}\n", id.hex(), printable(path));
+  }
+
+  for (const Event& event : info_.events) {
+    out.print("\n{}: {}\n", printable(event.name), format_count(samples_of(event), "sample"));
+    write_event_details(event, out);
+  }
+  out.write("\nRecords\n");
+  for (const auto& [type, count] : facts_.record_counts)
+    out.print("  {:<28}{:>14}\n", record_type_name(type), format_count(count));
+  if (!facts_.feature_sizes.empty()) out.write("\nFeature sections\n");
+  for (const auto& [bit, size] : facts_.feature_sizes)
+    out.print("  {:<28}{:>14}\n", feature_name(bit), format_size(size));
+}
+
+void RecordingSummary::write_json(Sink& out) const {
+  const auto describe = [this](const Event& event) { return summary_event(event, samples_of(event)); };
+  const JsonText head = JsonText::object({
+      {"mode", facts_.is_pipe_mode ? "pipe" : "file"},
+      {"byte_order", info_.byte_order == std::endian::big ? "big" : "little"},
+      {"compressed", facts_.is_compressed},
+      {"complete", facts_.is_complete},
+      {"regprof_format", info_.regprof_format != 0 ? JsonText(info_.regprof_format) : JsonText(nullptr)},
+      {"recorder", summary_text(info_.recorder_version)},
+      {"command_line", JsonText::array(info_.command_line)},
+      {"hostname", summary_text(info_.hostname)},
+      {"kernel", summary_text(info_.kernel_release)},
+      {"machine", summary_text(info_.machine)},
+      {"cpu", summary_text(info_.cpu_description)},
+      {"cpus", info_.cpu_count != 0 ? JsonText(info_.cpu_count) : JsonText(nullptr)},
+      {"samples", sample_count()},
+      {"lost", lost_},
+      {"malformed", facts_.malformed_samples},
+      {"first_time_ns", first_time_ns_},
+      {"last_time_ns", last_time_ns_},
+      {"events", JsonText::array(info_.events, describe)},
+  });
+  // The object stays open for the members whose keys come from the recording.
+  out.write(std::string_view(head.text()).substr(0, head.text().size() - 1));
+  write_summary_map("labels", info_.labels, std::identity(), std::identity(), out);
+  write_summary_map("build_ids", info_.build_ids, std::identity(), std::mem_fn(&BuildId::hex), out);
+  write_summary_map("records", facts_.record_counts, record_type_name, std::identity(), out);
+  write_summary_map("features", facts_.feature_sizes, feature_name, std::identity(), out);
+  out.write("}\n");
+}
+
+}  // namespace regprof

@@ -1,0 +1,194 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/audit/audit.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "query/names.h"
+#include "report/report_parts.h"
+#include "terminal/text_width.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::uint64_t kDefaultRows = 15;
+constexpr std::size_t kFunctionsWithCallers = 5;
+
+std::uint64_t percent_of(std::uint64_t whole, double percent) {
+  return static_cast<std::uint64_t>(std::min(std::ceil(static_cast<double>(whole) * percent / 100), 0x1p63));
+}
+
+void write_report_header(const Profile& profile, const ReportOptions& options, TextPage& page) {
+  constexpr std::size_t kMostNamed = 4;
+  for (const ProfileRecording& recording :
+       std::span(profile.recordings).first(std::min(profile.recordings.size(), kMostNamed))) {
+    std::vector<std::string_view> words(recording.command_line.begin(), recording.command_line.end());
+    if (!words.empty()) words.front() = base_name(words.front());
+    page.line(recording.path + (words.empty() ? "" : ": " + join(words, " ")), Ink::strong);
+  }
+  if (profile.recordings.size() > kMostNamed) {
+    page.line(fmt::format("and {} more", profile.recordings.size() - kMostNamed), Ink::strong);
+  }
+  page.paragraph(sample_summary(profile));
+
+  const Audit audit = audit_profile(profile);
+  if (audit.verdict == Verdict::good) return;
+  const bool is_poor = audit.verdict == Verdict::poor;
+  const Finding& worst = audit.findings.front();
+  page.paragraph(fmt::format("{}{} {}", is_poor ? "This recording is poor. " : "", worst.summary,
+                             options.is_of_a_file ? "`regprof audit` says what to do." : worst.remedy),
+                 0, is_poor ? Ink::warning : Ink::faint);
+}
+
+/// One measure's part of a report.
+class ReportSection {
+ public:
+  ReportSection(const Profile& profile, const Measure& measure, const ReportOptions& options, TextPage& page)
+      : profile_(profile),
+        measure_(measure),
+        options_(options),
+        page_(page),
+        breakdown_(report_breakdown(profile, measure, options.grouping)),
+        tree_(breakdown_.tree) {}
+
+  void write() {
+    const std::string samples = format_count(measure_.total.samples, "sample");
+    page_.heading(measure_.unit == Unit::samples
+                      ? fmt::format("{}: {}", measure_.name, samples)
+                      : fmt::format("{}: {} in {}", measure_.name, measure_.format(measure_.total.weight), samples));
+    if (options_.tree) return write_outline(callees_of(tree_, 0, {least(0.5), SIZE_MAX, 2000, false}), Toward::callees);
+
+    write_table();
+    const bool has_callers = std::ranges::any_of(breakdown_.summaries, [](auto& one) { return !one.callers.empty(); });
+    if (options_.grouping != Grouping::function || !has_callers || !options_.outlines) return;
+    if (!options_.focus.empty()) return write_focus();
+    write_hot_callers();
+    write_overview();
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t least(double default_percent) const {
+    return std::max<std::uint64_t>(1,
+                                   percent_of(tree_.total().weight, options_.least_percent.value_or(default_percent)));
+  }
+
+  [[nodiscard]] std::string titled(std::uint64_t weight, EntryId entry) const {
+    return fmt::format("{:>6}  {}", format_share(weight, tree_.total().weight),
+                       fit_name(tree_.entries[entry].name, std::max<std::size_t>(page_.prose_width(), 20) - 8));
+  }
+
+  void write_outline(const std::vector<CallPath>& paths, Toward toward) {
+    page_.lines(path_outline(profile_, tree_, paths, toward, page_.prose_width()));
+  }
+
+  /// Beside the share of self, which is every table's first column.
+  void add_sample_counts(std::span<const EntryId> listed, TextTable& table) const {
+    table.columns.insert(table.columns.begin() + 1, TextTable::Column{"Samples"});
+    for (std::size_t row = 0; row < listed.size(); ++row) {
+      std::vector<std::string>& cells = table.rows[row].cells;
+      cells.insert(cells.begin() + 1, format_count(breakdown_.summaries[listed[row]].self.samples));
+    }
+  }
+
+  void write_table() {
+    const std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
+    TextTable table = entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
+    if (options_.sample_counts) add_sample_counts(listed, table);
+    page_.table(table);
+    const std::size_t left_out = breakdown_.ranked(options_.sort).size() - listed.size();
+    if (left_out != 0 && options_.is_of_a_file && !options_.limit && !options_.least_percent) {
+      page_.line(fmt::format("        and {} more, which --limit 0 lists", format_count(left_out)), Ink::faint);
+    }
+  }
+
+  void write_hot_callers() {
+    page_.heading("Callers of the hottest functions");
+    const std::vector<EntryId> hottest = breakdown_.ranked(SortKey::self);
+    for (const EntryId entry : std::span(hottest).first(std::min(hottest.size(), kFunctionsWithCallers))) {
+      const std::uint64_t self = breakdown_.summaries[entry].self.weight;
+      if (self < least(2) && entry != hottest.front()) break;
+      page_.line(titled(self, entry));
+      const std::uint64_t least_weight = options_.least_percent ? least(0) : std::max(self / 12, least(0.2));
+      write_outline(callers_of_self(tree_, entry, {least_weight, 5, 2}), Toward::callers);
+    }
+  }
+
+  void write_overview() {
+    std::vector<CallPath> paths = callees_of(tree_, 0, {least(5), 6, 4});
+    if (paths.empty()) return;
+    // What calls `main` is the same in every program.
+    for (CallPath& path : paths) {
+      const auto main =
+          std::ranges::find_if(path.steps, [&](EntryId step) { return tree_.entries[step].name == "main"; });
+      if (main != path.steps.end()) path.steps.erase(path.steps.begin(), main);
+    }
+    page_.heading("Calls from the top");
+    write_outline(paths, Toward::callees);
+  }
+
+  void write_focus() {
+    std::size_t shown = 0;
+    for (const EntryId entry : breakdown_.ranked(SortKey::total)) {
+      const auto matches = [&](const std::string& pattern) {
+        // The code that a call event hit can have another name than the event, as memcpy's does.
+        const bool is_hit_by_event = pattern == measure_.name && breakdown_.summaries[entry].self.weight != 0;
+        return is_hit_by_event || function_matches(pattern, tree_.entries[entry].name);
+      };
+      if (std::ranges::none_of(options_.focus, matches)) continue;
+      if (++shown > kFunctionsWithCallers) break;
+      const PathLimits limits{least(1), SIZE_MAX, 4};
+      const std::string title = titled(breakdown_.summaries[entry].total.weight, entry);
+      page_.heading("Callers");
+      page_.line(title);
+      write_outline(callers_of_total(tree_, entry, limits), Toward::callers);
+      if (breakdown_.summaries[entry].callees.empty()) continue;
+      page_.heading("Callees");
+      page_.line(title);
+      write_outline(callees_of(tree_, entry, limits), Toward::callees);
+    }
+  }
+
+  const Profile& profile_;
+  const Measure& measure_;
+  const ReportOptions& options_;
+  TextPage& page_;
+  Breakdown breakdown_;
+  const CallTree& tree_;
+};
+
+}  // namespace
+
+Breakdown report_breakdown(const Profile& profile, const Measure& measure, Grouping grouping) {
+  return Breakdown(build_call_tree(profile, measure, {.grouping = grouping, .charge_waits_to_user = true}));
+}
+
+std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOptions& options,
+                                    std::uint64_t default_limit) {
+  std::vector<EntryId> entries = breakdown.ranked(options.sort);
+  const std::uint64_t least = percent_of(breakdown.tree.total().weight, options.least_percent.value_or(0));
+  std::erase_if(entries, [&](EntryId entry) {
+    const EntrySummary& summary = breakdown.summaries[entry];
+    return (options.sort == SortKey::self ? summary.self : summary.total).weight < least;
+  });
+  const std::uint64_t limit = options.limit.value_or(options.least_percent ? 0 : default_limit);
+  if (limit != 0 && entries.size() > limit) entries.resize(limit);
+  return entries;
+}
+
+void write_report_text(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+                       TextPage& page) {
+  write_report_header(profile, options, page);
+  for (const Measure& measure : measures) ReportSection(profile, measure, options, page).write();
+
+  // Beside CPU time and waiting time apart, the first question is how each thread's time divides between them.
+  if (options.grouping != Grouping::function || options.tree || !options.focus.empty()) return;
+  if (const Measure wall = main_measure(profile); wall.is_wall_time) {
+    const ReportOptions by_thread{
+        .grouping = Grouping::thread, .limit = options.limit, .sample_counts = options.sample_counts};
+    ReportSection(profile, wall, by_thread, page).write();
+  }
+}
+
+}  // namespace regprof

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "profile/tree/breakdown.h"
+#include "terminal/text_page.h"
+
+namespace regprof {
+
+struct ReportOptions {
+  Grouping grouping = Grouping::function;
+  SortKey sort = SortKey::self;
+  /// The most rows in a table; zero for all. By default text has a screenful, and JSON all.
+  std::optional<std::uint64_t> limit;
+  /// The percentage below which rows and branches are left out.
+  std::optional<double> least_percent;
+  /// Shows the whole call tree, and no table.
+  bool tree = false;
+  /// Shows callers and callees below a table of functions.
+  bool outlines = true;
+  /// Gives tables a column of each row's own samples.
+  bool sample_counts = false;
+  /// Patterns for the functions whose callers and callees to show, in place of the hottest functions' callers.
+  std::vector<std::string> focus;
+  /// Without a file to read again, the report suggests no other command or flag.
+  bool is_of_a_file = true;
+};
+
+/// A measure as `report` sees it.
+[[nodiscard]] Breakdown report_breakdown(const Profile& profile, const Measure& measure, Grouping grouping);
+/// The entries that the options leave, in their order.
+[[nodiscard]] std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOptions& options,
+                                                  std::uint64_t default_limit);
+
+void write_report_text(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+                       TextPage& page);
+void write_report_json(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+                       Sink& out);
+
+}  // namespace regprof

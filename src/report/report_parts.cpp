@@ -1,0 +1,179 @@
+#include "report/report_parts.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "query/names.h"
+#include "terminal/text_width.h"
+
+namespace regprof {
+namespace {
+
+using ColumnKind = TextTable::Kind;
+
+std::string stack_summary(const SampleCounts& counts) {
+  const std::uint64_t judged = counts.samples - counts.of(StackEnd::unknown) - counts.of(StackEnd::not_sampled) -
+                               counts.of(StackEnd::no_user_state);
+  const std::uint64_t unjudged = counts.of(StackEnd::unknown) + counts.of(StackEnd::not_sampled);
+  if (judged == 0 && counts.of(StackEnd::unknown) != 0) return "callchains not known to be whole";
+  if (judged == 0) return unjudged != 0 ? "no stacks" : "no user stacks";
+  const std::string share = format_share(counts.of(StackEnd::root), judged);
+  return unjudged == 0 ? share + " of stacks whole"
+                       : fmt::format("{} of {} whole", share, format_count(judged, "unwound stack"));
+}
+
+std::string weight_title(const Measure& measure) {
+  switch (measure.unit) {
+    case Unit::nanoseconds: return "Time";
+    case Unit::events: return "Events";
+    case Unit::calls: return "Calls";
+    case Unit::samples: return "Samples";
+    case Unit::custom: break;
+  }
+  return "Weight";
+}
+
+std::string trust_marks(const EntrySummary& summary) {
+  std::vector<std::string_view> marks;
+  if (summary.is_always_inlined()) marks.emplace_back("[inlined]");
+  if (summary.is_mostly_corrected()) marks.emplace_back("[corrected]");
+  if (summary.is_mostly_guessed()) marks.emplace_back("[guessed]");
+  return join(marks, " ");
+}
+
+TextTable task_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown, Grouping grouping,
+                     std::span<const EntryId> entries) {
+  const bool by_thread = grouping == Grouping::thread;
+  const bool has_machines = std::ranges::any_of(profile.threads, [&](const ProfileThread& thread) {
+    return thread.recording != profile.threads.front().recording;
+  });
+  TextTable table{{{"Share"}, {weight_title(measure)}}};
+  if (measure.is_wall_time) table.columns.insert(table.columns.end(), {{"On CPU"}, {"Waiting"}});
+  if (has_machines) table.columns.push_back({"Host", ColumnKind::text});
+  table.columns.push_back({"PID", ColumnKind::number, by_thread});
+  if (by_thread) table.columns.push_back({"TID"});
+  table.columns.push_back({by_thread ? "Thread" : "Process", ColumnKind::text});
+
+  const auto id_text = [](std::optional<std::uint32_t> id) { return id ? std::to_string(*id) : "-"; };
+  for (const EntryId id : entries) {
+    const EntrySummary& summary = breakdown.summaries[id];
+    const ProfileThread& thread = profile.threads[breakdown.tree.entries[id].thread];
+    const std::uint64_t weight = summary.self.weight;
+    std::vector<std::string> cells{format_share(weight, breakdown.tree.total().weight), measure.format_short(weight)};
+    if (measure.is_wall_time) {
+      cells.insert(cells.end(), {format_duration(weight - summary.waiting), format_duration(summary.waiting)});
+    }
+    if (has_machines) cells.push_back(profile.recordings[thread.recording].hostname);
+    cells.push_back(id_text(thread.pid));
+    if (by_thread) cells.push_back(id_text(thread.tid));
+    cells.push_back(breakdown.tree.entries[id].name);
+    table.rows.push_back({std::move(cells), trust_marks(summary)});
+  }
+  return table;
+}
+
+/// The reader's own code says most, then a library's, then the kernel's.
+int interest_of(const Profile& profile, const Entry& entry) {
+  if (entry.mode == Mode::kernel) return 0;
+  return base_name(profile.modules[entry.module].path).find(".so") != std::string_view::npos ? 1 : 2;
+}
+
+/// The steps with arrows between them. If they do not fit, the ends stay, and the nearest of the most interesting.
+std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
+                      std::string_view arrow, std::size_t room) {
+  if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
+  std::map<std::size_t, std::string> kept;
+  const auto keep = [&](std::size_t step) {
+    kept[step] = fit_name(bare_name(tree.entries[steps[step]].name), std::clamp<std::size_t>(room / 2, 20, 52) - 4);
+  };
+  const auto joined = [&] {
+    std::vector<std::string_view> parts;
+    for (const auto& [step, name] : kept) {
+      if (step != 0 && !kept.contains(step - 1)) parts.emplace_back("…");
+      parts.emplace_back(name);
+    }
+    return join(parts, arrow);
+  };
+  keep(0);
+  keep(steps.size() - 1);
+
+  std::vector<std::size_t> between(steps.size() - 2);
+  std::iota(between.begin(), between.end(), 1);
+  std::ranges::stable_sort(between, std::greater{},
+                           [&](std::size_t step) { return interest_of(profile, tree.entries[steps[step]]); });
+  for (const std::size_t step : between) {
+    keep(step);
+    if (display_width(joined()) <= room) continue;
+    kept.erase(step);
+    break;
+  }
+  return joined();
+}
+
+}  // namespace
+
+std::uint64_t sampled_duration_ns(const Profile& profile) {
+  std::uint64_t duration = 0;
+  for (const ProfileRecording& recording : profile.recordings) {
+    duration += recording.last_time_ns.value_or(0) - recording.first_time_ns.value_or(0);
+  }
+  return duration;
+}
+
+std::string sample_summary(const Profile& profile) {
+  const SampleCounts& counts = profile.counts;
+  std::string text = format_count(counts.samples, "sample");
+  if (counts.filtered_out != 0) text += fmt::format(" of {}", format_count(counts.samples + counts.filtered_out));
+  if (const std::uint64_t duration = sampled_duration_ns(profile)) text += " over " + format_duration(duration);
+  text += fmt::format(", {} lost", format_count(profile.totals.lost));
+  return counts.samples == 0 ? text : text + ", " + stack_summary(counts);
+}
+
+TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown, Grouping grouping,
+                      std::span<const EntryId> entries) {
+  if (is_by_task(grouping)) return task_table(profile, measure, breakdown, grouping, entries);
+  TextTable table{{{"  Self"}, {"Total"}, {weight_title(measure), ColumnKind::number, true}}};
+  if (grouping == Grouping::line) table.columns.push_back({"Line", ColumnKind::text});
+  if (grouping == Grouping::function) table.columns.push_back({"Module", ColumnKind::text, true});
+  table.columns.push_back({grouping == Grouping::module ? "Module" : "Function", ColumnKind::text});
+
+  const std::uint64_t whole = breakdown.tree.total().weight;
+  for (const EntryId id : entries) {
+    const Entry& entry = breakdown.tree.entries[id];
+    const EntrySummary& summary = breakdown.summaries[id];
+    std::vector<std::string> cells{format_share(summary.self.weight, whole), format_share(summary.total.weight, whole),
+                                   summary.self.samples == 0 ? "-" : measure.format_short(summary.self.weight)};
+    const std::string module = module_label(profile, entry.module);
+    if (grouping == Grouping::line) cells.push_back(entry.source.line != 0 ? entry.name : module);
+    if (grouping == Grouping::function) cells.push_back(module);
+    cells.push_back(grouping == Grouping::line ? profile.functions[entry.source.function].name : entry.name);
+    const bool is_doubtful = summary.is_mostly_corrected() || summary.is_mostly_guessed();
+    table.rows.push_back({std::move(cells), trust_marks(summary), is_doubtful ? Ink::warning : Ink::plain});
+  }
+  return table;
+}
+
+std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree, std::span<const CallPath> paths,
+                                   Toward toward, std::size_t width) {
+  const std::size_t most_guides = std::max<std::size_t>(width / 6, 1);
+  std::vector<TextLine> lines;
+  std::vector<std::string_view> guides;
+  for (const CallPath& path : paths) {
+    guides.resize(path.depth);
+    std::string text = fmt::format("{:>6}  ", format_share(path.weight, tree.total().weight));
+    // Beyond some depth, a number says it better than more indentation would.
+    if (path.depth > most_guides) text += fmt::format("{:>{}} ", path.depth + 1, 2 * most_guides - 1);
+    if (path.depth <= most_guides) text += join(guides, "");
+    text += path.is_last_sibling ? "└ " : "├ ";
+    guides.emplace_back(path.is_last_sibling ? "  " : "│ ");
+
+    const std::size_t room = width - std::min(width, display_width(text));
+    text += path_text(profile, tree, path.steps, toward == Toward::callers ? " ← " : " → ", room);
+    lines.push_back({clip_end(text, width)});
+  }
+  return lines;
+}
+
+}  // namespace regprof

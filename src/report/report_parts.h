@@ -1,0 +1,28 @@
+#pragma once
+
+// What `report` and `top` both show.
+
+#include <span>
+
+#include "profile/tree/breakdown.h"
+#include "profile/tree/call_paths.h"
+#include "terminal/text_page.h"
+
+namespace regprof {
+
+/// "1,003 samples in 1.00 s, none lost, 99.9% of stacks whole"
+[[nodiscard]] std::string sample_summary(const Profile& profile);
+
+/// From each recording's first sample, or the start of its earliest wait, to its last sample, summed.
+[[nodiscard]] std::uint64_t sampled_duration_ns(const Profile& profile);
+
+[[nodiscard]] TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown,
+                                    Grouping grouping, std::span<const EntryId> entries);
+
+enum class Toward : std::uint8_t { callers, callees };
+
+/// The paths as an outline, each with its share of the whole tree.
+[[nodiscard]] std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree,
+                                                 std::span<const CallPath> paths, Toward toward, std::size_t width);
+
+}  // namespace regprof

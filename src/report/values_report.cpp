@@ -1,0 +1,168 @@
+#include "report/values_report.h"
+
+#include <algorithm>
+
+#include "base/text/escape.h"
+#include "base/text/json_text.h"
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "query/names.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kCallersPerValue = 3;
+constexpr std::uint64_t kHistogramColumns = 40;
+
+std::string grouped_digits(WideInteger value) {
+  std::string digits = decimal_text(value);
+  for (std::size_t end = digits.size(); end > (value < 0 ? 4U : 3U);) digits.insert(end -= 3, ",");
+  return digits;
+}
+
+class ValueSpeller {
+ public:
+  ValueSpeller(const ValuesReport& report, const ValueSummary& summary)
+      : report_(report),
+        is_signed_(report.profile.evaluator().expression().is_signed()),
+        // Values that large are addresses or bit patterns more often than they are amounts.
+        is_hex_(report.style == ValueStyle::hex || report.style == ValueStyle::symbol ||
+                (report.style == ValueStyle::automatic && !is_signed_ && summary.median > INT32_MAX)) {}
+
+  [[nodiscard]] std::string number(WideInteger value) const {
+    return is_hex_ ? fmt::format("{:#x}", value) : grouped_digits(value);
+  }
+
+  [[nodiscard]] std::string value(std::uint64_t bits) const {
+    const auto symbol = report_.symbols.find(bits);
+    if (symbol != report_.symbols.end() && !symbol->second.empty()) return symbol->second;
+    return number(is_signed_ ? WideInteger{static_cast<std::int64_t>(bits)} : WideInteger{bits});
+  }
+
+ private:
+  const ValuesReport& report_;
+  bool is_signed_;
+  bool is_hex_;
+};
+
+std::string main_callers_of(const ValueCount& value) {
+  std::string text;
+  const std::size_t shown = std::min(value.callers.size(), kCallersPerValue);
+  for (const CallerCount& caller : std::span(value.callers).first(shown)) {
+    if (!text.empty()) text += ", ";
+    text += bare_name(caller.name);
+    if (value.callers.size() > 1) text += " " + format_share(caller.count, value.count);
+  }
+  return shown == value.callers.size() ? text : fmt::format("{}, {} more", text, value.callers.size() - shown);
+}
+
+void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spell, TextPage& page) {
+  TextTable table{{{"Share"}, {"Samples"}, {"Value"}, {"Callers", TextTable::Kind::text}}};
+  std::uint64_t others = summary.samples;
+  for (const ValueCount& value : summary.values) {
+    table.rows.push_back({{format_share(value.count, summary.samples), format_count(value.count),
+                           spell.value(value.value), main_callers_of(value)}});
+    others -= value.count;
+  }
+  if (others != 0) {
+    table.rows.push_back({.cells = {format_share(others, summary.samples), format_count(others), "",
+                                    format_count(summary.distinct - summary.values.size(), "other value")},
+                          .ink = Ink::faint});
+  }
+  page.heading("Most common values");
+  page.table(table);
+}
+
+void write_value_callers(const ValueSummary& summary, std::size_t limit, const ValueSpeller& spell, TextPage& page) {
+  TextTable table{{{"Share"}, {"Samples"}, {"Mean"}, {"Sum"}, {"Caller", TextTable::Kind::text}}};
+  for (const CallerCount& caller : std::span(summary.callers).first(std::min(limit, summary.callers.size()))) {
+    table.rows.push_back({{format_share(caller.count, summary.samples), format_count(caller.count),
+                           spell.number(caller.sum / caller.count), spell.number(caller.sum), caller.name}});
+  }
+  page.heading("By caller");
+  page.table(table);
+}
+
+void write_value_histogram(const ValueSummary& summary, const ValueSpeller& spell, TextPage& page) {
+  TextTable table{{{"From"}, {"To"}, {"Samples"}, {"Share"}, {"", TextTable::Kind::text}}};
+  const std::uint64_t tallest = std::ranges::max(summary.histogram, {}, &ValueBucket::count).count;
+  const std::uint64_t columns = std::min<std::uint64_t>(kHistogramColumns, page.prose_width() / 3);
+  for (std::size_t i = 0; i < summary.histogram.size(); ++i) {
+    const ValueBucket& bucket = summary.histogram[i];
+    if (bucket.count != 0) {
+      table.rows.push_back({{spell.number(bucket.low), spell.number(bucket.high), format_count(bucket.count),
+                             format_share(bucket.count, summary.samples),
+                             std::string((bucket.count * columns + tallest - 1) / tallest, '#')}});
+    } else if (summary.histogram[i - 1].count != 0) {
+      table.rows.push_back(
+          {.cells = {spell.number(bucket.low), spell.number(bucket.high), "0", "", ""}, .ink = Ink::faint});
+    } else {
+      table.rows.back().cells[1] = spell.number(bucket.high);
+    }
+  }
+  page.heading("Histogram");
+  page.table(table);
+}
+
+/// A further member of an open JSON object: an array of objects, one on each line.
+template <class Item, class Members>
+void write_member_by_lines(Sink& out, std::string_view key, const std::vector<Item>& items, Members members_of) {
+  out.print(",\n \"{}\": [", key);
+  for (const Item& item : items) out.print("{}\n  {{{}}}", &item == items.data() ? "" : ",", members_of(item));
+  out.write(']');
+}
+
+}  // namespace
+
+void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& page) {
+  const ValueProfile& profile = report.profile;
+  const ValueSummary summary = profile.counts().summarize(limit);
+  const std::string& expression = profile.evaluator().expression().text();
+  if (summary.samples == 0) return page.line(fmt::format("{}: no samples", expression));
+
+  const std::vector<std::string_view> events(profile.events().begin(), profile.events().end());
+  std::string title =
+      fmt::format("{} in {} of {}", expression, format_count(summary.samples, "sample"), join(events, ", "));
+  if (profile.calls() > summary.samples)
+    title += fmt::format(", which stand for {}", format_count(profile.calls(), "call"));
+  page.paragraph(fmt::format("{}: {}", title, format_count(summary.distinct, "distinct value")), 0, Ink::strong);
+  const ValueSpeller spell(report, summary);
+  page.paragraph(fmt::format("minimum {}, median {}, 99th percentile {}, maximum {}, sum {}",
+                             spell.number(summary.minimum), spell.number(summary.median), spell.number(summary.p99),
+                             spell.number(summary.maximum), spell.number(summary.sum)));
+  write_commonest_values(summary, spell, page);
+  write_value_callers(summary, limit, spell, page);
+  write_value_histogram(summary, spell, page);
+}
+
+void write_values_json(const ValuesReport& report, Sink& out) {
+  const ValueProfile& profile = report.profile;
+  const ValueSummary summary = profile.counts().summarize();
+  const ValueSpeller spell(report, summary);
+  out.print(
+      R"({{"samples": {}, "expression": {}, "events": {}, "calls": {}, "unknown": {}, "lost": {}, "distinct": {},)",
+      summary.samples, json_string(profile.evaluator().expression().text()), JsonText::array(profile.events()).text(),
+      profile.calls(), profile.evaluator().unknown_samples(), report.lost, summary.distinct);
+  const auto statistic = [&](WideInteger value) { return summary.samples == 0 ? "null" : decimal_text(value); };
+  out.print("\n \"min\": {}, \"median\": {}, \"p99\": {}, \"max\": {}, \"sum\": {}", statistic(summary.minimum),
+            statistic(summary.median), statistic(summary.p99), statistic(summary.maximum), decimal_text(summary.sum));
+  write_member_by_lines(out, "values", summary.values, [&](const ValueCount& value) {
+    std::string callers;
+    for (const CallerCount& caller : value.callers) {
+      callers += fmt::format("{}{}: {}", callers.empty() ? "" : ", ", json_string(caller.name), caller.count);
+    }
+    return fmt::format(R"("value": "{:#x}", "count": {}, "callers": {{{}}}, "text": {})", value.value, value.count,
+                       callers, json_string(spell.value(value.value)));
+  });
+  write_member_by_lines(out, "callers", summary.callers, [](const CallerCount& caller) {
+    return fmt::format(R"("function": {}, "count": {}, "sum": {})", json_string(caller.name), caller.count,
+                       decimal_text(caller.sum));
+  });
+  write_member_by_lines(out, "histogram", summary.histogram, [](const ValueBucket& bucket) {
+    return fmt::format(R"("low": {}, "high": {}, "count": {})", decimal_text(bucket.low), decimal_text(bucket.high),
+                       bucket.count);
+  });
+  out.write("}\n");
+}
+
+}  // namespace regprof

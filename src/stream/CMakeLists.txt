@@ -1,0 +1,1 @@
+regprof_layer(stream USES abi attribute base binary model perfdata process symbols)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/name_pool.h"
+
+struct bpf_object;
+
+namespace regprof {
+
+/// The symbols of the running kernel and its modules.
+///
+/// The kernel takes longer to print /proc/kallsyms than regprof takes for all else in a short recording. So where BPF
+/// is permitted, it is asked for each address instead.
+class RunningSymbols {
+ public:
+  explicit RunningSymbols(NamePool& pool);
+
+  /// False if the kernel hides its addresses.
+  [[nodiscard]] bool is_readable() const { return text_.second != 0; }
+  [[nodiscard]] bool asks_by_bpf() const { return object_ != nullptr; }
+
+  [[nodiscard]] std::optional<Kallsyms::Function> find(Address address);
+  [[nodiscard]] std::optional<Address> address_of(std::string_view name);
+
+ private:
+  void load_program();
+  /// None if the program fails.
+  [[nodiscard]] std::optional<std::string> ask(Address address) const;
+  /// None if the answer names nothing.
+  [[nodiscard]] std::optional<Kallsyms::Function> function_in(std::string_view answer, Address address);
+  [[nodiscard]] const Kallsyms& whole_list();
+
+  NamePool& pool_;
+  std::pair<std::string, std::uint64_t> text_;
+  std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
+  int program_ = -1;
+  int answer_map_ = -1;
+  std::size_t answer_bytes_ = 0;
+  std::optional<Kallsyms> whole_list_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,1 @@
+regprof_layer(terminal USES base query)

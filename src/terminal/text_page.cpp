@@ -1,0 +1,85 @@
+#include "terminal/text_page.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text/escape.h"
+#include "terminal/text_width.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kColumnGap = 2;
+constexpr std::size_t kLeastNameColumns = 30;
+
+/// Of all columns but the last. Zero for one that is dropped.
+std::vector<std::size_t> column_widths(const TextTable& table, std::size_t width) {
+  std::vector<std::size_t> widths;
+  std::size_t used = 0;
+  for (std::size_t column = 0; column + 1 < table.columns.size(); ++column) {
+    std::size_t needed = display_width(table.columns[column].title);
+    for (const TextTable::Row& row : table.rows) needed = std::max(needed, display_width(printable(row.cells[column])));
+    if (width != 0 && table.columns[column].kind == TextTable::Kind::text) {
+      needed = std::min(needed, std::max<std::size_t>(width / 5, 16));
+    }
+    widths.push_back(needed);
+    used += needed + kColumnGap;
+  }
+  for (std::size_t column = 0; width != 0 && column < widths.size() && used + kLeastNameColumns > width; ++column) {
+    if (table.columns[column].is_optional) used -= std::exchange(widths[column], 0) + kColumnGap;
+  }
+  return widths;
+}
+
+TextLine lay_out_row(const TextTable& table, const TextTable::Row& row, const std::vector<std::size_t>& widths,
+                     std::size_t width) {
+  std::string text;
+  for (std::size_t column = 0; column < widths.size(); ++column) {
+    if (widths[column] == 0) continue;
+    const std::string cell = clip_middle(printable(row.cells[column]), widths[column]);
+    const std::string padding(widths[column] - display_width(cell), ' ');
+    text += table.columns[column].kind == TextTable::Kind::number ? padding + cell : cell + padding;
+    text.append(kColumnGap, ' ');
+  }
+  const std::string remark = row.remark.empty() ? "" : " " + printable(row.remark);
+  if (width == 0) return {text + printable(row.cells.back()) + remark, row.ink};
+  const std::size_t room = width - std::min(width, display_width(text) + display_width(remark));
+  return {clip_end(text + fit_name(row.cells.back(), std::max<std::size_t>(room, 12)) + remark, width), row.ink};
+}
+
+}  // namespace
+
+std::string paint(std::string_view text, Ink ink) {
+  constexpr std::array<std::string_view, 7> kCodes{"", "1", "2", "33", "31", "36", "7"};
+  if (ink == Ink::plain) return std::string(text);
+  return fmt::format("\033[{}m{}\033[0m", kCodes.at(static_cast<std::size_t>(ink)), text);
+}
+
+std::vector<TextLine> TextTable::lay_out(std::size_t width) const {
+  const std::vector<std::size_t> widths = column_widths(*this, width);
+  Row titles{.ink = Ink::faint};
+  for (const Column& column : columns) titles.cells.push_back(column.title);
+  std::vector<TextLine> lines{lay_out_row(*this, titles, widths, width)};
+  for (const Row& row : rows) lines.push_back(lay_out_row(*this, row, widths, width));
+  return lines;
+}
+
+void TextPage::line(std::string_view text, Ink ink) {
+  lines({{clip_end(printable(text), width_ != 0 ? width_ : SIZE_MAX), ink}});
+}
+
+void TextPage::heading(std::string_view text) {
+  out_.write('\n');
+  line(text, Ink::strong);
+}
+
+void TextPage::paragraph(std::string_view text, std::size_t indent, Ink ink) {
+  const std::size_t columns = prose_width() - std::min(indent, prose_width());
+  for (const std::string& part : wrap_words(printable(text), columns)) lines({{std::string(indent, ' ') + part, ink}});
+}
+
+void TextPage::lines(const std::vector<TextLine>& fitted) {
+  for (const TextLine& line : fitted) out_.print("{}\n", paint(line.text, color_ ? line.ink : Ink::plain));
+}
+
+}  // namespace regprof

@@ -1,0 +1,103 @@
+#include "terminal/text_width.h"
+
+#include <algorithm>
+#include <bit>
+#include <clocale>
+#include <cwchar>
+
+#include "base/text/escape.h"
+#include "base/text/text.h"
+#include "query/names.h"
+
+namespace regprof {
+namespace {
+
+std::size_t encoded_length(char lead) {
+  return static_cast<std::size_t>(std::max(1, std::countl_one(static_cast<unsigned char>(lead))));
+}
+
+/// The C library knows the widths, but only in a UTF-8 locale, and the program's own locale is not ours to change.
+std::size_t character_width(std::string_view encoding) {
+  if (encoding.size() == 1) return 1;
+  unsigned code = static_cast<unsigned char>(encoding[0]) & (0x7fU >> encoding.size());
+  for (const char next : encoding.substr(1)) code = code << 6 | (static_cast<unsigned char>(next) & 0x3fU);
+  static locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  locale_t previous = uselocale(utf8);
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(previous);
+  return width < 0 ? 1 : static_cast<std::size_t>(width);
+}
+
+/// The longest start of `text` that is at most `columns` wide.
+std::string_view head_within(std::string_view text, std::size_t columns) {
+  std::size_t end = 0;
+  while (end < text.size()) {
+    const std::string_view character = text.substr(end, encoded_length(text[end]));
+    const std::size_t width = character_width(character);
+    if (width > columns) break;
+    columns -= width;
+    end += character.size();
+  }
+  return text.substr(0, end);
+}
+
+}  // namespace
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  for (std::size_t at = 0; at < text.size(); at += encoded_length(text[at])) {
+    width += character_width(text.substr(at, encoded_length(text[at])));
+  }
+  return width;
+}
+
+std::string clip_end(std::string_view text, std::size_t columns) {
+  if (display_width(text) <= columns) return std::string(text);
+  return columns == 0 ? "" : std::string(head_within(text, columns - 1)) + "…";
+}
+
+std::string clip_middle(std::string_view text, std::size_t columns) {
+  const std::size_t width = display_width(text);
+  if (width <= columns || columns < 14) return clip_end(text, columns);
+  const std::string_view head = head_within(text, columns / 3);
+  const std::size_t room = columns - display_width(head) - 1;
+  std::string_view tail = text.substr(head_within(text, width - room).size());
+  if (display_width(tail) > room) tail.remove_prefix(encoded_length(tail.front()));
+  return std::string(head) + "…" + std::string(tail);
+}
+
+std::string fit_name(std::string_view name, std::size_t columns) {
+  std::string shown;
+  for (int level = 0; level <= kShortestAbridgement; ++level) {
+    shown = printable(abridged_name(name, level));
+    if (display_width(shown) <= columns) return shown;
+  }
+  for (std::size_t scope = shown.find("::"); scope != std::string::npos; scope = shown.find("::", scope + 2)) {
+    const std::string_view tail = std::string_view(shown).substr(scope);
+    if (head_within(tail, columns - std::min<std::size_t>(columns, 1)) == tail) return "…" + std::string(tail);
+  }
+  return clip_middle(shown, columns);
+}
+
+std::vector<std::string> wrap_words(std::string_view text, std::size_t columns) {
+  std::vector<std::string> words;
+  for (const std::string_view word : split(text, ' ')) {
+    const bool is_in_command = !words.empty() && std::ranges::count(words.back(), '`') % 2 == 1;
+    if (is_in_command && display_width(words.back()) + 1 + display_width(word) <= columns) {
+      words.back().append(" ").append(word);
+    } else {
+      words.emplace_back(word);
+    }
+  }
+  std::vector<std::string> lines;
+  for (std::string& word : words) {
+    if (lines.empty() || display_width(lines.back()) + 1 + display_width(word) > columns) {
+      lines.push_back(std::move(word));
+    } else {
+      lines.back().append(" ").append(word);
+    }
+  }
+  return lines;
+}
+
+}  // namespace regprof

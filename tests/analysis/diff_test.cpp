@@ -1,0 +1,137 @@
+#include "analysis/diff/diff.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+#include "regprof/error.h"
+#include "support/sample_maker.h"
+
+namespace regprof {
+namespace {
+
+struct SimulatedPart {
+  test::MadeStack stack;
+  double samples;
+};
+
+/// The parts take turns, and each one's samples fall by chance.
+Profile simulate_run(const std::vector<SimulatedPart>& parts, std::mt19937& random, double machine_factor = 1) {
+  constexpr int kTurns = 64;
+  test::SampleMaker maker;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (const SimulatedPart& part : parts) {
+      const test::MadeStack& stack = part.stack;
+      const Sample& sample = maker.make(stack);
+      for (int left = std::poisson_distribution(part.samples * machine_factor / kTurns)(random); left > 0; --left) {
+        maker.builder.add(sample);
+      }
+    }
+  }
+  return maker.finish();
+}
+
+std::vector<SimulatedPart> four_parts(double samples, double factor_of_c = 1) {
+  return {{{"main", "a"}, samples * 1.5},
+          {{"main", "b"}, samples},
+          {{"main", "c"}, samples * factor_of_c},
+          {{"main", "d"}, samples / 2}};
+}
+
+std::vector<std::string> real_changes(const ProfileDiff& diff) {
+  std::vector<std::string> names;
+  for (const FunctionChange& function : diff.functions) {
+    if (function.change().is_real) names.push_back(function.name);
+  }
+  return names;
+}
+
+using Names = std::vector<std::string>;
+
+TEST(NoiseModel, RarelySeesAChangeBetweenEqualRunsOnADriftingMachine) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  int false_alarms = 0;
+  constexpr int kTrials = 1000;
+  for (int trial = 0; trial < kTrials; ++trial) {
+    const double drift = std::exp(0.1 * normal(random));
+    const auto observe = [&](double mean) {
+      const std::uint64_t samples =
+          std::poisson_distribution<std::uint64_t>(mean * std::exp(0.01 * normal(random)))(random);
+      return Observation{{samples, samples * 1000}};
+    };
+    std::vector<ObservedPair> selves;
+    const double hottest = 100 << trial % 9;
+    for (int rank = 1; rank <= 1 + trial % 20; ++rank)
+      selves.push_back({observe(hottest / rank), observe(drift * hottest / rank)});
+    const NoiseModel model(selves, RunModel::noisy, selves.size());
+    false_alarms +=
+        std::ranges::any_of(selves, [&](const ObservedPair& pair) { return model.judge_self(pair).is_real; });
+  }
+  EXPECT_LE(false_alarms, kTrials / 100);
+}
+
+TEST(Diff, FindsATenPercentSlowdownWhileTheMachineDrifts) {
+  std::mt19937 random(2);
+  const Profile before = simulate_run(four_parts(15'000), random);
+  const ProfileDiff diff = diff_profiles(before, simulate_run(four_parts(15'000, 1.1), random, 0.95), RunModel::noisy);
+  EXPECT_EQ(real_changes(diff), Names{"c"});
+  EXPECT_NEAR(diff.scale, 0.95, 0.02);
+  EXPECT_NEAR(diff.slowdown_percent, 2.5, 0.8);
+}
+
+TEST(Diff, PutsAnEvenSlowdownDownToTheMachineUnlessItIsSteadyOrTheSlowdownHuge) {
+  std::mt19937 random(3);
+  const Profile before = simulate_run(four_parts(2000), random);
+  const Profile slower = simulate_run(four_parts(2000), random, 1.25);
+  EXPECT_EQ(diff_profiles(before, slower, RunModel::noisy).slowdown_percent, 0);
+  EXPECT_NEAR(diff_profiles(before, slower, RunModel::steady).slowdown_percent, 25, 5);
+
+  const Profile tripled = simulate_run(four_parts(2000), random, 3);
+  EXPECT_GT(diff_profiles(before, tripled, RunModel::noisy).slowdown_percent, 50);
+  EXPECT_EQ(real_changes(diff_profiles(before, tripled, RunModel::normalized)), Names{});
+}
+
+TEST(Diff, BlamesTheCallerThatAsksMoreOfASharedCallee) {
+  std::mt19937 random(4);
+  const auto callers = [](double factor) {
+    return std::vector<SimulatedPart>{
+        {{"main", "a", "spin"}, 3000}, {{"main", "outer", "b", "spin"}, 3000 * factor}, {{"main", "c", "spin"}, 3000}};
+  };
+  const ProfileDiff diff =
+      diff_profiles(simulate_run(callers(1), random), simulate_run(callers(1.3), random), RunModel::noisy);
+  EXPECT_EQ(real_changes(diff), Names{"b"});
+  EXPECT_TRUE(diff.functions.front().is_in_calls);
+  EXPECT_NEAR(diff.slowdown_percent, 10, 3);
+}
+
+TEST(Diff, ANewNameIsNoSlowdown) {
+  std::mt19937 random(5);
+  std::vector<SimulatedPart> renamed = four_parts(2000);
+  renamed[1].stack = {"main", "b2"};
+  const ProfileDiff diff =
+      diff_profiles(simulate_run(four_parts(2000), random), simulate_run(renamed, random), RunModel::noisy);
+  EXPECT_EQ(real_changes(diff).size(), 2);
+  EXPECT_LT(diff.slowdown_percent, 3);
+}
+
+TEST(Diff, ComparesAnEventUnderEitherOfItsNames) {
+  const auto run = [](const char* name) {
+    test::SampleMaker maker;
+    maker.next.event = &maker.add_event(name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    return maker.add({"f"}).finish();
+  };
+  EXPECT_EQ(diff_profiles(run("cpu-cycles"), run("cycles:u"), RunModel::noisy).functions.at(0).name, "f");
+}
+
+TEST(Diff, RefusesUnlikeUnits) {
+  test::SampleMaker cycles;
+  cycles.next.event = &cycles.add_event("cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+  EXPECT_THROW(
+      std::ignore = diff_profiles(test::SampleMaker().add({"f"}).finish(), cycles.add({"f"}).finish(), RunModel::noisy),
+      Error);
+}
+
+}  // namespace
+}  // namespace regprof

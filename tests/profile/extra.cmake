@@ -1,0 +1,1 @@
+target_link_libraries(profile_tests PRIVATE regprof_analysis)
