@@ -1,6 +1,5 @@
 regprof_layer(export USES analysis base profile query report terminal)
-target_link_libraries(regprof_export PRIVATE PkgConfig::zlib)
-target_compile_definitions(regprof_export PRIVATE ZLIB_CONST)
+target_link_libraries(regprof_export PRIVATE PkgConfig::libdeflate)
 
 set(viewer ${PROJECT_SOURCE_DIR}/viewer/src)
 file(GLOB viewer_styles CONFIGURE_DEPENDS ${viewer}/*.css)

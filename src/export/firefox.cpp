@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/version.h"
 #include "export/tracks.h"
 #include "profile/tree/call_tree.h"
@@ -58,41 +58,37 @@ std::string breakpad_id(const BuildId& id) {
 /// One track as a thread, with the tables that it alone uses.
 class FirefoxThread {
  public:
-  FirefoxThread(const Profile& profile, const Track& track, Numbering<std::string>& strings)
-      : profile_(profile), track_(track), strings_(strings), tree_(profile) {}
+  FirefoxThread(const Profile& profile, const Track& track, Numbering<std::string>& strings, JsonWriter& json)
+      : profile_(profile), track_(track), strings_(strings), json_(json), tree_(profile) {}
 
-  /// `tid` must be unique in the profile.
-  JsonText describe(const JsonText& tid, const std::string& process_name, bool is_main) {
+  /// A tid must be unique in the profile, so it is numbered if `earlier_tracks` have had the same one.
+  void write(const std::string& process_name, unsigned earlier_tracks) {
     const ProfileThread& thread = profile_.threads[track_.thread];
-    const double start = in_milliseconds(track_.samples.front().elapsed_ns);
-    const JsonText none = JsonText::list({});
+    json_.begin_object()
+        .member("name", track_.name)
+        .member("processName", process_name)
+        .member("processType", "default")
+        .member("isMainThread", thread.tid == thread.pid && earlier_tracks == 0)
+        .member("pid", process_id(thread));
+    if (earlier_tracks == 0) {
+      json_.member("tid", thread.tid.value_or(0));
+    } else {
+      json_.member("tid", fmt::format("{}.{}", thread.tid.value_or(0), earlier_tracks));
+    }
+    json_.member("processStartupTime", 0)
+        .member("processShutdownTime", nullptr)
+        .member("registerTime", in_milliseconds(track_.samples.front().elapsed_ns))
+        .member("unregisterTime", nullptr);
+    json_.key("pausedRanges").begin_array().end_array();
+    write_markers();
     // Each table numbers the entries of those after it.
-    return JsonText::object({
-        {"name", track_.name},
-        {"processName", process_name},
-        {"processType", "default"},
-        {"isMainThread", is_main},
-        {"pid", process_id(thread)},
-        {"tid", tid},
-        {"processStartupTime", 0},
-        {"processShutdownTime", nullptr},
-        {"registerTime", start},
-        {"unregisterTime", nullptr},
-        {"pausedRanges", none},
-        {"markers", JsonText::object({{"data", none},
-                                      {"name", none},
-                                      {"startTime", none},
-                                      {"endTime", none},
-                                      {"phase", none},
-                                      {"category", none},
-                                      {"length", 0}})},
-        {"samples", samples()},
-        {"stackTable", stack_table()},
-        {"frameTable", frame_table()},
-        {"funcTable", func_table()},
-        {"resourceTable", resource_table()},
-        {"nativeSymbols", native_symbols()},
-    });
+    write_samples();
+    write_stack_table();
+    write_frame_table();
+    write_func_table();
+    write_resource_table();
+    write_native_symbols();
+    json_.end_object();
   }
 
   static std::string process_id(const ProfileThread& thread) {
@@ -101,121 +97,139 @@ class FirefoxThread {
   }
 
  private:
-  JsonText samples() {
+  void write_markers() {
+    json_.key("markers").begin_object();
+    for (const std::string_view column : {"data", "name", "startTime", "endTime", "phase", "category"}) {
+      json_.key(column).begin_array().end_array();
+    }
+    json_.member("length", 0).end_object();
+  }
+
+  void write_samples() {
     const bool is_time = track_.unit == Unit::nanoseconds;
     const auto stack = [&](const TrackSample& sample) { return tree_.add(profile_.rows[sample.row]); };
     const auto time = [](const TrackSample& sample) { return in_milliseconds(sample.elapsed_ns); };
-    const auto weight = [&](const TrackSample& sample) {
-      return is_time ? JsonText(in_milliseconds(sample.weight)) : JsonText(sample.weight);
+    const auto weight = [&](const TrackSample& sample, JsonWriter& json) {
+      is_time ? json.value(in_milliseconds(sample.weight)) : json.value(sample.weight);
     };
-    return JsonText::object({{"stack", JsonText::array(track_.samples, stack)},
-                             {"time", JsonText::array(track_.samples, time)},
-                             {"weight", JsonText::array(track_.samples, weight)},
-                             {"weightType", is_time ? "tracing-ms" : "samples"},
-                             {"length", track_.samples.size()}});
+    json_.key("samples").begin_object();
+    json_.key("stack").array(track_.samples, stack);
+    json_.key("time").array(track_.samples, time);
+    json_.key("weight").array(track_.samples, weight);
+    json_.member("weightType", is_time ? "tracing-ms" : "samples");
+    json_.member("length", track_.samples.size()).end_object();
   }
 
-  [[nodiscard]] JsonText stack_table() const {
+  void write_stack_table() {
     const auto prefix = [](const SourceTree::Node& node) {
-      return node.first == SourceTree::kNoParent ? JsonText(nullptr) : JsonText(node.first);
+      return value_if(node.first != SourceTree::kNoParent, node.first);
     };
-    return JsonText::object({{"prefix", JsonText::array(tree_.nodes(), prefix)},
-                             {"frame", JsonText::array(tree_.nodes(), &SourceTree::Node::second)},
-                             {"length", tree_.nodes().size()}});
+    json_.key("stackTable").begin_object();
+    json_.key("prefix").array(tree_.nodes(), prefix);
+    json_.key("frame").array(tree_.nodes(), &SourceTree::Node::second);
+    json_.member("length", tree_.nodes().size()).end_object();
   }
 
-  JsonText frame_table() {
+  void write_frame_table() {
     const std::vector<SourceStep>& steps = tree_.steps();
     const auto func = [&](const SourceStep& step) { return functions_(step.whole_function()); };
     const auto symbol = [&](const SourceStep& step) {
-      return profile_.functions[step.holder].module == kNoModule ? JsonText(nullptr) : JsonText(symbols_(step.holder));
+      return profile_.functions[step.holder].module == kNoModule ? std::nullopt : std::optional(symbols_(step.holder));
     };
     // A function has one file here, and a line of another would point at the wrong text.
     const auto line = [&](const SourceStep& step) {
-      return step.line != 0 && step.file == profile_.functions[step.function].file ? JsonText(step.line)
-                                                                                   : JsonText(nullptr);
+      return value_if(step.line != 0 && step.file == profile_.functions[step.function].file, step.line);
     };
     const auto subcategory = [](const SourceStep& step) { return step.is_guessed ? 1 : 0; };
-    return JsonText::object({{"func", JsonText::array(steps, func)},
-                             {"nativeSymbol", JsonText::array(steps, symbol)},
-                             {"inlineDepth", JsonText::array(steps, &SourceStep::inline_depth)},
-                             {"category", JsonText::array(steps, firefox_category)},
-                             {"subcategory", JsonText::array(steps, subcategory)},
-                             {"line", JsonText::array(steps, line)},
-                             {"column", JsonText::repeated(nullptr, steps.size())},
-                             {"address", JsonText::repeated(-1, steps.size())},
-                             {"innerWindowID", JsonText::repeated(0, steps.size())},
-                             {"length", steps.size()}});
+    json_.key("frameTable").begin_object();
+    json_.key("func").array(steps, func);
+    json_.key("nativeSymbol").array(steps, symbol);
+    json_.key("inlineDepth").array(steps, &SourceStep::inline_depth);
+    json_.key("category").array(steps, firefox_category);
+    json_.key("subcategory").array(steps, subcategory);
+    json_.key("line").array(steps, line);
+    json_.key("column").repeated(nullptr, steps.size());
+    json_.key("address").repeated(-1, steps.size());
+    json_.key("innerWindowID").repeated(0, steps.size());
+    json_.member("length", steps.size()).end_object();
   }
 
-  JsonText func_table() {
+  void write_func_table() {
     const std::vector<SourceStep>& functions = functions_.keys();
     const auto name = [&](const SourceStep& step) { return strings_(step.name(profile_)); };
     const auto resource = [&](const SourceStep& step) {
       const ModuleId module = profile_.functions[step.function].module;
-      return module == kNoModule ? JsonText(-1) : JsonText(resources_(module));
+      return module == kNoModule ? -1 : std::int64_t{resources_(module)};
     };
     const auto file = [&](const SourceStep& step) {
       const FileId id = profile_.functions[step.function].file;
-      return id == kNoFile ? JsonText(nullptr) : JsonText(strings_(profile_.files[id]));
+      return id == kNoFile ? std::nullopt : std::optional(strings_(profile_.files[id]));
     };
-    return JsonText::object({{"name", JsonText::array(functions, name)},
-                             {"resource", JsonText::array(functions, resource)},
-                             {"fileName", JsonText::array(functions, file)},
-                             {"lineNumber", JsonText::repeated(nullptr, functions.size())},
-                             {"columnNumber", JsonText::repeated(nullptr, functions.size())},
-                             {"isJS", JsonText::repeated(false, functions.size())},
-                             {"relevantForJS", JsonText::repeated(false, functions.size())},
-                             {"length", functions.size()}});
+    json_.key("funcTable").begin_object();
+    json_.key("name").array(functions, name);
+    json_.key("resource").array(functions, resource);
+    json_.key("fileName").array(functions, file);
+    json_.key("lineNumber").repeated(nullptr, functions.size());
+    json_.key("columnNumber").repeated(nullptr, functions.size());
+    json_.key("isJS").repeated(false, functions.size());
+    json_.key("relevantForJS").repeated(false, functions.size());
+    json_.member("length", functions.size()).end_object();
   }
 
   /// The libraries are the profile's modules but for the first, which stands for none.
   static std::uint32_t lib_of(ModuleId module) { return module - 1; }
 
-  JsonText resource_table() {
+  void write_resource_table() {
     constexpr int kLibraryResource = 1;
     const std::vector<ModuleId>& modules = resources_.keys();
     const auto name = [&](ModuleId module) { return strings_(module_label(profile_, module)); };
-    return JsonText::object({{"lib", JsonText::array(modules, lib_of)},
-                             {"name", JsonText::array(modules, name)},
-                             {"host", JsonText::repeated(nullptr, modules.size())},
-                             {"type", JsonText::repeated(kLibraryResource, modules.size())},
-                             {"length", modules.size()}});
+    json_.key("resourceTable").begin_object();
+    json_.key("lib").array(modules, lib_of);
+    json_.key("name").array(modules, name);
+    json_.key("host").repeated(nullptr, modules.size());
+    json_.key("type").repeated(kLibraryResource, modules.size());
+    json_.member("length", modules.size()).end_object();
   }
 
   /// These say what a call was inlined into. Frames have no addresses, so a symbol's only has to be unique.
-  JsonText native_symbols() {
+  void write_native_symbols() {
     const std::vector<FunctionId>& holders = symbols_.keys();
     const auto lib = [&](FunctionId holder) { return lib_of(profile_.functions[holder].module); };
     const auto name = [&](FunctionId holder) { return strings_(profile_.functions[holder].name); };
-    return JsonText::object({{"libIndex", JsonText::array(holders, lib)},
-                             {"name", JsonText::array(holders, name)},
-                             {"address", JsonText::array(holders)},
-                             {"functionSize", JsonText::repeated(nullptr, holders.size())},
-                             {"length", holders.size()}});
+    json_.key("nativeSymbols").begin_object();
+    json_.key("libIndex").array(holders, lib);
+    json_.key("name").array(holders, name);
+    json_.key("address").array(holders);
+    json_.key("functionSize").repeated(nullptr, holders.size());
+    json_.member("length", holders.size()).end_object();
   }
 
   const Profile& profile_;
   const Track& track_;
   Numbering<std::string>& strings_;
+  JsonWriter& json_;
   SourceTree tree_;
   Numbering<SourceStep> functions_;
   Numbering<ModuleId> resources_;
   Numbering<FunctionId> symbols_;
 };
 
-JsonText firefox_libs(const Profile& profile) {
-  return JsonText::array(std::span(profile.modules).subspan(1), [&](const ProfileModule& module) {
-    const std::string name = module_label(profile, static_cast<ModuleId>(&module - profile.modules.data()));
-    return JsonText::object(
-        {{"name", name},
-         {"debugName", name},
-         {"path", module.path},
-         {"debugPath", module.path},
-         {"arch", profile.recordings.front().machine},
-         {"breakpadId", breakpad_id(module.build_id)},
-         {"codeId", module.build_id.empty() ? JsonText(nullptr) : JsonText(module.build_id.hex())}});
-  });
+void write_firefox_libs(const Profile& profile, JsonWriter& json) {
+  json.begin_array();
+  for (ModuleId id = 1; id < profile.modules.size(); ++id) {
+    const ProfileModule& module = profile.modules[id];
+    const std::string name = module_label(profile, id);
+    json.begin_object()
+        .member("name", name)
+        .member("debugName", name)
+        .member("path", module.path)
+        .member("debugPath", module.path)
+        .member("arch", profile.recordings.front().machine)
+        .member("breakpadId", breakpad_id(module.build_id))
+        .member("codeId", text_or_null(module.build_id.hex()))
+        .end_object();
+  }
+  json.end_array();
 }
 
 /// The time between one thread's samples: a clock's mean period, or else the frequency's.
@@ -229,25 +243,28 @@ double interval_in_milliseconds(const Profile& profile) {
   return 1;
 }
 
-JsonText firefox_meta(const Profile& profile) {
-  const auto category = [](const FirefoxCategory& known) {
-    return JsonText::object(
-        {{"name", known.name}, {"color", known.color}, {"subcategories", JsonText::list({"Other", "Guessed"})}});
-  };
-  return JsonText::object({{"version", kFirefoxGeckoVersion},
-                           {"preprocessedProfileVersion", kFirefoxProcessedVersion},
-                           {"product", profile_title(profile)},
-                           {"importedFrom", fmt::format("regprof {}", version())},
-                           {"interval", interval_in_milliseconds(profile)},
-                           {"startTime", 0},
-                           {"processType", 0},
-                           {"stackwalk", 1},
-                           {"categories", JsonText::array(kFirefoxCategories, category)},
-                           {"markerSchema", JsonText::list({})},
-                           {"symbolicated", true},
-                           {"symbolicationNotSupported", true},
-                           {"usesOnlyOneStackType", true},
-                           {"sourceCodeIsNotOnSearchfox", true}});
+void write_firefox_category(const FirefoxCategory& category, JsonWriter& json) {
+  json.begin_object().member("name", category.name).member("color", category.color);
+  json.key("subcategories").array(std::array{"Other", "Guessed"}).end_object();
+}
+
+void write_firefox_meta(const Profile& profile, JsonWriter& json) {
+  json.begin_object()
+      .member("version", kFirefoxGeckoVersion)
+      .member("preprocessedProfileVersion", kFirefoxProcessedVersion)
+      .member("product", profile_title(profile))
+      .member("importedFrom", fmt::format("regprof {}", version()))
+      .member("interval", interval_in_milliseconds(profile))
+      .member("startTime", 0)
+      .member("processType", 0)
+      .member("stackwalk", 1);
+  json.key("categories").array(kFirefoxCategories, write_firefox_category);
+  json.key("markerSchema").begin_array().end_array();
+  json.member("symbolicated", true)
+      .member("symbolicationNotSupported", true)
+      .member("usesOnlyOneStackType", true)
+      .member("sourceCodeIsNotOnSearchfox", true)
+      .end_object();
 }
 
 }  // namespace
@@ -259,21 +276,20 @@ void write_firefox(const Profile& profile, Sink& out) {
     if (name.empty() || thread.tid == thread.pid) name = thread_name(thread);
   }
 
-  out.print(R"({{"meta":{},"libs":{},"threads":[)", firefox_meta(profile).text(), firefox_libs(profile).text());
+  JsonWriter json(out);
+  json.begin_object();
+  write_firefox_meta(profile, json.key("meta"));
+  write_firefox_libs(profile, json.key("libs"));
+  json.key("threads").begin_array();
   Numbering<std::string> strings;
   absl::flat_hash_map<std::uint32_t, unsigned> tracks_by_tid;
   for (const Track& track : split_into_tracks(profile)) {
-    if (!tracks_by_tid.empty()) out.write(',');
     const ProfileThread& thread = profile.threads[track.thread];
-    const std::uint32_t tid = thread.tid.value_or(0);
-    const unsigned earlier = tracks_by_tid[tid]++;
-    const JsonText unique_tid = earlier == 0 ? JsonText(tid) : JsonText(fmt::format("{}.{}", tid, earlier));
-    const std::string& process_name = process_names[FirefoxThread::process_id(thread)];
-    const bool is_main = thread.tid == thread.pid && earlier == 0;
-    out.write(FirefoxThread(profile, track, strings).describe(unique_tid, process_name, is_main).text());
+    FirefoxThread(profile, track, strings, json)
+        .write(process_names[FirefoxThread::process_id(thread)], tracks_by_tid[thread.tid.value_or(0)]++);
   }
-  out.print(R"(],"shared":{{"stringArray":{}}}}})", JsonText::array(strings.keys()).text());
-  out.write('\n');
+  json.end_array().key("shared").begin_object().key("stringArray").array(strings.keys()).end_object();
+  json.end_object().end_line();
 }
 
 }  // namespace regprof

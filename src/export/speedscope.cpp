@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/version.h"
 #include "export/tracks.h"
 #include "profile/tree/source_tree.h"
@@ -13,42 +13,44 @@ namespace {
 /// Writes as it goes, because the format repeats every stack in full.
 class SpeedscopeWriter {
  public:
-  SpeedscopeWriter(const Profile& profile, Sink& out) : profile_(profile), out_(out), tree_(profile) {}
+  SpeedscopeWriter(const Profile& profile, Sink& out) : profile_(profile), json_(out), tree_(profile) {}
 
   void write() {
-    out_.print(R"({{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"regprof@{}",)",
-               version());
-    out_.print(R"("name":{},"activeProfileIndex":0,"profiles":[)", JsonText(profile_title(profile_)).text());
-    const std::vector<Track> tracks = split_into_tracks(profile_);
-    for (const Track& track : tracks) {
-      if (&track != &tracks.front()) out_.write(',');
-      write_track(track);
-    }
-    const auto describe = [this](const SourceStep& step) { return describe_frame(step); };
-    out_.print(R"(],"shared":{{"frames":{}}}}})", JsonText::array(frames_.keys(), describe).text());
-    out_.write('\n');
+    json_.begin_object()
+        .member("$schema", "https://www.speedscope.app/file-format-schema.json")
+        .member("exporter", fmt::format("regprof@{}", version()))
+        .member("name", profile_title(profile_))
+        .member("activeProfileIndex", 0);
+    json_.key("profiles").begin_array();
+    for (const Track& track : split_into_tracks(profile_)) write_track(track);
+    json_.end_array().key("shared").begin_object().key("frames").begin_array();
+    for (const SourceStep& step : frames_.keys()) write_frame(step);
+    json_.end_array().end_object().end_object().end_line();
   }
 
  private:
   void write_track(const Track& track) {
     const auto tid = profile_.threads[track.thread].tid;
-    out_.print(R"({{"type":"sampled","name":{},"unit":"{}","startValue":0,"endValue":{},"samples":[)",
-               JsonText(tid ? fmt::format("{} {}", track.name, *tid) : track.name).text(),
-               track.unit == Unit::nanoseconds ? "nanoseconds" : "none", track.total.weight);
+    json_.begin_object()
+        .member("type", "sampled")
+        .member("name", tid ? fmt::format("{} {}", track.name, *tid) : track.name)
+        .member("unit", track.unit == Unit::nanoseconds ? "nanoseconds" : "none")
+        .member("startValue", 0)
+        .member("endValue", track.total.weight);
+    json_.key("samples").begin_array();
     std::vector<Amount> runs;
     std::vector<std::uint32_t> previous;
     for (const TrackSample& sample : track.samples) {
       std::vector<std::uint32_t> frames = frames_of(profile_.rows[sample.row]);
       // The format has no times, so a run of equal stacks loses nothing as one sample.
       if (frames != previous) {
-        if (!runs.empty()) out_.write(',');
-        out_.write(JsonText::array(frames).text());
+        json_.array(frames);
         runs.emplace_back();
         previous = std::move(frames);
       }
       runs.back() += {1, sample.weight};
     }
-    out_.print(R"(],"weights":{}}})", JsonText::array(runs, &Amount::weight).text());
+    json_.end_array().key("weights").array(runs, &Amount::weight).end_object();
   }
 
   /// Root first.
@@ -66,16 +68,17 @@ class SpeedscopeWriter {
   }
 
   /// speedscope colours by file, so a function without one gives its module.
-  [[nodiscard]] JsonText describe_frame(const SourceStep& step) const {
+  void write_frame(const SourceStep& step) {
     const ProfileFunction& function = profile_.functions[step.function];
     const std::string& file =
         function.file != kNoFile ? profile_.files[function.file] : profile_.modules[function.module].path;
-    if (file.empty()) return JsonText::object({{"name", step.name(profile_)}});
-    return JsonText::object({{"name", step.name(profile_)}, {"file", file}});
+    json_.begin_object().member("name", step.name(profile_));
+    if (!file.empty()) json_.member("file", file);
+    json_.end_object();
   }
 
   const Profile& profile_;
-  Sink& out_;
+  JsonWriter json_;
   SourceTree tree_;
   /// speedscope's frames are whole functions.
   Numbering<SourceStep> frames_;

@@ -36,9 +36,7 @@ std::vector<Track> tracks_of_measure(const Profile& profile, const Measure& meas
   return tracks;
 }
 
-std::string joined_words(std::span<const std::string> words) {
-  return join(std::vector<std::string_view>(words.begin(), words.end()), " ");
-}
+std::string joined_words(std::span<const std::string> words) { return join(words, " "); }
 
 }  // namespace
 

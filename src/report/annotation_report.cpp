@@ -4,7 +4,7 @@
 
 #include "analysis/annotation/source_file.h"
 #include "base/text/escape.h"
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "query/names.h"
@@ -132,34 +132,38 @@ class ListingWriter {
   const SourceFrame* shown_line_ = nullptr;
 };
 
-JsonText register_values_json(const RegisterValues& reg) {
-  const auto value_json = [](const ValueCount& value) {
-    return JsonText::object({{"value", fmt::format("{:#x}", value.value)}, {"count", value.count}});
-  };
-  return JsonText::object({{"name", reg.name},
-                           {"samples", reg.values.samples},
-                           {"distinct", reg.values.distinct},
-                           {"values", JsonText::array(reg.values.values, value_json)}});
+void write_register_values_json(const RegisterValues& reg, JsonWriter& json) {
+  json.begin_object()
+      .member("name", reg.name)
+      .member("samples", reg.values.samples)
+      .member("distinct", reg.values.distinct);
+  json.key("values").begin_array();
+  for (const ValueCount& value : reg.values.values) {
+    json.begin_object().member("value", JsonHex{value.value}).member("count", value.count).end_object();
+  }
+  json.end_array().end_object();
 }
 
-JsonText annotated_instruction_json(const AnnotatedInstruction& instruction) {
+void write_instruction_json(const AnnotatedInstruction& instruction, JsonWriter& json) {
   const SourceFrame& source = instruction.location->chain.front();
-  return JsonText::object({{"address", fmt::format("{:#x}", instruction.address)},
-                           {"text", text_or_null(instruction.text)},
-                           {"samples", instruction.samples},
-                           {"weight", instruction.weight},
-                           {"file", text_or_null(source.file)},
-                           {"line", source.line == 0 ? std::nullopt : std::optional(source.line)},
-                           {"registers", JsonText::array(instruction.registers, register_values_json)}});
+  json.begin_object()
+      .member("address", JsonHex{instruction.address})
+      .member("text", text_or_null(instruction.text))
+      .member("samples", instruction.samples)
+      .member("weight", instruction.weight)
+      .member("file", text_or_null(source.file))
+      .member("line", value_if(source.line != 0, source.line));
+  json.key("registers").array(instruction.registers, write_register_values_json).end_object();
 }
 
-JsonText annotated_function_json(const AnnotatedFunction& function) {
-  return JsonText::object({{"function", function.name},
-                           {"module", text_or_null(function.module)},
-                           {"event", function.event},
-                           {"samples", function.samples},
-                           {"weight", function.weight},
-                           {"instructions", JsonText::array(function.instructions, annotated_instruction_json)}});
+void write_annotated_function_json(const AnnotatedFunction& function, JsonWriter& json) {
+  json.begin_object()
+      .member("function", function.name)
+      .member("module", text_or_null(function.module))
+      .member("event", function.event)
+      .member("samples", function.samples)
+      .member("weight", function.weight);
+  json.key("instructions").array(function.instructions, write_instruction_json).end_object();
 }
 
 }  // namespace
@@ -174,7 +178,8 @@ void write_annotation_text(std::span<const AnnotatedFunction> functions, const A
 }
 
 void write_annotation_json(std::span<const AnnotatedFunction> functions, Sink& out) {
-  out.print("{}\n", JsonText::object({{"functions", JsonText::array(functions, annotated_function_json)}}).text());
+  JsonWriter json(out);
+  json.begin_object().key("functions").array(functions, write_annotated_function_json).end_object().end_line();
 }
 
 }  // namespace regprof

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 #include "report/report_parts.h"
 
@@ -70,12 +70,11 @@ void write_finding(const Profile& profile, const Finding& finding, TextPage& pag
       2);
 }
 
-template <std::size_t kSize>
-JsonText named_counts(const std::array<std::string_view, kSize>& names,
-                      const std::array<std::uint64_t, kSize>& counts) {
-  return [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    return JsonText::object({JsonText::Member{names[kIndex], counts[kIndex]}...});
-  }(std::make_index_sequence<kSize>());
+void write_named_counts(std::span<const std::string_view> names, std::span<const std::uint64_t> counts,
+                        JsonWriter& json) {
+  json.begin_object();
+  for (std::size_t index = 0; index < names.size(); ++index) json.member(names[index], counts[index]);
+  json.end_object();
 }
 
 }  // namespace
@@ -96,42 +95,46 @@ void write_audit_text(const Profile& profile, const Audit& audit, bool everythin
 }
 
 void write_audit_json(const Profile& profile, const Audit& audit, Sink& out) {
-  const auto site_json = [&](const BreakSite& site) {
+  const auto write_site = [&](const BreakSite& site, JsonWriter& json) {
     const ProfileFunction& function = profile.functions[site.function];
-    return JsonText::object({{"stack_end", name(site.end)},
-                             {"module", text_or_null(profile.modules[function.module].path)},
-                             {"function", function.name},
-                             {"samples", site.samples}});
+    json.begin_object()
+        .member("stack_end", name(site.end))
+        .member("module", text_or_null(profile.modules[function.module].path))
+        .member("function", function.name)
+        .member("samples", site.samples)
+        .end_object();
   };
-  const auto finding_json = [&](const Finding& finding) {
+  const auto write_finding_json = [&](const Finding& finding, JsonWriter& json) {
     const ProfileModule& module = profile.modules[finding.module];
-    return JsonText::object({{"kind", finding.kind},
-                             {"verdict", name(finding.verdict)},
-                             {"samples", finding.samples},
-                             {"module", text_or_null(module.path)},
-                             {"build_id", text_or_null(module.build_id.hex())},
-                             {"summary", finding.summary},
-                             {"remedy", finding.remedy},
-                             {"needs_new_recording", finding.needs_new_recording}});
+    json.begin_object()
+        .member("kind", finding.kind)
+        .member("verdict", name(finding.verdict))
+        .member("samples", finding.samples)
+        .member("module", text_or_null(module.path))
+        .member("build_id", text_or_null(module.build_id.hex()))
+        .member("summary", finding.summary)
+        .member("remedy", finding.remedy)
+        .member("needs_new_recording", finding.needs_new_recording)
+        .end_object();
   };
   const SampleCounts& counts = profile.counts;
-  const JsonText json = JsonText::object({{"samples", counts.samples},
-                                          {"lost", profile.totals.lost},
-                                          {"modes", named_counts(kModeNames, counts.modes)},
-                                          {"notes", named_counts(kNoteNames, counts.notes)},
-                                          {"stack_ends", named_counts(kStackEndNames, counts.stack_ends)},
-                                          {"verdict", name(audit.verdict)},
-                                          {"throttles", profile.totals.throttles},
-                                          {"skipped_guests", profile.totals.skipped_guests},
-                                          {"filtered_out", counts.filtered_out},
-                                          {"whole_stacks", audit.whole_stacks},
-                                          {"broken_stacks", audit.broken_stacks},
-                                          {"guessed_stacks", audit.guessed_stacks},
-                                          {"corrected", audit.corrected},
-                                          {"unnamed", audit.unnamed},
-                                          {"breaks", JsonText::array(audit.break_sites, site_json)},
-                                          {"findings", JsonText::array(audit.findings, finding_json)}});
-  out.print("{}\n", json.text());
+  JsonWriter json(out);
+  json.begin_object().member("samples", counts.samples).member("lost", profile.totals.lost);
+  write_named_counts(kModeNames, counts.modes, json.key("modes"));
+  write_named_counts(kNoteNames, counts.notes, json.key("notes"));
+  write_named_counts(kStackEndNames, counts.stack_ends, json.key("stack_ends"));
+  json.member("verdict", name(audit.verdict))
+      .member("throttles", profile.totals.throttles)
+      .member("skipped_guests", profile.totals.skipped_guests)
+      .member("filtered_out", counts.filtered_out)
+      .member("whole_stacks", audit.whole_stacks)
+      .member("broken_stacks", audit.broken_stacks)
+      .member("guessed_stacks", audit.guessed_stacks)
+      .member("corrected", audit.corrected)
+      .member("unnamed", audit.unnamed);
+  json.key("breaks").array(audit.break_sites, write_site);
+  json.key("findings").array(audit.findings, write_finding_json);
+  json.end_object().end_line();
 }
 
 }  // namespace regprof

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 
 namespace regprof {
@@ -88,16 +88,40 @@ void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options
   }
 }
 
-JsonText change_json(const ProfileDiff& diff, const Change& change) {
-  return JsonText::object({{"verdict", verdict_of(change)},
-                           {"old_samples", change.before.samples},
-                           {"new_samples", change.after.samples},
-                           {"old_weight", change.before.weight},
-                           {"new_weight", change.after.weight},
-                           {"scale", change.scale},
-                           {"change_percent", percent_of_before(change, change.delta)},
-                           {"noise_percent", percent_of_before(change, change.margin)},
-                           {"program_percent", percent_of_program(diff, change)}});
+void write_change_json(const ProfileDiff& diff, const Change& change, JsonWriter& json) {
+  json.begin_object()
+      .member("verdict", verdict_of(change))
+      .member("old_samples", change.before.samples)
+      .member("new_samples", change.after.samples)
+      .member("old_weight", change.before.weight)
+      .member("new_weight", change.after.weight)
+      .member("scale", change.scale)
+      .member("change_percent", percent_of_before(change, change.delta))
+      .member("noise_percent", percent_of_before(change, change.margin))
+      .member("program_percent", percent_of_program(diff, change))
+      .end_object();
+}
+
+void write_side_json(const std::string& path, const Measure& measure, JsonWriter& json) {
+  json.begin_object()
+      .member("path", path)
+      .member("event", measure.name)
+      .member("samples", measure.total.samples)
+      .member("weight", measure.total.weight)
+      .end_object();
+}
+
+void write_function_change_json(const ProfileDiff& diff, const FunctionChange& function, JsonWriter& json) {
+  const Change& change = function.change();
+  json.begin_object()
+      .member("name", function.name)
+      .member("module", function.module)
+      .member("verdict", verdict_of(change))
+      .member("change_percent", percent_of_before(change, change.delta))
+      .member("basis", function.is_in_calls ? "total" : "self");
+  write_change_json(diff, function.self, json.key("self"));
+  write_change_json(diff, function.total, json.key("total"));
+  json.end_object();
 }
 
 }  // namespace
@@ -141,32 +165,19 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
 }
 
 void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out) {
-  const auto side_json = [](const std::string& path, const Measure& measure) {
-    return JsonText::object({{"path", path},
-                             {"event", measure.name},
-                             {"samples", measure.total.samples},
-                             {"weight", measure.total.weight}});
-  };
-  const auto function_json = [&](const FunctionChange& function) {
-    const Change& change = function.change();
-    return JsonText::object({{"name", function.name},
-                             {"module", function.module},
-                             {"verdict", verdict_of(change)},
-                             {"change_percent", percent_of_before(change, change.delta)},
-                             {"basis", function.is_in_calls ? "total" : "self"},
-                             {"self", change_json(diff, function.self)},
-                             {"total", change_json(diff, function.total)}});
-  };
   std::span<const FunctionChange> listed = diff.functions;
   if (options.limit.value_or(0) != 0) listed = listed.first(std::min<std::size_t>(listed.size(), *options.limit));
-  const JsonText json = JsonText::object({{"old", side_json(options.old_path, diff.before)},
-                                          {"new", side_json(options.new_path, diff.after)},
-                                          {"unit", diff.after.unit_name},
-                                          {"scale", diff.scale},
-                                          {"slowdown_percent", diff.slowdown_percent},
-                                          {"failed", fails_gate(diff, options)},
-                                          {"functions", JsonText::array(listed, function_json)}});
-  out.print("{}\n", json.text());
+  JsonWriter json(out);
+  json.begin_object();
+  write_side_json(options.old_path, diff.before, json.key("old"));
+  write_side_json(options.new_path, diff.after, json.key("new"));
+  json.member("unit", diff.after.unit_name)
+      .member("scale", diff.scale)
+      .member("slowdown_percent", diff.slowdown_percent)
+      .member("failed", fails_gate(diff, options));
+  json.key("functions").begin_array();
+  for (const FunctionChange& function : listed) write_function_change_json(diff, function, json);
+  json.end_array().end_object().end_line();
 }
 
 }  // namespace regprof

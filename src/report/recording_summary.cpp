@@ -4,8 +4,9 @@
 #include <numeric>
 
 #include "base/text/escape.h"
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/text/quantity.h"
+#include "base/text/text.h"
 #include "perfdata/records/perf_abi.h"
 
 namespace regprof {
@@ -34,12 +35,6 @@ std::vector<std::string> excluded_mode_names(const perf_event_attr& attr) {
   return names;
 }
 
-std::string spaced_words(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
-  return text;
-}
-
 void write_summary_row(std::string_view label, std::string_view value, Sink& out) {
   if (!value.empty()) out.print("{:<14}{}\n", label, printable(value));
 }
@@ -52,8 +47,8 @@ void write_event_details(const Event& event, Sink& out) {
   if (event.role != EventRole::counter) write_summary_row("  role", role_name_of(event), out);
   const std::string rate = format_count(attr.sample_period);
   write_summary_row("  rate", attr.freq != 0 ? rate + " Hz" : "every " + rate, out);
-  write_summary_row("  excludes", spaced_words(excluded_mode_names(attr)), out);
-  write_summary_row("  fields", spaced_words(sampled_field_names(event)), out);
+  write_summary_row("  excludes", join(excluded_mode_names(attr), " "), out);
+  write_summary_row("  fields", join(sampled_field_names(event), " "), out);
   if (event.samples(PERF_SAMPLE_REGS_USER))
     write_summary_row("  user regs", fmt::format("{:#x}", attr.sample_regs_user), out);
   if (event.samples(PERF_SAMPLE_REGS_INTR))
@@ -62,41 +57,23 @@ void write_event_details(const Event& event, Sink& out) {
     write_summary_row("  stack dump", format_size(attr.sample_stack_user), out);
 }
 
-JsonText summary_text(const std::string& text) { return text.empty() ? JsonText(nullptr) : JsonText(text); }
-
-JsonText summary_event(const Event& event, std::uint64_t samples) {
+void write_event_json(const Event& event, std::uint64_t samples, JsonWriter& json) {
   const perf_event_attr& attr = event.attr;
-  const auto hex_if = [&](std::uint64_t field, std::uint64_t value) {
-    return summary_text(event.samples(field) ? fmt::format("{:#x}", value) : "");
-  };
-  const auto number_if = [](bool is_known, std::uint64_t value) {
-    return is_known ? JsonText(value) : JsonText(nullptr);
-  };
-  return JsonText::object({{"name", event.name},
-                           {"role", role_name_of(event)},
-                           {"samples", samples},
-                           {"type", attr.type},
-                           {"config", fmt::format("{:#x}", attr.config)},
-                           {"frequency", number_if(attr.freq != 0, attr.sample_freq)},
-                           {"period", number_if(attr.freq == 0, attr.sample_period)},
-                           {"precision", static_cast<unsigned>(attr.precise_ip)},
-                           {"excludes", JsonText::array(excluded_mode_names(attr))},
-                           {"fields", JsonText::array(sampled_field_names(event))},
-                           {"user_regs_mask", hex_if(PERF_SAMPLE_REGS_USER, attr.sample_regs_user)},
-                           {"intr_regs_mask", hex_if(PERF_SAMPLE_REGS_INTR, attr.sample_regs_intr)},
-                           {"stack_bytes", number_if(event.samples(PERF_SAMPLE_STACK_USER), attr.sample_stack_user)}});
-}
-
-/// Appends a member whose value is an object with a member for each entry of `map`.
-template <class Map, class Key, class Value>
-void write_summary_map(std::string_view name, const Map& map, Key key, Value value, Sink& out) {
-  out.print(",\"{}\":{{", name);
-  std::string_view comma;
-  for (const auto& entry : map) {
-    out.print("{}{}:{}", std::exchange(comma, ","), json_string(key(entry.first)),
-              JsonText(value(entry.second)).text());
-  }
-  out.write('}');
+  json.begin_object()
+      .member("name", event.name)
+      .member("role", role_name_of(event))
+      .member("samples", samples)
+      .member("type", attr.type)
+      .member("config", JsonHex{attr.config})
+      .member("frequency", value_if(attr.freq != 0, attr.sample_freq))
+      .member("period", value_if(attr.freq == 0, attr.sample_period))
+      .member("precision", static_cast<unsigned>(attr.precise_ip));
+  json.key("excludes").array(excluded_mode_names(attr));
+  json.key("fields").array(sampled_field_names(event));
+  json.member("user_regs_mask", value_if(event.samples(PERF_SAMPLE_REGS_USER), JsonHex{attr.sample_regs_user}))
+      .member("intr_regs_mask", value_if(event.samples(PERF_SAMPLE_REGS_INTR), JsonHex{attr.sample_regs_intr}))
+      .member("stack_bytes", value_if(event.samples(PERF_SAMPLE_STACK_USER), attr.sample_stack_user))
+      .end_object();
 }
 
 }  // namespace
@@ -133,7 +110,7 @@ std::string RecordingSummary::describe_container() const {
 void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
   write_summary_row("Format", describe_container(), out);
   write_summary_row("Recorder", info_.recorder_version, out);
-  write_summary_row("Command", spaced_words(info_.command_line), out);
+  write_summary_row("Command", join(info_.command_line, " "), out);
   write_summary_row("Host", info_.hostname, out);
   write_summary_row("Kernel", info_.kernel_release, out);
   write_summary_row("Machine", info_.machine, out);
@@ -162,34 +139,36 @@ void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
 }
 
 void RecordingSummary::write_json(Sink& out) const {
-  const auto describe = [this](const Event& event) { return summary_event(event, samples_of(event)); };
-  const JsonText head = JsonText::object({
-      {"mode", facts_.is_pipe_mode ? "pipe" : "file"},
-      {"byte_order", info_.byte_order == std::endian::big ? "big" : "little"},
-      {"compressed", facts_.is_compressed},
-      {"complete", facts_.is_complete},
-      {"regprof_format", info_.regprof_format != 0 ? JsonText(info_.regprof_format) : JsonText(nullptr)},
-      {"recorder", summary_text(info_.recorder_version)},
-      {"command_line", JsonText::array(info_.command_line)},
-      {"hostname", summary_text(info_.hostname)},
-      {"kernel", summary_text(info_.kernel_release)},
-      {"machine", summary_text(info_.machine)},
-      {"cpu", summary_text(info_.cpu_description)},
-      {"cpus", info_.cpu_count != 0 ? JsonText(info_.cpu_count) : JsonText(nullptr)},
-      {"samples", sample_count()},
-      {"lost", lost_},
-      {"malformed", facts_.malformed_samples},
-      {"first_time_ns", first_time_ns_},
-      {"last_time_ns", last_time_ns_},
-      {"events", JsonText::array(info_.events, describe)},
-  });
-  // The object stays open for the members whose keys come from the recording.
-  out.write(std::string_view(head.text()).substr(0, head.text().size() - 1));
-  write_summary_map("labels", info_.labels, std::identity(), std::identity(), out);
-  write_summary_map("build_ids", info_.build_ids, std::identity(), std::mem_fn(&BuildId::hex), out);
-  write_summary_map("records", facts_.record_counts, record_type_name, std::identity(), out);
-  write_summary_map("features", facts_.feature_sizes, feature_name, std::identity(), out);
-  out.write("}\n");
+  JsonWriter json(out);
+  json.begin_object()
+      .member("mode", facts_.is_pipe_mode ? "pipe" : "file")
+      .member("byte_order", info_.byte_order == std::endian::big ? "big" : "little")
+      .member("compressed", facts_.is_compressed)
+      .member("complete", facts_.is_complete)
+      .member("regprof_format", value_if(info_.regprof_format != 0, info_.regprof_format))
+      .member("recorder", text_or_null(info_.recorder_version));
+  json.key("command_line").array(info_.command_line);
+  json.member("hostname", text_or_null(info_.hostname))
+      .member("kernel", text_or_null(info_.kernel_release))
+      .member("machine", text_or_null(info_.machine))
+      .member("cpu", text_or_null(info_.cpu_description))
+      .member("cpus", value_if(info_.cpu_count != 0, info_.cpu_count))
+      .member("samples", sample_count())
+      .member("lost", lost_)
+      .member("malformed", facts_.malformed_samples)
+      .member("first_time_ns", first_time_ns_)
+      .member("last_time_ns", last_time_ns_);
+  json.key("events").begin_array();
+  for (const Event& event : info_.events) write_event_json(event, samples_of(event), json);
+  json.end_array().key("labels").begin_object();
+  for (const auto& [key, value] : info_.labels) json.member(key, value);
+  json.end_object().key("build_ids").begin_object();
+  for (const auto& [path, id] : info_.build_ids) json.member(path, id.hex());
+  json.end_object().key("records").begin_object();
+  for (const auto& [type, count] : facts_.record_counts) json.member(record_type_name(type), count);
+  json.end_object().key("features").begin_object();
+  for (const auto& [bit, size] : facts_.feature_sizes) json.member(feature_name(bit), size);
+  json.end_object().end_object().end_line();
 }
 
 }  // namespace regprof

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text/escape.h"
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "query/names.h"
@@ -104,12 +103,17 @@ void write_value_histogram(const ValueSummary& summary, const ValueSpeller& spel
   page.table(table);
 }
 
-/// A further member of an open JSON object: an array of objects, one on each line.
-template <class Item, class Members>
-void write_member_by_lines(Sink& out, std::string_view key, const std::vector<Item>& items, Members members_of) {
-  out.print(",\n \"{}\": [", key);
-  for (const Item& item : items) out.print("{}\n  {{{}}}", &item == items.data() ? "" : ",", members_of(item));
-  out.write(']');
+/// A member that is an array of objects, each on its own line. `write_members` fills one object.
+template <class Item, class WriteMembers>
+void write_one_per_line(JsonWriter& json, std::string_view key, const std::vector<Item>& items,
+                        WriteMembers write_members) {
+  json.break_line(1).key(key).begin_array();
+  for (const Item& item : items) {
+    json.break_line(2).begin_object();
+    write_members(item);
+    json.end_object();
+  }
+  json.end_array();
 }
 
 }  // namespace
@@ -139,30 +143,37 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   const ValueProfile& profile = report.profile;
   const ValueSummary summary = profile.counts().summarize();
   const ValueSpeller spell(report, summary);
-  out.print(
-      R"({{"samples": {}, "expression": {}, "events": {}, "calls": {}, "unknown": {}, "lost": {}, "distinct": {},)",
-      summary.samples, json_string(profile.evaluator().expression().text()), JsonText::array(profile.events()).text(),
-      profile.calls(), profile.evaluator().unknown_samples(), report.lost, summary.distinct);
-  const auto statistic = [&](WideInteger value) { return summary.samples == 0 ? "null" : decimal_text(value); };
-  out.print("\n \"min\": {}, \"median\": {}, \"p99\": {}, \"max\": {}, \"sum\": {}", statistic(summary.minimum),
-            statistic(summary.median), statistic(summary.p99), statistic(summary.maximum), decimal_text(summary.sum));
-  write_member_by_lines(out, "values", summary.values, [&](const ValueCount& value) {
-    std::string callers;
-    for (const CallerCount& caller : value.callers) {
-      callers += fmt::format("{}{}: {}", callers.empty() ? "" : ", ", json_string(caller.name), caller.count);
-    }
-    return fmt::format(R"("value": "{:#x}", "count": {}, "callers": {{{}}}, "text": {})", value.value, value.count,
-                       callers, json_string(spell.value(value.value)));
+  JsonWriter json(out, JsonWriter::Spacing::spaced);
+  json.begin_object().member("samples", summary.samples).member("expression", profile.evaluator().expression().text());
+  json.key("events").array(profile.events());
+  json.member("calls", profile.calls())
+      .member("unknown", profile.evaluator().unknown_samples())
+      .member("lost", report.lost)
+      .member("distinct", summary.distinct);
+  const auto write_wide = [&](std::string_view key, WideInteger value, bool is_known = true) {
+    json.member(key, value_if(is_known, EncodedJson{decimal_text(value)}));
+  };
+  json.break_line(1);
+  write_wide("min", summary.minimum, summary.samples != 0);
+  write_wide("median", summary.median, summary.samples != 0);
+  write_wide("p99", summary.p99, summary.samples != 0);
+  write_wide("max", summary.maximum, summary.samples != 0);
+  write_wide("sum", summary.sum);
+  write_one_per_line(json, "values", summary.values, [&](const ValueCount& value) {
+    json.member("value", JsonHex{value.value}).member("count", value.count).key("callers").begin_object();
+    for (const CallerCount& caller : value.callers) json.member(caller.name, caller.count);
+    json.end_object().member("text", spell.value(value.value));
   });
-  write_member_by_lines(out, "callers", summary.callers, [](const CallerCount& caller) {
-    return fmt::format(R"("function": {}, "count": {}, "sum": {})", json_string(caller.name), caller.count,
-                       decimal_text(caller.sum));
+  write_one_per_line(json, "callers", summary.callers, [&](const CallerCount& caller) {
+    json.member("function", caller.name).member("count", caller.count);
+    write_wide("sum", caller.sum);
   });
-  write_member_by_lines(out, "histogram", summary.histogram, [](const ValueBucket& bucket) {
-    return fmt::format(R"("low": {}, "high": {}, "count": {})", decimal_text(bucket.low), decimal_text(bucket.high),
-                       bucket.count);
+  write_one_per_line(json, "histogram", summary.histogram, [&](const ValueBucket& bucket) {
+    write_wide("low", bucket.low);
+    write_wide("high", bucket.high);
+    json.member("count", bucket.count);
   });
-  out.write("}\n");
+  json.end_object().end_line();
 }
 
 }  // namespace regprof

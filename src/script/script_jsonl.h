@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/os/sink.h"
+#include "base/text/json_writer.h"
 #include "model/sample.h"
 #include "script/tracepoint_decoder.h"
 
@@ -10,23 +10,19 @@ namespace regprof {
 class JsonlScript {
  public:
   JsonlScript(const RecordingInfo& info, Sink& out, Diagnostics& diagnostics)
-      : info_(info), out_(out), tracepoints_(info, diagnostics) {}
+      : info_(info), json_(out), tracepoints_(info, diagnostics) {}
 
   void write(const Sample& sample);
 
  private:
-  /// The members that are the same wherever a location occurs, escaped once.
-  struct LocationText {
-    std::string module;
-    std::string build_id;
-    struct Source {
-      std::string function;
-      std::string file_and_line;
-    };
-    std::vector<Source> chain;
+  /// The members that are the same wherever one function of a location occurs, encoded once.
+  struct EncodedPlace {
+    std::string function_and_module;
+    std::string build_id_and_source;
   };
 
-  const LocationText& text_of(const Location& location);
+  /// One for each function of the location's chain.
+  const std::vector<EncodedPlace>& encoded_places(const Location& location);
   void write_place(const Frame& frame, const Location& location, std::size_t depth);
   void write_frames(const Sample& sample);
   void write_branches(const Sample& sample);
@@ -34,10 +30,10 @@ class JsonlScript {
   void write_tracepoint(const Sample& sample);
 
   const RecordingInfo& info_;
-  Sink& out_;
+  JsonWriter json_;
   TracepointDecoder tracepoints_;
   /// By Location::id.
-  std::vector<LocationText> locations_;
+  std::vector<std::vector<EncodedPlace>> locations_;
 };
 
 }  // namespace regprof

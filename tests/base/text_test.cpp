@@ -44,7 +44,7 @@ TEST(Escape, InvalidUtf8IsReplacedAndValidTextKept) {
 
 TEST(Escape, NamesStayText) {
   EXPECT_EQ(printable("\033[2Ja\n\xc2\x9b"), "\\x1b[2Ja\\x0a\\x9b");
-  EXPECT_EQ(json_string("</script>\"\\\n"), R"("\u003c/script>\"\\\u000a")");
+  EXPECT_EQ(json_text("</script>\"\\\n"), R"(\u003c/script>\"\\\u000a)");
   EXPECT_EQ(xml_text("a<b>&\"\x01"), "a&lt;b&gt;&amp;&quot;\\x01");
 }
 

@@ -27,7 +27,10 @@ class Sink {
     buffer_ += text;
     flush_if_full();
   }
-  void write(char character) { write({&character, 1}); }
+  void write(char character) {
+    buffer_ += character;
+    flush_if_full();
+  }
 
   template <class... Args>
   void print(fmt::format_string<Args...> format, Args&&... args) {
@@ -36,6 +39,7 @@ class Sink {
 
   void flush();
   [[nodiscard]] const std::string& text() const { return buffer_; }
+  [[nodiscard]] std::string take_text() && { return std::move(buffer_); }
 
  private:
   void print_erased(fmt::string_view format, fmt::format_args args);

@@ -39,11 +39,12 @@ Character take_character(std::string_view& text) {
 
 bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
 
+/// No format escapes these characters, and nearly all text is made of them.
+constexpr auto is_plain = [](char c) { return c >= '(' && c <= '~' && c != '<' && c != '>' && c != '\\'; };
+
 /// `escape` appends a character's stand-in and returns true, or leaves the character as it is.
 template <class Escape>
 std::string rewrite(std::string_view text, Escape escape) {
-  // No format escapes these, and nearly all text is made of them.
-  const auto is_plain = [](char c) { return c >= '(' && c <= '~' && c != '<' && c != '>' && c != '\\'; };
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
@@ -86,11 +87,13 @@ bool escape_for_xml(char32_t code, std::string& result) {
 
 }  // namespace
 
+bool needs_no_escapes(std::string_view text) { return std::ranges::all_of(text, is_plain); }
+
 std::string valid_utf8(std::string_view text) {
   return rewrite(text, [](char32_t, std::string&) { return false; });
 }
 std::string printable(std::string_view text) { return rewrite(text, escape_control); }
-std::string json_string(std::string_view text) { return '"' + rewrite(text, escape_for_json) + '"'; }
+std::string json_text(std::string_view text) { return rewrite(text, escape_for_json); }
 std::string xml_text(std::string_view text) { return rewrite(text, escape_for_xml); }
 
 }  // namespace regprof

@@ -1,11 +1,17 @@
 #include "base/text/text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <charconv>
 #include <numeric>
 
 namespace regprof {
 namespace {
+
+/// Debian 12's Abseil has a string_view of its own, which the standard one does not convert to.
+absl::string_view to_absl(std::string_view text) { return {text.data(), text.size()}; }
 
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
   std::uint64_t value = 0;
@@ -39,13 +45,7 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& character : lower) {
-    if (character >= 'A' && character <= 'Z') character = static_cast<char>(character - 'A' + 'a');
-  }
-  return lower;
-}
+std::string lower_case(std::string_view text) { return absl::AsciiStrToLower(to_absl(text)); }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -81,12 +81,11 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text) {
 }
 
 std::string join(std::span<const std::string_view> words, std::string_view separator) {
-  std::string text;
-  for (const std::string_view& word : words) {
-    if (&word != words.data()) text += separator;
-    text += word;
-  }
-  return text;
+  return absl::StrJoin(words, to_absl(separator), [](std::string* text, std::string_view word) { *text += word; });
+}
+
+std::string join(std::span<const std::string> words, std::string_view separator) {
+  return absl::StrJoin(words, to_absl(separator));
 }
 
 std::vector<std::string_view> nearest_names(std::string_view typed, std::span<const std::string_view> candidates,

@@ -30,6 +30,7 @@ std::string_view take_word(std::string_view& text);
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text);
 
 [[nodiscard]] std::string join(std::span<const std::string_view> words, std::string_view separator);
+[[nodiscard]] std::string join(std::span<const std::string> words, std::string_view separator);
 
 /// Up to `most` of the candidates that `typed` could be a slip for, or a part of, the closest first.
 [[nodiscard]] std::vector<std::string_view> nearest_names(std::string_view typed,

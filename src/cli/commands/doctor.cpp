@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/text/escape.h"
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "capture/session/session_checks.h"
 #include "cli/commands/commands.h"
 #include "terminal/text_page.h"
@@ -49,29 +49,37 @@ void write_checks_as_text(const RecordingInfo& machine, const std::vector<doctor
   }
 }
 
-std::string facts_as_json(const std::vector<doctor::Fact>& facts) {
-  std::string members;
+void write_facts_as_json(const std::vector<doctor::Fact>& facts, JsonWriter& json) {
+  json.begin_object();
   for (const doctor::Fact& fact : facts) {
-    const auto* number = std::get_if<std::int64_t>(&fact.value);
-    const JsonText value =
-        number != nullptr ? *number : JsonText::array(std::get<std::vector<std::string>>(fact.value));
-    members += fmt::format("{}{}:{}", members.empty() ? "" : ",", json_string(fact.key), value.text());
+    if (const auto* number = std::get_if<std::int64_t>(&fact.value)) {
+      json.member(fact.key, *number);
+    } else {
+      json.key(fact.key).array(std::get<std::vector<std::string>>(fact.value));
+    }
   }
-  return "{" + members + "}";
+  json.end_object();
 }
 
 void write_checks_as_json(const RecordingInfo& machine, const std::vector<doctor::Check>& checks, Sink& out) {
-  out.print(R"({{"kernel":{},"machine":{},"cpu":{},"checks":[)", json_string(machine.kernel_release),
-            json_string(machine.machine),
-            machine.cpu_description.empty() ? "null" : json_string(machine.cpu_description));
-  std::string_view separator = "\n";
+  JsonWriter json(out);
+  json.begin_object()
+      .member("kernel", machine.kernel_release)
+      .member("machine", machine.machine)
+      .member("cpu", text_or_null(machine.cpu_description));
+  json.key("checks").begin_array();
   for (const auto& [group, name, finding] : checks) {
-    out.write(std::exchange(separator, ",\n"));
-    out.print(R"({{"group":"{}","name":"{}","status":"{}","result":{},"remedy":{},"facts":{}}})", group, name,
-              look_of(finding.status).name, json_string(finding.result),
-              finding.remedy.empty() ? "null" : json_string(finding.remedy), facts_as_json(finding.facts));
+    json.break_line()
+        .begin_object()
+        .member("group", group)
+        .member("name", name)
+        .member("status", look_of(finding.status).name)
+        .member("result", finding.result)
+        .member("remedy", text_or_null(finding.remedy));
+    write_facts_as_json(finding.facts, json.key("facts"));
+    json.end_object();
   }
-  out.write("\n]}\n");
+  json.break_line().end_array().end_object().end_line();
 }
 
 class DoctorCommand : public Command {

@@ -24,7 +24,7 @@ std::string content_security_policy() {
 void write_html(const Profile& profile, const RegisterTables& registers, const std::vector<PageSource>& sources,
                 Sink& out) {
   const std::string policy = content_security_policy();
-  const std::string data = base64(gzip(describe_page_data(profile, registers, sources).text()));
+  const std::string data = base64(gzip(page_data_json(profile, registers, sources)));
   const std::map<std::string_view, std::string_view> parts{
       {"policy", policy}, {"style", embedded::kViewerStyle}, {"data", data}, {"script", embedded::kViewerScript}};
 

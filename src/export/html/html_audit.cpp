@@ -33,25 +33,35 @@ constexpr std::array<std::string_view, kNoteNames.size()> kNoteGlosses{
     "Part of the sample could not be read",
 };
 
-JsonText audit_row(std::string_view name, std::uint64_t count, std::string_view meaning) {
-  return JsonText::object({{"name", name}, {"count", count}, {"meaning", meaning}});
-}
-
-JsonText audit_section(std::string_view title, std::span<const std::uint64_t> counts,
-                       std::span<const std::string_view> names, std::span<const std::string_view> glosses = {}) {
-  std::vector<JsonText> rows;
+void write_audit_section(JsonWriter& json, std::string_view title, std::span<const std::uint64_t> counts,
+                         std::span<const std::string_view> names, std::span<const std::string_view> glosses = {}) {
+  json.begin_object().member("title", title).key("rows").begin_array();
   for (std::size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] != 0) rows.push_back(audit_row(names[i], counts[i], glosses.empty() ? "" : glosses[i]));
+    if (counts[i] == 0) continue;
+    json.begin_object()
+        .member("name", names[i])
+        .member("count", counts[i])
+        .member("meaning", glosses.empty() ? "" : glosses[i])
+        .end_object();
   }
-  return JsonText::object({{"title", title}, {"rows", JsonText::array(rows)}});
+  json.end_array().end_object();
 }
 
-JsonText doubts_section(const Profile& profile, const Audit& audit) {
+void write_doubts_section(JsonWriter& json, const Profile& profile, const Audit& audit) {
   constexpr std::array<std::string_view, 3> kNames{"lost", "guessed", "unnamed"};
   constexpr std::array<std::string_view, 3> kGlosses{
       "Taken, but not in the recording", "No unwind table vouches for one of the frames", "The leaf has no symbol"};
-  return audit_section("Doubts", std::array{profile.totals.lost, audit.guessed_stacks, audit.unnamed}, kNames,
-                       kGlosses);
+  write_audit_section(json, "Doubts", std::array{profile.totals.lost, audit.guessed_stacks, audit.unnamed}, kNames,
+                      kGlosses);
+}
+
+void write_page_finding(const Finding& finding, JsonWriter& json) {
+  json.begin_object()
+      .member("serious", finding.verdict != Verdict::good)
+      .member("samples", finding.samples)
+      .member("summary", finding.summary)
+      .member("remedy", finding.remedy)
+      .end_object();
 }
 
 std::string audit_headline(const Profile& profile, const Audit& audit) {
@@ -66,31 +76,26 @@ std::string audit_headline(const Profile& profile, const Audit& audit) {
 
 }  // namespace
 
-JsonText describe_audit_for_page(const Profile& profile) {
+void write_page_audit(const Profile& profile, JsonWriter& json) {
   const Audit audit = audit_profile(profile);
   const SampleCounts& counts = profile.counts;
-  const auto describe_finding = [](const Finding& finding) {
-    return JsonText::object({{"serious", finding.verdict != Verdict::good},
-                             {"samples", finding.samples},
-                             {"summary", finding.summary},
-                             {"remedy", finding.remedy}});
-  };
-  return JsonText::object({
-      {"samples", counts.samples},
-      {"headline", audit_headline(profile, audit)},
-      {"good", audit.verdict == Verdict::good},
-      {"findings", JsonText::array(audit.findings, describe_finding)},
-      {"sections", JsonText::list({audit_section("Stack ends", counts.stack_ends, kStackEndNames, kStackEndGlosses),
-                                   audit_section("Modes", counts.modes, kModeNames),
-                                   audit_section("Notes", counts.notes, kNoteNames, kNoteGlosses),
-                                   doubts_section(profile, audit)})},
-  });
+  json.begin_object()
+      .member("samples", counts.samples)
+      .member("headline", audit_headline(profile, audit))
+      .member("good", audit.verdict == Verdict::good);
+  json.key("findings").array(audit.findings, write_page_finding);
+  json.key("sections").begin_array();
+  write_audit_section(json, "Stack ends", counts.stack_ends, kStackEndNames, kStackEndGlosses);
+  write_audit_section(json, "Modes", counts.modes, kModeNames);
+  write_audit_section(json, "Notes", counts.notes, kNoteNames, kNoteGlosses);
+  write_doubts_section(json, profile, audit);
+  json.end_array().end_object();
 }
 
-JsonText describe_facts_for_page(const Profile& profile) {
-  std::vector<JsonText> facts;
+void write_page_facts(const Profile& profile, JsonWriter& json) {
+  json.begin_array();
   const auto add = [&](std::string_view heading, std::string_view text) {
-    if (!trim(text).empty()) facts.push_back(JsonText::list({heading, trim(text)}));
+    if (!trim(text).empty()) json.array(std::array{heading, trim(text)});
   };
   for (const ProfileRecording& recording : profile.recordings) {
     add("File", base_name(recording.path));
@@ -100,7 +105,7 @@ JsonText describe_facts_for_page(const Profile& profile) {
   for (const auto& [key, value] : profile.labels) add("Label", fmt::format("{}={}", key, value));
   if (profile.counts.filtered_out != 0) add("Filtered out", format_count(profile.counts.filtered_out, "sample"));
   add("Written by", fmt::format("regprof {}", version()));
-  return JsonText::array(facts);
+  json.end_array();
 }
 
 }  // namespace regprof

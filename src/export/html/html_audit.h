@@ -1,14 +1,14 @@
 #pragma once
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "profile/profile.h"
 
 namespace regprof {
 
 /// `Audit` of viewer/src/data.js.
-[[nodiscard]] JsonText describe_audit_for_page(const Profile& profile);
+void write_page_audit(const Profile& profile, JsonWriter& json);
 
 /// Where the profile came from, as pairs of a heading and a text.
-[[nodiscard]] JsonText describe_facts_for_page(const Profile& profile);
+void write_page_facts(const Profile& profile, JsonWriter& json);
 
 }  // namespace regprof

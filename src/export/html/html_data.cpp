@@ -90,18 +90,20 @@ struct PageTree {
 };
 
 /// The main one first.
-JsonText page_measures(const Profile& profile) {
+void write_page_measures(const Profile& profile, JsonWriter& json) {
   std::vector<Measure> measures{main_measure(profile)};
   for (Measure& measure : event_measures(profile)) {
     if (measure.scales != measures.front().scales) measures.push_back(std::move(measure));
   }
-  return JsonText::array(measures, [](const Measure& measure) {
-    return JsonText::object(
-        {{"name", measure.name}, {"unit", measure.unit_name}, {"scales", JsonText::array(measure.scales)}});
-  });
+  json.begin_array();
+  for (const Measure& measure : measures) {
+    json.begin_object().member("name", measure.name).member("unit", measure.unit_name);
+    json.key("scales").array(measure.scales).end_object();
+  }
+  json.end_array();
 }
 
-JsonText page_samples(const Profile& profile, const PageTree& tree) {
+void write_page_samples(const Profile& profile, const PageTree& tree, JsonWriter& json) {
   const ElapsedClock clock(profile);
   std::uint64_t previous = 0;
   const auto time_delta = [&](const TimedSample& sample) {
@@ -111,64 +113,85 @@ JsonText page_samples(const Profile& profile, const PageTree& tree) {
   const auto node = [&](const TimedSample& sample) { return tree.node_of_row[sample.row]; };
   const auto thread = [&](const TimedSample& sample) { return profile.rows[sample.row].thread; };
   const auto event = [&](const TimedSample& sample) { return profile.rows[sample.row].event; };
-  return JsonText::object({{"timeDelta", JsonText::array(profile.timeline, time_delta)},
-                           {"node", JsonText::array(profile.timeline, node)},
-                           {"thread", JsonText::array(profile.timeline, thread)},
-                           {"event", JsonText::array(profile.timeline, event)},
-                           {"weight", JsonText::array(profile.timeline, &TimedSample::weight)}});
+  json.begin_object();
+  json.key("timeDelta").array(profile.timeline, time_delta);
+  json.key("node").array(profile.timeline, node);
+  json.key("thread").array(profile.timeline, thread);
+  json.key("event").array(profile.timeline, event);
+  json.key("weight").array(profile.timeline, &TimedSample::weight);
+  json.end_object();
 }
 
-JsonText page_event(const ProfileEvent& event) {
-  return JsonText::object({{"name", event.name}, {"waiting", is_waiting_time(event)}});
+void write_page_event(const ProfileEvent& event, JsonWriter& json) {
+  json.begin_object().member("name", event.name).member("waiting", is_waiting_time(event)).end_object();
 }
 
-JsonText page_thread(const ProfileThread& thread) {
-  return JsonText::object({{"name", thread_name(thread)}, {"pid", thread.pid}, {"tid", thread.tid}});
+void write_page_thread(const ProfileThread& thread, JsonWriter& json) {
+  json.begin_object()
+      .member("name", thread_name(thread))
+      .member("pid", thread.pid)
+      .member("tid", thread.tid)
+      .end_object();
 }
 
-JsonText page_source(const PageSource& source) {
-  const auto describe = [](const Excerpt& excerpt) {
-    return JsonText::object({{"firstLine", excerpt.first_line}, {"lines", JsonText::array(excerpt.lines)}});
-  };
-  return JsonText::object({{"file", source.file},
-                           {"changed", source.is_newer_than_recording},
-                           {"excerpts", JsonText::array(source.excerpts, describe)}});
+void write_page_source(const PageSource& source, JsonWriter& json) {
+  json.begin_object().member("file", source.file).member("changed", source.is_newer_than_recording);
+  json.key("excerpts").begin_array();
+  for (const Excerpt& excerpt : source.excerpts) {
+    json.begin_object().member("firstLine", excerpt.first_line).key("lines").array(excerpt.lines).end_object();
+  }
+  json.end_array().end_object();
 }
 
-JsonText page_modules(const Profile& profile) {
-  return JsonText::array(profile.modules, [&](const ProfileModule& module) {
-    const auto id = static_cast<ModuleId>(&module - profile.modules.data());
-    return JsonText::object({{"name", id == kNoModule ? "" : module_label(profile, id)}, {"path", module.path}});
-  });
+void write_page_modules(const Profile& profile, JsonWriter& json) {
+  json.begin_array();
+  for (ModuleId id = 0; id < profile.modules.size(); ++id) {
+    json.begin_object()
+        .member("name", id == kNoModule ? "" : module_label(profile, id))
+        .member("path", profile.modules[id].path)
+        .end_object();
+  }
+  json.end_array();
+}
+
+/// Three members, each a table of columns.
+void write_page_tree(const PageTree& tree, JsonWriter& json) {
+  json.key("functions").begin_object();
+  json.key("name").array(tree.functions, &PageFunction::name);
+  json.key("module").array(tree.functions, &PageFunction::module);
+  json.key("kind").array(tree.functions, &PageFunction::kind);
+  json.end_object().key("frames").begin_object();
+  json.key("func").array(tree.frames, &PageFrame::function);
+  json.key("file").array(tree.frames, &PageFrame::file);
+  json.key("line").array(tree.frames, &PageFrame::line);
+  json.key("flags").array(tree.frames, &PageFrame::flags);
+  json.end_object().key("nodes").begin_object();
+  json.key("depth").array(tree.nodes, &PageNode::depth);
+  json.key("frame").array(tree.nodes, &PageNode::frame);
+  json.end_object();
 }
 
 }  // namespace
 
-JsonText describe_page_data(const Profile& profile, const RegisterTables& registers,
-                            const std::vector<PageSource>& sources) {
+std::string page_data_json(const Profile& profile, const RegisterTables& registers,
+                           const std::vector<PageSource>& sources) {
   const PageTree tree(profile);
-  return JsonText::object({
-      {"title", profile_title(profile)},
-      {"facts", describe_facts_for_page(profile)},
-      {"audit", describe_audit_for_page(profile)},
-      {"measures", page_measures(profile)},
-      {"events", JsonText::array(profile.events, page_event)},
-      {"threads", JsonText::array(profile.threads, page_thread)},
-      {"modules", page_modules(profile)},
-      {"files", JsonText::array(profile.files)},
-      {"functions", JsonText::object({{"name", JsonText::array(tree.functions, &PageFunction::name)},
-                                      {"module", JsonText::array(tree.functions, &PageFunction::module)},
-                                      {"kind", JsonText::array(tree.functions, &PageFunction::kind)}})},
-      {"frames", JsonText::object({{"func", JsonText::array(tree.frames, &PageFrame::function)},
-                                   {"file", JsonText::array(tree.frames, &PageFrame::file)},
-                                   {"line", JsonText::array(tree.frames, &PageFrame::line)},
-                                   {"flags", JsonText::array(tree.frames, &PageFrame::flags)}})},
-      {"nodes", JsonText::object({{"depth", JsonText::array(tree.nodes, &PageNode::depth)},
-                                  {"frame", JsonText::array(tree.nodes, &PageNode::frame)}})},
-      {"samples", page_samples(profile, tree)},
-      {"sources", JsonText::array(sources, page_source)},
-      {"registers", registers.describe()},
-  });
+  Sink out;
+  JsonWriter json(out);
+  json.begin_object().member("title", profile_title(profile));
+  write_page_facts(profile, json.key("facts"));
+  write_page_audit(profile, json.key("audit"));
+  write_page_measures(profile, json.key("measures"));
+  json.key("events").array(profile.events, write_page_event);
+  json.key("threads").array(profile.threads, write_page_thread);
+  write_page_modules(profile, json.key("modules"));
+  json.key("files").array(profile.files);
+  write_page_tree(tree, json);
+  write_page_samples(profile, tree, json.key("samples"));
+  json.key("sources").array(sources, write_page_source);
+  registers.write(json.key("registers"));
+  json.end_object();
+  return std::move(out).take_text();
 }
 
 }  // namespace regprof

@@ -36,26 +36,25 @@ constexpr std::array<std::string_view, 3> kValueSetTitles{"Arguments", "User reg
 
 using RegisterTableEntry = std::pair<const RegisterTableKey, RegisterTable>;
 
-JsonText describe_register_table(const RegisterTableEntry* entry) {
-  const RegisterTableKey& key = entry->first;
-  const auto describe_value = [](const ValueCount& value) {
-    return JsonText::list({fmt::format("{:#x}", value.value), value.count});
-  };
-  const auto describe_column = [&](const std::pair<const unsigned, ValueCounts>& column) {
-    const ValueSummary summary = column.second.summarize(kValuesPerRegister);
-    const std::string name = key.set == ValueSet::arguments
-                                 ? fmt::format("arg{}", column.first + 1)
-                                 : std::string(abi_info(key.abi).registers[column.first].name);
-    return JsonText::object({{"name", name},
-                             {"samples", summary.samples},
-                             {"distinct", summary.distinct},
-                             {"values", JsonText::array(summary.values, describe_value)}});
-  };
-  return JsonText::object({{"func", key.function},
-                           {"event", key.event},
-                           {"set", kValueSetTitles.at(static_cast<std::size_t>(key.set))},
-                           {"samples", entry->second.samples},
-                           {"registers", JsonText::array(entry->second.columns, describe_column)}});
+void write_register_table(const RegisterTableEntry* entry, JsonWriter& json) {
+  const auto& [key, table] = *entry;
+  json.begin_object()
+      .member("func", key.function)
+      .member("event", key.event)
+      .member("set", kValueSetTitles.at(static_cast<std::size_t>(key.set)))
+      .member("samples", table.samples);
+  json.key("registers").begin_array();
+  for (const auto& [column, counts] : table.columns) {
+    const ValueSummary summary = counts.summarize(kValuesPerRegister);
+    const std::string name = key.set == ValueSet::arguments ? fmt::format("arg{}", column + 1)
+                                                            : std::string(abi_info(key.abi).registers[column].name);
+    json.begin_object().member("name", name).member("samples", summary.samples).member("distinct", summary.distinct);
+    json.key("values").begin_array();
+    for (const ValueCount& value : summary.values)
+      json.begin_array().value(JsonHex{value.value}).value(value.count).end_array();
+    json.end_array().end_object();
+  }
+  json.end_array().end_object();
 }
 
 std::optional<FrameId> innermost_user_frame(const Profile& profile, StackId stack) {
@@ -124,15 +123,15 @@ void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint
   }
 }
 
-JsonText RegisterTables::describe() const {
+void RegisterTables::write(JsonWriter& json) const {
   std::vector<const RegisterTableEntry*> entries;
   for (const RegisterTableEntry& entry : state_->tables) {
     if (!entry.second.columns.empty()) entries.push_back(&entry);
   }
   std::ranges::stable_sort(entries, std::greater{}, [](const auto* entry) { return entry->second.samples; });
   entries.resize(std::min(entries.size(), limits::kPageRegisterTables));
-  return JsonText::object(
-      {{"partial", state_->is_partial}, {"tables", JsonText::array(entries, describe_register_table)}});
+  json.begin_object().member("partial", state_->is_partial);
+  json.key("tables").array(entries, write_register_table).end_object();
 }
 
 }  // namespace regprof

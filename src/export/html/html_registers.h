@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/text/json_text.h"
+#include "base/text/json_writer.h"
 #include "profile/profile.h"
 
 namespace regprof {
@@ -24,7 +24,7 @@ class RegisterTables {
   void add(const Sample& sample, const Profile& profile, std::uint32_t row);
 
   /// `Registers` of viewer/src/data.js.
-  [[nodiscard]] JsonText describe() const;
+  void write(JsonWriter& json) const;
 
  private:
   struct State;
