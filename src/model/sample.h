@@ -60,6 +60,14 @@ struct RecordingTotals {
   std::uint64_t throttles = 0;
   /// Left out by `--guest skip`.
   std::uint64_t skipped_guests = 0;
+
+  RecordingTotals& operator+=(const RecordingTotals& more) {
+    lost += more.lost;
+    throttles += more.throttles;
+    skipped_guests += more.skipped_guests;
+    return *this;
+  }
+  bool operator==(const RecordingTotals&) const = default;
 };
 
 }  // namespace regprof

@@ -1,1 +1,1 @@
-regprof_layer(profile USES base model perfdata)
+regprof_layer(profile USES base model perfdata query stream)

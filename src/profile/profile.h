@@ -63,8 +63,12 @@ struct ProfileEvent {
   Amount total;
   /// Samples a second that were asked for. Zero if the period was fixed.
   std::uint64_t frequency = 0;
+  /// The fixed period. Zero with a frequency.
+  std::uint64_t period = 0;
   /// Sampling at other rates was merged in, so one sample does not stand for as much as another.
   bool mixed_rates = false;
+
+  bool operator==(const ProfileEvent&) const = default;
 };
 
 /// A thread under one name: one that execs or renames itself comes again.
@@ -75,12 +79,16 @@ struct ProfileThread {
   std::string comm;
   /// The first of `Profile::recordings` from its machine.
   std::uint32_t recording = 0;
+
+  bool operator==(const ProfileThread&) const = default;
 };
 
 struct ProfileModule {
   std::string path;
   BuildId build_id;
   ModuleKind kind = ModuleKind::anonymous;
+
+  bool operator==(const ProfileModule&) const = default;
 };
 
 /// All the code with one name in one module, inlined or not.
@@ -91,6 +99,8 @@ struct ProfileFunction {
   /// Where its first sampled line is.
   FileId file = kNoFile;
   bool has_symbol = false;
+
+  bool operator==(const ProfileFunction&) const = default;
 };
 
 struct SourceLine {
@@ -98,6 +108,8 @@ struct SourceLine {
   FileId file = kNoFile;
   /// Zero if it is not known.
   std::uint32_t line = 0;
+
+  bool operator==(const SourceLine&) const = default;
 };
 
 /// One physical frame. Processes that map a module at different addresses share its frames.
@@ -112,23 +124,38 @@ struct ProfileFrame {
   Mode mode = Mode::user;
   Via via = Via::sample;
   bool is_return_address = false;
+
+  bool operator==(const ProfileFrame&) const = default;
 };
 
 /// A node of the trie of stacks: `frame` is the leaf, and `caller` the rest. A caller comes before its callees.
 struct StackNode {
   StackId caller = kEmptyStack;
   FrameId frame = 0;
+
+  bool operator==(const StackNode&) const = default;
 };
 
-/// The samples that agree in all of these fields.
-struct ProfileRow {
+/// What the samples of a row agree in.
+struct RowKey {
   EventId event = 0;
   ThreadId thread = 0;
   /// Empty for samples without an address, such as waiting time that was recorded without stacks.
   StackId stack = kEmptyStack;
   Notes notes;
   StackEnd end = StackEnd::not_sampled;
+
+  bool operator==(const RowKey&) const = default;
+  template <class Hash>
+  friend Hash AbslHashValue(Hash hash, const RowKey& key) {  // NOLINT(readability-identifier-naming)
+    return Hash::combine(std::move(hash), key.event, key.thread, key.stack, key.notes.bits, key.end);
+  }
+};
+
+struct ProfileRow : RowKey {
   Amount amount;
+
+  bool operator==(const ProfileRow&) const = default;
 };
 
 struct TimedSample {
@@ -138,6 +165,8 @@ struct TimedSample {
   /// In `Profile::rows`.
   std::uint32_t row = 0;
   std::optional<std::uint32_t> cpu;
+
+  bool operator==(const TimedSample&) const = default;
 };
 
 /// One of the inputs.
@@ -147,12 +176,16 @@ struct ProfileRecording {
   std::string machine;
   std::string kernel_release;
   std::vector<std::string> command_line;
+  /// From `record --label`.
+  std::map<std::string, std::string> labels;
   bool made_by_regprof = false;
   /// The bytes of stack that each sample had room for. Zero if the file holds none.
   std::uint32_t stack_dump_bytes = 0;
   /// Of the samples that are in the profile, with each wait from its start. Empty if none has a time.
   std::optional<std::uint64_t> first_time_ns;
   std::optional<std::uint64_t> last_time_ns;
+
+  bool operator==(const ProfileRecording&) const = default;
 };
 
 /// Counts over all events. The arrays are indexed by Mode, Note and StackEnd.
@@ -167,6 +200,8 @@ struct SampleCounts {
   [[nodiscard]] std::uint64_t of(Mode mode) const { return modes.at(static_cast<std::size_t>(mode)); }
   [[nodiscard]] std::uint64_t of(Note note) const { return notes.at(static_cast<std::size_t>(note)); }
   [[nodiscard]] std::uint64_t of(StackEnd end) const { return stack_ends.at(static_cast<std::size_t>(end)); }
+
+  bool operator==(const SampleCounts&) const = default;
 };
 
 /// Whether a stack that ends so is known to lack callers. Nobody knows that of another tool's callchain, and a task
@@ -178,6 +213,10 @@ constexpr bool is_broken(StackEnd end) {
 
 /// Samples, summed. Names are as the recording has them: pass them through base/escape.h before showing them.
 struct Profile {
+  /// See BuildOptions.
+  bool has_addresses = true;
+  bool has_timeline = false;
+
   std::vector<ProfileRecording> recordings;
   /// From `record --label`. Where recordings differ, their values are joined by commas.
   std::map<std::string, std::string> labels;
@@ -207,6 +246,8 @@ struct Profile {
   void for_each_frame(StackId stack, Visit visit) const {
     for (; stack != kEmptyStack; stack = stacks[stack].caller) visit(stacks[stack].frame);
   }
+
+  bool operator==(const Profile&) const = default;
 };
 
 }  // namespace regprof

@@ -32,11 +32,22 @@ bool event_matches(std::string_view pattern, std::string_view event_name) {
   return false;
 }
 
+void SampleFilter::begin_recording(const RecordingInfo& info) {
+  info_ = &info;
+  first_time_ns_.reset();
+  verdicts_.clear();
+}
+
+void SampleFilter::finish(Diagnostics& diagnostics) const {
+  for (const Evaluator& evaluator : where_) evaluator.finish(diagnostics);
+}
+
 bool SampleFilter::accepts(const Sample& sample) {
   return accepts_origin(sample.origin) && accepts_event(*sample.event) &&
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
-         std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); });
+         std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&
+         std::ranges::all_of(where_, [&](Evaluator& evaluator) { return evaluator.holds(sample); });
 }
 
 bool SampleFilter::accepts_origin(const RecordOrigin& origin) {

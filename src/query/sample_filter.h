@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/sample.h"
+#include "query/evaluator.h"
 
 namespace regprof {
 
@@ -39,8 +40,10 @@ struct FilterSpec {
   std::vector<std::string> modules;
   bool keep_running = true;
   bool keep_waiting = true;
-  /// Further tests, which run last.
+  /// Further tests, for the samples that have passed those above.
   std::vector<std::function<bool(const Sample&)>> conditions;
+  /// All must hold. They come last, so that a sample which is left out anyway is not counted as lacking a value.
+  std::vector<Expression> where;
 
   /// Whether the samples must have locations.
   [[nodiscard]] bool needs_names() const { return !functions.empty(); }
@@ -48,13 +51,17 @@ struct FilterSpec {
 
 [[nodiscard]] bool event_matches(std::string_view pattern, std::string_view event_name);
 
-/// Applies a FilterSpec to the samples of one stream, all of which it must see, in order.
+/// Applies a FilterSpec to one recording after another. It must see all of their samples, in order.
 class SampleFilter {
  public:
-  /// With the stream's `info`, a function's name means the call event of that name, if there is one.
-  explicit SampleFilter(FilterSpec spec, const RecordingInfo* info = nullptr) : spec_(std::move(spec)), info_(info) {}
+  explicit SampleFilter(FilterSpec spec) : spec_(std::move(spec)), where_(spec_.where.begin(), spec_.where.end()) {}
 
+  /// `info` must last while its samples are tested. With it, a function's name means the call event of that name, if
+  /// there is one.
+  void begin_recording(const RecordingInfo& info);
   [[nodiscard]] bool accepts(const Sample& sample);
+  /// Call it after the last sample. Throws Error if the samples could not answer an expression.
+  void finish(Diagnostics& diagnostics) const;
 
  private:
   bool accepts_origin(const RecordOrigin& origin);
@@ -63,7 +70,8 @@ class SampleFilter {
   bool holds_function(const Location& location);
 
   FilterSpec spec_;
-  const RecordingInfo* info_;
+  std::vector<Evaluator> where_;
+  const RecordingInfo* info_ = nullptr;
   std::optional<std::uint64_t> first_time_ns_;
   /// By Location::id, so that each name is matched once.
   std::vector<std::optional<bool>> verdicts_;

@@ -184,6 +184,7 @@ const ProcessTable& SampleStream::processes() const { return state_->processes; 
 Symbolizer& SampleStream::symbolizer() { return state_->symbolizer; }
 
 std::unique_ptr<SampleStream> open_samples(const std::string& path, StreamOptions options, Diagnostics& diagnostics) {
+  if (options.symbols.sysroot.empty()) options.symbols.sysroot = options.search.sysroot;
   const std::size_t slash = path.rfind('/');
   if (path != "-") options.search.recording_folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
   return std::make_unique<SampleStream>(open_recording(path, diagnostics), options, diagnostics);

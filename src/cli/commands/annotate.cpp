@@ -28,19 +28,18 @@ class AnnotateCommand final : public Command {
         .examples = {{"regprof annotate parse", "Show where in parse the time goes."},
                      {"regprof annotate 'Matrix::multiply' -M att", "The same for a method, in AT&T syntax."}}};
     spec.add(input_.options());
-    spec.add(filter_.options());
+    spec.add(filter_options(filter_));
     return spec;
   }
 
   int run(Console& console) override {
-    const std::unique_ptr<SampleStream> stream = input_.open(input_.single_path(), console.diagnostics);
-    SampleFilter filter(filter_.spec, &stream->info());
+    SampleReader reader(input_.single_source(), filter_, console.diagnostics);
     Annotator annotator(function_);
-    while (const Sample* sample = stream->next()) {
-      if (filter.accepts(*sample)) annotator.add(*sample);
+    while (reader.next_recording()) {
+      while (const Sample* sample = reader.next_sample()) annotator.add(*sample);
     }
-    filter_.finish(console.diagnostics);
-    const auto functions = annotator.finish(stream->symbolizer(), syntax_ == "att", console.diagnostics);
+    reader.finish();
+    const auto functions = annotator.finish(reader.stream().symbolizer(), syntax_ == "att", console.diagnostics);
     if (json_) {
       write_annotation_json(functions, console.out);
     } else {
@@ -54,7 +53,7 @@ class AnnotateCommand final : public Command {
 
  private:
   InputOptions input_;
-  FilterOptions filter_;
+  FilterSpec filter_;
   AnnotationOptions listing_;
   std::string function_;
   std::string syntax_;

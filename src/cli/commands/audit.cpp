@@ -14,7 +14,7 @@ class AuditCommand : public Command {
     spec.add({flag_option("--json", "Print JSON", json_),
               flag_option("--all", "List every finding, and every place where stacks break", everything_)});
     spec.add(input_.options());
-    spec.add(profile_.filter.options());
+    spec.add(filter_options(profile_.filter));
     spec.examples = {{"regprof audit", "Check the last recording"},
                      {"regprof audit -i perf.data --comm app", "Check one program's samples in a file from perf"}};
     return spec;
@@ -22,7 +22,7 @@ class AuditCommand : public Command {
 
   int run(Console& console) override {
     // No finding depends on DWARF, which is slow to read; only a filter can ask for an inlined function.
-    profile_.inlines = profile_.filter.spec.needs_names();
+    profile_.inlines = profile_.filter.needs_names();
     const Profile profile = profile_.load(input_, {.lines = false}, console.diagnostics);
     const Audit audit = audit_profile(profile);
     if (json_) {

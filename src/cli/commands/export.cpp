@@ -23,7 +23,7 @@ struct ExportJob {
   const InputOptions& input;
   const ProfileOptions& options;
   const PageOptions& page;
-  ProfileNeeds needs;
+  LoadOptions needs;
   std::optional<FoldedCount> count;
   Diagnostics& diagnostics;
   /// The file behind `out`, for a writer that needs its descriptor.
@@ -63,10 +63,12 @@ void export_perf(const ExportJob& job) {
   if (job.options.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
   if (job.input.inputs.size() > 1)
     throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
-  const std::unique_ptr<SampleStream> stream = job.input.open(job.input.single_path(), job.diagnostics);
-  SampleFilter filter(job.options.filter.spec, &stream->info());
+  // The writer drives the stream itself, as it also copies the records that are not samples.
+  const std::unique_ptr<SampleStream> stream = open_samples(job.input.single_path(), job.input.stream, job.diagnostics);
+  SampleFilter filter(job.options.filter);
+  filter.begin_recording(stream->info());
   write_perf_data(*stream, std::move(job.file), [&](const Sample& sample) { return filter.accepts(sample); });
-  job.options.filter.finish(job.diagnostics);
+  filter.finish(job.diagnostics);
 }
 
 void export_html(const ExportJob& job) { job.page.write(job.input, job.options, job.diagnostics, job.out); }
@@ -159,7 +161,7 @@ class ExportCommand : public Command {
     const bool is_recording = format.detail == Detail::samples;
     OutputFile file(output_, is_recording ? OutputFile::Kind::recording : OutputFile::Kind::document);
     Sink out(file.fd(), file.name());
-    const ProfileNeeds needs{format.detail == Detail::lines_and_timeline, format.detail != Detail::functions};
+    const LoadOptions needs{format.detail == Detail::lines_and_timeline, format.detail != Detail::functions};
     format.write({input_, profile_, page_, needs, count_, console.diagnostics, file, out});
     if (is_recording) return 0;
     out.flush();

@@ -59,7 +59,7 @@ class ReportCommand : public Command {
     if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
     const bool needs_lines = json_ || report_.grouping == Grouping::line;
     const Profile profile = profile_.load(input_, {.lines = needs_lines}, console.diagnostics);
-    report_.focus = profile_.filter.spec.functions;
+    report_.focus = profile_.filter.functions;
     if (json_) {
       write_report_json(profile, measures_of(profile), report_, console.out);
     } else {

@@ -35,7 +35,7 @@ class ScriptCommand : public Command {
          count_option("--max-stack", "Print at most this many frames of each stack in the text", text_.most_frames),
          flag_option("-G,--hide-call-graph", "Print only each sample's leaf in the text", text_.hide_stacks)});
     spec.add(input_.options());
-    spec.add(filter_.options());
+    spec.add(filter_options(filter_));
     spec.examples = {{"regprof script | stackcollapse-perf.pl", "Feed a tool that reads perf script"},
                      {"regprof script -G -F comm,time,ip,sym,uregs", "Print each sample's leaf and user registers"},
                      {"regprof script --format jsonl | jq .stack_end", "Say why each stack ends where it does"}};
@@ -51,14 +51,17 @@ class ScriptCommand : public Command {
     input_.stream.symbols.lines = is_jsonl || text_.fields.names(ScriptField::srcline);
     // A progress line would land among the samples.
     if (console.width != 0) input_.stream.show_progress = false;
-    const std::unique_ptr<SampleStream> stream = input_.open(input_.single_path(), console.diagnostics);
-    if (is_jsonl) {
-      print_all(*stream, JsonlScript(stream->info(), console.out, console.diagnostics), console.out);
-    } else {
-      if (has_header_) write_script_header(stream->info(), console.out);
-      print_all(*stream, TextScript(text_, *stream, console.out, console.diagnostics), console.out);
+    SampleReader reader(input_.single_source(), filter_, console.diagnostics, GroupMembers::attached);
+    while (reader.next_recording()) {
+      SampleStream& stream = reader.stream();
+      if (is_jsonl) {
+        print_all(reader, JsonlScript(stream.info(), console.out, console.diagnostics), console.out);
+      } else {
+        if (has_header_) write_script_header(stream.info(), console.out);
+        print_all(reader, TextScript(text_, stream, console.out, console.diagnostics), console.out);
+      }
     }
-    filter_.finish(console.diagnostics);
+    reader.finish();
     return 0;
   }
 
@@ -68,12 +71,9 @@ class ScriptCommand : public Command {
   }
 
   template <class Script>
-  void print_all(SampleStream& stream, Script script, Sink& out) const {
-    SampleFilter filter(filter_.spec, &stream.info());
+  static void print_all(SampleReader& reader, Script script, Sink& out) {
     try {
-      while (const Sample* sample = stream.next()) {
-        if (filter.accepts(*sample)) script.write(*sample);
-      }
+      while (const Sample* sample = reader.next_sample()) script.write(*sample);
     } catch (const Error&) {
       // The samples before a corrupt record are still good.
       out.flush();
@@ -82,7 +82,7 @@ class ScriptCommand : public Command {
   }
 
   InputOptions input_;
-  FilterOptions filter_;
+  FilterSpec filter_;
   TextScriptOptions text_;
   std::string format_ = "text";
   bool has_fields_ = false;

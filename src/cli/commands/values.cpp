@@ -28,7 +28,7 @@ class ValuesCommand final : public Command {
             {"regprof values --value 'arg3 > 4096' --function memcpy", "Show how many copies are large."},
             {"regprof values --value ecx --address divide+0x1c", "Show a register at one instruction."}}};
     spec.add(input_.options());
-    std::vector<Option> filters = filter_.options();
+    std::vector<Option> filters = filter_options(filter_);
     std::erase_if(filters, [](const Option& option) { return option.names == "--function"; });
     spec.add(filters);
     return spec;
@@ -36,11 +36,14 @@ class ValuesCommand final : public Command {
 
   int run(Console& console) override {
     if (style_ != ValueStyle::automatic) expression_->read_as_signed(style_ == ValueStyle::signed_decimal);
-    scope_.has_chosen_events = !filter_.spec.events.empty();
+    scope_.has_chosen_events = !filter_.events.empty();
     ValueProfile profile(*expression_, scope_);
     ValuesReport report{profile, style_};
-    for (const std::string& path : input_.paths()) read(*input_.open(path, console.diagnostics), profile, report);
-    filter_.finish(console.diagnostics);
+    FilterSpec filter = filter_;
+    filter.conditions.emplace_back([&](const Sample& sample) { return profile.is_in_scope(sample); });
+    SampleReader reader(input_.sources(), std::move(filter), console.diagnostics);
+    while (reader.next_recording()) read(reader, profile, report);
+    reader.finish();
     profile.finish(console.diagnostics);
     if (report.lost != 0) {
       console.diagnostics.warn(
@@ -87,15 +90,12 @@ class ValuesCommand final : public Command {
     };
   }
 
-  void read(SampleStream& stream, ValueProfile& profile, ValuesReport& report) const {
-    // --where comes last, so that it is not asked about samples which are beside the question.
-    FilterSpec spec = filter_.spec;
-    spec.conditions.insert(spec.conditions.begin(), [&](const Sample& sample) { return profile.is_in_scope(sample); });
-    SampleFilter filter(spec);
+  void read(SampleReader& reader, ValueProfile& profile, ValuesReport& report) const {
+    SampleStream& stream = reader.stream();
     AddressNames names;
     profile.begin_recording(stream.info());
-    while (const Sample* sample = stream.next()) {
-      const auto value = filter.accepts(*sample) ? profile.add(*sample) : std::nullopt;
+    while (const Sample* sample = reader.next_sample()) {
+      const auto value = profile.add(*sample);
       if (!value || style_ != ValueStyle::symbol || report.symbols.contains(*value)) continue;
       const FrameOwner owner{sample->origin.pid.value_or(0), sample->origin.time_ns.value_or(0)};
       const ProcessTable& processes = stream.processes();
@@ -106,7 +106,7 @@ class ValuesCommand final : public Command {
   }
 
   InputOptions input_;
-  FilterOptions filter_;
+  FilterSpec filter_;
   std::optional<Expression> expression_;
   ValueScope scope_;
   ValueStyle style_ = ValueStyle::automatic;

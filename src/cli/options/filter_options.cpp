@@ -6,7 +6,6 @@
 
 #include "base/text/quantity.h"
 #include "base/text/text.h"
-#include "query/evaluator.h"
 
 namespace regprof {
 namespace {
@@ -89,10 +88,6 @@ Option kind_option(std::string names, std::string help, bool& kind, bool& other_
 
 }  // namespace
 
-void FilterOptions::finish(Diagnostics& diagnostics) const {
-  for (const auto& evaluator : evaluators) evaluator->finish(diagnostics);
-}
-
 double parse_percent(std::string_view text) {
   std::string_view number = trim(text);
   if (number.ends_with('%')) number = trim(number.substr(0, number.size() - 1));
@@ -102,11 +97,8 @@ double parse_percent(std::string_view text) {
   throw UsageError(fmt::format("'{}' is not a percentage", text), "Write a number such as 5 or 0.5%.");
 }
 
-std::vector<Option> FilterOptions::options() {
-  const auto add_condition = [this](const std::string& text) {
-    const auto evaluator = evaluators.emplace_back(std::make_shared<Evaluator>(Expression::parse(text)));
-    spec.conditions.emplace_back([evaluator](const Sample& sample) { return evaluator->holds(sample); });
-  };
+std::vector<Option> filter_options(FilterSpec& spec) {
+  const auto add_condition = [&spec](const std::string& text) { spec.where.push_back(Expression::parse(text)); };
   return {
       interval_option("--pid", "Only these processes", spec.pids),
       interval_option("--tid", "Only these threads", spec.tids),
@@ -115,7 +107,7 @@ std::vector<Option> FilterOptions::options() {
       elapsed_option("--from", "Only samples from this long after the first, such as 1.5s", spec, &Interval::first),
       elapsed_option("--to", "Only samples until this long after the first", spec, &Interval::last),
       {"--time", "START,STOP", "Only samples between these timestamps, in seconds as `script` prints them",
-       [this](const std::string& text) { append_time_ranges(spec.times, text); }, Arity::many},
+       [&spec](const std::string& text) { append_time_ranges(spec.times, text); }, Arity::many},
       name_list_option("-e,--event", "Only these events", spec.events),
       list_option("--function", "NAME", "Only stacks that hold this function; * and ? are wildcards", spec.functions),
       name_list_option("--module,--dsos", "Only samples that hit these programs or libraries", spec.modules),

@@ -5,21 +5,8 @@
 
 namespace regprof {
 
-class Evaluator;
-
-/// The flags that choose samples. Make one SampleFilter from `spec` for each stream.
-struct FilterOptions {
-  FilterSpec spec;
-  /// Those of the expressions that were given.
-  std::vector<std::shared_ptr<Evaluator>> evaluators;
-
-  /// `--pid`, `--tid`, `--comm`, `--cpu`, `--time`, `--from`, `--to`, `--event`, `--function`, `--module`, `--where`,
-  /// `--on-cpu` and `--off-cpu`. They write into this object.
-  [[nodiscard]] std::vector<Option> options();
-
-  /// Call it after the last sample. Throws Error if the samples could not answer an expression.
-  void finish(Diagnostics& diagnostics) const;
-};
+/// The flags that choose samples, such as `--pid`, `--event` and `--where`. They write into `spec`.
+[[nodiscard]] std::vector<Option> filter_options(FilterSpec& spec);
 
 /// "2.5" or "2.5%". Throws UsageError.
 [[nodiscard]] double parse_percent(std::string_view text);

@@ -106,10 +106,4 @@ void InputOptions::refuse_to_overwrite(const std::string& output) const {
   }
 }
 
-std::unique_ptr<SampleStream> InputOptions::open(const std::string& path, Diagnostics& diagnostics) const {
-  StreamOptions options = stream;
-  options.symbols.sysroot = options.search.sysroot;
-  return open_samples(path, options, diagnostics);
-}
-
 }  // namespace regprof

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "stream/sample_stream.h"
+#include "profile/load/sample_reader.h"
 
 namespace regprof {
 
@@ -21,7 +21,8 @@ struct InputOptions {
   [[nodiscard]] std::string single_path() const;
   /// Throws if `output` is one of the recordings.
   void refuse_to_overwrite(const std::string& output) const;
-  [[nodiscard]] std::unique_ptr<SampleStream> open(const std::string& path, Diagnostics& diagnostics) const;
+  [[nodiscard]] Sources sources() const { return {paths(), stream}; }
+  [[nodiscard]] Sources single_source() const { return {{single_path()}, stream}; }
 };
 
 }  // namespace regprof

@@ -30,7 +30,7 @@ std::vector<Option> PageOptions::options() {
 void PageOptions::write(const InputOptions& input, const ProfileOptions& profile_options, Diagnostics& diagnostics,
                         Sink& out) const {
   RegisterTables registers;
-  const auto count_registers = [&](const Sample& sample, const Profile& so_far, std::uint32_t row, std::uint64_t) {
+  const auto count_registers = [&](const Sample& sample, const Profile& so_far, std::uint32_t row) {
     registers.add(sample, so_far, row);
   };
   const Profile profile = profile_options.load(input, {.timeline = true, .on_sample = count_registers}, diagnostics);

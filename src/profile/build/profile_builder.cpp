@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "perfdata/records/event_names.h"
+#include "profile/build/add_profile.h"
 #include "profile/build/stack_interner.h"
 #include "profile/next_id.h"
 
@@ -26,6 +27,7 @@ std::string without_modifiers(const std::string& name) {
 ProfileEvent describe_event(const Event& event, const std::string& custom_unit) {
   ProfileEvent result{.name = event.name, .role = event.role};
   result.frequency = event.attr.freq != 0 ? event.attr.sample_freq : 0;
+  result.period = event.attr.freq != 0 ? 0 : event.attr.sample_period;
   const bool has_period = event.samples(PERF_SAMPLE_PERIOD) || (event.attr.freq == 0 && event.attr.sample_period != 0);
   std::tie(result.unit, result.unit_name) = [&]() -> std::pair<Unit, std::string> {
     if (!custom_unit.empty()) return {Unit::custom, custom_unit};
@@ -37,10 +39,6 @@ ProfileEvent describe_event(const Event& event, const std::string& custom_unit) 
   }();
   return result;
 }
-
-using RowKey = std::tuple<EventId, ThreadId, StackId, std::uint16_t, StackEnd>;
-
-RowKey row_key(const ProfileRow& row) { return {row.event, row.thread, row.stack, row.notes.bits, row.end}; }
 
 void count_sample(SampleCounts& counts, const Sample& sample) {
   ++counts.samples;
@@ -62,40 +60,21 @@ void merge_labels(std::map<std::string, std::string>& labels, const std::map<std
 }  // namespace
 
 struct ProfileBuilder::State {
-  using OptionalId = std::optional<std::uint32_t>;
+  explicit State(BuildOptions options)
+      : custom_unit(std::move(options.custom_unit)),
+        profile{.has_addresses = options.addresses, .has_timeline = options.timeline} {}
 
-  explicit State(BuildOptions build_options) : options(std::move(build_options)) {}
-
-  BuildOptions options;
+  std::string custom_unit;
   Profile profile;
-  StackInterner stacks{profile, options.addresses};
+  ProfileTables tables{profile};
+  StackInterner stacks{profile, tables};
   RecordingTotals finished_totals;
   const RecordingInfo* info = nullptr;
   /// The first recording from the same machine as this one. Thread ids mean nothing across machines.
   std::uint32_t machine = 0;
   /// By Event::index.
   std::vector<EventId> stream_events;
-  /// By EventId: the frequency or period that the event first had.
-  std::vector<std::uint64_t> rates;
   ThreadId last_thread = 0;
-  absl::flat_hash_map<std::tuple<std::uint32_t, OptionalId, OptionalId, std::string>, ThreadId> threads;
-  /// By StackId. Most stacks have one row at most, which then needs no hash table.
-  std::vector<std::uint32_t> first_rows;
-  absl::flat_hash_map<RowKey, std::uint32_t> other_rows;
-
-  std::uint32_t row_id(const ProfileRow& row) {
-    constexpr std::uint32_t kNoRow = UINT32_MAX;
-    const std::uint32_t fresh = next_id(profile.rows);
-    first_rows.resize(profile.stacks.size(), kNoRow);
-    std::uint32_t id = first_rows[row.stack];
-    if (id == kNoRow) {
-      id = first_rows[row.stack] = fresh;
-    } else if (row_key(profile.rows[id]) != row_key(row)) {
-      id = other_rows.try_emplace(row_key(row), fresh).first->second;
-    }
-    if (id == fresh) profile.rows.push_back(row);
-    return id;
-  }
 
   /// A pipe can announce events at any time.
   void learn_events() {
@@ -105,18 +84,7 @@ struct ProfileBuilder::State {
     }
   }
 
-  EventId intern_event(const Event& event) {
-    ProfileEvent described = describe_event(event, options.custom_unit);
-    for (EventId id = 0; id < profile.events.size(); ++id) {
-      ProfileEvent& known = profile.events[id];
-      if (known.name != described.name || known.role != described.role || known.unit != described.unit) continue;
-      known.mixed_rates |= known.frequency != described.frequency || rates[id] != event.attr.sample_period;
-      return id;
-    }
-    profile.events.push_back(std::move(described));
-    rates.push_back(event.attr.sample_period);
-    return next_id(profile.events) - 1;
-  }
+  EventId intern_event(const Event& event) { return tables.event_id(describe_event(event, custom_unit)); }
 
   EventId event_id(const Event& event) {
     learn_events();
@@ -133,10 +101,7 @@ struct ProfileBuilder::State {
         return last_thread;
       }
     }
-    const auto [entry, is_new] =
-        threads.try_emplace({machine, origin.pid, origin.tid, std::string(sample.comm)}, next_id(profile.threads));
-    if (is_new) profile.threads.push_back({origin.pid, origin.tid, std::string(sample.comm), machine});
-    return last_thread = entry->second;
+    return last_thread = tables.thread_id(machine, origin.pid, origin.tid, sample.comm);
   }
 
   void copy_description() {
@@ -145,6 +110,7 @@ struct ProfileBuilder::State {
     recording.machine = info->machine;
     recording.kernel_release = info->kernel_release;
     recording.command_line = info->command_line;
+    recording.labels = info->labels;
     recording.made_by_regprof = info->regprof_format != 0;
     for (const Event& event : info->events) {
       if (!event.samples(PERF_SAMPLE_STACK_USER)) continue;
@@ -165,18 +131,15 @@ void ProfileBuilder::begin_recording(std::string path, const RecordingInfo& info
   state.copy_description();
   state.stream_events.clear();
   state.stacks.forget_stream();
-  const auto same_machine = std::ranges::find_if(recordings, [&](const ProfileRecording& recording) {
-    return recording.hostname == info.hostname && recording.machine == info.machine;
-  });
-  state.machine = static_cast<std::uint32_t>(same_machine - recordings.begin());
+  state.machine = state.tables.machine_of(next_id(recordings) - 1);
 }
 
 std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   State& state = *state_;
   Profile& profile = state.profile;
-  const ProfileRow row{state.event_id(*sample.event), state.thread_id(sample), state.stacks.intern(sample),
-                       sample.notes, sample.stack_end};
-  const std::uint32_t id = state.row_id(row);
+  const RowKey row{state.event_id(*sample.event), state.thread_id(sample), state.stacks.intern(sample), sample.notes,
+                   sample.stack_end};
+  const std::uint32_t id = state.tables.row_id(row);
 
   profile.rows[id].amount += {1, weight};
   profile.events[row.event].total += {1, weight};
@@ -188,19 +151,21 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
     recording.first_time_ns = std::min(start, recording.first_time_ns.value_or(start));
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }
-  if (state.options.timeline) {
+  if (profile.has_timeline) {
     profile.timeline.push_back({sample.origin.time_ns.value_or(0), weight, id, sample.origin.cpu});
   }
   return id;
 }
 
-void ProfileBuilder::count_filtered_out() { ++state_->profile.counts.filtered_out; }
+void ProfileBuilder::add(const Profile& more) {
+  add_profile(more, state_->profile, state_->tables);
+  for (const ProfileRecording& recording : more.recordings) merge_labels(state_->profile.labels, recording.labels);
+  state_->finished_totals = state_->profile.totals;
+}
 
 void ProfileBuilder::update_totals(const RecordingTotals& totals) {
-  RecordingTotals& sum = state_->profile.totals = state_->finished_totals;
-  sum.lost += totals.lost;
-  sum.throttles += totals.throttles;
-  sum.skipped_guests += totals.skipped_guests;
+  state_->profile.totals = state_->finished_totals;
+  state_->profile.totals += totals;
 }
 
 void ProfileBuilder::end_recording(const RecordingTotals& totals) {
@@ -219,6 +184,14 @@ Profile ProfileBuilder::take() {
   Profile profile = std::move(state_->profile);
   state_.reset();
   return profile;
+}
+
+Profile merge_profiles(const Profile& first, const Profile& second) {
+  ProfileBuilder builder({.timeline = first.has_timeline && second.has_timeline,
+                          .addresses = first.has_addresses && second.has_addresses});
+  builder.add(first);
+  builder.add(second);
+  return builder.take();
 }
 
 }  // namespace regprof

@@ -28,10 +28,12 @@ class ProfileBuilder {
   /// Returns the sample's place in `Profile::rows`.
   std::uint32_t add(const Sample& sample, std::uint64_t weight);
   std::uint32_t add(const Sample& sample) { return add(sample, sample.weight); }
-  void count_filtered_out();
   /// For a view of a recording that is still going on.
   void update_totals(const RecordingTotals& totals);
   void end_recording(const RecordingTotals& totals);
+
+  /// Merges a whole profile in, between recordings. It must have the timeline and addresses that this one is to have.
+  void add(const Profile& more);
 
   /// What has been added so far.
   [[nodiscard]] const Profile& profile() const;
@@ -42,5 +44,9 @@ class ProfileBuilder {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// What loading both profiles' recordings gives. It has a timeline, or addresses, only if both have. To merge many
+/// in linear time, add them to one ProfileBuilder.
+[[nodiscard]] Profile merge_profiles(const Profile& first, const Profile& second);
 
 }  // namespace regprof

@@ -1,0 +1,81 @@
+#include "profile/load/load_profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "profile/build/profile_builder.h"
+#include "regprof/error.h"
+
+namespace regprof {
+namespace {
+
+void check_chosen_events(const Profile& profile, const FilterSpec& spec) {
+  std::vector<std::string_view> names;
+  names.reserve(profile.events.size());
+  for (const ProfileEvent& event : profile.events) names.emplace_back(event.name);
+  const auto is_recorded = [&](const std::string& pattern) {
+    return std::ranges::any_of(names, [&](std::string_view name) { return event_matches(pattern, name); });
+  };
+  if (!spec.events.empty() && std::ranges::none_of(spec.events, is_recorded)) {
+    throw UsageError(fmt::format("the recording has no event '{}'", spec.events.front()),
+                     fmt::format("Its events are: {}.", join(names, ", ")));
+  }
+  const bool has_waiting = std::ranges::count(profile.events, EventRole::off_cpu, &ProfileEvent::role) != 0;
+  if (!spec.keep_running && !has_waiting) {
+    throw Error("the recording has no waiting time", "Make one with `regprof record --off-cpu`.");
+  }
+}
+
+void mention_members(const RecordingInfo& info, const std::set<const Event*>& members, Diagnostics& diagnostics) {
+  for (const Event& event : info.events) {
+    if (members.contains(&event))
+      diagnostics.notice(fmt::format("the samples also read {0}; `-e {0}` shows it", event.name));
+  }
+}
+
+}  // namespace
+
+Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) {
+  sources.stream.symbols.lines &= options.lines;
+  sources.stream.symbols.shares_locations = !options.lines;
+  SampleReader reader(std::move(sources), filter, diagnostics);
+  std::optional<Evaluator> weigher(options.weight);
+  ProfileBuilder builder({.timeline = options.timeline,
+                          .custom_unit = options.weight ? options.weight->text() : "",
+                          .addresses = options.lines});
+
+  std::uint64_t weightless = 0;
+  while (reader.next_recording()) {
+    builder.begin_recording(reader.path(), reader.stream().info());
+    std::set<const Event*> members;
+    while (const Sample* sample = reader.next_sample()) {
+      const std::optional<std::uint64_t> weight = weigher ? weigher->weight(*sample) : sample->weight;
+      if (!weight) {
+        ++weightless;
+        continue;
+      }
+      const std::uint32_t row = builder.add(*sample, *weight);
+      if (options.on_sample) options.on_sample(*sample, builder.profile(), row);
+      for (const Companion& member : sample->companions) members.insert(member.event);
+    }
+    if (filter.events.empty()) mention_members(reader.stream().info(), members, diagnostics);
+    builder.end_recording(reader.stream().totals());
+  }
+  Profile profile = builder.take();
+  profile.counts.filtered_out = reader.filtered_out() + weightless;
+
+  check_chosen_events(profile, filter);
+  reader.finish();
+  if (weigher) weigher->finish(diagnostics);
+  if (profile.counts.samples == 0 && profile.counts.filtered_out != 0) {
+    diagnostics.warn(fmt::format("the filters leave none of the recording's {}",
+                                 format_count(profile.counts.filtered_out, "sample")));
+  }
+  return profile;
+}
+
+}  // namespace regprof

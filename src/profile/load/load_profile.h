@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "profile/load/sample_reader.h"
+#include "profile/profile.h"
+
+namespace regprof {
+
+/// What a profile is to hold. What is not asked for is not read.
+struct LoadOptions {
+  /// Each sample's time, in `Profile::timeline`.
+  bool timeline = false;
+  /// Addresses, source files and line numbers: all that is finer than a function.
+  bool lines = true;
+  /// Weighs each sample by this value instead of its period. A sample for which it has none is left out.
+  std::optional<Expression> weight;
+  /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
+  std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
+};
+
+/// Sums the samples of all sources that pass the filter. Throws Error if a source cannot be read, or if the filter
+/// asks for something that none of them has.
+[[nodiscard]] Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options,
+                                   Diagnostics& diagnostics);
+
+}  // namespace regprof

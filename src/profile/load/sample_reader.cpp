@@ -1,0 +1,44 @@
+#include "profile/load/sample_reader.h"
+
+namespace regprof {
+
+SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics, GroupMembers members)
+    : sources_(std::move(sources)),
+      splits_groups_(members == GroupMembers::on_request && !filter.events.empty()),
+      filter_(std::move(filter)),
+      diagnostics_(diagnostics) {}
+
+bool SampleReader::next_recording() {
+  if (opened_ == sources_.paths.size()) return false;
+  // Closed first, so that two recordings' binaries are never in memory together.
+  stream_.reset();
+  leader_ = nullptr;
+  stream_ = open_samples(sources_.paths[opened_++], sources_.stream, diagnostics_);
+  filter_.begin_recording(stream_->info());
+  return true;
+}
+
+const Sample* SampleReader::next_sample() {
+  while (const Sample* sample = next_unfiltered()) {
+    if (filter_.accepts(*sample)) return sample;
+    ++filtered_out_;
+  }
+  return nullptr;
+}
+
+const Sample* SampleReader::next_unfiltered() {
+  if (!splits_groups_ || leader_ == nullptr || members_given_ == leader_->companions.size()) {
+    members_given_ = 0;
+    return leader_ = stream_->next();
+  }
+  if (members_given_ == 0) {
+    member_ = *leader_;
+    member_.companions.clear();
+  }
+  const Companion& member = leader_->companions[members_given_++];
+  member_.event = member.event;
+  member_.weight = member.weight;
+  return &member_;
+}
+
+}  // namespace regprof

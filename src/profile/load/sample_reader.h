@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "query/sample_filter.h"
+#include "stream/sample_stream.h"
+
+namespace regprof {
+
+/// Where samples come from, and how they are unwound and named.
+struct Sources {
+  /// Recordings, which are read one after another. "-" is standard input.
+  std::vector<std::string> paths;
+  StreamOptions stream;
+};
+
+/// What becomes of the other events that a sample of a group such as `{cycles,instructions}:S` has read.
+enum class GroupMembers : std::uint8_t {
+  attached,   ///< They stay in their leader's sample.
+  on_request  ///< A filter that names events also sees each member as a sample of its own.
+};
+
+/// The loop that every reader shares: each recording in turn, and of each the samples that pass the filter.
+///
+///     while (reader.next_recording()) {
+///       while (const Sample* sample = reader.next_sample()) ...
+///     }
+///     reader.finish();
+class SampleReader {
+ public:
+  SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics,
+               GroupMembers members = GroupMembers::on_request);
+
+  /// Opens the next recording. False if there is none, and then the last one stays open.
+  bool next_recording();
+  /// Valid until the next call. Null at the end of the recording.
+  const Sample* next_sample();
+  /// Call it before any result is shown. Throws Error if the samples could not answer the filter.
+  void finish() const { filter_.finish(diagnostics_); }
+
+  /// The recording that is open.
+  [[nodiscard]] SampleStream& stream() const { return *stream_; }
+  [[nodiscard]] const std::string& path() const { return sources_.paths[opened_ - 1]; }
+  /// The samples that the filter has left out, in all recordings so far.
+  [[nodiscard]] std::uint64_t filtered_out() const { return filtered_out_; }
+
+ private:
+  const Sample* next_unfiltered();
+
+  Sources sources_;
+  bool splits_groups_;
+  SampleFilter filter_;
+  Diagnostics& diagnostics_;
+  std::size_t opened_ = 0;
+  std::unique_ptr<SampleStream> stream_;
+  std::uint64_t filtered_out_ = 0;
+  /// The stream's current sample, and how many of its group's members have been given as `member_`.
+  const Sample* leader_ = nullptr;
+  std::size_t members_given_ = 0;
+  Sample member_;
+};
+
+}  // namespace regprof
