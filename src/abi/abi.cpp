@@ -1,6 +1,6 @@
 #include "abi/abi.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include "base/text/text.h"

@@ -1,7 +1,7 @@
 #include "cli/browser.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/wait.h>

@@ -1,7 +1,7 @@
 #include "cli/messages.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>

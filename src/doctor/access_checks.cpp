@@ -1,6 +1,6 @@
 // Permissions and limits.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // How often this machine's samples mislead, in the ways that attribute/ corrects.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

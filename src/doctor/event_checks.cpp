@@ -1,6 +1,6 @@
 // Which events open, and with what.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

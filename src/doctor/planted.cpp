@@ -1,6 +1,6 @@
 #include "doctor/planted.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace regprof::doctor {
 

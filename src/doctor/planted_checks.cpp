@@ -1,6 +1,6 @@
 // Whether planted values come back, by each way that regprof has of taking a sample.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/hw_breakpoint.h>
 
 #include <bit>

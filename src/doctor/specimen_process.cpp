@@ -1,6 +1,6 @@
 #include "doctor/specimen_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>

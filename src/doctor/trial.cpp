@@ -1,6 +1,6 @@
 #include "doctor/trial.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>

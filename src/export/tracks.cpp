@@ -1,6 +1,6 @@
 #include "export/tracks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

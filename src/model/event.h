@@ -1,10 +1,10 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include <cstdint>
 #include <string>
 #include <vector>
+
+#include "base/perf_event.h"
 
 namespace regprof {
 

@@ -1,6 +1,6 @@
 #include "query/operand.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/byte_reader.h"
 #include "base/text/escape.h"

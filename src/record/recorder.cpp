@@ -1,6 +1,6 @@
 #include "record/recorder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"

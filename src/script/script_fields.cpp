@@ -1,6 +1,6 @@
 #include "script/script_fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "script/tracepoint_decoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

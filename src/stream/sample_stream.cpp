@@ -1,6 +1,6 @@
 #include "stream/sample_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "attribute/attributor.h"
 #include "attribute/classify.h"

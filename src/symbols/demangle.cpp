@@ -2,7 +2,12 @@
 
 // Without this, libiberty declares a basename() that clashes with glibc's.
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+// Where Red Hat puts it.
+#include <demangle.h>
+#endif
 #undef HAVE_DECL_BASENAME
 
 #include <algorithm>

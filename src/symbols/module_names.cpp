@@ -1,7 +1,7 @@
 #include "symbols/module_names.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

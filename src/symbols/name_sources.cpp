@@ -1,6 +1,6 @@
 #include "symbols/name_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "binary/elf/elf_file.h"
 #include "regprof/error.h"

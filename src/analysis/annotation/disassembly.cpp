@@ -1,6 +1,6 @@
 #include "analysis/annotation/disassembly.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "analysis/values/value_counts.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "analysis/values/value_profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

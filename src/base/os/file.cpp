@@ -1,7 +1,7 @@
 #include "base/os/file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "base/text/quantity.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "binary/find/file_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 #include "binary/find/live_files.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <cerrno>

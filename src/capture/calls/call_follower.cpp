@@ -1,6 +1,6 @@
 #include "capture/calls/call_follower.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "capture/calls/call_probes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

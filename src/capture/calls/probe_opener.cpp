@@ -1,6 +1,6 @@
 #include "capture/calls/probe_opener.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "capture/calls/probe_planner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "capture/calls/uprobe_table.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "capture/events/event_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -23,7 +23,7 @@ void add_tracking(perf_event_attr& attr, const LayoutRules& rules) {
   attr.mmap = 1;
   attr.mmap2 = 1;
   attr.mmap_data = rules.options.data_addresses;
-  attr.build_id = rules.kernel.maps_with_build_ids;
+  if (rules.kernel.maps_with_build_ids) ask_for_build_ids(attr);
   attr.comm = 1;
   attr.comm_exec = 1;
   attr.task = 1;

@@ -1,6 +1,6 @@
 #include "capture/events/kernel_access.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -125,7 +125,7 @@ KernelAbilities probe_kernel() {
   perf_event_attr in_kernel = plain;
   in_kernel.exclude_kernel = 0;
   perf_event_attr with_build_ids = plain;
-  with_build_ids.build_id = 1;
+  ask_for_build_ids(with_build_ids);
   perf_event_attr with_losses = plain;
   with_losses.read_format = PERF_FORMAT_LOST;
   return {.samples_kernel_code = opens_on_self(in_kernel),

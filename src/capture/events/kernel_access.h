@@ -2,11 +2,10 @@
 
 // What the kernel lets this process do with perf events, and how to say why not.
 
-#include <linux/perf_event.h>
-
 #include <string_view>
 
 #include "base/os/file.h"
+#include "base/perf_event.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -1,6 +1,6 @@
 #include "capture/session/live_session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "capture/session/session_checks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "capture/target/cgroup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mntent.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "capture/target/live_target.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,7 +1,7 @@
 #include "capture/target/procfs.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "capture/waits/sleepers.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/uio.h>
 #include <unistd.h>
 

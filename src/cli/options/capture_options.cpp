@@ -1,6 +1,6 @@
 #include "cli/options/capture_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "abi/abi.h"

@@ -1,6 +1,6 @@
 #include "export/html/html_audit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/audit/audit.h"
 #include "base/text/quantity.h"

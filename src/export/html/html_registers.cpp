@@ -1,6 +1,6 @@
 #include "export/html/html_registers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

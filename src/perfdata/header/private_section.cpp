@@ -1,6 +1,6 @@
 #include "perfdata/header/private_section.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/byte_reader.h"
 #include "perfdata/records/perf_abi.h"

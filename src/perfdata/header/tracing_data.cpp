@@ -1,6 +1,6 @@
 #include "perfdata/header/tracing_data.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "perfdata/read/container.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "regprof/error.h"
 

@@ -1,6 +1,6 @@
 #include "perfdata/read/event_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "perfdata/records/event_names.h"
 #include "perfdata/records/record_codec.h"

@@ -1,6 +1,6 @@
 #include "perfdata/read/metadata_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "perfdata/header/feature_sections.h"
 #include "perfdata/header/private_section.h"

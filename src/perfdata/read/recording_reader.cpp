@@ -1,6 +1,6 @@
 #include "perfdata/read/recording_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -8,6 +8,9 @@ namespace {
 
 using StoredAttr = std::array<std::byte, kStoredAttrBytes>;
 
+/// Before Linux 5.13 the header's struct ends before `sig_data`, which says nothing about a sample.
+constexpr std::size_t kCommonAttrBytes = std::min(sizeof(perf_event_attr), sizeof(StoredAttr));
+
 /// The width of each member, from `type` to `sig_data`.
 constexpr auto kAttrMemberBytes =
     std::to_array<std::size_t>({4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8});
@@ -40,7 +43,7 @@ perf_event_attr decode_attr(Bytes bytes, std::endian order) {
   std::copy_n(bytes.begin(), std::min(bytes.size(), stored.size()), stored.begin());
   convert_attr(stored, order, std::endian::native);
   perf_event_attr attr{};
-  std::memcpy(&attr, stored.data(), stored.size());
+  std::memcpy(&attr, stored.data(), kCommonAttrBytes);
   attr.size = sizeof attr;
   return attr;
 }
@@ -49,7 +52,7 @@ void encode_attr(const perf_event_attr& attr, ByteWriter& out) {
   perf_event_attr sized = attr;
   sized.size = kStoredAttrBytes;
   StoredAttr stored{};
-  std::memcpy(stored.data(), &sized, stored.size());
+  std::memcpy(stored.data(), &sized, kCommonAttrBytes);
   convert_attr(stored, std::endian::native, out.order());
   out.bytes(stored);
 }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/byte_writer.h"
+#include "base/perf_event.h"
 
 namespace regprof {
 

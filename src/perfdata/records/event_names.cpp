@@ -1,6 +1,6 @@
 #include "perfdata/records/event_names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <span>

@@ -1,6 +1,6 @@
 #include "perfdata/records/perf_abi.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 

@@ -2,10 +2,10 @@
 
 // The numbers of the perf.data container, and those of the kernel that an older <linux/perf_event.h> lacks.
 
-#include <linux/perf_event.h>
-
 #include <cstdint>
 #include <string>
+
+#include "base/perf_event.h"
 
 namespace regprof {
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "perfdata/records/record_codec.h"
 #include "perfdata/records/record_layout.h"

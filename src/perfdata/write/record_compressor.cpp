@@ -1,6 +1,6 @@
 #include "perfdata/write/record_compressor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "perfdata/write/recording_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "profile/tree/entry_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text/text.h"
 #include "profile/next_id.h"

@@ -1,6 +1,6 @@
 #include "profile/tree/source_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace regprof {
 

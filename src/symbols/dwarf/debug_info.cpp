@@ -1,6 +1,6 @@
 #include "symbols/dwarf/debug_info.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/byte_reader.h"
 #include "base/text/escape.h"

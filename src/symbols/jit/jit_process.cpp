@@ -1,7 +1,7 @@
 #include "symbols/jit/jit_process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

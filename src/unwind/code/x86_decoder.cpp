@@ -113,7 +113,11 @@ class X86Decoder final : public InstructionDecoder {
       case X86_INS_HLT:
       case X86_INS_UD0:
       case X86_INS_UD2:
+#if CS_API_MAJOR >= 5
+      case X86_INS_UD1:
+#else
       case X86_INS_UD2B:
+#endif
       case X86_INS_LJMP:
       case X86_INS_RETF:
       case X86_INS_RETFQ: out.flow = Flow::stops; return true;

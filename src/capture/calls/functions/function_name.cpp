@@ -1,6 +1,6 @@
 #include "capture/calls/functions/function_name.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "capture/events/spec/event_modifiers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

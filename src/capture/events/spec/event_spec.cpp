@@ -1,6 +1,6 @@
 #include "capture/events/spec/event_spec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/hw_breakpoint.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "capture/events/spec/pmu_folder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

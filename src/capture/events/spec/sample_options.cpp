@@ -1,6 +1,6 @@
 // The parts of event_spec.h that choose what a sample holds.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "capture/events/spec/tracepoint_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <mntent.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "perfdata/read/input/record_framer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/byte_reader.h"
 #include "base/prefetch.h"
