@@ -25,13 +25,12 @@ function(regprof_bpf target name)
     return()
   endif()
 
-  find_program(REGPROF_BPF_COMPILER NAMES clang-19 clang REQUIRED)
   find_path(REGPROF_BPF_HEADERS bpf/bpf_helpers.h HINTS ${libbpf_INCLUDEDIR} REQUIRED)
   file(GLOB sources CONFIGURE_DEPENDS bpf/*)
   add_custom_command(
     OUTPUT ${bytes}
     BYPRODUCTS ${object}
-    COMMAND ${REGPROF_BPF_COMPILER} -target bpf -mcpu=v3 -O2 -Wall -Werror -D__TARGET_ARCH_${REGPROF_BPF_ARCH}
+    COMMAND ${REGPROF_CLANG} -target bpf -mcpu=v3 -O2 -Wall -Werror -D__TARGET_ARCH_${REGPROF_BPF_ARCH}
             -idirafter ${REGPROF_BPF_HEADERS} -fdebug-compilation-dir=. -ffile-prefix-map=${REGPROF_BPF_HEADERS}=.
             ${ARGN} -c bpf/${name}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DOBJECT=${object} -DBYTES=${bytes} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}

@@ -1,11 +1,69 @@
+# Finds the libraries, and names in one message all that are missing or too old.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
-find_package(fmt REQUIRED)
+include(CheckCXXSourceCompiles)
 
-foreach(package IN ITEMS capstone libbpf libdeflate libdw libelf liblzma libtraceevent libzstd zlib)
-  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
-endforeach()
+set(unmet_needs "")
 
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_library(PFM_LIBRARY pfm REQUIRED)
+function(regprof_check_version name found oldest)
+  if(NOT found)
+    list(APPEND unmet_needs "${name} ${oldest} or newer, which is not installed")
+  elseif(found VERSION_LESS oldest)
+    list(APPEND unmet_needs "${name} ${oldest} or newer, and this is ${found}")
+  endif()
+  return(PROPAGATE unmet_needs)
+endfunction()
+
+macro(regprof_need_package name oldest)
+  find_package(${name} QUIET)
+  regprof_check_version(${name} "${${name}_VERSION}" ${oldest})
+endmacro()
+
+macro(regprof_need_module name oldest)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET ${name})
+  regprof_check_version(${name} "${${name}_VERSION}" ${oldest})
+endmacro()
+
+macro(regprof_need_file variable description)
+  if(NOT ${variable})
+    list(APPEND unmet_needs "${description}, which is not installed")
+  endif()
+endmacro()
+
+regprof_need_package(absl 20220623)
+regprof_need_package(fmt 9)
+regprof_need_module(capstone 4)
+regprof_need_module(libbpf 1.0)
+regprof_need_module(libdebuginfod 0.188)
+regprof_need_module(libdeflate 1.9)
+regprof_need_module(libdw 0.188)
+regprof_need_module(libelf 0.188)
+regprof_need_module(liblzma 5.2)
+regprof_need_module(libtraceevent 1.5)
+regprof_need_module(libzstd 1.4)
+regprof_need_module(zlib 1.2.11)
+if(capstone_VERSION VERSION_GREATER_EQUAL 6)
+  list(APPEND unmet_needs "capstone 4 or 5, and this is ${capstone_VERSION}, which renames the arm64 interface")
+endif()
+
+find_library(IBERTY_LIBRARY iberty)
+find_library(PFM_LIBRARY pfm)
+find_path(PROTOZERO_HEADERS protozero/pbf_reader.hpp)
+regprof_need_file(IBERTY_LIBRARY "libiberty, of binutils")
+regprof_need_file(PFM_LIBRARY libpfm4)
+regprof_need_file(PROTOZERO_HEADERS protozero)
+
+# regprof declares for itself what later kernels added.
+check_cxx_source_compiles("#include <linux/version.h>
+  static_assert(LINUX_VERSION_CODE >= KERNEL_VERSION(5, 10, 0));
+  int main() {}" REGPROF_HAS_KERNEL_HEADERS)
+if(NOT REGPROF_HAS_KERNEL_HEADERS)
+  unset(REGPROF_HAS_KERNEL_HEADERS CACHE)
+  list(APPEND unmet_needs "the headers of Linux 5.10 or newer")
+endif()
+
+if(unmet_needs)
+  list(JOIN unmet_needs "\n  " unmet_needs)
+  message(FATAL_ERROR "regprof needs:\n  ${unmet_needs}\n"
+                      "Their packages are listed in scripts/packages/: build for Debian, dnf and pacman for others.")
+endif()

@@ -11,7 +11,7 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC regprof_base GTest::gmock GTest::gtest_main ${RAPIDCHECK_LIBRARY})
 set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
-  "REGPROF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";REGPROF_BINARY_DIR=\"${PROJECT_BINARY_DIR}\"")
+  "REGPROF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";REGPROF_BINARY_DIR=\"${PROJECT_BINARY_DIR}\";REGPROF_CLANG=\"${REGPROF_CLANG}\"")
 
 # Each folder is one test program. One named after a layer links that layer; the others run the built program.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

@@ -1,6 +1,6 @@
 #include "binary/module_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <filesystem>

@@ -81,9 +81,10 @@ TEST(SymbolTable, NamesAStrippedGoProgram) {
 TEST(SymbolTable, TellsThumbFromArmCode) {
   REQUIRE_PROGRAM("ld.lld");
   for (const auto& [flag, content] : {std::pair{"-mthumb", ArmContent::thumb}, {"-marm", ArmContent::arm}}) {
-    const auto elf = ElfFile::open(test::compile(
-        "tests/programs/imports.c",
-        {"--target=armv7a-linux-gnueabihf", flag, "-fuse-ld=lld", "-shared", "-fPIC", "-nostdlib"}, "clang-19"));
+    const auto elf = ElfFile::open(
+        test::compile("tests/programs/imports.c",
+                      {"--target=armv7a-linux-gnueabihf", flag, "-fuse-ld=lld", "-shared", "-fPIC", "-nostdlib"},
+                      test::clang_path()));
     const SymbolTable table(elf.get());
     const Symbol& caller = *table.named("caller").at(0);
     EXPECT_EQ(caller.range.start.value % 2, 0U);
@@ -111,7 +112,7 @@ TEST_P(PltStubs, AreNamedForTheirTargets) {
   REQUIRE_PROGRAM(build.objdump);
   const test::TempDir folder;
   const std::string targets = test::shell(
-      folder, "clang-19 -O1 -fPIC -c $programs/imports.c " + build.compile_flags + "; " + build.linker +
+      folder, "$clang -O1 -fPIC -c $programs/imports.c " + build.compile_flags + "; " + build.linker +
                   " -shared imports.o -o lib.so; " + build.objdump +
                   R"( --disassemble=caller lib.so | sed -nE 's/.*\s(call|blx?)\s+([0-9a-f]+) <.*/\2/p' | tail -3)");
   const auto elf = ElfFile::open(folder / "lib.so");

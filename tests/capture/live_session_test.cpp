@@ -7,7 +7,9 @@
 #include <thread>
 
 #include "capture/events/kernel_access.h"
+#include "support/machine.h"
 #include "support/paths.h"
+#include "support/script_samples.h"
 #include "support/subprocess.h"
 
 namespace regprof {
@@ -47,13 +49,8 @@ Tally read_all(LiveSession& session) {
 class Session : public testing::TestWithParam<CaptureKind> {
  protected:
   void SetUp() override {
-    try {
-      abilities_ = probe_kernel();
-      if (GetParam() == CaptureKind::bpf) LiveSession(launching({"spin"}), diagnostics_);
-    } catch (const Error& error) {
-      if (geteuid() == 0 && access("/sys/kernel/btf/vmlinux", F_OK) == 0) throw;
-      GTEST_SKIP() << error.what();
-    }
+    if (geteuid() != 0 && !test::users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
+    if (GetParam() == CaptureKind::bpf && !test::may_capture_by_bpf()) GTEST_SKIP() << "needs root, and BPF";
   }
 
   static test::Arguments target(test::Arguments arguments) {
@@ -78,7 +75,6 @@ class Session : public testing::TestWithParam<CaptureKind> {
     return read_all(session);
   }
 
-  KernelAbilities abilities_;
   Diagnostics diagnostics_;
 };
 
@@ -96,7 +92,8 @@ TEST_P(Session, KeepsAFixedPeriodOfASoftwareEvent) {
 }
 
 TEST_P(Session, CountsEachSampleThatATinyRingLosesOnce) {
-  if (!abilities_.counts_losses) GTEST_SKIP() << "the kernel does not count the last losses";
+  // Earlier kernels do not count the last losses.
+  REQUIRE_KERNEL("6.0");
   CaptureOptions options = counting_faults("50000");
   options.ring_bytes = 32 << 10;
   const Tally tally = record(options);
@@ -118,7 +115,8 @@ TEST_P(Session, ShortensStacksBeforeItLosesSamplesToASlowConsumer) {
 }
 
 TEST_P(Session, CountsWhatAFullQueueLoses) {
-  if (!abilities_.counts_losses) GTEST_SKIP() << "the kernel does not count the last losses";
+  // Earlier kernels do not count the last losses.
+  REQUIRE_KERNEL("6.0");
   CaptureOptions options = counting_faults("20000");
   options.queue_bytes = 256 << 10;
   LiveSession session(options, diagnostics_);

@@ -1,6 +1,6 @@
 // The records that a session makes or drops itself, from streams that a two-core machine rarely gives.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 // Recording what is hard to capture, and leaving the target as it would be without us.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mntent.h>
 #include <sys/stat.h>
 

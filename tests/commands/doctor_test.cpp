@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "support/doctor_report.h"
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 
@@ -71,6 +72,8 @@ TEST(Doctor, TellsAnOrdinaryUserWhatNeedsRoot) {
 TEST(Doctor, AgreesWithPerfOnWhatOpens) {
   REQUIRE_ROOT();
   REQUIRE_PROGRAM("perf");
+  ASSERT_TRUE(perf_records("page-faults"))
+      << "a perf that records nothing would agree with a doctor that opens nothing";
   const DoctorReport report = run_doctor();
   for (const char* event : {"page-faults", "context-switches", "instructions", "cache-misses"}) {
     EXPECT_EQ(report[event].status == "ok", perf_records(event)) << event;
@@ -82,7 +85,9 @@ TEST(Doctor, AgreesWithPerfOnWhatOpens) {
 TEST(Doctor, AgreesWithRecordOnBpf) {
   const TempDir folder;
   const RunResult recorded = run_regprof({"record", "--capture", "bpf", "-o", folder / "data", "true"});
-  EXPECT_EQ(run_doctor()["bpf"].status == "ok", recorded.status == 0) << recorded.err;
+  EXPECT_EQ(recorded.status, may_capture_by_bpf() ? 0 : 1) << recorded.err;
+  const DoctorCheck bpf = run_doctor()["bpf"];
+  EXPECT_EQ(bpf.status == "ok", may_capture_by_bpf()) << bpf.result;
 }
 
 TEST(Doctor, FailsWithTheRemedyWhereASandboxForbidsPerfEvents) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 
@@ -180,7 +181,7 @@ TEST_P(RuntimeStacks, MuslHasWholeStacksWithoutTables) {
 }
 
 TEST_P(RuntimeStacks, I386HasWholeAndTrueStacks) {
-  if (run({"uname", "-m"}).out != "x86_64\n") GTEST_SKIP() << "needs an x86-64 machine";
+  REQUIRE_X86_MACHINE();
   // The kernel's headers serve both widths, but only the 64-bit compiler looks for them here.
   const Arguments flags{"-m32", "-O2", "-fomit-frame-pointer", "-idirafter", "/usr/include/x86_64-linux-gnu"};
   const std::vector<ScriptSample> samples = record({compile("workloads/calltree.c", flags), "100"});
@@ -238,6 +239,7 @@ TEST_P(RuntimeStacks, StrippedGoHasWholeStacksWithoutGuesses) {
 
 TEST_P(RuntimeStacks, GoReadsTheClockOnAnotherStack) {
   REQUIRE_PROGRAM("go");
+  if (!vdso_reads_the_clock()) GTEST_SKIP() << "this machine's clock needs a system call";
   std::size_t in_vdso = 0;
   std::size_t whole = 0;
   for (const ScriptSample& sample : record({build_go(folder_, "go_clock")})) {
@@ -251,7 +253,7 @@ TEST_P(RuntimeStacks, GoReadsTheClockOnAnotherStack) {
                 testing::ContainsRegex(
                     "^runtime.goexit[^;]*;(runtime.main;main.main|main.main.func1);main.work;main.readClock;"));
   }
-  if (in_vdso < 30) GTEST_SKIP() << "this machine's clock needs a system call";
+  ASSERT_GE(in_vdso, 30U);
   if (uses_bpf()) {
     EXPECT_GE(whole, in_vdso * 9 / 10);
   } else {

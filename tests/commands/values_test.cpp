@@ -117,15 +117,14 @@ TEST_F(Values, AnnotationShowsSourceSharesAndTheValuesAtAnAddress) {
 
 #ifdef __x86_64__
 TEST_F(Values, ArgumentsOfAStaticI386FunctionAreTrueOrRefused) {
-  REQUIRE_PROGRAM("clang-19");
   struct Build {
-    const char* compiler;
+    std::string compiler;
     const char* level;
     /// Where the first argument of a function without unknown callers is.
     std::string first;
   };
   for (const auto& [compiler, level, first] :
-       {Build{"gcc", "-O0", "arg1"}, {"gcc", "-O2", "ax"}, {"gcc", "-Os", "ax"}, {"clang-19", "-O2", "cx"}}) {
+       {Build{"gcc", "-O0", "arg1"}, {"gcc", "-O2", "ax"}, {"gcc", "-Os", "ax"}, {clang_path(), "-O2", "cx"}}) {
     SCOPED_TRACE(std::string(compiler) + level);
     regprof_output({"record", "-o", data_, "--call", "uses", "--call", "passes_on", "--call", "called_back",
                     compile("tests/programs/static_functions.c", {"-m32", level}, compiler)});
@@ -151,15 +150,14 @@ TEST_F(Values, ArgumentsAreRefusedInACopyThatLacksAParameter) {
 }
 
 TEST_F(Values, ArgumentsAreRefusedWhereClangHasDroppedAParameter) {
-  REQUIRE_PROGRAM("clang-19");
   const std::string source = "tests/programs/static_functions.c";
   regprof_output(
-      {"record", "-o", data_, "--call", "scaled", "--call", "uses", compile(source, {"-O2", "-g"}, "clang-19")});
+      {"record", "-o", data_, "--call", "scaled", "--call", "uses", compile(source, {"-O2", "-g"}, clang_path())});
   EXPECT_EQ(values_of(data_, "i32(arg1)", {"--function", "uses"}).count(11), 1U);
   EXPECT_MENTIONS(refusal_of({"values", "-i", data_, "--value", "arg1", "--function", "scaled"}), "dropped parameters");
   for (const std::string flag : {"-g0", "-gline-tables-only", "-g"}) {
     const std::string messages =
-        run_regprof({"record", "-o", data_, "--call", "scaled", compile(source, {"-O2", flag}, "clang-19")}).err;
+        run_regprof({"record", "-o", data_, "--call", "scaled", compile(source, {"-O2", flag}, clang_path())}).err;
     EXPECT_EQ(messages.find("Build with -g") == std::string::npos, flag == "-g") << flag << ": " << messages;
   }
 }

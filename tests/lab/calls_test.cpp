@@ -7,7 +7,7 @@ namespace {
 
 struct CallingTask {
   const char* name;
-  const char* program;
+  const char* abi;
   bool unprivileged;
 };
 
@@ -31,7 +31,8 @@ class LabCalls : public Lab, public testing::WithParamInterface<CallingTask> {
 
 TEST_P(LabCalls, AreExactAcrossThreadsAndChildren) {
   // Five tasks make 20 rounds each, at a pace that an ordinary user's rings can take.
-  const RunResult result = record({"--call", "malloc", "--call", "memcpy", GetParam().program, "20", "2", "2", "20000"},
+  const std::string program = workload("calls", GetParam().abi);
+  const RunResult result = record({"--call", "malloc", "--call", "memcpy", program, "20", "2", "2", "20000"},
                                   {.unprivileged = GetParam().unprivileged});
   ASSERT_EQ(result.out, "100\n");
   auto sizes = calls_to("malloc", "arg1");
@@ -43,9 +44,9 @@ TEST_P(LabCalls, AreExactAcrossThreadsAndChildren) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Tasks, LabCalls,
-                         testing::Values(CallingTask{"Arm64ByUprobes", "calls-arm64", false},
-                                         CallingTask{"Arm64ByBreakpoints", "calls-arm64", true},
-                                         CallingTask{"Arm32ByBreakpoints", "calls-arm32", false}),
+                         testing::Values(CallingTask{"NativeAsRoot", kNativeAbi, false},
+                                         CallingTask{"NativeAsAUser", kNativeAbi, true},
+                                         CallingTask{"CompatAsRoot", kCompatAbi, false}),
                          [](const auto& task) { return std::string(task.param.name); });
 
 }  // namespace

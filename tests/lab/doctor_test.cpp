@@ -1,14 +1,12 @@
 #include <gmock/gmock.h>
 
-#include <fstream>
-
 #include "lab/lab.h"
 #include "support/doctor_report.h"
 
 namespace regprof::test {
 namespace {
 
-TEST_F(Lab, DoctorSeesRealSkidAndTheSlotsOfBothAbis) {
+TEST_F(Arm64Lab, DoctorSeesRealSkidAndTheSlotsOfBothAbis) {
   for (const bool unprivileged : {false, true}) {
     SCOPED_TRACE(unprivileged ? "as an ordinary user" : "as root");
     const DoctorReport report = run_doctor({.unprivileged = unprivileged});
@@ -29,8 +27,23 @@ TEST_F(Lab, DoctorSeesRealSkidAndTheSlotsOfBothAbis) {
   }
 }
 
+TEST_F(X86Lab, DoctorSeesTheSlotsOfBothAbisAndWhatThisKernelLacks) {
+  for (const bool unprivileged : {false, true}) {
+    SCOPED_TRACE(unprivileged ? "as an ordinary user" : "as root");
+    const DoctorReport report = run_doctor({.unprivileged = unprivileged});
+    EXPECT_EQ(report.status, 0);
+    for (const char* name : {"cpu-clock", "default-event", "native-slots", "compat-slots", "breakpoints", "ptrace"}) {
+      ASSERT_EQ(report[name].status, "ok") << name << ": " << report[name].result;
+    }
+    EXPECT_EQ(report["native-slots"].numbers.at("registers"), 17);
+    EXPECT_EQ(report["compat-slots"].numbers.at("registers"), 9);
+    EXPECT_EQ(report["uprobes"].status, unprivileged ? "unavailable" : "ok") << report["uprobes"].result;
+    EXPECT_EQ(report["bpf"].status, !unprivileged && may_capture_by_bpf() ? "ok" : "unavailable")
+        << report["bpf"].result;
+  }
+}
+
 TEST_F(Lab, DoctorNamesTheSettingThatDebianShips) {
-  const auto set_paranoid = [](int level) { std::ofstream("/proc/sys/kernel/perf_event_paranoid") << level; };
   set_paranoid(3);
   const RunResult result = run_regprof({"doctor", "--json"}, {.unprivileged = true});
   set_paranoid(2);

@@ -1,6 +1,7 @@
 #include "lab/lab.h"
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 namespace regprof::test {
@@ -8,7 +9,7 @@ namespace regprof::test {
 void Lab::SetUp() {
   // Some of the tests record the whole machine or change its settings, so only lab/boot's own word will do.
   if (read_file("/proc/cmdline").value_or("").find("regprof.lab=1") == std::string::npos) {
-    GTEST_SKIP() << "runs in the emulated arm64 machine of scripts/test-arm64";
+    GTEST_SKIP() << "runs in the emulated machines of scripts/test-arm64 and scripts/test-x86-64";
   }
 }
 
@@ -24,11 +25,21 @@ std::vector<ScriptSample> Lab::samples_of(const Arguments& arguments, const RunO
   return script_samples(data_);
 }
 
+std::string workload(const std::string& name, const std::string& abi) { return name + "-" + abi; }
+
+void set_paranoid(int level) { std::ofstream("/proc/sys/kernel/perf_event_paranoid") << level; }
+
 std::vector<ScriptSample> samples_in(const std::vector<ScriptSample>& samples, const std::string& program) {
   std::vector<ScriptSample> chosen;
   std::ranges::copy_if(samples, std::back_inserter(chosen),
                        [&](const ScriptSample& sample) { return sample.comm == program; });
   return chosen;
+}
+
+bool has_kernel_frame(const ScriptSample& sample) {
+  return std::ranges::any_of(sample.frames, [](const ScriptFrame& frame) {
+    return frame.mode == "kernel" || frame.address >= kFirstKernelAddress;
+  });
 }
 
 void expect_calltree(const std::vector<ScriptSample>& samples, const std::string& program, const std::string& abi) {

@@ -1,121 +1,122 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <set>
 
 #include "lab/lab.h"
 
 namespace regprof::test {
 namespace {
 
-constexpr std::uint64_t kFirstKernelAddress = std::uint64_t{1} << 63;
-constexpr const char* kBothAbis = "tree-arm64 400 && tree-arm32 400";
+using testing::HasSubstr;
 
-/// How the callers of the functions in `program` were found.
-std::set<std::string> ways_out_of(const std::vector<ScriptSample>& samples, const std::string& program) {
-  std::set<std::string> ways;
-  for (const ScriptSample& sample : samples) {
-    for (std::size_t i = 1; i < sample.frames.size(); ++i) {
-      const ScriptFrame& callee = sample.frames[i - 1];
-      if (callee.module == "/fx/" + program && callee.function == "outer") ways.insert(sample.frames[i].via);
-    }
-  }
-  return ways;
+std::string run_both_abis() {
+  return workload("tree", kNativeAbi) + " 400 && " + workload("tree", kCompatAbi) + " 400";
 }
 
-bool has_kernel_frame(const ScriptSample& sample) {
-  return std::ranges::any_of(sample.frames, [](const ScriptFrame& frame) {
-    return frame.mode == "kernel" || frame.address >= kFirstKernelAddress;
-  });
+void expect_calltrees_of_both_abis(const std::vector<ScriptSample>& samples) {
+  for (const char* abi : {kNativeAbi, kCompatAbi}) expect_calltree(samples, workload("tree", abi), abi);
 }
 
 bool is_in_getppid(const ScriptSample& sample) {
-  return sample.has_function("syscall_branch") && sample.has_function("el0t_64_sync");
+  return sample.has_function("syscall_branch") &&
+         (sample.has_function("el0t_64_sync") || sample.has_function("do_syscall_64"));
 }
 
+/// For calltree.c in its "p" branch, which was running before the recording began.
+void expect_running_calltree(const std::vector<ScriptSample>& samples, const std::string& program) {
+  const auto own = samples_in(samples, program);
+  ASSERT_GE(own.size(), 100U);
+  EXPECT_GE(whole_share(own), 0.97);
+  for (const ScriptSample& sample : own) EXPECT_TRUE(is_true_calltree_stack(sample, program)) << sample.user_stack();
+}
+
+/// "auto" is BPF on a kernel that can have it.
 class LabCapture : public Lab, public testing::WithParamInterface<const char*> {};
 
 TEST_P(LabCapture, OneRecordingHasTheTrueStacksOfBothAbis) {
-  const auto samples = samples_of({"--capture", GetParam(), "-F", "499", "sh", "-c", kBothAbis});
-  expect_calltree(samples, "tree-arm64", "arm64");
-  expect_calltree(samples, "tree-arm32", "arm32");
-  EXPECT_THAT(ways_out_of(samples, "tree-arm32"), testing::ElementsAre("exidx"));
+  const auto samples = samples_of({"--capture", GetParam(), "-F", "499", "sh", "-c", run_both_abis()});
+  expect_calltrees_of_both_abis(samples);
   EXPECT_TRUE(std::ranges::any_of(samples, is_in_getppid));
 }
 
-TEST_P(LabCapture, SkidIsNotedAndChargedToUserCode) {
-  const auto samples = samples_of({"--capture", GetParam(), "-e", "cycles:u", "-c", "1000003", "--intr-regs", "sh",
-                                   "-c", "tree-arm64 1500 k && tree-arm32 1500 k"});
-  std::map<std::string, int> skidded;
-  for (const ScriptSample& sample : samples) {
-    EXPECT_EQ(sample.mode, "user");
-    EXPECT_LT(sample.raw_ip, kFirstKernelAddress);
-    EXPECT_FALSE(has_kernel_frame(sample));
-    if (!sample.has_note("skid")) continue;
-    EXPECT_FALSE(sample.intr_regs);
-    if (sample.stack_end == "root" && sample.has_function("syscall_branch")) ++skidded[sample.abi];
-  }
-  EXPECT_GE(skidded["arm64"], 3);
-  EXPECT_GE(skidded["arm32"], 3);
+TEST_P(LabCapture, TheWholeMachineIncludesRunningProcessesAndNewOnes) {
+  const std::string old_one = workload("tree", kCompatAbi);
+  const std::string new_one = workload("tree", kNativeAbi);
+  const Subprocess running({old_one, "600000", "p"});
+  const auto samples = samples_of({"-a", "--capture", GetParam(), "-F", "499", "--", new_one, "800"});
+  expect_calltree(samples, new_one, kNativeAbi);
+  expect_running_calltree(samples, old_one);
 }
 
-INSTANTIATE_TEST_SUITE_P(Captures, LabCapture, testing::Values("perf", "bpf"),
+TEST_P(LabCapture, WaitingTimeHasTheStackOfTheWait) {
+  std::uint64_t slept_ns = 0;
+  for (const ScriptSample& sample : samples_of({"--off-cpu", "--capture", GetParam(), "sleep", "1"})) {
+    if (sample.event == "off-cpu" && sample.has_function("do_nanosleep")) slept_ns += sample.period;
+  }
+  EXPECT_GT(slept_ns, 900'000'000U);
+}
+
+INSTANTIATE_TEST_SUITE_P(Captures, LabCapture, testing::Values("perf", "auto"),
                          [](const auto& capture) { return std::string(capture.param); });
 
-TEST_F(Lab, BpfReachesTheRootOfAStackDeeperThanAnyDump) {
-  for (const char* program : {"deep-arm64", "deep-arm32"}) {
-    record({"--capture", "bpf", "-e", "cpu-clock:u", "-F", "49", "sh", "-c", "timeout 3 $0; true", program});
-    const auto samples = samples_in(script_samples(data_), program);
-    ASSERT_GE(samples.size(), 10U) << program;
-    EXPECT_GE(whole_share(samples), 0.9) << program;
+TEST_F(Lab, AStackDeeperThanAnyDumpIsWholeWhereTheKernelHasBpf) {
+  for (const char* abi : {kNativeAbi, kCompatAbi}) {
+    const std::string program = workload("deep", abi);
+    SCOPED_TRACE(program);
+    const auto samples =
+        samples_in(samples_of({"-e", "cpu-clock:u", "-F", "49", "sh", "-c", "timeout 3 $0; true", program}), program);
+    ASSERT_GE(samples.size(), 10U);
+    const auto ending =
+        std::ranges::count(samples, may_capture_by_bpf() ? "root" : "truncated", &ScriptSample::stack_end);
+    EXPECT_GE(static_cast<std::size_t>(ending), samples.size() * 9 / 10);
   }
+}
+
+TEST_F(Lab, AskingForBpfWorksOrNamesTheKernelThatItNeeds) {
+  const RunResult result = run_regprof({"record", "-o", data_, "--capture", "bpf", "true"});
+  EXPECT_EQ(result.status, may_capture_by_bpf() ? 0 : 1) << result.err;
+  EXPECT_EQ(result.err.find("5.17") == std::string::npos, may_capture_by_bpf()) << result.err;
 }
 
 TEST_F(Lab, TheLoadersFirstInstructionIsARoot) {
-  const auto samples = samples_of({"-e", "page-faults:u", "-c", "1", "tree-arm64", "0"});
+  const auto samples = samples_of({"-e", "page-faults:u", "-c", "1", workload("tree", kNativeAbi), "0"});
   ASSERT_FALSE(samples.empty());
   ASSERT_EQ(samples.front().frames.size(), 1U);
-  EXPECT_THAT(samples.front().frames.front().module, testing::HasSubstr("ld-linux"));
+  EXPECT_THAT(samples.front().frames.front().module, HasSubstr("ld-linux"));
   EXPECT_EQ(samples.front().stack_end, "root");
 }
 
-TEST_F(Lab, Arm32UnwindsByDebugFrameAlone) {
-  const auto samples = samples_of({"-F", "499", "tree-dbgframe", "400"});
-  expect_calltree(samples, "tree-dbgframe", "arm32");
-  EXPECT_THAT(ways_out_of(samples, "tree-dbgframe"), testing::ElementsAre("cfi"));
-}
-
 TEST_F(Lab, AnOrdinaryUserGetsUserStacksOfBothAbis) {
-  const auto samples = samples_of({"-F", "499", "sh", "-c", kBothAbis}, {.unprivileged = true});
-  expect_calltree(samples, "tree-arm64", "arm64");
-  expect_calltree(samples, "tree-arm32", "arm32");
+  const auto samples = samples_of({"-F", "499", "sh", "-c", run_both_abis()}, {.unprivileged = true});
+  expect_calltrees_of_both_abis(samples);
   EXPECT_TRUE(std::ranges::none_of(samples, has_kernel_frame));
 }
 
-TEST_F(Lab, TheWholeMachineIncludesRunningProcessesAndNewOnes) {
-  const Subprocess running({"tree-arm32", "600000", "p"});
-  const auto samples = samples_of({"-a", "-F", "499", "--", "tree-arm64", "800"});
-  expect_calltree(samples, "tree-arm64", "arm64");
-  const auto others = samples_in(samples, "tree-arm32");
-  ASSERT_GE(others.size(), 100U);
-  EXPECT_GE(whole_share(others), 0.97);
-  for (const ScriptSample& sample : others)
-    EXPECT_TRUE(is_true_calltree_stack(sample, "tree-arm32")) << sample.user_stack();
+TEST_F(Lab, AnOrdinaryUserAttachesToTheirOwnProcess) {
+  const std::string program = workload("tree", kNativeAbi);
+  const Subprocess running({program, "600000", "p"}, {.unprivileged = true});
+  expect_running_calltree(
+      samples_of({"-F", "499", "-p", std::to_string(running.pid()), "--duration", "2s"}, {.unprivileged = true}),
+      program);
 }
 
-using LabWithPointerAuthentication = Lab;
+TEST_F(Lab, AnOrdinaryUserRecordsTheWholeMachineAfterFollowingTheAdvice) {
+  const std::string program = workload("tree", kNativeAbi);
+  const RunResult refused = run_regprof({"record", "-o", data_, "-a", "true"}, {.unprivileged = true});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("kernel.perf_event_paranoid=0"));
+  set_paranoid(0);
+  const auto samples = samples_of({"-a", "-F", "499", "--", program, "400"}, {.unprivileged = true});
+  set_paranoid(2);
+  expect_calltree(samples, program, kNativeAbi);
+}
 
-TEST_F(LabWithPointerAuthentication, SignedReturnAddressesAreStripped) {
-  for (const char* capture : {"perf", "bpf"}) {
-    SCOPED_TRACE(capture);
-    const auto samples = samples_of({"--capture", capture, "-F", "499", "--user-regs", "tree-signed", "600"});
-    expect_calltree(samples, "tree-signed", "arm64");
-    EXPECT_THAT(ways_out_of(samples, "tree-signed"), testing::ElementsAre("cfi"));
-    const auto is_signed = [](const ScriptSample& sample) {
-      return sample.user_regs && sample.user_regs->at("lr") >> 48 != 0;
-    };
-    EXPECT_TRUE(std::ranges::any_of(samples, is_signed)) << "this CPU signs no pointers";
-  }
+TEST_F(Lab, ARecordingKeepsTheNamesOfAProgramThatIsGone) {
+  const std::string copy = folder_ / "gone";
+  output_of({"cp", "/fx/" + workload("tree", kNativeAbi), copy});
+  record({"-F", "499", copy, "400"});
+  output_of({"rm", copy});
+  expect_calltree(script_samples(data_), "gone", kNativeAbi);
 }
 
 }  // namespace

@@ -88,7 +88,8 @@ RawSample sample_at_address(const FaultCapture& capture, const Event& event) {
 
 TEST(LiveFields, EveryFieldThatThisKernelGrantsHasItsKnownValue) {
   const std::optional<Abi> abi = running_kernel_abi();
-  if (!abi || !open_own_event(page_fault_event().attr)) GTEST_SKIP() << "perf_event_open is refused here";
+  if (!open_own_event(page_fault_event().attr)) GTEST_SKIP() << "perf_event_open is refused here";
+  ASSERT_TRUE(abi);
   const Event event = event_with_every_field(*abi);
   const FileDescriptor fd = open_own_event(event.attr);
   const std::uint64_t start_ns = monotonic_ns();
@@ -129,6 +130,15 @@ TEST(LiveFields, EveryFieldThatThisKernelGrantsHasItsKnownValue) {
   }
 }
 
+/// By the kernel's own headers of the records, whose type 22 is PERF_RECORD_CALLCHAIN_DEFERRED.
+bool has_deferred_callchain(Bytes ring) {
+  for (perf_event_header header{}; !ring.empty(); ring = ring.subspan(header.size)) {
+    std::memcpy(&header, ring.data(), sizeof header);
+    if (header.type == 22) return true;
+  }
+  return false;
+}
+
 TEST(LiveFields, TheKernelsDeferredCallchainIsJoined) {
   RecordingInfo info;
   Event& event = info.events.emplace_back(page_fault_event());
@@ -139,11 +149,11 @@ TEST(LiveFields, TheKernelsDeferredCallchainIsJoined) {
   constexpr std::uint64_t kDeferCallchainAndOutput = std::uint64_t{3} << 38;
   out.overwrite(kAttrFlagsOffset, load<std::uint64_t>(&attr[kAttrFlagsOffset]) | kDeferCallchainAndOutput);
   const FileDescriptor fd = open_own_event(decode_attr(attr, std::endian::native));
-  const FaultCapture capture = fd ? capture_fault(fd.get()) : FaultCapture{};
+  if (!fd) GTEST_SKIP() << "this kernel defers no callchains";
+  const FaultCapture capture = capture_fault(fd.get());
+  if (!has_deferred_callchain(capture.ring)) GTEST_SKIP() << "this kernel defers no callchains";
   const std::string header = write_recording(info, {.compress = false, .pipe_mode = true}, [](RecordingWriter&) {});
   const Reading reading = read_bytes(header + std::string(text_of(capture.ring)));
-  if (!reading.facts.record_counts.contains(record_type::kDeferredCallchain))
-    GTEST_SKIP() << "this kernel defers no callchains";
   ASSERT_FALSE(reading.samples.empty());
   for (const SampleCopy& sample : reading.samples) {
     ASSERT_GE(sample.callchain.size(), 2U);

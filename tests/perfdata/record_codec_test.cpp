@@ -1,6 +1,6 @@
 #include "perfdata/records/record_codec.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <random>

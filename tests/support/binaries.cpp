@@ -21,8 +21,9 @@ ScopedVariable::~ScopedVariable() {
 }
 
 std::string shell(const TempDir& folder, const std::string& script) {
-  return output_of({"bash", "-ec", script},
-                   {.folder = folder.path(), .environment = {"programs=" + source_path("tests/programs")}});
+  return output_of(
+      {"bash", "-ec", script},
+      {.folder = folder.path(), .environment = {"programs=" + source_path("tests/programs"), "clang=" + clang_path()}});
 }
 
 std::string build_id_by_readelf(const std::string& path) {

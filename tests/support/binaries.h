@@ -31,7 +31,8 @@ class ScopedVariable {
   std::optional<std::string> earlier_;
 };
 
-/// Runs a script that must succeed in `folder`, and returns its output. `$programs` is tests/programs.
+/// Runs a script that must succeed in `folder`, and returns its output. `$programs` is tests/programs, and
+/// `$clang` is clang_path().
 std::string shell(const TempDir& folder, const std::string& script);
 
 /// In hex, as readelf gives it.

@@ -19,6 +19,8 @@ std::string data_path(const std::string& relative) {
 
 bool has_test_data() { return access(data_path("corpus/manifest.tsv").c_str(), R_OK) == 0; }
 
+std::string clang_path() { return REGPROF_CLANG; }
+
 TempDir::TempDir() : path_(std::filesystem::temp_directory_path() / "regprof-test-XXXXXX") {
   if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
   chmod(path_.c_str(), 0777);

@@ -12,6 +12,8 @@ std::string build_path(const std::string& relative);
 /// A file under REGPROF_TEST_DATA, such as "corpus/manifest.tsv".
 std::string data_path(const std::string& relative);
 bool has_test_data();
+/// A recent Clang, whatever its name is on this machine.
+std::string clang_path();
 
 /// A folder that is removed with its contents. Any user may enter it and write to it.
 class TempDir {

@@ -1,7 +1,7 @@
 #include "support/subprocess.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <grp.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -114,7 +114,7 @@ std::string compile(const std::string& source, const Arguments& flags, const std
   const std::string draft = fmt::format("{}.{}", program, getpid());
   Arguments command{compiler, source_path(source), "-o", draft};
   command.insert(command.end(), flags.begin(), flags.end());
-  // g++-12-multilib lacks the link to the kernel's headers, which are the same for both widths.
+  // The versioned g++-multilib lacks the link to the kernel's headers, which are the same for both widths.
   if (std::ranges::count(flags, "-m32") != 0) command.emplace_back("-idirafter/usr/include/x86_64-linux-gnu");
   output_of(command);
   std::error_code lost_the_race;

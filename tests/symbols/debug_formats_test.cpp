@@ -35,10 +35,10 @@ std::vector<BuildCase> build_cases() {
       {"dwarf3", inlined_build("gcc -gdwarf-3")},
       {"dwarf4", inlined_build("gcc -gdwarf-4")},
       {"dwarf64", inlined_build("gcc -g -gdwarf64")},
-      {"clang_dwarf4", inlined_build("clang-19 -gdwarf-4")},
-      {"clang_dwarf5", inlined_build("clang-19 -gdwarf-5")},
-      {"clang_line_tables", inlined_build("clang-19 -gline-tables-only")},
-      {"some_units_in_aranges", plain + "clang-19 -g -O2 -c $programs/inlined.c -o main.o; gcc other.o main.o -o app"},
+      {"clang_dwarf4", inlined_build("$clang -gdwarf-4")},
+      {"clang_dwarf5", inlined_build("$clang -gdwarf-5")},
+      {"clang_line_tables", inlined_build("$clang -gline-tables-only")},
+      {"some_units_in_aranges", plain + "$clang -g -O2 -c $programs/inlined.c -o main.o; gcc other.o main.o -o app"},
       {"no_symbol_table", plain + "strip --keep-section='.debug_*' app"},
       {"zlib", plain + "objcopy --compress-debug-sections=zlib app"},
       {"zdebug", plain + "objcopy --compress-debug-sections=zlib-gnu app"},
@@ -50,11 +50,11 @@ std::vector<BuildCase> build_cases() {
       {"dwo5", inlined_build("gcc -gdwarf-5 -gsplit-dwarf")},
       {"dwo_with_type_units", inlined_build("gcc -g -gsplit-dwarf -fdebug-types-section")},
       {"dwo_moved", "mkdir old; cd old; " + inlined_build("gcc -g -gsplit-dwarf") + "mv app *.dwo .."},
-      {"clang_dwo4", inlined_build("clang-19 -gdwarf-4 -gsplit-dwarf")},
-      {"clang_dwo5", inlined_build("clang-19 -gdwarf-5 -gsplit-dwarf")},
+      {"clang_dwo4", inlined_build("$clang -gdwarf-4 -gsplit-dwarf")},
+      {"clang_dwo5", inlined_build("$clang -gdwarf-5 -gsplit-dwarf")},
       {"dwp4", inlined_build("gcc -gdwarf-4 -gsplit-dwarf") + "dwp" + pack, "dwp"},
-      {"clang_dwp4", inlined_build("clang-19 -gdwarf-4 -gsplit-dwarf") + "llvm-dwp" + pack, "llvm-dwp"},
-      {"clang_dwp5", inlined_build("clang-19 -gdwarf-5 -gsplit-dwarf") + "llvm-dwp" + pack, "llvm-dwp"},
+      {"clang_dwp4", inlined_build("$clang -gdwarf-4 -gsplit-dwarf") + "llvm-dwp" + pack, "llvm-dwp"},
+      {"clang_dwp5", inlined_build("$clang -gdwarf-5 -gsplit-dwarf") + "llvm-dwp" + pack, "llvm-dwp"},
       {"dwz", plain + "cp app twin; dwz -m $PWD/common app twin", "dwz"},
       {"dwz_relative", plain + "cp app twin; mkdir z; dwz -r -m z/common app twin; " + split_off, "dwz"},
       {"dwz_dwarf5", plain + "cp app twin; dwz -5 -m $PWD/common app twin", "dwz"},
@@ -80,7 +80,7 @@ INSTANTIATE_TEST_SUITE_P(, DebugFormat, testing::ValuesIn(build_cases()), [](aut
 class DebugFiles : public NamingTest {};
 
 TEST_F(DebugFiles, SplitDwarfEqualsWholeDwarfAtEveryAddress) {
-  for (const std::string compiler : {"gcc -gdwarf-4", "gcc -gdwarf-5", "clang-19 -gdwarf-4", "clang-19 -gdwarf-5",
+  for (const std::string compiler : {"gcc -gdwarf-4", "gcc -gdwarf-5", "$clang -gdwarf-4", "$clang -gdwarf-5",
                                      "gcc -gdwarf-4 -fno-reorder-functions", "gcc -gdwarf-5 -fno-reorder-functions"}) {
     shell(folder, inlined_build(compiler) + "mv app whole; " + inlined_build(compiler + " -gsplit-dwarf"));
     NamingSession names;

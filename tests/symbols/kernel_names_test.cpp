@@ -1,5 +1,6 @@
 #include "binary/find/running_kernel.h"
 #include "regprof/error.h"
+#include "support/machine.h"
 #include "symbols/kernel/running_symbols.h"
 #include "symbols/naming_fixture.h"
 
@@ -89,7 +90,8 @@ TEST_F(KernelSymbols, AFileThatGivesNoneIsAnErrorWithItsCause) {
 
 TEST_F(KernelSymbols, OfTheRunningKernelNameItsRecordingsFromAnyBoot) {
   const std::uint64_t text = running_address("_text");
-  if (text == 0 || running_kernel_build_id().empty()) GTEST_SKIP() << "the kernel hides its symbols";
+  if (text == 0) GTEST_SKIP() << "the kernel hides its symbols";
+  ASSERT_FALSE(running_kernel_build_id().empty());
   load_kernel_at(text + 0x200000, running_kernel_build_id());
   const std::uint64_t address = running_address("vfs_read") + 0x200008;
   EXPECT_EQ(label(address), "vfs_read");
@@ -97,9 +99,11 @@ TEST_F(KernelSymbols, OfTheRunningKernelNameItsRecordingsFromAnyBoot) {
 }
 
 TEST_F(KernelSymbols, AskedForByBpfAreThoseThatTheKernelLists) {
+  if (!may_capture_by_bpf()) GTEST_SKIP() << "needs root, and BPF";
+  if (running_address("_text") == 0) GTEST_SKIP() << "the kernel hides its symbols";
   NamePool pool;
   RunningSymbols running(pool);
-  if (geteuid() != 0 || !running.is_readable()) GTEST_SKIP() << "needs root, and a kernel that shows its symbols";
+  ASSERT_TRUE(running.is_readable());
   ASSERT_TRUE(running.asks_by_bpf());
   const std::string listing = read_file("/proc/kallsyms").value_or("");
   const Kallsyms listed(listing);

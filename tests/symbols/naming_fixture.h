@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text/text.h"
 #include "binary/elf/elf_file.h"

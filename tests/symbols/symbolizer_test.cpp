@@ -22,10 +22,12 @@ TEST_F(Names, OfLibcAgreeWithAddr2line) {
   REQUIRE_PROGRAM("llvm-addr2line");
   Dl_info libc{};
   dladdr(gnu_get_libc_version(), &libc);
+  const std::string debug_file =
+      "/usr/lib/debug/.build-id/" + build_id_by_readelf(libc.dli_fname).insert(2, "/") + ".debug";
+  if (access(debug_file.c_str(), R_OK) != 0) GTEST_SKIP() << "libc's debug file is not installed";
   const Module& module = *session.frame_in(libc.dli_fname, 0).module;
-  if (module.debug_elf() == nullptr) GTEST_SKIP() << "libc's debug file is not installed";
 
-  Arguments command{"llvm-addr2line", "-ise", module.debug_elf()->path()};
+  Arguments command{"llvm-addr2line", "-ise", debug_file};
   std::string ours;
   const std::span<const Symbol> symbols = module.symbols().all();
   for (std::size_t i = 0; i < symbols.size(); i += 37) {

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "support/machine.h"
 #include "support/subprocess.h"
 
 namespace regprof::unwind {
@@ -125,13 +126,13 @@ TEST(CfiTable, RowsOfLibcEqualLibdws) { expect_rows_equal_libdws(library_path({"
 TEST(CfiTable, RowsOfLibstdcxxEqualLibdws) { expect_rows_equal_libdws(library_path({"gcc"}, "libstdc++.so.6")); }
 
 TEST(CfiTable, RowsOfI386LibcEqualLibdws) {
-  if (running_kernel_abi() != Abi::x86_64) GTEST_SKIP() << "needs an x86-64 machine";
+  REQUIRE_X86_MACHINE();
   expect_rows_equal_libdws(library_path({"gcc", "-m32"}, "libc.so.6"));
 }
 
 TEST(CfiTable, RowsOfArm64LibcEqualLibdws) {
-  REQUIRE_PROGRAM("aarch64-linux-gnu-gcc-12");
-  expect_rows_equal_libdws(library_path({"aarch64-linux-gnu-gcc-12"}, "libc.so.6"));
+  REQUIRE_PROGRAM("aarch64-linux-gnu-gcc");
+  expect_rows_equal_libdws(library_path({"aarch64-linux-gnu-gcc"}, "libc.so.6"));
 }
 
 }  // namespace

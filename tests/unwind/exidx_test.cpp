@@ -64,8 +64,8 @@ std::int32_t size_in_readelf(const std::string& line) {
 }
 
 TEST(Exidx, FramesOfLibcAreAsLargeAsReadelfSays) {
-  REQUIRE_PROGRAM("arm-linux-gnueabihf-gcc-12");
-  std::string path = test::output_of({"arm-linux-gnueabihf-gcc-12", "-print-file-name=libc.so.6"});
+  REQUIRE_PROGRAM("arm-linux-gnueabihf-gcc");
+  std::string path = test::output_of({"arm-linux-gnueabihf-gcc", "-print-file-name=libc.so.6"});
   path.pop_back();
   const std::unique_ptr<ElfFile> elf = ElfFile::open(path);
   const std::optional<ExidxTable> table = ExidxTable::of(*elf);

@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include "support/machine.h"
+#include "support/paths.h"
 #include "support/subprocess.h"
 #include "unwind/shadow_stack.h"
 
@@ -28,7 +30,7 @@ TEST_P(SingleStep, FindsTheTrueStackAtEveryInstruction) {
   REQUIRE_PROGRAM(build.compiler);
   if (is_emulated) {
     REQUIRE_PROGRAM("qemu-arm");
-  } else if (running_kernel_abi() != Abi::x86_64) {
+  } else if (!kIsX86Machine) {
     GTEST_SKIP() << "needs an x86-64 machine";
   }
   const std::string program = compile("tests/programs/frame_shapes.c", build.flags, build.compiler);
@@ -44,8 +46,8 @@ TEST_P(SingleStep, FindsTheTrueStackAtEveryInstruction) {
   EXPECT_TRUE(verdict.functions.contains("never_returns"));
 }
 
-constexpr const char* kArm64Gcc = "aarch64-linux-gnu-gcc-12";
-constexpr const char* kArm32Gcc = "arm-linux-gnueabihf-gcc-12";
+constexpr const char* kArm64Gcc = "aarch64-linux-gnu-gcc";
+constexpr const char* kArm32Gcc = "arm-linux-gnueabihf-gcc";
 constexpr const char* kNoTables = "-fno-asynchronous-unwind-tables";
 
 std::vector<Build> builds() {
@@ -58,24 +60,27 @@ std::vector<Build> builds() {
       Build{"arm64_signed", Abi::arm64, kArm64Gcc, {"-O2", "-Wl,-z,now", "-mbranch-protection=pac-ret+leaf"}},
       Build{"arm64_clang_without_epilogues",
             Abi::arm64,
-            "clang-19",
+            clang_path(),
             {"--target=aarch64-linux-gnu", "-O2", kNoTables, "-funwind-tables", "-mbranch-protection=standard"}},
       Build{"thumb_exidx", Abi::arm32, kArm32Gcc, {"-O2", "-funwind-tables"}, 0.01},
-      Build{
-          "arm_clang", Abi::arm32, "clang-19", {"--target=arm-linux-gnueabihf", "-O2", "-g", "-funwind-tables"}, 0.01},
+      Build{"arm_clang",
+            Abi::arm32,
+            clang_path(),
+            {"--target=arm-linux-gnueabihf", "-O2", "-g", "-funwind-tables"},
+            0.01},
   };
   // Each costs some seconds, so the rest are for work on the unwinder.
   if (std::getenv("REGPROF_TEST_EVERY_BUILD") == nullptr) return usual;
   usual.insert(
       usual.end(),
       {
-          Build{"x86_64_clang_lld", Abi::x86_64, "clang-19", {"-O2", "-fuse-ld=lld", "-Wl,-z,lazy"}},
+          Build{"x86_64_clang_lld", Abi::x86_64, clang_path(), {"-O2", "-fuse-ld=lld", "-Wl,-z,lazy"}},
           Build{"x86_64_without_tables", Abi::x86_64, "gcc", {"-O2", kNoTables}, 0.01},
           Build{"x86_64_musl_static", Abi::x86_64, "musl-gcc", {"-O2", "-static"}, 0.01},
           Build{"i386_with_loader", Abi::x86_32, "gcc", {"-m32", "-O2", "-Wl,-z,lazy"}, 0, StartAt::first_instruction},
           Build{"i386_static", Abi::x86_32, "gcc", {"-m32", "-O0", "-static"}},
           // This one reaches the jump tables in glibc's memcpy, whose CFI is wrong.
-          Build{"i386_clang_lld", Abi::x86_32, "clang-19", {"-m32", "-O2", "-fuse-ld=lld"}, 0.02},
+          Build{"i386_clang_lld", Abi::x86_32, clang_path(), {"-m32", "-O2", "-fuse-ld=lld"}, 0.02},
           Build{"arm64", Abi::arm64, kArm64Gcc, {"-O2", "-fomit-frame-pointer"}},
           Build{"arm64_without_tables", Abi::arm64, kArm64Gcc, {"-O2", kNoTables, "-fno-unwind-tables"}, 0.01},
           Build{"thumb_debug_frame_static", Abi::arm32, kArm32Gcc, {"-O3", "-g", "-static"}, 0.01},

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/bounds.h"
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 #include "unwind/test_module.h"
@@ -24,7 +25,7 @@ class MadeUpStack : public testing::Test {
   static constexpr Register kRax = 0, kRbx = 3, kRsi = 4, kRdi = 5, kRbp = 6;
 
   void SetUp() override {
-    if (running_kernel_abi() != Abi::x86_64) GTEST_SKIP() << "needs an x86-64 assembler";
+    REQUIRE_X86_MACHINE();
     load(compile("tests/programs/unwind_cases.s", {"-nostdlib", "-static"}));
     space_.map({{{kJit}, {kJit + 0x1000}}, {kJit}, &jit_});
     space_.map({{{kGone}, {kGone + 0x1000}}, {}, &gone_});

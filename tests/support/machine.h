@@ -1,0 +1,27 @@
+#pragma once
+
+// What this machine can do, found out without regprof: a test that skips on regprof's word would hide regprof's faults.
+
+#include <gtest/gtest.h>
+
+namespace regprof::test {
+
+#ifdef __x86_64__
+inline constexpr bool kIsX86Machine = true;
+#else
+inline constexpr bool kIsX86Machine = false;
+#endif
+
+/// For a version such as "5.17".
+bool kernel_is_at_least(const char* version);
+/// Whether this user and this kernel meet what docs/recording.md asks for the BPF capture.
+bool may_capture_by_bpf();
+/// False where the vDSO falls back on the system call, as it does for some clock sources.
+bool vdso_reads_the_clock();
+
+}  // namespace regprof::test
+
+#define REQUIRE_X86_MACHINE() \
+  if (!::regprof::test::kIsX86Machine) GTEST_SKIP() << "needs an x86-64 machine"
+#define REQUIRE_KERNEL(version) \
+  if (!::regprof::test::kernel_is_at_least(version)) GTEST_SKIP() << "needs Linux " << (version)
