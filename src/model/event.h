@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/perf_event.h"
+#include "base/os/perf_event.h"
 
 namespace regprof {
 

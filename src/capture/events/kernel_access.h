@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/os/file.h"
-#include "base/perf_event.h"
+#include "base/os/perf_event.h"
 #include "regprof/error.h"
 
 namespace regprof {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/byte_writer.h"
-#include "base/perf_event.h"
+#include "base/os/perf_event.h"
 
 namespace regprof {
 

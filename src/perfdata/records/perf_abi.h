@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/perf_event.h"
+#include "base/os/perf_event.h"
 
 namespace regprof {
 

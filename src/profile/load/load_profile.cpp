@@ -1,6 +1,6 @@
 #include "profile/load/load_profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
