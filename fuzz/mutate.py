@@ -26,7 +26,7 @@ def recordings() -> list[Path]:
     rows = (TEST_DATA / "corpus/manifest.tsv").read_text().splitlines()[1:]
     paths = [TEST_DATA / "corpus" / row.split("\t")[0] for row in rows]
     # Only these come with their binaries, and so reach the unwinder.
-    paths += 4 * sorted(TEST_DATA.glob("recordings/*/perf.data")) + 8 * sorted(PROJECT.glob("tests/fixtures/*.data"))
+    paths += 4 * sorted(TEST_DATA.glob("recordings/*/perf.data")) + 2 * sorted(PROJECT.glob("tests/fixtures/**/*.data"))
     return [path for path in paths if path.is_file() and path.stat().st_size < 8_000_000]
 
 
