@@ -5,7 +5,7 @@
 #include "base/text/text.h"
 #include "cli/browser.h"
 #include "cli/commands/commands.h"
-#include "cli/options/page_options.h"
+#include "cli/options/document_options.h"
 
 namespace regprof {
 namespace {
@@ -36,10 +36,7 @@ class ViewCommand : public Command {
     const bool is_stream = !file.is_seekable() || path == "-" || path.starts_with("/dev/");
     if (is_stream)
       throw UsageError("a browser cannot open a stream", "Name a file, or use `regprof export --format html`.");
-    Sink out(file.fd(), file.name());
-    page_.write(input_, profile_, console.diagnostics, out);
-    out.flush();
-    file.publish();
+    page_.write(*format_named(profile_formats(), "html"), input_, profile_, console.diagnostics, file);
 
     const std::string absolute = std::filesystem::absolute(path).string();
     console.out.print("{}\n", printable(absolute));
@@ -59,7 +56,7 @@ class ViewCommand : public Command {
 
   InputOptions input_;
   ProfileOptions profile_;
-  PageOptions page_;
+  DocumentOptions page_;
   std::string output_;
   bool opens_ = true;
 };
