@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/build_id.h"
@@ -63,12 +64,14 @@ struct RecordingInfo {
   /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
   ByteBuffer stored_names;
 
+  /// For each of the events' ids, its event's place in `events`. A reader fills it; a live session reads no counters,
+  /// and leaves it empty.
+  std::unordered_map<std::uint64_t, std::size_t> event_index_by_id;
+
   /// Null if the id is that of none of the events.
   [[nodiscard]] const Event* event_with_id(std::uint64_t id) const {
-    for (const Event& event : events) {
-      if (std::ranges::find(event.ids, id) != event.ids.end()) return &event;
-    }
-    return nullptr;
+    const auto found = event_index_by_id.find(id);
+    return found != event_index_by_id.end() ? &events[found->second] : nullptr;
   }
 };
 

@@ -18,15 +18,17 @@ Event& EventTable::add(const perf_event_attr& attr) {
 }
 
 void EventTable::add_id(Event& event, std::uint64_t id) {
-  if (by_id_.size() == limits::kEventIds) throw Error(fmt::format("it has more than {} event ids", limits::kEventIds));
-  if (by_id_.try_emplace(id, &event).second) event.ids.push_back(id);
+  auto& index_by_id = info_.event_index_by_id;
+  if (index_by_id.size() == limits::kEventIds)
+    throw Error(fmt::format("it has more than {} event ids", limits::kEventIds));
+  if (index_by_id.try_emplace(id, event.index).second) event.ids.push_back(id);
 }
 
 Event* EventTable::with_id(std::uint64_t id) const {
   if (last_found_ == nullptr || id != last_id_) {
-    const auto found = by_id_.find(id);
+    const Event* const event = info_.event_with_id(id);
     last_id_ = id;
-    last_found_ = found != by_id_.end() ? found->second : nullptr;
+    last_found_ = event != nullptr ? &info_.events[event->index] : nullptr;
   }
   return last_found_;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
 
 #include "perfdata/header/recording_info.h"
 #include "perfdata/records/record.h"
@@ -33,7 +32,6 @@ class EventTable {
 
  private:
   RecordingInfo& info_;
-  std::unordered_map<std::uint64_t, Event*> by_id_;
   /// Neighbouring records mostly come from one ring.
   mutable std::uint64_t last_id_ = 0;
   mutable Event* last_found_ = nullptr;
