@@ -11,8 +11,9 @@ namespace regprof {
 
 /// The symbols of the running kernel and its modules.
 ///
-/// The kernel takes longer to print /proc/kallsyms than regprof takes for all else in a short recording. So where BPF
-/// is permitted, it is asked for each address instead.
+/// Where BPF is permitted, a small program has the kernel name each address, and /proc/kallsyms is not read. Printing
+/// that list's hundred thousand lines takes the kernel about as long as all else in a short recording, and one kernel
+/// frame is enough to need it. docs/performance.md has the measurement.
 class RunningSymbols {
  public:
   explicit RunningSymbols(NamePool& pool);
