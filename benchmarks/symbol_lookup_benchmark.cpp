@@ -1,7 +1,8 @@
 #include <benchmark/benchmark.h>
 
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "binary/lazy_module.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "symbols/symbolizer.h"
 
 namespace regprof {
@@ -19,13 +20,12 @@ struct OwnCode {
   std::unique_ptr<Module> module = make_module(ElfFile::open("/proc/self/exe"));
   std::vector<Frame> frames;
   RecordingInfo info;
-  Unwinder unwinder;
   Diagnostics diagnostics;
 };
 
 void locate_seen_address(benchmark::State& state) {
   OwnCode code;
-  Symbolizer symbolizer({}, code.info, code.unwinder, code.diagnostics);
+  Symbolizer symbolizer({}, code.info, code.diagnostics);
   for (const Frame& frame : code.frames) symbolizer.locate(frame, {});
   while (state.KeepRunningBatch(std::ssize(code.frames))) {
     for (const Frame& frame : code.frames) benchmark::DoNotOptimize(&symbolizer.locate(frame, {}));
@@ -37,7 +37,7 @@ void locate_new_address(benchmark::State& state) {
   OwnCode code;
   const bool reads_dwarf = state.range(0) != 0;
   while (state.KeepRunningBatch(std::ssize(code.frames))) {
-    Symbolizer symbolizer({.inlines = reads_dwarf, .lines = reads_dwarf}, code.info, code.unwinder, code.diagnostics);
+    Symbolizer symbolizer({.inlines = reads_dwarf, .lines = reads_dwarf}, code.info, code.diagnostics);
     for (const Frame& frame : code.frames) benchmark::DoNotOptimize(&symbolizer.locate(frame, {}));
   }
 }

@@ -8,7 +8,8 @@
 
 #include <functional>
 
-#include "binary/elf/elf_file.h"
+#include "binary/lazy_module.h"
+#include "elf/elf_file.h"
 #include "unwind/unwinder.h"
 
 namespace regprof {
@@ -79,7 +80,7 @@ void unwind_step(benchmark::State& state) {
   const OwnProcess process;
   OwnStack stack;
   nest(kNestedCalls, [&] { stack.capture(); });
-  const UnwindContext context{stack.registers, stack.bytes, {*stack.registers.sp()}, process.space};
+  const UnwindContext context{stack.registers, {{{*stack.registers.sp()}, stack.bytes}}, process.space};
   Unwinder unwinder;
   std::vector<Frame> frames;
   for ([[maybe_unused]] auto iteration : state) {

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   constexpr Address kStack{0x10000};
   RegisterSet registers(abi.abi);
   for (Register reg = 0; reg <= abi.pc; ++reg) registers.set(reg, kStack.value + std::uint64_t{reg} * 8);
-  const FrameState leaf(registers, {input, kStack});
+  const FrameState leaf(registers, {{kStack, input}});
 
   FrameState frame = leaf;
   static_cast<void>(evaluate_expression(input, frame, kStack.value));

@@ -1,6 +1,6 @@
 // Reads the input as .ARM.exidx, as .ARM.extab and as bare opcodes, and applies every step that comes out.
 
-#include "unwind/exidx.h"
+#include "unwind/arch/arm32/exidx.h"
 #include "unwind/frame_state.h"
 
 using namespace regprof;
@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   RegisterSet registers(Abi::arm32);
   for (Register reg = 0; reg <= registers.info().pc; ++reg) registers.set(reg, kStack.value);
   const auto apply = [&](const std::optional<Step>& step) {
-    FrameState frame(registers, {input, kStack});
+    FrameState frame(registers, {{kStack, input}});
     if (step && frame.apply(*step, false)) static_cast<void>(frame.apply(*step, true));
   };
 

@@ -1,9 +1,9 @@
 // Reads the input as code without unwind tables, in each instruction set.
 
+#include "unwind/arch/arm32/thumb_guess.h"
 #include "unwind/code/exit_search.h"
 #include "unwind/code/landmarks.h"
 #include "unwind/code/prologue_search.h"
-#include "unwind/code/thumb_guess.h"
 #include "unwind/signal_frames.h"
 
 using namespace regprof;

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "binary/find/proc_maps.h"
 #include "capture/target/procfs.h"
-#include "capture/target/snapshot.h"
 #include "regprof/error.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

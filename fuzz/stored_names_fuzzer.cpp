@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "regprof/error.h"
-#include "symbols/stored_names.h"
+#include "symbols/stored/stored_names.h"
 
 // The input is compressed here, since no mutation of compressed bytes would get past their checksum.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,1 +1,1 @@
-regprof_layer(analysis USES base binary model perfdata profile query symbols unwind)
+regprof_layer(analysis USES base elf model perfdata profile query runtimes symbols unwind)

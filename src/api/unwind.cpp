@@ -5,9 +5,10 @@
 #include "api/bridge.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "capture/target/snapshot.h"
+#include "binary/find/proc_maps.h"
 #include "process/process_table.h"
 #include "regprof/error.h"
+#include "symbols/symbolizer.h"
 
 namespace regprof::inline v1 {
 namespace {
@@ -46,13 +47,13 @@ struct StackUnwinder::State {
       : diagnostics(warning_listener(options)),
         info(machine_info(options)),
         modules(stream_options(options).search, info, diagnostics),
-        symbolizer(stream_options(options).symbols, info, unwinder, diagnostics) {}
+        symbolizer(stream_options(options).symbols, info, diagnostics) {}
 
   Diagnostics diagnostics;
   RecordingInfo info;
   ModuleStore modules;
   ProcessTable processes{modules};
-  Unwinder unwinder;
+  Unwinder unwinder{unwind_rules()};
   Symbolizer symbolizer;
 };
 
@@ -76,7 +77,7 @@ UnwoundStack StackUnwinder::unwind(const Registers& registers, MemoryView stack)
   std::vector<Frame> frames;
   UnwoundStack result;
   result.end = state_->unwinder.unwind(
-      {start, stack.bytes, {stack.address}, state_->processes.process(State::kPid).space}, frames);
+      {start, {{{stack.address}, stack.bytes}}, *state_->processes.process(State::kPid).space}, frames);
   for (const Frame& frame : frames) append_named(frame, state_->symbolizer.locate(frame, {}), result.frames);
   return result;
 }

@@ -40,9 +40,7 @@ void join_parts(const Callchain& chain, const Walk& user, Attribution& result) {
 void start_with(Frame leaf, std::vector<Frame>& part) {
   const bool has_leaf = !part.empty() && part.front().address.value / 2 == leaf.address.value / 2;
   if (has_leaf) {
-    const Frame& found = part.front();
-    const bool is_same_place = found.module == leaf.module && found.offset == leaf.offset && !found.is_return_address;
-    leaf.site = is_same_place ? found.site : 0;
+    leaf.sp = part.front().sp;
     part.front() = leaf;
   } else {
     part.insert(part.begin(), leaf);
@@ -51,12 +49,12 @@ void start_with(Frame leaf, std::vector<Frame>& part) {
 
 }  // namespace
 
-void Attributor::attribute(const RawSample& sample, const Surroundings& around, CodeView& code, Attribution& result) {
-  classify(sample, around, result);
-  split_callchain(sample, around, chain_);
-  if (around.attr.exclude_kernel != 0) chain_.kernel.clear();
-  take_branch_call_stack(sample, around, result, code, chain_.user);
-  Walk& user = user_stack_.find(sample, around, chain_.user, code, result);
+void Attributor::attribute(const RawSample& sample, const SampleContext& context, CodeView& code, Attribution& result) {
+  classify(sample, context, result);
+  split_callchain(sample, context, chain_);
+  if (context.attr.exclude_kernel != 0) chain_.kernel.clear();
+  take_branch_call_stack(sample, context, result, code, chain_.user);
+  Walk& user = user_stack_.find(sample, context, chain_.user, code, result);
 
   if (result.notes.has(Note::skid)) {
     if (user.frames.empty()) {
@@ -65,20 +63,20 @@ void Attributor::attribute(const RawSample& sample, const Surroundings& around, 
       result.ip = user.frames.front().address;
     }
   } else if (result.ip) {
-    place_leaf(sample, around, code, user.frames, result);
+    place_leaf(sample, context, code, user.frames, result);
   }
   join_parts(chain_, user, result);
   result.abi = result.user_regs ? std::optional(result.user_regs->abi()) : std::nullopt;
   read_stack_arguments(sample, result);
 }
 
-void Attributor::place_leaf(const RawSample& sample, const Surroundings& around, CodeView& code,
+void Attributor::place_leaf(const RawSample& sample, const SampleContext& context, CodeView& code,
                             std::vector<Frame>& user, Attribution& result) {
-  const Frame leaf = around.frame_at(*result.ip, result.mode, Via::sample);
+  const Frame leaf = context.frame_at(*result.ip, result.mode, Via::sample);
   if (is_guest(result.mode)) return start_with(leaf, chain_.guest);
 
   std::vector<Frame>& own_part = result.mode == Mode::user ? user : chain_.kernel;
-  if (!is_precise(sample, around.attr)) {
+  if (!is_precise(sample, context.attr)) {
     start_with(leaf, own_part);
   } else if (put_leaf_on(leaf, own_part, code)) {
     result.notes.add(Note::mixed_state);
@@ -87,36 +85,36 @@ void Attributor::place_leaf(const RawSample& sample, const Surroundings& around,
   if (result.mode == Mode::user) chain_.kernel.clear();
 }
 
-void Attributor::take_as_given(const RawSample& sample, const Surroundings& around, CodeView& code,
+void Attributor::take_as_given(const RawSample& sample, const SampleContext& context, CodeView& code,
                                Attribution& result) {
   result = {.mode = sample.mode(),
-            .user_regs = registers_as_dumped(sample.user_regs, around),
-            .intr_regs = registers_as_dumped(sample.intr_regs, around)};
+            .user_regs = registers_as_dumped(sample.user_regs, context),
+            .intr_regs = registers_as_dumped(sample.intr_regs, context)};
   if (sample.malformed) result.notes.add(Note::malformed);
   if (sample.has(PERF_SAMPLE_ADDR)) result.data_address = {sample.data_address};
   if (result.user_regs) result.abi = result.user_regs->abi();
 
-  split_callchain(sample, around, chain_);
+  split_callchain(sample, context, chain_);
   Walk user{chain_.user, sample.has(PERF_SAMPLE_CALLCHAIN) ? StackEnd::unknown : StackEnd::not_sampled};
   if (result.user_regs && result.user_regs->sp() && !sample.user_stack.empty()) {
     user.frames.clear();
-    user.end = code.unwind({*result.user_regs, sample.user_stack, {*result.user_regs->sp()}, around.user}, user.frames);
+    user.end = code.unwind({*result.user_regs, memory_of(sample, *result.user_regs), context.user}, user.frames);
   }
   join_parts(chain_, user, result);
   if (sample.has(PERF_SAMPLE_IP)) {
     result.ip = {sample.ip};
-    start_with(around.frame_at(*result.ip, result.mode, Via::sample), result.frames);
+    start_with(context.frame_at(*result.ip, result.mode, Via::sample), result.frames);
   }
   read_stack_arguments(sample, result);
 }
 
-void hide_host_registers(GuestPolicy policy, const Surroundings& around, Attribution& result) {
+void hide_host_registers(GuestPolicy policy, const SampleContext& context, Attribution& result) {
   const auto stand_in = [&](std::uint64_t field, std::uint64_t mask) {
-    const bool is_wanted = policy == GuestPolicy::zero && (around.attr.sample_type & field) != 0;
-    return is_wanted ? zeroed_registers(mask, around.kernel_abi) : std::nullopt;
+    const bool is_wanted = policy == GuestPolicy::zero && (context.attr.sample_type & field) != 0;
+    return is_wanted ? zeroed_registers(mask, context.kernel_abi) : std::nullopt;
   };
-  result.user_regs = stand_in(PERF_SAMPLE_REGS_USER, around.attr.sample_regs_user);
-  result.intr_regs = stand_in(PERF_SAMPLE_REGS_INTR, around.attr.sample_regs_intr);
+  result.user_regs = stand_in(PERF_SAMPLE_REGS_USER, context.attr.sample_regs_user);
+  result.intr_regs = stand_in(PERF_SAMPLE_REGS_INTR, context.attr.sample_regs_intr);
 }
 
 }  // namespace regprof

@@ -9,13 +9,13 @@ namespace regprof {
 /// Applies every rule to a sample. The result depends on the arguments alone: the object only keeps memory to reuse.
 class Attributor {
  public:
-  void attribute(const RawSample& sample, const Surroundings& around, CodeView& code, Attribution& result);
+  void attribute(const RawSample& sample, const SampleContext& context, CodeView& code, Attribution& result);
 
   /// The sample as the kernel gave it, with no rule applied: what `--raw` shows.
-  void take_as_given(const RawSample& sample, const Surroundings& around, CodeView& code, Attribution& result);
+  void take_as_given(const RawSample& sample, const SampleContext& context, CodeView& code, Attribution& result);
 
  private:
-  void place_leaf(const RawSample& sample, const Surroundings& around, CodeView& code, std::vector<Frame>& user,
+  void place_leaf(const RawSample& sample, const SampleContext& context, CodeView& code, std::vector<Frame>& user,
                   Attribution& result);
 
   Callchain chain_;
@@ -23,6 +23,6 @@ class Attributor {
 };
 
 /// A guest's sample carries the host's registers. Replaces them as the policy says.
-void hide_host_registers(GuestPolicy policy, const Surroundings& around, Attribution& result);
+void hide_host_registers(GuestPolicy policy, const SampleContext& context, Attribution& result);
 
 }  // namespace regprof

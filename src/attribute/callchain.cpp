@@ -23,10 +23,10 @@ std::vector<Frame>& part_for(Mode mode, Callchain& chain) {
 }
 
 /// The kernel copies return addresses from the stack as they are. These bits are not part of the address.
-Address without_tag_bits(std::uint64_t entry, const Surroundings& around) {
-  if (around.kernel_abi == Abi::arm32 || around.kernel_abi == Abi::arm64) {
+Address without_tag_bits(std::uint64_t entry, const SampleContext& context) {
+  if (context.kernel_abi == Abi::arm32 || context.kernel_abi == Abi::arm64) {
     const Address bare{entry & ((std::uint64_t{1} << 48) - 2)};
-    if (around.user.find(bare) != nullptr) return bare;
+    if (context.user.find(bare) != nullptr) return bare;
   }
   return {entry};
 }
@@ -38,11 +38,11 @@ std::optional<std::uint64_t> context_marker(Mode mode) {
   return marker != kContextMarkers.end() ? std::optional(marker->value) : std::nullopt;
 }
 
-void split_callchain(const RawSample& sample, const Surroundings& around, Callchain& chain) {
+void split_callchain(const RawSample& sample, const SampleContext& context, Callchain& chain) {
   chain.guest.clear();
   chain.kernel.clear();
   chain.user.clear();
-  Mode context = sample.mode();
+  Mode part_mode = sample.mode();
   for (std::size_t index = 0; index < sample.callchain.size(); ++index) {
     const std::uint64_t entry = sample.callchain[index];
     if (entry == PERF_CONTEXT_GUEST) continue;
@@ -50,17 +50,17 @@ void split_callchain(const RawSample& sample, const Surroundings& around, Callch
       const auto* const marker = std::ranges::find(kContextMarkers, entry, &ContextMarker::value);
       // What follows an unknown marker, or a frame-pointer walk that met such a number, is no address.
       if (marker == kContextMarkers.end()) return;
-      context = marker->mode;
+      part_mode = marker->mode;
       continue;
     }
     // A precise event's registers can put an address at the head of the wrong part.
-    Mode mode = context;
-    if (context == Mode::user && chain.user.empty() && around.is_kernel({entry})) mode = Mode::kernel;
-    if (context == Mode::kernel && around.owner_of({entry}) == Mode::user) mode = Mode::user;
+    Mode mode = part_mode;
+    if (part_mode == Mode::user && chain.user.empty() && context.is_kernel({entry})) mode = Mode::kernel;
+    if (part_mode == Mode::kernel && context.owner_of({entry}) == Mode::user) mode = Mode::user;
 
     std::vector<Frame>& part = part_for(mode, chain);
-    const Address address = mode == Mode::user ? without_tag_bits(entry, around) : Address{entry};
-    part.push_back(around.frame_at(address, mode, Via::recorded, !part.empty()));
+    const Address address = mode == Mode::user ? without_tag_bits(entry, context) : Address{entry};
+    part.push_back(context.frame_at(address, mode, Via::recorded, !part.empty()));
   }
 }
 

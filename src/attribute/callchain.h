@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "attribute/surroundings.h"
+#include "attribute/sample_context.h"
 #include "model/raw_sample.h"
 
 namespace regprof {
@@ -17,7 +17,7 @@ struct Callchain {
 };
 
 /// Fills `chain` from the sample, reusing its memory.
-void split_callchain(const RawSample& sample, const Surroundings& around, Callchain& chain);
+void split_callchain(const RawSample& sample, const SampleContext& context, Callchain& chain);
 
 /// The marker that puts `mode`'s frames in a callchain. None for an unknown mode.
 [[nodiscard]] std::optional<std::uint64_t> context_marker(Mode mode);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attribute/surroundings.h"
+#include "attribute/sample_context.h"
 #include "model/attribution.h"
 #include "model/raw_sample.h"
 
@@ -11,9 +11,9 @@ namespace regprof {
 
 /// The first half of the rules: who earned the sample, and which registers are theirs. It sets all but the stack. A
 /// skidded sample has no IP yet, as that is the leaf of its user stack.
-void classify(const RawSample& sample, const Surroundings& around, Attribution& result);
+void classify(const RawSample& sample, const SampleContext& context, Attribution& result);
 
 /// One end of a branch record. The hardware gives no mode for it, so its address decides.
-[[nodiscard]] Frame classify_branch_end(Address address, Mode sample_mode, const Surroundings& around);
+[[nodiscard]] Frame classify_branch_end(Address address, Mode sample_mode, const SampleContext& context);
 
 }  // namespace regprof

@@ -4,7 +4,7 @@
 
 namespace regprof {
 
-/// What the rules ask about the sampled code. The pipeline answers from binaries, and a test from a table.
+/// What the rules ask about the sampled code. The resolver answers from the mapped binaries.
 class CodeView {
  public:
   virtual ~CodeView() = default;

@@ -7,24 +7,15 @@ namespace regprof {
 
 struct UserStackFinder::Evidence {
   const RawSample& sample;
-  const Surroundings& around;
+  const SampleContext& context;
   std::span<const Frame> recorded;
   CodeView& code;
   Segments segments;
 
-  void walk_from(const RegisterSet& registers, Bytes code_at_pc, Walk& walk) const {
+  void walk_from(const RegisterSet& registers, Walk& walk) const {
     walk.frames.clear();
-    const bool is_dump_usable = segments.is_stack_flat && registers.sp();
-    walk.end = code.unwind({.registers = registers,
-                            .stack = is_dump_usable ? sample.user_stack : Bytes{},
-                            .stack_start = {registers.sp().value_or(0)},
-                            .space = around.user,
-                            .segment_base = *segments.code_base,
-                            .red_zone = is_dump_usable ? sample.red_zone : Bytes{},
-                            .code_at_pc = code_at_pc,
-                            .second_stack = sample.second_stack,
-                            .second_stack_start = {sample.second_stack_start}},
-                           walk.frames);
+    const SampleMemory memory = segments.is_stack_flat ? memory_of(sample, registers) : SampleMemory{};
+    walk.end = code.unwind({registers, memory, context.user, *segments.code_base}, walk.frames);
   }
 };
 
@@ -32,13 +23,13 @@ namespace {
 
 bool is_x86(std::optional<Abi> abi) { return abi == Abi::x86_64 || abi == Abi::x86_32; }
 
-Segments segments_of(const RawSample& sample, const Surroundings& around, std::span<const Frame> recorded,
+Segments segments_of(const RawSample& sample, const SampleContext& context, std::span<const Frame> recorded,
                      const Attribution& result) {
-  if (!is_x86(around.kernel_abi)) return {};
+  if (!is_x86(context.kernel_abi)) return {};
   const bool is_user_ip = result.mode == Mode::user && result.ip;
   const std::optional<RegisterSet>& registers = result.user_regs || !is_user_ip ? result.user_regs : result.intr_regs;
   // IBS gives a linear address, and the kernel takes PEBS's and BTS's as linear too.
-  if (is_user_ip && is_precise(sample, around.attr)) {
+  if (is_user_ip && is_precise(sample, context.attr)) {
     return {.is_stack_flat = find_segments(registers, std::nullopt, std::nullopt).is_stack_flat};
   }
   std::optional<Address> relative_ip;
@@ -48,13 +39,13 @@ Segments segments_of(const RawSample& sample, const Surroundings& around, std::s
     relative_ip = recorded.front().address;
   }
   // A tracepoint or a probe can report an IP of its own choosing, which is no sign of a segment.
-  const bool is_interrupted_ip = is_user_ip && around.attr.type != PERF_TYPE_TRACEPOINT;
+  const bool is_interrupted_ip = is_user_ip && context.attr.type != PERF_TYPE_TRACEPOINT;
   return find_segments(registers, relative_ip, is_interrupted_ip ? result.ip : std::nullopt);
 }
 
 /// Inside exec the old program's stack is gone, so the kernel can dump nothing from its sp.
-bool has_stale_state(const RawSample& sample, const Surroundings& around) {
-  return around.may_be_in_exec && sample.mode() == Mode::kernel && sample.has(PERF_SAMPLE_STACK_USER) &&
+bool has_stale_state(const RawSample& sample, const SampleContext& context) {
+  return context.may_be_in_exec && sample.mode() == Mode::kernel && sample.has(PERF_SAMPLE_STACK_USER) &&
          sample.user_stack.empty();
 }
 
@@ -65,14 +56,14 @@ StackEnd end_without_frames(const RawSample& sample, const perf_event_attr& attr
 
 }  // namespace
 
-Walk& UserStackFinder::find(const RawSample& sample, const Surroundings& around, std::span<const Frame> recorded,
+Walk& UserStackFinder::find(const RawSample& sample, const SampleContext& context, std::span<const Frame> recorded,
                             CodeView& code, Attribution& result) {
-  const Evidence evidence{sample, around, recorded, code, segments_of(sample, around, recorded, result)};
+  const Evidence evidence{sample, context, recorded, code, segments_of(sample, context, recorded, result)};
   if (!evidence.segments.is_flat()) result.notes.add(Note::segmented);
   walk_.frames.clear();
-  walk_.end = end_without_frames(sample, around.attr);
+  walk_.end = end_without_frames(sample, context.attr);
   // Without its segment's base, the ip is an offset that would be given some other code's name.
-  if (!evidence.segments.code_base || has_stale_state(sample, around)) return walk_;
+  if (!evidence.segments.code_base || has_stale_state(sample, context)) return walk_;
 
   const bool has_pc = result.user_regs && (result.user_regs->pc() || !recorded.empty());
   const bool has_dump = sample.has(PERF_SAMPLE_STACK_USER) && (!sample.user_stack.empty() || recorded.size() <= 1);
@@ -83,7 +74,7 @@ Walk& UserStackFinder::find(const RawSample& sample, const Surroundings& around,
 
   if (walk_.frames.empty() && has_pc && result.notes.has(Note::skid)) {
     walk_.frames.push_back(
-        around.frame_at({*result.user_regs->pc() + *evidence.segments.code_base}, Mode::user, Via::sample));
+        context.frame_at({*result.user_regs->pc() + *evidence.segments.code_base}, Mode::user, Via::sample));
   }
   return walk_;
 }
@@ -97,15 +88,15 @@ void UserStackFinder::take_recorded(const Evidence& evidence, Attribution& resul
     leaf = Address{*result.user_regs->pc()} + *evidence.segments.code_base;
   }
   if (leaf != walk_.frames.front().address)
-    walk_.frames.front() = evidence.around.frame_at(leaf, Mode::user, Via::recorded);
+    walk_.frames.front() = evidence.context.frame_at(leaf, Mode::user, Via::recorded);
 }
 
 void UserStackFinder::walk_dump(const Evidence& evidence, Attribution& result) {
   RegisterSet& registers = *result.user_regs;
   if (!registers.pc()) registers.set(registers.info().pc, evidence.recorded.front().address.value);
-  evidence.walk_from(registers, evidence.sample.code_at_pc, walk_);
+  evidence.walk_from(registers, walk_);
   const bool has_second_ip = !evidence.recorded.empty() && evidence.recorded.front().address.value != registers.pc();
-  if (has_second_ip && is_precise(evidence.sample, evidence.around.attr) && !walk_.frames.empty()) {
+  if (has_second_ip && is_precise(evidence.sample, evidence.context.attr) && !walk_.frames.empty()) {
     try_interrupt_ip(evidence, result);
   }
 }
@@ -116,7 +107,7 @@ void UserStackFinder::try_interrupt_ip(const Evidence& evidence, Attribution& re
 
   RegisterSet registers = *result.user_regs;
   registers.set(registers.info().pc, interrupted.address.value);
-  evidence.walk_from(registers, {}, rival_);
+  evidence.walk_from(registers, rival_);
   if (!sp_belongs_to_interrupt(walk_, rival_, evidence.recorded, evidence.code)) return;
 
   std::swap(walk_, rival_);

@@ -1,5 +1,1 @@
-regprof_layer(binary USES abi base model perfdata
-              LIBRARIES PkgConfig::libdeflate PkgConfig::libelf PkgConfig::liblzma PkgConfig::libzstd PkgConfig::zlib
-                        ${CMAKE_DL_LIBS})
-# Capstone is loaded on first use, so only its headers are needed here.
-target_include_directories(regprof_binary SYSTEM PUBLIC ${capstone_INCLUDE_DIRS})
+regprof_layer(binary USES abi base elf model perfdata runtimes LIBRARIES PkgConfig::zlib ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "binary/lazy_module.h"
 
 #include "binary/find/file_finder.h"
+#include "runtimes/runtime.h"
 
 namespace regprof {
 
@@ -13,6 +14,14 @@ LazyModule::LazyModule(Identity identity, const FileFinder& finder, std::unique_
 void LazyModule::find_debug_file_below(const std::string& root) {
   process_root_ = root;
   if (elf() != nullptr) debug_elf_ = FileFinder::find_debug_file_below(root, *elf(), path());
+}
+
+void LazyModule::close() {
+  identity_.build_id = build_id();
+  for (std::once_flag* search : {&elf_once_, &debug_once_, &symbols_once_}) std::call_once(*search, [] {});
+  symbols_.emplace(nullptr);
+  debug_elf_.reset();
+  elf_.reset();
 }
 
 BuildId LazyModule::build_id() const {
@@ -34,7 +43,12 @@ const ElfFile* LazyModule::debug_elf() const {
 }
 
 const SymbolTable& LazyModule::symbols() const {
-  std::call_once(symbols_once_, [&] { symbols_.emplace(elf(), debug_elf()); });
+  std::call_once(symbols_once_, [&] {
+    symbols_.emplace(elf(), debug_elf(), [&] {
+      const Runtime* runtime = runtime_that_built(elf());
+      return runtime != nullptr ? runtime->symbols(*elf()) : std::vector<Symbol>{};
+    });
+  });
   return *symbols_;
 }
 

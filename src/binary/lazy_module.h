@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 
 namespace regprof {
@@ -30,6 +30,10 @@ class LazyModule final : public Module {
 
   /// Looks for the debug file now, below a `root` that may soon be gone. Call it before the module is shared.
   void find_debug_file_below(const std::string& root);
+
+  /// Lets go of its files for good, and is from then on a module whose file is missing. Nothing may still point into
+  /// them, and no other thread may be calling it.
+  void close();
 
   [[nodiscard]] std::uint32_t id() const override { return identity_.id; }
   [[nodiscard]] ModuleKind kind() const override { return identity_.kind; }
@@ -56,5 +60,9 @@ class LazyModule final : public Module {
   mutable std::unique_ptr<ElfFile> debug_elf_;
   mutable std::optional<SymbolTable> symbols_;
 };
+
+/// A module outside any store, for a file that is already at hand. A null `elf` makes one whose file is missing.
+[[nodiscard]] std::unique_ptr<Module> make_module(std::unique_ptr<ElfFile> elf, std::uint32_t id = 0,
+                                                  ModuleKind kind = ModuleKind::file);
 
 }  // namespace regprof

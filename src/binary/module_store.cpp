@@ -7,7 +7,7 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
+#include <map>
 
 #include "abi/abi.h"
 #include "binary/find/file_finder.h"
@@ -74,6 +74,19 @@ struct KnownModule {
   FileStamp stamp;
 };
 
+struct OwnedModule {
+  std::shared_ptr<LazyModule> module;
+  ModuleKey key;
+  FileStamp stamp;
+  std::size_t copied_bytes = 0;
+};
+
+/// What an evicted file without a build id was known as, so that it is the same file to a reader if it runs again.
+struct EvictedFile {
+  FileIdentity identity;
+  FileStamp stamp;
+};
+
 struct ModuleStore::State {
   State(SearchOptions search, const RecordingInfo& recording, Diagnostics& diagnostics)
       : options(std::move(search)),
@@ -82,17 +95,22 @@ struct ModuleStore::State {
                diagnostics) {}
 
   template <class Source>
-  LazyModule& add(ModuleKind kind, std::string_view path, const BuildId& build_id, Source source,
-                  const FileIdentity& file = {}) {
-    const auto id = static_cast<std::uint32_t>(modules.size());
-    return modules.emplace_back(LazyModule::Identity{id, kind, std::string(path), build_id, file}, finder,
-                                std::move(source));
+  OwnedModule& add(const ModuleKey& key, LazyModule::Identity identity, Source source) {
+    const std::uint32_t id = identity.id = module_count++;
+    auto module = std::make_shared<LazyModule>(std::move(identity), finder, std::move(source));
+    known[key].module = module.get();
+    return modules[id] = {std::move(module), key};
+  }
+
+  [[nodiscard]] const Module* find(const ModuleKey& key) const {
+    const auto entry = known.find(key);
+    return entry != known.end() ? entry->second.module : nullptr;
   }
 
   const Module& without_file(ModuleKind kind, std::string_view path, const BuildId& build_id = {}) {
-    const Module*& module = known[{kind, std::string(path), build_id}].module;
-    if (module == nullptr) module = &add(kind, path, build_id, LazyModule::Opener{});
-    return *module;
+    const ModuleKey key{kind, std::string(path), build_id};
+    if (const Module* module = find(key)) return *module;
+    return *add(key, {.kind = kind, .path = key.path, .build_id = build_id}, LazyModule::Opener{}).module;
   }
 
   static ModuleKey file_key(const MmapRecord& mapping, const BuildId& build_id) {
@@ -126,18 +144,20 @@ struct ModuleStore::State {
     if (build_id.empty() && identity.number == 0 && is_memory_file(mapping.path)) {
       return without_file(ModuleKind::anonymous, mapping.path);
     }
-    const Module*& module = known[file_key(mapping, build_id)].module;
-    if (module != nullptr) return *module;
+    const ModuleKey key = file_key(mapping, build_id);
+    if (const Module* module = find(key)) return *module;
     LazyModule::Opener open = [this, build_id, identity, path = std::string(mapping.path)] {
       return was_replaced(path, identity) ? nullptr : finder.find_binary(path, build_id);
     };
-    return *(module = &add(kind, mapping.path, build_id, std::move(open), identity));
+    return *add(key, {.kind = kind, .path = key.path, .build_id = build_id, .file = identity}, std::move(open)).module;
   }
 
   /// A file that is reached at last keeps the number that it got before, so its names serve its earlier samples too.
   FileIdentity live_identity(const MmapRecord& mapping, const LiveFile& found, const KnownModule& earlier) {
     if (!mapping.build_id.empty() || (found.elf && !found.elf->build_id().empty())) return {};
     if (earlier.module != nullptr && !earlier.was_reached) return earlier.module->file_identity();
+    const auto evicted = evicted_files.find(file_key(mapping, {}));
+    if (evicted != evicted_files.end() && evicted->second.stamp == found.stamp) return evicted->second.identity;
     FileIdentity identity = identity_in(mapping);
     identity.number = ++numbered_files;
     return identity;
@@ -159,10 +179,13 @@ struct ModuleStore::State {
     if (!found.was_reached && !mapping.build_id.empty()) found.elf = finder.find_binary({}, mapping.build_id);
 
     const FileIdentity identity = live_identity(mapping, found, earlier);
-    LazyModule& module = add(ModuleKind::file, mapping.path, mapping.build_id, std::move(found.elf), identity);
-    if (found.is_elsewhere) module.find_debug_file_below(process_root(mapping));
-    known[key] = {&module, found.was_reached, found.stamp};
-    return module;
+    OwnedModule& owned =
+        add(key, {.path = key.path, .build_id = mapping.build_id, .file = identity}, std::move(found.elf));
+    owned.stamp = found.stamp;
+    owned.copied_bytes = found.copied_bytes;
+    if (found.is_elsewhere) owned.module->find_debug_file_below(process_root(mapping));
+    known[key] = {owned.module.get(), found.was_reached, found.stamp};
+    return *owned.module;
   }
 
   const Module& kernel_code(const MmapRecord& mapping) {
@@ -179,12 +202,13 @@ struct ModuleStore::State {
 
   const Module& vdso(const MmapRecord& mapping) {
     const bool is_64_bit = mapping.range.start.value > UINT32_MAX;
-    const Module*& module = known[{ModuleKind::vdso, {}, mapping.build_id, {is_64_bit ? 64U : 32U}}].module;
-    if (module != nullptr) return *module;
+    const ModuleKey key{ModuleKind::vdso, {}, mapping.build_id, {is_64_bit ? 64U : 32U}};
+    if (const Module* module = find(key)) return *module;
+    LazyModule::Identity identity{.kind = ModuleKind::vdso, .path = std::string(mapping.path)};
     if (options.live) {
       std::unique_ptr<ElfFile> elf = is_64_bit ? nullptr : vdso_of_task(mapping.pid, mapping.range);
       if (!elf || elf->is_64_bit() || elf->build_id().empty()) elf = running_vdso(is_64_bit);
-      return *(module = &add(ModuleKind::vdso, mapping.path, {}, std::move(elf)));
+      return *add(key, identity, std::move(elf)).module;
     }
 
     // perf lists its own vDSO's build id, which on a 64-bit kernel is not that of 32-bit tasks.
@@ -197,9 +221,9 @@ struct ModuleStore::State {
     const bool is_same_kernel =
         was_recorded_on_running_kernel(info, kernel_id) ||
         (own && kernel_id.empty() && recorded_build_id(info, kKernelPath).empty() && own->build_id() == native_id);
-    module = &add(ModuleKind::vdso, mapping.path, build_id,
-                  LazyModule::Opener([=, this] { return find_recorded_vdso(is_64_bit, build_id, is_same_kernel); }));
-    return *module;
+    identity.build_id = build_id;
+    LazyModule::Opener open = [=, this] { return find_recorded_vdso(is_64_bit, build_id, is_same_kernel); };
+    return *add(key, identity, std::move(open)).module;
   }
 
   [[nodiscard]] std::unique_ptr<ElfFile> find_recorded_vdso(bool is_64_bit, const BuildId& build_id,
@@ -226,7 +250,10 @@ struct ModuleStore::State {
   std::uint32_t numbered_files = 0;
   /// From the kernel's own mapping record.
   BuildId kernel_id;
-  std::deque<LazyModule> modules;
+  std::uint32_t module_count = 0;
+  /// By id.
+  std::map<std::uint32_t, OwnedModule> modules;
+  absl::flat_hash_map<ModuleKey, EvictedFile> evicted_files;
   absl::flat_hash_map<ModuleKey, KnownModule> known;
 };
 
@@ -245,6 +272,34 @@ const Module& ModuleStore::module_for(const MmapRecord& mapping) {
   }
   if (kind == ModuleKind::vdso) return state_->vdso(mapping);
   return state_->options.live ? state_->live_file(mapping) : state_->recorded_file(mapping, kind);
+}
+
+std::vector<std::shared_ptr<const Module>> ModuleStore::evictable() const {
+  std::vector<std::shared_ptr<const Module>> modules;
+  for (const auto& [id, owned] : state_->modules) {
+    const ModuleKind kind = owned.module->kind();
+    if (kind == ModuleKind::file || kind == ModuleKind::anonymous) modules.push_back(owned.module);
+  }
+  return modules;
+}
+
+bool ModuleStore::was_unlinked(const Module& module, std::optional<std::uint32_t> pid) const {
+  return module.kind() == ModuleKind::file && module.elf() != nullptr &&
+         LiveFiles::was_unlinked(module.path(), state_->modules.at(module.id()).stamp, pid);
+}
+
+void ModuleStore::evict(const Module& module) {
+  constexpr std::size_t kMostEvictedFiles = 1024;
+  State& state = *state_;
+  const OwnedModule owned = std::move(state.modules.extract(module.id()).mapped());
+  // A file that was written in place has a newer module under the same key.
+  if (state.find(owned.key) == &module) state.known.erase(owned.key);
+  if (module.file_identity().number != 0 && module.elf() != nullptr) {
+    if (state.evicted_files.size() == kMostEvictedFiles) state.evicted_files.clear();
+    state.evicted_files[owned.key] = {module.file_identity(), owned.stamp};
+  }
+  state.live_files.release(owned.copied_bytes);
+  owned.module->close();
 }
 
 }  // namespace regprof

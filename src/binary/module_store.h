@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/diagnostics.h"
 #include "model/module.h"
@@ -31,6 +33,16 @@ class ModuleStore {
   ~ModuleStore();
 
   const Module& module_for(const MmapRecord& mapping);
+
+  // A live store would otherwise grow, and keep deleted files on the disk, for as long as the recording lasts.
+
+  /// Those that can be evicted, which the kernel's code and the vDSO cannot. The oldest is first.
+  [[nodiscard]] std::vector<std::shared_ptr<const Module>> evictable() const;
+  /// Whether a module holds a file that has been deleted or replaced. `pid` is a process that maps it, if any does.
+  [[nodiscard]] bool was_unlinked(const Module& module, std::optional<std::uint32_t> pid) const;
+  /// Closes a module's files. Whoever still shares it keeps its path and build id, and a later mapping of the same file
+  /// gives a new module.
+  void evict(const Module& module);
 
  private:
   struct State;

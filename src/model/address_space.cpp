@@ -51,4 +51,9 @@ const Mapping* AddressSpace::find(Address address) const {
   return mapping != mappings_.end() && mapping->range.contains(address) ? &*mapping : nullptr;
 }
 
+const std::shared_ptr<const AddressSpace>& no_mappings() {
+  static const std::shared_ptr<const AddressSpace> empty = std::make_shared<AddressSpace>();
+  return empty;
+}
+
 }  // namespace regprof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -35,5 +36,8 @@ class AddressSpace {
   std::vector<Mapping> mappings_;
   std::uint64_t version_ = 0;
 };
+
+/// The space of a process that no record has mentioned.
+[[nodiscard]] const std::shared_ptr<const AddressSpace>& no_mappings();
 
 }  // namespace regprof

@@ -5,6 +5,7 @@
 
 #include "abi/register_set.h"
 #include "model/frame.h"
+#include "model/label.h"
 
 namespace regprof {
 
@@ -27,6 +28,8 @@ struct Attribution {
   std::vector<Frame> frames;
   /// At a function's entry, the pointer-sized words where its arguments on the stack are, the first one first.
   std::vector<std::uint64_t> stack_arguments;
+  /// The labels that this sample has and others of its recording need not, in no order.
+  std::vector<Label> own_labels;
 };
 
 }  // namespace regprof

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <cstdint>
+
 #include "base/address.h"
 #include "regprof/terms.h"
 
 namespace regprof {
 
 class Module;
+struct ScriptPlace;
 
-/// One physical frame of a stack, not yet named.
+/// One frame of a stack, not yet named: a place in native code, or in the code of a runtime's own language.
 struct Frame {
   /// Linear, without a Thumb bit or pointer-authentication bits, and not moved back into the call.
   Address address;
@@ -19,13 +22,20 @@ struct Frame {
   Via via = Via::sample;
   /// False for a PC: the leaf, and a frame that a signal or the kernel interrupted.
   bool is_return_address = false;
-  /// Small and dense, and the same for all frames that one Unwinder finds at this place in this module, so later
-  /// stages index their own tables by it. Zero for a frame that came another way.
-  std::uint32_t site = 0;
+  /// The frame's part of the stack runs from here to its caller's `sp`. Zero unless the frame was just unwound.
+  Address sp;
+  /// Null for native code. A script's frame stands before the native frame that runs it, and shares the fields above.
+  const ScriptPlace* script = nullptr;
 
   /// A return address points after its call, which can be the first byte of the next function.
   [[nodiscard]] Address lookup_address() const { return address - (is_return_address ? 1 : 0); }
   [[nodiscard]] FileOffset lookup_offset() const { return offset - (is_return_address ? 1 : 0); }
+};
+
+/// Whose frame it is, and when. JIT code has no other identity.
+struct FrameOwner {
+  std::uint32_t pid = 0;
+  std::uint64_t time_ns = 0;
 };
 
 }  // namespace regprof

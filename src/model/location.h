@@ -4,11 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/address.h"
+#include "model/frame.h"
 
 namespace regprof {
-
-class Module;
 
 struct SourceFrame {
   /// Demangled. Empty without a symbol.
@@ -30,6 +28,15 @@ struct Location {
   std::optional<FileOffset> function_start;
   /// What to call the function in a picture or a table: its name, or else "module+0xstart", "[module]" or "[unknown]".
   std::string_view label;
+  /// The runtime whose language the function is written in. Empty for native code.
+  std::string_view runtime;
+};
+
+/// Names code that is not on a sample's stack, such as the target of a pointer.
+class CodeNames {
+ public:
+  virtual ~CodeNames() = default;
+  virtual const Location& locate(const Frame& frame, FrameOwner owner) = 0;
 };
 
 }  // namespace regprof

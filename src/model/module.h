@@ -37,7 +37,7 @@ class Module {
  public:
   virtual ~Module() = default;
 
-  /// Small, dense and unique in its store, so other stages index their own tables by it.
+  /// Unique in its store, which numbers modules in the order in which they were first mapped.
   [[nodiscard]] virtual std::uint32_t id() const = 0;
   [[nodiscard]] virtual ModuleKind kind() const = 0;
   /// As it was recorded.
@@ -47,7 +47,7 @@ class Module {
   /// All zero if the file had a build id when it was recorded.
   [[nodiscard]] virtual FileIdentity file_identity() const { return {}; }
 
-  /// The file that was mapped, found on first use. Null if it is gone or has another build id.
+  /// The file that was mapped, found on first use. Null if it is gone, has another build id, or was evicted.
   [[nodiscard]] virtual const ElfFile* elf() const = 0;
   /// Its separate debug file, found on first use. Null if it has none.
   [[nodiscard]] virtual const ElfFile* debug_elf() const = 0;
@@ -59,9 +59,5 @@ class Module {
   [[nodiscard]] virtual std::unique_ptr<ElfFile> open_companion(const std::string& path,
                                                                 const BuildId& build_id) const = 0;
 };
-
-/// A module outside any store, for a file that is already at hand. A null `elf` makes one whose file is missing.
-[[nodiscard]] std::unique_ptr<Module> make_module(std::unique_ptr<ElfFile> elf, std::uint32_t id = 0,
-                                                  ModuleKind kind = ModuleKind::file);
 
 }  // namespace regprof

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
+#include "model/sample_memory.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -57,13 +58,8 @@ struct RawSample {
   Bytes user_stack;
   /// The size of the dump that held `user_stack`.
   std::uint64_t user_stack_capacity = 0;
-  /// Only from the BPF capture on x86-64: the bytes that end at the user sp.
-  Bytes red_zone;
-  /// Only from the BPF capture: the first bytes at the user pc, or zeros. They are all that is seen of JIT code.
-  Bytes code_at_pc;
-  /// Only from the BPF capture: the stack that the task left for an alternate signal stack, or for Go's system stack.
-  Bytes second_stack;
-  std::uint64_t second_stack_start = 0;
+  /// What the BPF capture copied besides `user_stack`. No file holds it.
+  std::span<const MemoryRegion> memory;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/address_space.h"
 #include "model/attribution.h"
 #include "model/event.h"
 #include "model/label.h"
@@ -43,11 +44,21 @@ struct Sample : Attribution {
   std::vector<Companion> companions;
   /// The recording's labels and the sample's own.
   Labels labels;
+  /// The executable mappings of its process and of the kernel. They never change, and are never null.
+  std::shared_ptr<const AddressSpace> user_space = no_mappings();
+  std::shared_ptr<const AddressSpace> kernel_space = no_mappings();
+  /// None for an architecture without a register table.
+  std::optional<Abi> kernel_abi;
+  /// The task may still be inside exec, with the old program's registers beside the new one's mappings.
+  bool may_be_in_exec = false;
+  /// What gave `locations`, and lasts as long as they do. Null in a stream that does not name frames.
+  CodeNames* names = nullptr;
   /// One for each of `frames`. These outlive the sample: they last as long as its stream.
   std::vector<const Location*> locations;
   /// One for each of the raw sample's branches.
   std::vector<Branch> branches;
 
+  [[nodiscard]] FrameOwner owner() const { return {raw->pid, raw->time_ns}; }
   /// The set that holds the state at the leaf: kernel code has only the interrupt's, and user code has both.
   [[nodiscard]] const std::optional<RegisterSet>& registers_at_leaf() const {
     return mode == Mode::kernel || !user_regs ? intr_regs : user_regs;

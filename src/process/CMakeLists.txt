@@ -1,1 +1,1 @@
-regprof_layer(process USES abi binary model)
+regprof_layer(process USES binary model)

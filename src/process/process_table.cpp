@@ -1,7 +1,7 @@
 #include "process/process_table.h"
 
-#include "abi/abi.h"
-#include "binary/elf/elf_file.h"
+#include <absl/container/flat_hash_set.h>
+
 #include "binary/find/running_kernel.h"
 
 namespace regprof {
@@ -20,35 +20,38 @@ FileOffset offset_in_module(const MmapRecord& record, const Module& module) {
   }
 }
 
+/// Copy on write. A process's children share its space, and so does whoever holds one of its samples.
+AddressSpace& writable(std::shared_ptr<const AddressSpace>& space) {
+  if (space.use_count() > 1) space = std::make_shared<AddressSpace>(*space);
+  // Every space was made by make_shared<AddressSpace>, so none is a constant object.
+  return const_cast<AddressSpace&>(*space);
+}
+
 }  // namespace
 
-std::optional<Abi> abi_by_mappings(const AddressSpace& space, Abi kernel) {
-  if (space.mappings().empty()) return std::nullopt;
-  if (compat_abi(kernel) == kernel || space.mappings().back().range.start.value > UINT32_MAX) return kernel;
-  for (const Mapping& mapping : space.mappings()) {
-    // A 64-bit task gets its vDSO above 4 GiB.
-    if (mapping.module->kind() == ModuleKind::vdso) return compat_abi(kernel);
-    if (mapping.module->kind() == ModuleKind::file && mapping.module->elf() != nullptr)
-      return mapping.module->elf()->abi();
-  }
-  return std::nullopt;
-}
-
-void ProcessTable::apply(const Record& record) {
-  if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) map(*mmap);
+const Module* ProcessTable::apply(const Record& record) {
+  if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) return map(*mmap);
   if (const auto* comm = std::get_if<CommRecord>(&record.body)) rename(*comm);
-  if (const auto* task = std::get_if<TaskRecord>(&record.body)) task->is_exit ? exit(*task) : fork(*task);
+  if (const auto* task = std::get_if<TaskRecord>(&record.body)) {
+    task->is_exit ? exit(*task, record.origin.time_ns.value_or(0)) : fork(*task);
+  }
+  return nullptr;
 }
 
-void ProcessTable::map(const MmapRecord& record) {
+const Module* ProcessTable::map(const MmapRecord& record) {
   const bool is_kernel = record.mode == Mode::kernel || record.pid == kKernelPid;
-  if (is_guest(record.mode) || (!record.executable && !is_kernel)) return;
+  if (is_guest(record.mode) || (!record.executable && !is_kernel)) return nullptr;
   const Module& module = modules_.module_for(record);
   // A recording need not name a process's leader, which must keep it alive while other threads come and go.
   if (!is_kernel && !processes_.contains(record.pid)) thread(record.pid, record.pid);
   if (is_kernel) kernel_records_[record.range.start] = {record, std::string(record.path)};
-  AddressSpace& space = is_kernel ? kernel_ : processes_[record.pid].space;
-  space.map({record.range, offset_in_module(record, module), &module});
+  writable(is_kernel ? kernel_ : processes_[record.pid].space)
+      .map({record.range, offset_in_module(record, module), &module});
+  return &module;
+}
+
+void ProcessTable::unmap(std::uint32_t pid, Range<Address> range) {
+  if (const auto found = processes_.find(pid); found != processes_.end()) writable(found->second.space).unmap(range);
 }
 
 void ProcessTable::rename(const CommRecord& record) {
@@ -56,9 +59,9 @@ void ProcessTable::rename(const CommRecord& record) {
   renamed.name = record.name;
   if (!record.is_exec) return;
   // When another thread calls exec, the leader exits and that thread takes its id.
-  renamed.has_exited = false;
+  renamed.exit_ns.reset();
   Process& process = processes_[record.pid];
-  process.space = {};
+  process.space = no_mappings();
   process.is_in_exec = true;
 }
 
@@ -67,7 +70,7 @@ void ProcessTable::fork(const TaskRecord& record) {
   if (record.is_synthesized) {
     Thread& running = thread(record.pid, record.tid);
     if (running.name.empty()) running.name = std::move(name);
-    if (record.pid == record.tid) processes_[record.pid].space = {};
+    if (record.pid == record.tid) processes_[record.pid].space = no_mappings();
     return;
   }
   // The kernel reuses ids.
@@ -79,13 +82,24 @@ void ProcessTable::fork(const TaskRecord& record) {
   child.is_in_exec = false;
 }
 
-void ProcessTable::exit(const TaskRecord& record) {
-  thread(record.pid, record.tid).has_exited = true;
+void ProcessTable::exit(const TaskRecord& record, std::uint64_t time_ns) {
+  thread(record.pid, record.tid).exit_ns = time_ns;
   exited_.push_back(record.tid);
   if (exited_.size() <= kExitedThreadsKept) return;
   const std::uint32_t oldest = exited_.front();
   exited_.pop_front();
-  if (const auto found = threads_.find(oldest); found != threads_.end() && found->second.has_exited) forget(oldest);
+  if (const auto found = threads_.find(oldest); found != threads_.end() && found->second.exit_ns) forget(oldest);
+}
+
+void ProcessTable::unmap_exited(std::uint64_t time_ns) {
+  if (exited_.empty()) return;
+  absl::flat_hash_set<std::uint32_t> running;
+  for (const auto& [tid, thread] : threads_) {
+    if (!thread.exit_ns || *thread.exit_ns > time_ns) running.insert(thread.pid);
+  }
+  for (auto& [pid, process] : processes_) {
+    if (!running.contains(pid)) process.space = no_mappings();
+  }
 }
 
 ProcessTable::Thread& ProcessTable::thread(std::uint32_t pid, std::uint32_t tid) {
@@ -119,28 +133,29 @@ std::string_view ProcessTable::thread_name(std::uint32_t pid, std::uint32_t tid)
   return pid == 0 && tid == 0 ? "swapper" : "";
 }
 
-void ProcessTable::describe(const std::function<void(const Record&)>& emit) const {
+void ProcessTable::describe(const RecordObserver& emit) const {
   for (const auto& [start, kept] : kernel_records_) {
     MmapRecord mapping = kept.first;
     mapping.path = kept.second;
-    emit({.origin = {.pid = mapping.pid, .tid = mapping.tid}, .body = mapping});
+    emit({.origin = {.pid = mapping.pid, .tid = mapping.tid}, .body = mapping}, nullptr);
   }
   std::unordered_map<std::uint32_t, bool> is_running;
   for (const auto& [tid, thread] : threads_) {
-    is_running[thread.pid] |= !thread.has_exited;
-    if (thread.has_exited || thread.name.empty()) continue;
-    emit({.origin = {.pid = thread.pid, .tid = tid}, .body = CommRecord{thread.pid, tid, thread.name}});
+    is_running[thread.pid] |= !thread.exit_ns;
+    if (thread.exit_ns || thread.name.empty()) continue;
+    emit({.origin = {.pid = thread.pid, .tid = tid}, .body = CommRecord{thread.pid, tid, thread.name}}, nullptr);
   }
   for (const auto& [pid, process] : processes_) {
     if (is_running.contains(pid) && !is_running[pid]) continue;
-    for (const Mapping& mapping : process.space.mappings()) {
+    for (const Mapping& mapping : process.space->mappings()) {
       emit({.origin = {.pid = pid, .tid = pid},
             .body = MmapRecord{.pid = pid,
                                .tid = pid,
                                .range = mapping.range,
                                .offset = mapping.offset,
                                .path = mapping.module->path(),
-                               .build_id = mapping.module->build_id()}});
+                               .build_id = mapping.module->build_id()}},
+           mapping.module);
     }
   }
 }

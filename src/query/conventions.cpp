@@ -1,12 +1,12 @@
 #include "query/conventions.h"
 
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 #include "model/sample.h"
+#include "runtimes/runtime.h"
 #include "symbols/dwarf/parameters.h"
-#include "unwind/code/register_arguments.h"
-#include "unwind/go_runtime.h"
+#include "unwind/arch/x86/register_arguments.h"
 
 namespace regprof {
 namespace {
@@ -41,10 +41,8 @@ Convention Conventions::at_entry(const Sample& sample, Abi abi) {
   if (symbol == nullptr) return Convention::of_the_abi;
   const Frame& leaf = sample.frames.front();
 
-  // Go's functions have their package in their name, unlike the C functions that cgo links beside them. It passes
-  // arguments as C does only on arm64 and i386.
-  if (has_in_name(symbol, ".") && unwind::is_go_binary(*leaf.module->elf())) {
-    return abi == Abi::x86_64 || abi == Abi::arm32 ? Convention::go : Convention::of_the_abi;
+  if (const Runtime* runtime = runtime_that_compiled(leaf.module->elf(), *symbol)) {
+    return runtime->explain_arguments(abi) ? Convention::of_a_runtime : Convention::of_the_abi;
   }
   if (!symbol->is_local) return Convention::of_the_abi;
   const auto [known, is_new] =

@@ -16,7 +16,8 @@ struct Sample;
 /// How a function takes its arguments.
 enum class Convention : std::uint8_t {
   of_the_abi,
-  go,
+  /// The compiler of a language runtime has its own: see Runtime::explain_arguments.
+  of_a_runtime,
   /// An i386 function that only its own file calls, with the first arguments in registers.
   local_registers,
   /// The compiler has dropped constant or unused parameters, and the others have moved up.

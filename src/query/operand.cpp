@@ -6,6 +6,7 @@
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "model/sample.h"
+#include "runtimes/runtime.h"
 
 namespace regprof {
 namespace {
@@ -114,9 +115,10 @@ Error Operand::explain_missing_set(const Sample& sample) const {
 
 Error Operand::explain_convention(const Sample& sample) const {
   const Convention convention = conventions_.at_entry(sample, abi_in(sample).value());
-  if (convention == Convention::go) {
-    return Error(fmt::format("{} is not known in a Go function, which has a calling convention of its own", name_),
-                 "Name a register. On x86-64, Go passes its first words in ax, bx, cx, di and si.");
+  if (convention == Convention::of_a_runtime) {
+    const Runtime* runtime = runtime_that_built(sample.frames.front().module->elf());
+    const RuntimeAdvice advice = runtime->explain_arguments(abi_in(sample).value()).value();
+    return Error(fmt::format("{} is not known in {}", name_, advice.summary), std::string(advice.remedy));
   }
   const std::string cause = fmt::format("{} is not known in {}", name_, leaf_function_name(sample));
   if (convention == Convention::local_registers) {

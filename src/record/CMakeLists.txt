@@ -1,1 +1,1 @@
-regprof_layer(record USES attribute base binary capture perfdata process stream)
+regprof_layer(record USES attribute base binary capture model perfdata stream symbols)

@@ -4,23 +4,26 @@
 
 namespace regprof {
 
-void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep) {
+void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep,
+                     Diagnostics& diagnostics) {
+  NameCollector names(stream.options().symbols, stream.info(), diagnostics);
   // A pipe declares its events and its machine in its first records, so the header waits for those.
   std::optional<RecordingSink> opened;
   const auto sink = [&]() -> RecordingSink& {
     const SinkOptions options{.kept = {.user_slots = UINT64_MAX, .intr_slots = UINT64_MAX},
                               .writer = {.compress = false}};
-    return opened ? *opened : opened.emplace(std::move(file), stream, options);
+    return opened ? *opened : opened.emplace(std::move(file), stream.info(), names, options);
   };
-  stream.on_record([&](const Record& record) {
+  stream.set_observer({.on_record = [&](const Record& record, const Module* module) {
+    names.observe(record);
     const bool is_header =
         std::holds_alternative<OtherRecord>(record.body) || std::holds_alternative<BuildIdRecord>(record.body);
-    if (opened || !is_header) sink().add(record);
-  });
+    if (opened || !is_header) sink().add(record, module);
+  }});
   while (const Sample* sample = stream.next()) {
     if (keep(*sample)) sink().add(*sample);
   }
-  stream.on_record({});
+  stream.set_observer({});
   sink().finish();
 }
 

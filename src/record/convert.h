@@ -7,6 +7,7 @@ namespace regprof {
 
 /// Writes the stream as a corrected, unwound and uncompressed perf.data, without stack bytes. Only the samples that
 /// `keep` accepts are written.
-void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep);
+void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep,
+                     Diagnostics& diagnostics);
 
 }  // namespace regprof

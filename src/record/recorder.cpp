@@ -5,6 +5,7 @@
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"
 #include "regprof/error.h"
+#include "stream/sample_stream.h"
 
 namespace regprof {
 namespace {
@@ -28,6 +29,7 @@ class Recorder {
         session_(*session),
         stream_(std::move(session), {.search = {.live = true}, .symbols = {.live = true}, .symbolize = false},
                 diagnostics),
+        names_(stream_.options().symbols, stream_.info(), diagnostics),
         rotation_(options.path, options.rotation, diagnostics) {}
 
   RecorderSummary run() {
@@ -68,7 +70,8 @@ class Recorder {
 
   void open_file() {
     summary_.path = rotates() ? rotation_.next_path() : options_.path;
-    sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_, sink_options(options_, session_));
+    sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_.info(), names_,
+                  sink_options(options_, session_));
   }
 
   void close_file() {
@@ -81,10 +84,12 @@ class Recorder {
   }
 
   void copy_samples() {
-    stream_.on_record([this](const Record& record) {
-      sink_->add(record);
+    const auto on_record = [this](const Record& record, const Module* module) {
+      names_.observe(record);
+      sink_->add(record, module);
       if (std::holds_alternative<Heartbeat>(record.body)) keep_time(record.origin.time_ns.value_or(0));
-    });
+    };
+    stream_.set_observer({on_record, [this](const Module& module) { names_.forget(module); }});
     while (const Sample* sample = stream_.next()) {
       sink_->add(*sample);
       ++summary_.samples;
@@ -101,7 +106,7 @@ class Recorder {
       file_started_ns_ = record_ns;
       close_file();
       open_file();
-      sink_->add_current_state();
+      stream_.describe_tasks([this](const Record& record, const Module* module) { sink_->add(record, module); });
       sink_->flush();
     }
     const std::uint64_t now_ns = monotonic_ns();
@@ -119,6 +124,7 @@ class Recorder {
   Diagnostics& diagnostics_;
   LiveSession& session_;
   SampleStream stream_;
+  NameCollector names_;
   Rotation rotation_;
   std::optional<RecordingSink> sink_;
   RecorderSummary summary_;

@@ -4,9 +4,7 @@
 
 #include "base/version.h"
 #include "binary/find/file_identity.h"
-#include "process/process_table.h"
 #include "regprof/error.h"
-#include "stream/kernel_abi.h"
 
 namespace regprof {
 namespace {
@@ -48,10 +46,11 @@ bool samples_kernel(const Event& event) { return event.role != EventRole::tracki
 
 }  // namespace
 
-RecordingSink::RecordingSink(OutputFile file, SampleStream& stream, const SinkOptions& options)
-    : stream_(stream),
-      info_(stored_info(stream.info(), options)),
-      kernel_abi_(recorded_kernel_abi(stream.info())),
+RecordingSink::RecordingSink(OutputFile file, const RecordingInfo& source, NameCollector& names,
+                             const SinkOptions& options)
+    : source_(source),
+      names_(names),
+      info_(stored_info(source, options)),
       shows_kernel_(std::ranges::any_of(info_.events, samples_kernel)),
       writer_(std::move(file), info_, options.writer) {}
 
@@ -60,12 +59,11 @@ void RecordingSink::add(const Sample& sample) {
     throw Error("the input declares the event " + sample.event->name + " after its first records",
                 "Save the pipe's contents as a file with 'perf inject', and convert that.");
   }
-  const FrameOwner owner{sample.raw->pid, sample.raw->time_ns};
-  for (const Frame& frame : sample.frames) stream_.symbolizer().remember(frame, owner);
+  for (const Frame& frame : sample.frames) names_.add(frame, sample.owner());
   RawSample raw = *sample.raw;
   if (!sample.branches.empty()) raw.branches.entries = corrected_branches(sample);
   const Event& event = info_.events[sample.event->index];
-  writer_.write({&event, sample.origin, storer_.store(raw, sample, event, kernel_abi_)});
+  writer_.write({&event, sample.origin, storer_.store(raw, sample, event, sample.kernel_abi)});
 }
 
 Words RecordingSink::corrected_branches(const Sample& sample) {
@@ -73,15 +71,13 @@ Words RecordingSink::corrected_branches(const Sample& sample) {
   for (const Branch& branch : sample.branches) {
     const std::uint64_t flags = sample.raw->branches.entries[branches_.size() + 2];
     branches_.insert(branches_.end(), {branch.from.frame.address.value, branch.to.frame.address.value, flags});
-    for (const BranchEnd& end : {branch.from, branch.to}) {
-      stream_.symbolizer().remember(end.frame, {sample.raw->pid, sample.raw->time_ns});
-    }
+    for (const BranchEnd& end : {branch.from, branch.to}) names_.add(end.frame, sample.owner());
   }
   return Words(branches_);
 }
 
-void RecordingSink::add(const Record& record) {
-  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) return add_mapping(record, *mapping);
+void RecordingSink::add(const Record& record, const Module* module) {
+  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) return add_mapping(record, *mapping, module);
   // Records that regprof does not understand have the input's layout, and can hold kernel addresses.
   const bool is_left_out = std::holds_alternative<Heartbeat>(record.body) ||
                            std::holds_alternative<OtherRecord>(record.body) ||
@@ -90,30 +86,25 @@ void RecordingSink::add(const Record& record) {
 }
 
 /// Each mapping carries its build id or its number, so a file that was never finished still knows its binaries.
-void RecordingSink::add_mapping(Record record, MmapRecord mapping) {
+void RecordingSink::add_mapping(Record record, MmapRecord mapping, const Module* module) {
   if (mapping.mode == Mode::kernel && !shows_kernel_) return;
-  const Mapping* mapped = stream_.processes().process(mapping.pid).space.find(mapping.range.start);
-  if (mapping.build_id.empty() && mapping.executable && mapping.mode == Mode::user && mapped != nullptr) {
-    const FileIdentity identity = mapped->module->file_identity();
+  if (mapping.build_id.empty() && mapping.mode == Mode::user && mapping.pid != kKernelPid && module != nullptr) {
+    const FileIdentity identity = module->file_identity();
     if (identity.number != 0) {
       set_identity(mapping, identity);
     } else {
-      mapping.build_id = mapped->module->build_id();
+      mapping.build_id = module->build_id();
     }
   }
   record.body = mapping;
   writer_.write(record);
 }
 
-void RecordingSink::add_current_state() {
-  stream_.processes().describe([this](const Record& record) { add(record); });
-}
-
 void RecordingSink::finish() {
   writer_.flush();
   // A pipe tells these only as it is read.
-  info_.build_ids = stream_.info().build_ids;
-  info_.stored_names = stream_.symbolizer().store_names();
+  info_.build_ids = source_.build_ids;
+  info_.stored_names = names_.take();
   writer_.finish(info_);
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "attribute/stored.h"
+#include "attribute/stored/stored_sample.h"
+#include "model/sample.h"
 #include "perfdata/write/recording_writer.h"
-#include "stream/sample_stream.h"
+#include "symbols/stored/name_collector.h"
 
 namespace regprof {
 
@@ -25,24 +26,24 @@ struct SinkOptions {
 /// Writes what a stream gives as one of regprof's recordings: corrected and unwound samples, and their names.
 class RecordingSink {
  public:
-  RecordingSink(OutputFile file, SampleStream& stream, const SinkOptions& options);
+  /// `source` describes the stream. It and `names` outlive the sink, and `names` must see the stream's records.
+  RecordingSink(OutputFile file, const RecordingInfo& source, NameCollector& names, const SinkOptions& options);
 
   void add(const Sample& sample);
-  void add(const Record& record);
-  /// Begins a file in the middle of a stream, with the threads and mappings that there are by now.
-  void add_current_state();
+  /// As a RecordObserver gets them.
+  void add(const Record& record, const Module* module);
 
   void flush() { writer_.flush(); }
   void finish();
   [[nodiscard]] std::uint64_t bytes_written() const { return writer_.bytes_written(); }
 
  private:
-  void add_mapping(Record record, MmapRecord mapping);
+  void add_mapping(Record record, MmapRecord mapping, const Module* module);
   Words corrected_branches(const Sample& sample);
 
-  SampleStream& stream_;
+  const RecordingInfo& source_;
+  NameCollector& names_;
   RecordingInfo info_;
-  std::optional<Abi> kernel_abi_;
   bool shows_kernel_;
   RecordingWriter writer_;
   SampleStorer storer_;

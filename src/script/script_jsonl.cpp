@@ -147,6 +147,7 @@ void JsonlScript::write_frames(const Sample& sample) {
       json_.begin_object();
       write_place(sample.frames[index], location, depth);
       json_.member("inlined", depth + 1 < location.chain.size()).member("via", name(sample.frames[index].via));
+      json_.member("runtime", location.runtime.empty() ? std::nullopt : std::optional(location.runtime));
       json_.end_object();
     }
   }

@@ -7,7 +7,6 @@
 #include "model/module.h"
 #include "perfdata/records/branch_flags.h"
 #include "perfdata/records/counter_reads.h"
-#include "process/process_table.h"
 #include "script/script_values.h"
 
 namespace regprof {
@@ -126,12 +125,12 @@ void TextScript::write(const Sample& sample) {
 }
 
 void TextScript::write_trace(const Sample& sample) {
-  const auto find_function = [this](Address address) -> std::optional<KernelFunction> {
+  const auto find_function = [&](Address address) -> std::optional<KernelFunction> {
     // Formats also print user addresses this way.
-    const Mapping* mapping = stream_.processes().kernel().find(address);
+    const Mapping* mapping = sample.kernel_space->find(address);
     if (mapping == nullptr) return std::nullopt;
     const Frame frame{address, mapping->module, mapping->offset_of(address), Mode::kernel};
-    const Location& location = stream_.symbolizer().locate(frame, {});
+    const Location& location = sample.names->locate(frame, {});
     if (!location.function_start || location.chain.back().function.empty()) return std::nullopt;
     return KernelFunction{address - (frame.offset - *location.function_start), location.chain.back().function};
   };

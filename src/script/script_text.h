@@ -1,10 +1,10 @@
 #pragma once
 
+#include "base/diagnostics.h"
 #include "base/os/sink.h"
 #include "model/sample.h"
 #include "script/script_fields.h"
 #include "script/tracepoint_decoder.h"
-#include "stream/sample_stream.h"
 
 namespace regprof {
 
@@ -22,13 +22,8 @@ struct TextScriptOptions {
 /// Prints each sample of one stream as `perf script` 6.1 does, blank for blank, since importers match on that.
 class TextScript {
  public:
-  TextScript(const TextScriptOptions& options, SampleStream& stream, Sink& out, Diagnostics& diagnostics)
-      : options_(options),
-        stream_(stream),
-        info_(stream.info()),
-        out_(out),
-        diagnostics_(diagnostics),
-        tracepoints_(info_, diagnostics) {}
+  TextScript(const TextScriptOptions& options, const RecordingInfo& info, Sink& out, Diagnostics& diagnostics)
+      : options_(options), info_(info), out_(out), diagnostics_(diagnostics), tracepoints_(info_, diagnostics) {}
 
   void write(const Sample& sample);
 
@@ -53,7 +48,6 @@ class TextScript {
   [[nodiscard]] bool shows(ScriptField field) const { return fields_.has(field); }
 
   const TextScriptOptions& options_;
-  SampleStream& stream_;
   const RecordingInfo& info_;
   Sink& out_;
   Diagnostics& diagnostics_;

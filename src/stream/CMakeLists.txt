@@ -1,1 +1,1 @@
-regprof_layer(stream USES abi attribute base binary model perfdata process symbols)
+regprof_layer(stream USES abi attribute base binary elf model perfdata process runtimes symbols)

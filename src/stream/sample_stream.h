@@ -1,28 +1,26 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
 
-#include "attribute/policy.h"
-#include "binary/module_store.h"
 #include "model/sample.h"
 #include "perfdata/records/record_source.h"
-#include "symbols/symbolizer.h"
+#include "process/process_table.h"
+#include "stream/stream_options.h"
 
 namespace regprof {
 
-class ProcessTable;
-
-struct StreamOptions {
-  SearchOptions search;
-  SymbolOptions symbols;
-  AttributionPolicy policy;
-  /// Without this, samples have no locations.
-  bool symbolize = true;
-  /// Report progress once a read has taken a second.
-  bool show_progress = false;
+/// What a stream tells besides its samples. Each comes in order with them, from within `SampleStream::next`.
+struct StreamObserver {
+  /// Each record that is not a sample, heartbeats included.
+  RecordObserver on_record;
+  /// A live stream is about to close a module's files, since no later sample can be in it.
+  std::function<void(const Module&)> on_eviction;
 };
 
-/// The pipeline: takes records from a file or from the kernel, and gives corrected, unwound and named samples.
+/// Takes records from a file or from the kernel through a Tracker and a Resolver, and gives corrected, unwound and
+/// named samples.
 class SampleStream {
  public:
   SampleStream(std::unique_ptr<RecordSource> source, const StreamOptions& options, Diagnostics& diagnostics);
@@ -31,13 +29,13 @@ class SampleStream {
   /// The next sample in time order, valid until the next call. Null at the end.
   const Sample* next();
 
-  /// Has `next` show each record that is not a sample, heartbeats included, once it has been applied.
-  void on_record(std::function<void(const Record&)> observer);
+  void set_observer(StreamObserver observer);
+  /// Gives records for the threads and mappings that there are by now, so that a file can begin in mid-stream.
+  void describe_tasks(const RecordObserver& emit) const;
 
   [[nodiscard]] const RecordingInfo& info() const;
+  [[nodiscard]] const StreamOptions& options() const;
   [[nodiscard]] const RecordingTotals& totals() const;
-  [[nodiscard]] const ProcessTable& processes() const;
-  [[nodiscard]] Symbolizer& symbolizer();
 
  private:
   struct State;

@@ -6,16 +6,18 @@
 #include <algorithm>
 
 #include "base/text/escape.h"
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
-#include "unwind/unwinder.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
+#include "runtimes/runtime.h"
+#include "unwind/unwind_tables.h"
 
 namespace regprof {
 
-ModuleNames::ModuleNames(const Module& module, const NamingContext& context)
-    : module_(module),
-      context_(context),
-      is_go_(module.elf() != nullptr && module.elf()->find_section(".go.buildinfo") != nullptr) {}
+ModuleNames::ModuleNames(const Module& module, const NamingContext& context) : module_(module), context_(context) {
+  if (const Runtime* runtime = runtime_that_built(module.elf())) has_plain_symbols_ = runtime->has_plain_symbols();
+}
+
+ModuleNames::~ModuleNames() = default;
 
 bool ModuleNames::is_richer_than_stripped() const {
   const ElfFile* elf = module_.elf();
@@ -38,17 +40,18 @@ bool ModuleNames::files_are_intact() {
   return true;
 }
 
-std::optional<ElfAddress> ModuleNames::unwind_entry_start(ElfAddress address) const {
-  const ElfFile* elf = module_.elf();
-  const auto offset = elf != nullptr && module_.kind() != ModuleKind::kernel ? elf->offset_of(address) : std::nullopt;
-  const auto range = offset ? context_.unwinder.function_range(module_, *offset) : std::nullopt;
+std::optional<ElfAddress> ModuleNames::unwind_entry_start(ElfAddress address) {
+  if (!tables_) tables_ = unwind::UnwindTables::of(module_, unwind_rules());
+  const std::optional<FileOffset> offset = *tables_ ? module_.elf()->offset_of(address) : std::nullopt;
+  const auto range = offset ? (*tables_)->function_range(*offset) : std::nullopt;
   if (!range || !range->contains(*offset)) return std::nullopt;
   return address - (*offset - range->start);
 }
 
 std::string_view ModuleNames::shown_name(const Symbol& symbol) {
   const auto [entry, is_new] = shown_names_.try_emplace(&symbol);
-  if (is_new) entry->second = is_go_ ? context_.pool.intern(symbol.name) : context_.pool.function_name(symbol.name);
+  if (is_new)
+    entry->second = has_plain_symbols_ ? context_.pool.intern(symbol.name) : context_.pool.function_name(symbol.name);
   return entry->second;
 }
 

@@ -7,12 +7,13 @@
 namespace regprof {
 
 struct Symbol;
-class Unwinder;
+namespace unwind {
+class UnwindTables;
+}
 
-/// What every source of names in one Symbolizer shares.
+/// What every source of names needs.
 struct NamingContext {
   NamePool& pool;
-  Unwinder& unwinder;
   Diagnostics& diagnostics;
   bool reads_dwarf = true;
 };
@@ -21,6 +22,7 @@ struct NamingContext {
 class ModuleNames {
  public:
   ModuleNames(const Module& module, const NamingContext& context);
+  ~ModuleNames();
 
   /// Whether its files have names that a stripped copy lacks.
   [[nodiscard]] bool is_richer_than_stripped() const;
@@ -28,13 +30,14 @@ class ModuleNames {
 
  private:
   [[nodiscard]] bool files_are_intact();
-  [[nodiscard]] std::optional<ElfAddress> unwind_entry_start(ElfAddress address) const;
+  [[nodiscard]] std::optional<ElfAddress> unwind_entry_start(ElfAddress address);
   [[nodiscard]] std::string_view shown_name(const Symbol& symbol);
 
   const Module& module_;
   NamingContext context_;
-  /// In Go, "main.cold" is a function and no clone.
-  bool is_go_;
+  bool has_plain_symbols_ = false;
+  /// For the extent of functions without a symbol.
+  std::optional<std::unique_ptr<unwind::UnwindTables>> tables_;
   absl::flat_hash_map<const Symbol*, std::string_view> shown_names_;
   std::optional<std::unique_ptr<DebugInfo>> debug_info_;
 };

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -44,15 +44,16 @@ CodeOrigin origin_of(const Frame& frame) {
   return CodeOrigin::unknown;
 }
 
-NameSources::NameSources(const SymbolOptions& options, const RecordingInfo& info, const NamingContext& context)
+NameSources::NameSources(const SymbolOptions& options, const RecordingInfo& info, NamePool& pool,
+                         Diagnostics& diagnostics)
     : info_(info),
-      context_(context),
+      context_{pool, diagnostics, options.inlines || options.lines},
       host_(
           {.live = options.live, .sysroot = options.sysroot, .kallsyms = options.kallsyms, .vmlinux = options.vmlinux},
-          info, context),
-      guest_({.is_guest = true, .kallsyms = options.guest_kallsyms, .vmlinux = options.guest_vmlinux}, info, context),
-      jit_({.live = options.live, .sysroot = options.sysroot}, context.diagnostics),
-      embedded_(info, context.pool) {}
+          info, context_),
+      guest_({.is_guest = true, .kallsyms = options.guest_kallsyms, .vmlinux = options.guest_vmlinux}, info, context_),
+      jit_({.live = options.live, .sysroot = options.sysroot}, diagnostics),
+      embedded_(info, pool) {}
 
 void NameSources::observe(const Record& record) {
   jit_.observe(record);
@@ -112,7 +113,11 @@ Naming NameSources::name_in_file(const Frame& frame) {
 
   Naming naming;
   if (const std::optional<ElfAddress> address = file.trusts_only_stored ? std::nullopt : elf_address(frame)) {
-    if (!file.names) file.names = std::make_unique<ModuleNames>(*frame.module, context_);
+    if (!file.names) {
+      file.pool = std::make_unique<NamePool>();
+      file.names = std::make_unique<ModuleNames>(*frame.module,
+                                                 NamingContext{*file.pool, context_.diagnostics, context_.reads_dwarf});
+    }
     // A recorder that found the function had the binary too, and so all that a stripped one can tell.
     if (stored_naming != nullptr && stored_naming->bytes_into_function) {
       if (!file.is_richer_than_stripped) file.is_richer_than_stripped = file.names->is_richer_than_stripped();
@@ -140,6 +145,11 @@ Naming NameSources::name(const Frame& frame) {
   }
   Naming naming = origin == CodeOrigin::file ? name_in_file(frame) : Naming{};
   return naming.detail < embedded.detail ? embedded : naming;
+}
+
+std::unique_ptr<NamePool> NameSources::forget(const Module& module) {
+  auto file = files_.extract(&module);
+  return file ? std::move(file.mapped().pool) : nullptr;
 }
 
 const JitTable& NameSources::jit_table(std::uint32_t pid) {

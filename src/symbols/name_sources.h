@@ -1,10 +1,10 @@
 #pragma once
 
-#include "symbols/embedded_names.h"
 #include "symbols/jit/jit_names.h"
 #include "symbols/kernel/kernel_names.h"
-#include "symbols/stored_names.h"
-#include "symbols/symbolizer.h"
+#include "symbols/stored/embedded_names.h"
+#include "symbols/stored/stored_names.h"
+#include "symbols/symbol_options.h"
 
 namespace regprof {
 
@@ -16,7 +16,7 @@ enum class CodeOrigin : std::uint8_t { file, jit, kernel, guest, unknown };
 /// Every source of names, and the choice among them. It remembers no answers: that is the Symbolizer's part.
 class NameSources {
  public:
-  NameSources(const SymbolOptions& options, const RecordingInfo& info, const NamingContext& context);
+  NameSources(const SymbolOptions& options, const RecordingInfo& info, NamePool& pool, Diagnostics& diagnostics);
 
   void observe(const Record& record);
 
@@ -27,6 +27,9 @@ class NameSources {
   /// Puts the naming of a frame that is not in JIT code where `name` will look for it.
   void store(const Frame& frame, StoredNames& names);
 
+  /// Drops all that points into a module's files. Returns the texts of the namings that it gave, if it gave any.
+  [[nodiscard]] std::unique_ptr<NamePool> forget(const Module& module);
+
   [[nodiscard]] const EmbeddedNames& embedded() const { return embedded_; }
   [[nodiscard]] JitNames& jit() { return jit_; }
 
@@ -35,6 +38,8 @@ class NameSources {
     const StoredNames::Code* stored = nullptr;
     /// A file without a build id may have been rebuilt unnoticed, so the recording's word is final.
     bool trusts_only_stored = false;
+    /// Each file has its own, so that its names can go when it does.
+    std::unique_ptr<NamePool> pool;
     std::unique_ptr<ModuleNames> names;
     std::optional<bool> is_richer_than_stripped;
   };

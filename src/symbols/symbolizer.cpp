@@ -10,6 +10,8 @@
 
 #include "base/text/text.h"
 #include "binary/find/file_finder.h"
+#include "model/script_place.h"
+#include "symbols/code_key.h"
 #include "symbols/name_sources.h"
 
 namespace regprof {
@@ -26,34 +28,19 @@ std::string module_label(const Frame& frame) {
   return file.starts_with('[') ? std::string(file) : fmt::format("[{}]", file);
 }
 
+FileOffset start_of_function(const Frame& frame, std::uint64_t bytes_into_function) {
+  return (frame.module != nullptr ? frame.lookup_offset() : FileOffset{frame.lookup_address().value}) -
+         bytes_into_function;
+}
+
 }  // namespace
 
-/// A place in the code: an offset in a module, so that processes share it, or else an address in some mode.
-struct CodeKey {
-  /// The module's pointer with the mode in its low bits.
-  std::uintptr_t space;
-  std::uint64_t position;
-
-  explicit CodeKey(const Frame& frame)
-      : space(reinterpret_cast<std::uintptr_t>(frame.module) | static_cast<std::uintptr_t>(frame.mode)),
-        position(frame.mode == Mode::user && frame.module != nullptr ? frame.lookup_offset().value
-                                                                     : frame.lookup_address().value) {}
-
-  [[nodiscard]] Mode mode() const { return static_cast<Mode>(space % alignof(Module)); }
-  bool operator==(const CodeKey&) const = default;
-  template <class Hash>
-  friend Hash AbslHashValue(Hash hash, const CodeKey& key) {
-    return Hash::combine(std::move(hash), key.position * 0x9e3779b97f4a7c15 + key.space);
-  }
-};
-static_assert(alignof(Module) >= kModeNames.size());
-
 struct Symbolizer::State {
-  State(SymbolOptions symbol_options, const RecordingInfo& recording, Unwinder& unwinder, Diagnostics& messages)
+  State(SymbolOptions symbol_options, const RecordingInfo& recording, Diagnostics& messages)
       : options(std::move(symbol_options)),
         info(recording),
         diagnostics(messages),
-        sources(options, info, {pool, unwinder, diagnostics, options.inlines || options.lines}) {}
+        sources(options, info, pool, diagnostics) {}
 
   /// A prefix matches whole folder names only, and the first that matches is taken.
   std::string_view mapped_source(std::string_view file) {
@@ -75,22 +62,20 @@ struct Symbolizer::State {
                              : SourceFrame{source.function};
     }
     std::optional<FileOffset> function_start;
-    if (naming.bytes_into_function) {
-      const FileOffset at = frame.module != nullptr ? frame.lookup_offset() : FileOffset{frame.lookup_address().value};
-      function_start = at - *naming.bytes_into_function;
-    }
+    if (naming.bytes_into_function) function_start = start_of_function(frame, *naming.bytes_into_function);
     if (!options.shares_locations || options.lines || naming.chain.size() > 1 || !function_start) {
       return add_location(frame, naming.chain, function_start);
     }
-    const Location*& shared = by_function[{CodeKey(frame).space, *function_start, naming.chain[0].function.data()}];
+    const Location*& shared = by_function[{frame.module, frame.mode, *function_start, naming.chain[0].function.data()}];
     if (shared == nullptr) shared = &add_location(frame, naming.chain, function_start);
     return *shared;
   }
 
-  const Location& add_location(const Frame& frame, const SourceChain& chain, std::optional<FileOffset> function_start) {
+  Location& add_location(const Frame& frame, const SourceChain& chain, std::optional<FileOffset> function_start) {
     Location& location = locations.emplace_back();
     location.id = static_cast<std::uint32_t>(locations.size() - 1);
     location.module = frame.module;
+    located_modules.insert(frame.module);
     location.chain.assign(chain.begin(), chain.end());
     location.function_start = function_start;
     location.label = location.chain.back().function;
@@ -129,51 +114,34 @@ struct Symbolizer::State {
     }
   }
 
-  const Location& locate_site(const Frame& frame) {
-    if (frame.site >= by_site.size()) by_site.resize(2 * std::size_t{frame.site});
-    return *(by_site[frame.site] = &location_for(frame, sources.name(frame)));
+  const Location& locate_script(const Frame& frame) {
+    const ScriptPlace& place = *frame.script;
+    const Location*& known = by_script_place[{&place, frame.module}];
+    if (known != nullptr) return *known;
+    const SourceFrame source = options.lines ? SourceFrame{place.function, mapped_source(place.file), place.line}
+                                             : SourceFrame{place.function};
+    Location& location = add_location(frame, {source}, std::nullopt);
+    location.runtime = place.runtime;
+    return *(known = &location);
   }
 
-  const Location& locate_code(const Frame& frame, FrameOwner owner) {
-    if (const auto known = by_code.find(CodeKey(frame)); known != by_code.end()) return *known->second;
-    if (origin_of(frame) == CodeOrigin::jit) return locate_jit(frame, owner);
+  /// Null for a frame whose name does not follow from its CodeKey alone.
+  const Location* locate_by_key(const Frame& frame) {
+    if (frame.script != nullptr) return nullptr;
+    if (const auto known = by_code.find(CodeKey(frame)); known != by_code.end()) return known->second;
+    if (origin_of(frame) == CodeOrigin::jit) return nullptr;
     const Location& location = location_for(frame, sources.name(frame));
-    return *(by_code[CodeKey(frame)] = &location);
+    return by_code[CodeKey(frame)] = &location;
   }
 
-  const Location& locate(const Frame& frame, FrameOwner owner) {
-    if (frame.site < by_site.size() && by_site[frame.site] != nullptr) return *by_site[frame.site];
-    return frame.site != 0 ? locate_site(frame) : locate_code(frame, owner);
+  const Location& locate_without_key(const Frame& frame, FrameOwner owner) {
+    return frame.script != nullptr ? locate_script(frame) : locate_jit(frame, owner);
   }
 
-  /// simpleperf's own names for JIT code are in sections that regprof does not write.
-  void store_embedded_jit_names(StoredNames& names) {
-    for (const auto& [pid, frame] : std::exchange(remembered_for_embedded, {})) {
-      const Address address = frame.lookup_address();
-      if (!sources.jit_table(pid).history_of(address).empty()) continue;
-      const Naming naming = sources.embedded().name_jit_code(frame, pid);
-      if (!naming.bytes_into_function) continue;
-      names.jit[pid].add({.range = {address - *naming.bytes_into_function, address + 1},
-                          .name = std::string(naming.chain.back().function)});
-    }
-  }
-
-  void store_jit_names(StoredNames& names) {
-    sources.jit().update();
-    std::map<std::uint32_t, std::vector<std::uint32_t>> hit_by_pid;
-    for (const auto& [pid, address] : std::exchange(remembered_jit, {})) {
-      if (options.live && !sources.jit().is_watching(pid)) continue;  // It went without writing any names.
-      for (const std::uint32_t index : sources.jit_table(pid).history_of(address)) hit_by_pid[pid].push_back(index);
-    }
-    for (auto& [pid, indices] : hit_by_pid) {
-      std::ranges::sort(indices);
-      indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
-      for (const std::uint32_t index : indices) names.jit[pid].add(sources.jit_table(pid).functions()[index]);
-    }
-    store_embedded_jit_names(names);
-    sources.jit().forget_finished();
-    by_jit_function.clear();
-  }
+  struct LocatedFrame {
+    CodeKey key{Frame{}};
+    const Location* location = nullptr;
+  };
 
   SymbolOptions options;
   const RecordingInfo& info;
@@ -183,42 +151,61 @@ struct Symbolizer::State {
 
   std::deque<Location> locations;
   const Location* skid = nullptr;
-  std::vector<const Location*> by_site;
-  /// Frames without a site, but for those in JIT code, whose name depends on the process and the time.
+  /// By depth, the frames that were there last. Most of a stack is that of the sample before, and needs no search.
+  std::vector<LocatedFrame> last_at_depth;
+  /// All but JIT code, whose name depends on the process and the time, and script frames.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
-  /// By CodeKey::space, the start and the name, which is in the pool.
-  absl::flat_hash_map<std::tuple<std::uintptr_t, FileOffset, const char*>, const Location*> by_function;
+  /// The name is a text in a NamePool.
+  absl::flat_hash_map<std::tuple<const Module*, Mode, FileOffset, const char*>, const Location*> by_function;
+  absl::flat_hash_map<std::pair<const ScriptPlace*, const Module*>, const Location*> by_script_place;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
-  std::vector<bool> remembered_sites;
-  absl::flat_hash_set<CodeKey> remembered_keys;
-  std::vector<Frame> remembered;
-  absl::flat_hash_set<std::pair<std::uint32_t, Address>> remembered_jit;
-  std::vector<std::pair<std::uint32_t, Frame>> remembered_for_embedded;
+  absl::flat_hash_set<const Module*> located_modules;
+  /// What the locations in evicted modules point to.
+  std::vector<std::pair<std::shared_ptr<const Module>, std::unique_ptr<NamePool>>> evicted;
 };
 
-Symbolizer::Symbolizer(SymbolOptions options, const RecordingInfo& info, Unwinder& unwinder, Diagnostics& diagnostics)
-    : state_(std::make_unique<State>(std::move(options), info, unwinder, diagnostics)) {}
+Symbolizer::Symbolizer(SymbolOptions options, const RecordingInfo& info, Diagnostics& diagnostics)
+    : state_(std::make_unique<State>(std::move(options), info, diagnostics)) {}
 
 Symbolizer::~Symbolizer() = default;
 
-const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) { return state_->locate(frame, owner); }
+const Location& Symbolizer::locate(const Frame& frame, FrameOwner owner) {
+  const Location* location = state_->locate_by_key(frame);
+  return location != nullptr ? *location : state_->locate_without_key(frame, owner);
+}
 
 void Symbolizer::locate(std::span<const Frame> stack, FrameOwner owner, std::vector<const Location*>& locations) {
   State& state = *state_;
-  // The frames near the root are those of the last stack, but the others are seldom in the CPU's cache.
-  constexpr std::size_t kColdFrames = 12;
-  for (const Frame& frame : stack.first(std::min(stack.size(), kColdFrames))) {
-    if (frame.site != 0) break;
-    state.by_code.prefetch(CodeKey(frame));
-  }
+  if (state.last_at_depth.size() < stack.size()) state.last_at_depth.resize(stack.size());
+  const auto last_for = [&](std::size_t index) -> State::LocatedFrame& {
+    return state.last_at_depth[stack.size() - 1 - index];
+  };
+
+  // The entries that must be searched for are seldom in the CPU's cache, so a first pass starts to fetch them all.
   locations.resize(stack.size());
-  std::ranges::transform(stack, locations.begin(), [&](const Frame& frame) {
-    const Location* location = &state.locate(frame, owner);
-    __builtin_prefetch(location);
-    return location;
-  });
+  for (std::size_t index = 0; index < stack.size(); ++index) {
+    const CodeKey key(stack[index]);
+    const bool is_same = last_for(index).key == key && stack[index].script == nullptr;
+    locations[index] = is_same ? last_for(index).location : nullptr;
+    if (!is_same) state.by_code.prefetch(key);
+  }
+  for (std::size_t index = 0; index < stack.size(); ++index) {
+    if (locations[index] != nullptr) continue;
+    const Location* location = state.locate_by_key(stack[index]);
+    if (location != nullptr) last_for(index) = {CodeKey(stack[index]), location};
+    locations[index] = location != nullptr ? location : &state.locate_without_key(stack[index], owner);
+    __builtin_prefetch(locations[index]);
+  }
+}
+
+std::optional<FileOffset> Symbolizer::function_start(const Frame& frame, FrameOwner owner) {
+  // A Location lasts for good, and a running JIT makes functions without end.
+  if (!state_->options.live || origin_of(frame) != CodeOrigin::jit) return locate(frame, owner).function_start;
+  const JitFunction* function = state_->sources.jit_table(owner.pid).find(frame.lookup_address(), owner.time_ns);
+  if (function == nullptr) return std::nullopt;
+  return start_of_function(frame, frame.lookup_address() - function->range.start);
 }
 
 const Location& Symbolizer::skid_stand_in() {
@@ -229,43 +216,19 @@ const Location& Symbolizer::skid_stand_in() {
 void Symbolizer::observe(const Record& record) {
   state_->sources.observe(record);
   if (const auto* symbol = std::get_if<KernelSymbolRecord>(&record.body)) {
+    state_->last_at_depth.clear();
     absl::erase_if(state_->by_code, [&](const auto& entry) {
-      return entry.first.mode() == Mode::kernel && symbol->range.contains({entry.first.position});
+      return entry.first.mode == Mode::kernel && symbol->range.contains({entry.first.position});
     });
   }
+  // Locations have their own copies of the names, so no JIT function is needed for an earlier sample.
+  if (std::holds_alternative<Heartbeat>(record.body) && state_->sources.jit().evict({}))
+    state_->by_jit_function.clear();
 }
 
-void Symbolizer::remember(const Frame& frame, FrameOwner owner) {
-  if (frame.site != 0) {
-    std::vector<bool>& is_remembered = state_->remembered_sites;
-    if (frame.site >= is_remembered.size()) is_remembered.resize(2 * std::size_t{frame.site});
-    if (!is_remembered[frame.site]) state_->remembered.push_back(frame);
-    is_remembered[frame.site] = true;
-    return;
-  }
-  if (state_->remembered_keys.contains(CodeKey(frame))) return;
-  if (origin_of(frame) != CodeOrigin::jit) {
-    state_->remembered_keys.emplace(frame);
-    state_->remembered.push_back(frame);
-  } else if (state_->remembered_jit.emplace(owner.pid, frame.lookup_address()).second) {
-    // A forked child has JIT code without ever mapping any, and its files must be found while it runs.
-    std::ignore = state_->sources.jit_table(owner.pid);
-    if (!state_->info.embedded_symbols.empty()) state_->remembered_for_embedded.emplace_back(owner.pid, frame);
-  }
-}
-
-ByteBuffer Symbolizer::store_names() {
-  StoredNames names;
-  // In address order, each search goes through tables that the last one left in the CPU's cache.
-  std::vector<Frame> frames = std::exchange(state_->remembered, {});
-  std::ranges::stable_sort(frames, {}, [](const Frame& frame) {
-    return std::pair(frame.module != nullptr ? frame.module->id() : 0, frame.offset.value);
-  });
-  for (const Frame& frame : frames) state_->sources.store(frame, names);
-  state_->remembered_sites.clear();
-  state_->remembered_keys.clear();
-  state_->store_jit_names(names);
-  return names.encode();
+void Symbolizer::forget(const std::shared_ptr<const Module>& module) {
+  std::unique_ptr<NamePool> names = state_->sources.forget(*module);
+  if (state_->located_modules.contains(module.get())) state_->evicted.emplace_back(module, std::move(names));
 }
 
 }  // namespace regprof

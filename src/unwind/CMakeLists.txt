@@ -1,1 +1,1 @@
-regprof_layer(unwind USES abi base binary model)
+regprof_layer(unwind USES abi base elf model)

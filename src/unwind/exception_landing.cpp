@@ -1,7 +1,7 @@
 #include "unwind/exception_landing.h"
 
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 #include "unwind/code/landmarks.h"
 

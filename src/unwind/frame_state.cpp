@@ -14,23 +14,20 @@ bool names_a_slot(const Rule& rule) {
 
 }  // namespace
 
-FrameState::FrameState(const RegisterSet& registers, StackCopy stack, StackCopy red_zone, StackCopy second_stack)
+FrameState::FrameState(const RegisterSet& registers, const SampleMemory& memory)
     : abi_(&registers.info()),
-      stack_(stack),
-      red_zone_(red_zone),
-      second_stack_(second_stack),
-      word_offsets_(stack.bytes.size() < abi_->pointer_bytes ? 0 : stack.bytes.size() - abi_->pointer_bytes + 1),
+      memory_(memory),
+      word_offsets_(memory.stack.bytes.size() -
+                    std::min<std::size_t>(memory.stack.bytes.size(), abi_->pointer_bytes - 1U)),
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
       known_(registers.known()),
       slots_(registers.values()) {}
 
 std::optional<std::uint64_t> FrameState::read(std::uint64_t address, std::size_t size) {
-  for (const StackCopy& copy : {stack_, red_zone_, second_stack_}) {
-    const std::uint64_t offset = address - copy.start.value;
-    if (offset > copy.bytes.size() || size > copy.bytes.size() - offset) continue;
+  if (const Bytes bytes = memory_.at({address}, size); !bytes.empty()) {
     std::uint64_t value = 0;
-    for (std::size_t i = size; i-- > 0;) value = value << 8 | std::to_integer<std::uint64_t>(copy.bytes[offset + i]);
+    for (std::size_t i = size; i-- > 0;) value = value << 8 | std::to_integer<std::uint64_t>(bytes[i]);
     return value;
   }
   // Memory that was not copied may be the rest of this stack or another one, but the first pages are never a stack.

@@ -4,15 +4,10 @@
 #include <optional>
 
 #include "abi/register_set.h"
-#include "base/address.h"
+#include "model/sample_memory.h"
 #include "unwind/step.h"
 
 namespace regprof::unwind {
-
-struct StackCopy {
-  Bytes bytes;
-  Address start;
-};
 
 /// A step that a walk has taken without telling its FrameState, for it only moved sp and saved registers.
 struct FixedFrame {
@@ -20,19 +15,24 @@ struct FixedFrame {
   std::uint64_t cfa;
 };
 
-/// The registers of the frame that a walk has reached, over the sample's copy of the stack.
+/// The registers of the frame that a walk has reached, over the sample's copy of memory.
 ///
 /// A saved register is remembered by the address of its slot and read only if a later step needs it, which few do.
 class FrameState {
  public:
-  FrameState(const RegisterSet& registers, StackCopy stack, StackCopy red_zone = {}, StackCopy second_stack = {});
+  FrameState(const RegisterSet& registers, const SampleMemory& memory);
 
   [[nodiscard]] const AbiInfo& abi() const { return *abi_; }
+  [[nodiscard]] const SampleMemory& memory() const { return memory_; }
   [[nodiscard]] std::uint64_t sp() const { return slots_[abi_->sp]; }
   /// False if sp is only a lower bound.
   [[nodiscard]] bool sp_is_exact() const { return sp_is_exact_; }
   /// What the last step found, as it was stored: with a Thumb bit or pointer-authentication bits.
   [[nodiscard]] std::uint64_t pc() const { return slots_[abi_->pc]; }
+  /// On x86, sp is a multiple of 16 at a call. That tells a function's entry from its body, and from a return.
+  [[nodiscard]] bool is_aligned_as_at_entry() const {
+    return abi_->link_register || (sp() + abi_->pointer_bytes) % 16 == 0;
+  }
   /// Why the last step or read failed.
   [[nodiscard]] StackEnd failure() const { return failure_; }
 
@@ -44,9 +44,9 @@ class FrameState {
 
   /// A pointer-sized word from the stack that sp was on. It avoids std::optional, which GCC passes through memory.
   [[nodiscard]] bool read_word(std::uint64_t address, std::uint64_t& word) const {
-    const std::uint64_t offset = address - stack_.start.value;
+    const std::uint64_t offset = address - memory_.stack.start.value;
     if (offset >= word_offsets_) return false;
-    const std::byte* at = stack_.bytes.data() + offset;
+    const std::byte* at = memory_.stack.bytes.data() + offset;
     word = abi_->pointer_bytes == 8 ? load<std::uint64_t>(at, std::endian::little)
                                     : load<std::uint32_t>(at, std::endian::little);
     return true;
@@ -84,10 +84,8 @@ class FrameState {
   std::optional<std::uint64_t> evaluate(const Step& step, const Rule& rule, std::uint64_t cfa);
 
   const AbiInfo* abi_;
-  StackCopy stack_;
-  StackCopy red_zone_;
-  StackCopy second_stack_;
-  /// How many offsets in `stack_` a whole word starts at.
+  SampleMemory memory_;
+  /// How many offsets in the stack a whole word starts at.
   std::uint64_t word_offsets_;
   std::uint64_t pointer_mask_;
   /// Its bit, if the ABI has one. Every call overwrites it.

@@ -74,6 +74,15 @@ class Step {
 
 [[nodiscard]] constexpr std::uint64_t bit_of(Register reg) { return std::uint64_t{1} << reg; }
 
+/// The step at a function's first instruction, before it has made a frame.
+[[nodiscard]] inline Step entry_step(const AbiInfo& abi) {
+  Step step;
+  step.via = abi.link_register ? Via::link_register : Via::prologue;
+  step.cfa = Rule::register_plus(abi.sp, abi.link_register ? 0 : abi.pointer_bytes);
+  step.return_address = abi.link_register ? Rule::register_plus(*abi.link_register) : Rule::saved(-abi.pointer_bytes);
+  return step;
+}
+
 /// Whether a value from a file can be a rule's operand.
 [[nodiscard]] constexpr bool fits_operand(std::int64_t value) { return value > -(1 << 30) && value < (1 << 30); }
 

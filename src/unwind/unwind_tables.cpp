@@ -2,12 +2,21 @@
 
 namespace regprof::unwind {
 
-UnwindTables::UnwindTables(const Module& module, const ElfFile& elf, const AbiInfo& abi)
+std::unique_ptr<UnwindTables> UnwindTables::of(const Module& module, std::span<const RuntimeRules* const> runtimes) {
+  const bool can_have_elf = module.kind() == ModuleKind::file || module.kind() == ModuleKind::vdso;
+  const ElfFile* elf = can_have_elf ? module.elf() : nullptr;
+  if (elf == nullptr || !elf->abi() || elf->byte_order() != std::endian::little) return nullptr;
+  const AbiInfo& abi = abi_info(*elf->abi());
+  return std::make_unique<UnwindTables>(module, abi, file_rules(runtimes, module, abi));
+}
+
+UnwindTables::UnwindTables(const Module& module, const AbiInfo& abi, std::unique_ptr<FileRules> runtime)
     : module_(module),
-      elf_(elf),
+      elf_(*module.elf()),
       abi_(abi),
-      eh_frame_(CfiTable::eh_frame(elf, abi)),
-      exidx_(abi.abi == Abi::arm32 ? ExidxTable::of(elf) : std::nullopt) {}
+      runtime_(std::move(runtime)),
+      eh_frame_(CfiTable::eh_frame(elf_, abi)),
+      exidx_(abi.abi == Abi::arm32 ? ExidxTable::of(elf_) : std::nullopt) {}
 
 CfiTable* UnwindTables::debug_frame() {
   if (!std::exchange(has_tried_debug_frame_, true)) debug_frame_ = CfiTable::debug_frame(elf_, abi_);
@@ -21,11 +30,6 @@ CfiTable* UnwindTables::debug_file_frame() {
   return debug_file_frame_ ? &*debug_file_frame_ : nullptr;
 }
 
-const GoTable* UnwindTables::go_table() {
-  if (!std::exchange(has_tried_go_table_, true)) go_table_ = GoTable::of(elf_);
-  return go_table_ ? &*go_table_ : nullptr;
-}
-
 std::optional<CfiTable::Match> UnwindTables::find(ElfAddress address, StepPool& pool) {
   if (eh_frame_) {
     if (auto match = eh_frame_->find(address, pool)) return match;
@@ -33,8 +37,8 @@ std::optional<CfiTable::Match> UnwindTables::find(ElfAddress address, StepPool& 
   if (CfiTable* table = debug_frame()) {
     if (auto match = table->find(address, pool)) return match;
   }
-  if (const GoTable* table = go_table()) {
-    if (auto match = find_go_frame(*table, abi_, address, pool)) return match;
+  if (runtime_) {
+    if (auto match = runtime_->find(address, pool)) return match;
   }
   const std::optional<Step> step = exidx_ ? exidx_->find(address) : std::nullopt;
   if (!step) return std::nullopt;
@@ -49,12 +53,17 @@ std::optional<CfiTable::Match> UnwindTables::find_in_debug_file(ElfAddress addre
 std::optional<Range<ElfAddress>> UnwindTables::function_range(ElfAddress address) {
   std::optional<Range<ElfAddress>> range = eh_frame_ ? eh_frame_->function_range(address) : std::nullopt;
   if (!range && debug_frame() != nullptr) range = debug_frame_->function_range(address);
-  if (!range && go_table() != nullptr) {
-    if (const auto function = go_table_->function_at(address)) range = function->range;
-  }
+  if (!range && runtime_) range = runtime_->function_range(address);
   if (!range && exidx_) range = exidx_->function_range(address);
   if (!range && debug_file_frame() != nullptr) range = debug_file_frame_->function_range(address);
   return range;
+}
+
+std::optional<Range<FileOffset>> UnwindTables::function_range(FileOffset offset) {
+  const std::optional<ElfAddress> address = elf_.address_of(offset);
+  const std::optional<Range<ElfAddress>> range = address ? function_range(*address) : std::nullopt;
+  if (!range || *address - range->start > offset.value) return std::nullopt;
+  return Range<FileOffset>{offset - (*address - range->start), offset + (range->end - *address)};
 }
 
 }  // namespace regprof::unwind

@@ -1,8 +1,8 @@
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 #include <sys/stat.h>
 
-#include "binary/elf/decompress.h"
+#include "elf/decompress.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 

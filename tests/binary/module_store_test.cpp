@@ -6,9 +6,9 @@
 #include <filesystem>
 
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
 #include "binary/find/vdso.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "perfdata/header/recording_info.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"

@@ -1,10 +1,10 @@
-#include "binary/elf/symbol_table.h"
+#include "elf/symbol_table.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 

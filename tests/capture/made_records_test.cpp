@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "binary/find/proc_maps.h"
 #include "capture/rings/overlap_filter.h"
 #include "capture/session/map_recovery.h"
 #include "capture/target/procfs.h"

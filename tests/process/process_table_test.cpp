@@ -26,7 +26,7 @@ class ProcessTableTest : public testing::Test {
   }
 
   static std::string path_in(const ProcessTable& processes, std::uint32_t pid, std::uint64_t address) {
-    const Mapping* mapping = processes.process(pid).space.find({address});
+    const Mapping* mapping = processes.process(pid).space->find({address});
     return mapping != nullptr ? mapping->module->path() : "";
   }
   [[nodiscard]] std::string path_at(std::uint32_t pid, std::uint64_t address) const {
@@ -45,7 +45,7 @@ TEST_F(ProcessTableTest, AMappingSplitsTheOneThatItCovers) {
   EXPECT_EQ(path_at(1, 0x1ffff), "/old");
   EXPECT_EQ(path_at(1, 0x20000), "/new");
   EXPECT_EQ(path_at(1, 0x40000), "");
-  EXPECT_EQ(table.process(1).space.find({0x30010})->offset_of({0x30010}).value, 0x21010U);
+  EXPECT_EQ(table.process(1).space->find({0x30010})->offset_of({0x30010}).value, 0x21010U);
 }
 
 TEST_F(ProcessTableTest, AChildHasItsParentsMappingsUntilItCallsExec) {
@@ -87,8 +87,8 @@ TEST_F(ProcessTableTest, AKernelModulesOffsetsCountFromItsStart) {
   constexpr Address kStart{0xffffffffc0002000};
   table.apply({.body = MmapRecord{
                    .pid = kKernelPid, .range = {kStart, kStart + 0x1000}, .path = "[nf_nat]", .mode = Mode::kernel}});
-  ASSERT_NE(table.kernel().find(kStart), nullptr);
-  EXPECT_EQ(table.kernel().find(kStart)->offset_of(kStart + 0x110).value, 0x110U);
+  ASSERT_NE(table.kernel()->find(kStart), nullptr);
+  EXPECT_EQ(table.kernel()->find(kStart)->offset_of(kStart + 0x110).value, 0x110U);
 }
 
 TEST_F(ProcessTableTest, ItsDescriptionSaysWhereTheKernelLies) {
@@ -101,7 +101,7 @@ TEST_F(ProcessTableTest, ItsDescriptionSaysWhereTheKernelLies) {
                                   .mode = Mode::kernel}});
   path.assign(path.size(), '?');
   std::vector<std::pair<std::string, std::uint64_t>> anchors;
-  table.describe([&](const Record& record) {
+  table.describe([&](const Record& record, const Module*) {
     const auto& mapping = std::get<MmapRecord>(record.body);
     anchors.emplace_back(mapping.path, mapping.offset.value);
   });
@@ -114,7 +114,7 @@ TEST_F(ProcessTableTest, ItsDescriptionRebuildsWhatStillRuns) {
   fork(1, 2, 2);
   exit(2, 2);
   ProcessTable copy(modules);
-  table.describe([&](const Record& record) { copy.apply(record); });
+  table.describe([&](const Record& record, const Module*) { copy.apply(record); });
   EXPECT_EQ(path_in(copy, 1, 0x10000), "/app");
   EXPECT_EQ(copy.thread_name(1, 1), "app");
   EXPECT_EQ(path_in(copy, 2, 0x10000), "");

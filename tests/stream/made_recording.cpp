@@ -21,9 +21,9 @@ RawRegisters dump_slots(const std::optional<Slots>& slots, std::uint64_t abi, st
   return {abi, kAllSlots, Words(storage)};
 }
 
-SeenSample first_sample(const std::string& path, const AttributionPolicy& policy) {
+SeenSample first_sample(const std::string& path, const StreamOptions& options) {
   Diagnostics diagnostics;
-  SampleStream stream(open_recording(path, diagnostics), {.policy = policy}, diagnostics);
+  SampleStream stream(open_recording(path, diagnostics), options, diagnostics);
   const Sample* sample = stream.next();
   if (sample == nullptr) throw std::runtime_error("the sample was dropped");
   SeenSample seen{static_cast<const Attribution&>(*sample)};
@@ -86,15 +86,16 @@ void MadeRecording::write(const MadeSample& sample) const {
 
 SeenSample MadeRecording::read(const MadeSample& sample, const AttributionPolicy& policy) {
   write(sample);
-  return first_sample(folder_ / "made.data", policy);
+  return first_sample(folder_ / "made.data", {.policy = policy, .runtimes = runtimes});
 }
 
 SeenSample MadeRecording::read_converted() {
   Diagnostics diagnostics;
-  SampleStream stream(open_recording(folder_ / "made.data", diagnostics), {}, diagnostics);
-  write_perf_data(stream, OutputFile(folder_ / "converted.data", OutputFile::Kind::recording),
-                  [](const Sample&) { return true; });
-  return first_sample(folder_ / "converted.data", {});
+  SampleStream stream(open_recording(folder_ / "made.data", diagnostics), {.runtimes = runtimes}, diagnostics);
+  write_perf_data(
+      stream, OutputFile(folder_ / "converted.data", OutputFile::Kind::recording), [](const Sample&) { return true; },
+      diagnostics);
+  return first_sample(folder_ / "converted.data", {.runtimes = {}});
 }
 
 std::string MadeRecording::converted_bytes() const { return read_file(folder_ / "converted.data").value(); }

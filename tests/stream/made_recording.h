@@ -49,7 +49,11 @@ class MadeRecording {
   /// The bytes of the converted file.
   [[nodiscard]] std::string converted_bytes() const;
 
+  [[nodiscard]] std::string converted_path() const { return folder_ / "converted.data"; }
+
   perf_event_attr attr{};
+  /// For reading the made file. The converted one is read with none.
+  RuntimeList runtimes = all_runtimes();
 
  private:
   void write(const MadeSample& sample) const;

@@ -3,7 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "binary/elf/elf_file.h"
+#include "binary/lazy_module.h"
+#include "elf/elf_file.h"
 #include "profile/build/profile_builder.h"
 
 namespace regprof::test {

@@ -1,6 +1,6 @@
 // One program, built with each linker and debug format. It prints its own true inline stack.
 
-#include "binary/elf/symbol_table.h"
+#include "elf/symbol_table.h"
 #include "symbols/naming_fixture.h"
 
 namespace regprof::test {

@@ -100,11 +100,13 @@ TEST_F(JitFiles, AJitdumpNamesEachUseOfAnAddressAlsoOnceStored) {
     const std::string path = folder.write("jit-7.dump", text_of(dump.bytes).substr(0, dump.bytes.size() - 5));
 
     NamingSession first;
-    first.symbolizer().observe({.body = MmapRecord{.pid = kRecordedPid, .path = path}});
+    const Record mapping{.body = MmapRecord{.pid = kRecordedPid, .path = path}};
+    first.symbolizer().observe(mapping);
+    first.collector().observe(mapping);
     for (const std::uint64_t address : {0x1008U, 0x3008U})
-      first.symbolizer().remember({.address = {address}}, {kRecordedPid});
+      first.collector().add({.address = {address}}, {kRecordedPid});
     NamingSession later;
-    later.info.stored_names = first.symbolizer().store_names();
+    later.info.stored_names = first.collector().take();
     for (NamingSession* names : {&first, &later}) {
       EXPECT_EQ(jit_label(*names, 0x1008, {kRecordedPid, 299}), "first");
       EXPECT_EQ(jit_label(*names, 0x1008, {kRecordedPid, 300}), "second");

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
 #include "binary/module_store.h"
+#include "elf/elf_file.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
+#include "symbols/stored/name_collector.h"
 #include "symbols/symbolizer.h"
 
 namespace regprof::test {
@@ -23,10 +24,14 @@ class NamingSession {
     return *modules_;
   }
   Symbolizer& symbolizer() {
-    if (!symbolizer_) symbolizer_.emplace(options, info, unwinder_, messages.diagnostics);
+    if (!symbolizer_) symbolizer_.emplace(options, info, messages.diagnostics);
     return *symbolizer_;
   }
 
+  NameCollector& collector() {
+    if (!collector_) collector_.emplace(options, info, messages.diagnostics);
+    return *collector_;
+  }
   Frame frame_in(const std::string& path, std::uint64_t offset, const BuildId& build_id = {}) {
     return {{0x555500000000 + offset}, &modules().module_for({.path = path, .build_id = build_id}), {offset}};
   }
@@ -44,7 +49,7 @@ class NamingSession {
 
  private:
   std::optional<ModuleStore> modules_;
-  Unwinder unwinder_;
+  std::optional<NameCollector> collector_;
   std::optional<Symbolizer> symbolizer_;
 };
 

@@ -11,8 +11,8 @@ class NamesInRecording : public NamingTest {
     TrueInlineStack truth(app);
     build_id = ElfFile::open(app)->build_id();
     NamingSession recorder;
-    recorder.symbolizer().remember(recorder.frame_in(app, truth.call_offset), {});
-    session.info.stored_names = recorder.symbolizer().store_names();
+    recorder.collector().add(recorder.frame_in(app, truth.call_offset), {});
+    session.info.stored_names = recorder.collector().take();
     return truth;
   }
 
@@ -28,8 +28,8 @@ TEST_F(NamesInRecording, OutliveTheBinaryAndAnExport) {
   EXPECT_EQ(session.locate(frame).function_start, start);
   EXPECT_EQ(session.locate(frame).chain[0].file, source_path("tests/programs/inlined.c"));
 
-  session.symbolizer().remember(frame, {});
-  EXPECT_EQ(session.symbolizer().store_names(), session.info.stored_names);
+  session.collector().add(frame, {});
+  EXPECT_EQ(session.collector().take(), session.info.stored_names);
 }
 
 TEST_F(NamesInRecording, OutliveARebuildWithOrWithoutBuildIds) {
@@ -68,11 +68,11 @@ TEST_F(NamesInRecording, CoverTheKernelAndOnlyWhatWasHitSinceTheLastFile) {
   recorder.options.kallsyms = folder.write("kallsyms", "ffff0000 T first\nffff0100 T second\n");
   const Frame first{.address = {0xffff0010}, .mode = Mode::kernel};
   const Frame second{.address = {0xffff0110}, .mode = Mode::kernel};
-  for (const Frame& frame : {first, second}) recorder.symbolizer().remember(frame, {});
-  EXPECT_FALSE(recorder.symbolizer().store_names().empty());
-  EXPECT_TRUE(recorder.symbolizer().store_names().empty());
-  recorder.symbolizer().remember(second, {});
-  session.info.stored_names = recorder.symbolizer().store_names();
+  for (const Frame& frame : {first, second}) recorder.collector().add(frame, {});
+  EXPECT_FALSE(recorder.collector().take().empty());
+  EXPECT_TRUE(recorder.collector().take().empty());
+  recorder.collector().add(second, {});
+  session.info.stored_names = recorder.collector().take();
   EXPECT_EQ(session.locate(first).label, "[kernel]");
   EXPECT_EQ(session.locate(second).label, "second");
   EXPECT_EQ(session.locate({.address = second.address, .mode = Mode::guest_kernel}).label, "[guest-kernel]");

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "binary/elf/symbol_table.h"
+#include "elf/symbol_table.h"
 #include "symbols/demangle.h"
 #include "symbols/naming_fixture.h"
 

@@ -1,4 +1,4 @@
-#include "unwind/exidx.h"
+#include "unwind/arch/arm32/exidx.h"
 
 #include <algorithm>
 #include <sstream>

@@ -15,7 +15,7 @@ std::optional<std::uint64_t> value_of(const std::vector<std::uint8_t>& code, std
   RegisterSet registers(abi);
   registers.set(registers.info().sp, 0x7000);
   registers.set(registers.info().pc, pc);
-  FrameState frame(registers, {std::as_bytes(std::span(kStack)), {0x7000}});
+  FrameState frame(registers, {{{0x7000}, std::as_bytes(std::span(kStack))}});
   return evaluate_expression(std::as_bytes(std::span(code)), frame, std::nullopt);
 }
 

@@ -1,1 +1,1 @@
-target_link_libraries(unwind_tests PRIVATE PkgConfig::libdw)
+target_link_libraries(unwind_tests PRIVATE regprof_runtimes PkgConfig::libdw)

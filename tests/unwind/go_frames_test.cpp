@@ -1,5 +1,4 @@
-#include "unwind/go_frames.h"
-
+#include "runtimes/go/frame_sizes.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 
@@ -16,7 +15,7 @@ TEST_P(GoTableOf, EveryInstructionEqualsTheLinkersDebugFrame) {
                                    "GOFLAGS=-buildvcs=false", std::string("GOARCH=") + GetParam()}});
   const std::unique_ptr<ElfFile> elf = ElfFile::open(folder / "program");
   const AbiInfo& abi = abi_info(*elf->abi());
-  const std::optional<GoTable> table = GoTable::of(*elf);
+  const std::optional<go::Pclntab> table = go::Pclntab::of(*elf);
   std::optional<CfiTable> debug_frame = CfiTable::debug_frame(*elf, abi);
   ASSERT_TRUE(table && debug_frame);
 
@@ -30,7 +29,7 @@ TEST_P(GoTableOf, EveryInstructionEqualsTheLinkersDebugFrame) {
     if (!expected || expected->step->return_address.kind == Rule::Kind::undefined) continue;
     // On ARM, a few assembly functions raise sp above their frame before they jump away.
     if (expected->step->cfa.operand < 0) continue;
-    const std::optional<CfiTable::Match> found = find_go_frame(*table, abi, address, pool);
+    const std::optional<CfiTable::Match> found = go::find_frame(*table, abi, address, pool);
     ASSERT_TRUE(found) << std::hex << address.value;
     ASSERT_EQ(found->function.start, expected->function.start) << std::hex << address.value;
     ASSERT_EQ(found->step->cfa, expected->step->cfa) << std::hex << address.value;

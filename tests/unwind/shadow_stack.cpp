@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "runtimes/runtime.h"
 #include "unwind/test_module.h"
 #include "unwind/unwinder.h"
 
@@ -165,7 +166,7 @@ class ShadowStack {
 
     const Bytes stack = memory_.read(*now_.sp(), SIZE_MAX);
     std::vector<Frame> frames;
-    const StackEnd end = unwinder_.unwind({now_, stack, {*now_.sp()}, memory_.space()}, frames);
+    const StackEnd end = unwinder_.unwind({now_, {{{*now_.sp()}, stack}}, memory_.space()}, frames);
     verdict_.functions.insert(function_at(*now_.pc()));
 
     const auto is_true = [](const Frame& frame, std::uint64_t address) { return frame.address.value == address; };
@@ -214,7 +215,7 @@ class ShadowStack {
   Tracee& tracee_;
   RegisterSet now_;
   TraceeMemory memory_;
-  Unwinder unwinder_;
+  Unwinder unwinder_{unwind_rules()};
   std::vector<Call> calls_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, int> visits_;
   std::set<std::uint64_t> reported_;

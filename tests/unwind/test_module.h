@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 
 namespace regprof::test {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/bounds.h"
+#include "runtimes/runtime.h"
 #include "support/machine.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
@@ -48,7 +49,7 @@ class MadeUpStack : public testing::Test {
     registers.set(registers.info().sp, kSp);
     for (const auto& [reg, value] : more) registers.set(reg, value);
     frames_.clear();
-    return unwinder_.unwind({registers, std::as_bytes(std::span(stack)), {kSp}, space_}, frames_);
+    return unwinder_.unwind({registers, {{{kSp}, std::as_bytes(std::span(stack))}}, space_}, frames_);
   }
 
   [[nodiscard]] std::vector<Via> vias() const {
@@ -62,7 +63,7 @@ class MadeUpStack : public testing::Test {
   std::uint32_t next_id_ = 2;
   std::unique_ptr<TestModule> program_;
   AddressSpace space_;
-  Unwinder unwinder_;
+  Unwinder unwinder_{unwind_rules()};
   std::vector<Frame> frames_;
 };
 
@@ -92,7 +93,7 @@ TEST_F(MadeUpStack, EveryEarlyEndHasItsReason) {
   EXPECT_EQ(unwind(0x1234, {at("in_start")}), StackEnd::no_unwind_info);
   EXPECT_EQ(frames_.size(), 1U);
   EXPECT_EQ(unwind(at("undescribed"), {0}), StackEnd::no_unwind_info);
-  EXPECT_EQ(unwinder_.unwind({RegisterSet(Abi::x86_64), {}, {}, space_}, frames_), StackEnd::no_user_state);
+  EXPECT_EQ(unwinder_.unwind({RegisterSet(Abi::x86_64), {}, space_}, frames_), StackEnd::no_user_state);
 }
 
 TEST_F(MadeUpStack, ReturnAddressMustBeMappedAndFollowACall) {

@@ -6,11 +6,13 @@
 
 #include "base/text/escape.h"
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "query/call_events.h"
 #include "query/names.h"
 #include "regprof/error.h"
+#include "runtimes/runtime.h"
+#include "unwind/unwind_tables.h"
 
 namespace regprof {
 namespace {
@@ -33,9 +35,8 @@ std::optional<Range<ElfAddress>> function_extent(const Frame& frame) {
   const auto address = elf != nullptr && elf->abi() ? elf->address_of(frame.offset) : std::nullopt;
   if (!address) return std::nullopt;
   if (const Symbol* symbol = frame.module->symbols().find(*address)) return symbol->range;
-  const auto range = Unwinder().function_range(*frame.module, frame.offset);
-  if (!range) return std::nullopt;
-  return Range<ElfAddress>{*address - (frame.offset - range->start), *address + (range->end - frame.offset)};
+  const auto tables = unwind::UnwindTables::of(*frame.module, unwind_rules());
+  return tables ? tables->function_range(*address) : std::nullopt;
 }
 
 }  // namespace
@@ -51,6 +52,7 @@ bool Annotator::matches(const Location& leaf) {
 }
 
 void Annotator::add(const Sample& sample) {
+  names_ = sample.names;
   event_weights_[sample.event] += sample.weight;
   if (sample.frames.empty()) return;
   const Frame& leaf = sample.frames.front();
@@ -67,8 +69,7 @@ void Annotator::add(const Sample& sample) {
   if (registers != nullptr && hits.registers.size() < kMostRegisterSets) hits.registers.push_back(*registers);
 }
 
-void Annotator::add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool att_syntax,
-                         AnnotatedFunction& function) {
+void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, bool att_syntax, AnnotatedFunction& function) {
   const Frame& first = hits.begin()->second.frame;
   const auto extent = function_extent(first);
   const ElfAddress anchor =
@@ -96,7 +97,7 @@ void Annotator::add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool 
         function.instructions.emplace_back(AnnotatedInstruction{address.value, instruction.text});
     const Frame frame{first.address + (address - anchor), first.module, first.offset + (address - anchor), first.mode};
     const Hits* own = hits_at(address);
-    row.location = own != nullptr ? own->location : &symbolizer.locate(frame, {});
+    row.location = own != nullptr ? own->location : &names.locate(frame, {});
     function.samples += row.samples = own != nullptr ? own->samples : 0;
     function.weight += row.weight = own != nullptr ? own->weight : 0;
     const auto next = code.upper_bound(address);
@@ -125,8 +126,7 @@ void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* 
   }
 }
 
-std::vector<AnnotatedFunction> Annotator::finish(Symbolizer& symbolizer, bool att_syntax,
-                                                 Diagnostics& diagnostics) const {
+std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& diagnostics) const {
   if (functions_.empty()) {
     std::set<std::string> names;
     for (const auto& [leaf, verdict] : verdicts_) names.insert(bare_name(leaf->label));
@@ -145,7 +145,7 @@ std::vector<AnnotatedFunction> Annotator::finish(Symbolizer& symbolizer, bool at
                                               .module = module != nullptr ? module->path() : "",
                                               .event = event->name,
                                               .event_weight = event_weights_.at(event)});
-    add_code(hits, symbolizer, att_syntax, function);
+    add_code(hits, *names_, att_syntax, function);
     if (function.instructions.front().text.empty()) {
       diagnostics.warn(fmt::format(
           "the code of {} is not at hand, so only its sampled addresses are shown{}", printable(function.name),

@@ -8,7 +8,6 @@
 #include "analysis/values/value_counts.h"
 #include "base/diagnostics.h"
 #include "model/sample.h"
-#include "symbols/symbolizer.h"
 
 namespace regprof {
 
@@ -52,8 +51,7 @@ class Annotator {
   void add(const Sample& sample);
 
   /// The hottest first. Throws Error, with the nearest names, if no sample was taken in such a function.
-  [[nodiscard]] std::vector<AnnotatedFunction> finish(Symbolizer& symbolizer, bool att_syntax,
-                                                      Diagnostics& diagnostics) const;
+  [[nodiscard]] std::vector<AnnotatedFunction> finish(bool att_syntax, Diagnostics& diagnostics) const;
 
  private:
   /// Bounds memory. The values at an instruction come from no more than its first samples.
@@ -73,7 +71,7 @@ class Annotator {
   bool matches(const Location& leaf);
   static void add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
                          AnnotatedInstruction& row);
-  static void add_code(const HitsByOffset& hits, Symbolizer& symbolizer, bool att_syntax, AnnotatedFunction& function);
+  static void add_code(const HitsByOffset& hits, CodeNames& names, bool att_syntax, AnnotatedFunction& function);
 
   std::string pattern_;
   std::map<const Location*, bool> verdicts_;
@@ -81,6 +79,7 @@ class Annotator {
   std::map<const Event*, std::uint64_t> event_weights_;
   bool has_registers_ = false;
   bool has_precise_samples_ = false;
+  CodeNames* names_ = nullptr;
 };
 
 }  // namespace regprof

@@ -6,9 +6,9 @@
 
 #include "base/byte_reader.h"
 #include "base/text/text.h"
-#include "binary/elf/disassembler.h"
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
+#include "elf/disassembler.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "regprof/error.h"
 #include "symbols/demangle.h"
 

@@ -7,7 +7,7 @@
 #include "base/bounds.h"
 #include "base/text/quantity.h"
 #include "profile/tree/call_tree.h"
-#include "unwind/go_runtime.h"
+#include "runtimes/runtime.h"
 
 namespace regprof {
 namespace {
@@ -34,11 +34,22 @@ std::string debug_file_of(const ProfileModule& module) {
                      id.substr(2));
 }
 
-/// Go's compiler takes none of GCC's flags.
-bool is_go_module(const Profile& profile, ModuleId id) {
-  return std::ranges::any_of(profile.functions, [id](const ProfileFunction& function) {
-    return function.module == id && function.name.starts_with("runtime.");
-  });
+Finding finding_of(std::string_view kind, std::string summary, const RuntimeAdvice& advice) {
+  Finding finding = fix_when_reading(kind, std::move(summary), std::string(advice.remedy));
+  finding.needs_new_recording = advice.needs_new_recording;
+  return finding;
+}
+
+/// What the runtime whose code a module holds has to say. Advice for C, such as GCC's flags, would not help there.
+std::optional<RuntimeAdvice> runtime_advice(const Profile& profile, ModuleId id, CodeFault fault) {
+  for (const Runtime* runtime : all_runtimes()) {
+    const std::optional<RuntimeAdvice> advice = runtime->advise(fault);
+    const auto marks_it = [&](const ProfileFunction& function) {
+      return function.module == id && runtime->marks_module(profile.modules[id].kind, function.name);
+    };
+    if (advice && std::ranges::any_of(profile.functions, marks_it)) return advice;
+  }
+  return std::nullopt;
 }
 
 Finding advise_on_truncation(const Profile& profile) {
@@ -64,17 +75,10 @@ Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
   const ProfileModule& module = profile.modules[id];
   const std::string summary =
       fmt::format("Stacks stop in {}, at code without unwind tables.", module_label(profile, id));
-  if (module.kind == ModuleKind::anonymous) {
-    return fix_by_recording(kind, summary,
-                            "Have the runtime keep frame pointers in the code that it makes, as Java does with "
-                            "-XX:+PreserveFramePointer.");
-  }
+  if (const auto advice = runtime_advice(profile, id, CodeFault::no_unwind_info))
+    return finding_of(kind, summary, *advice);
   if (module.kind != ModuleKind::file) {
     return fix_when_reading(kind, summary, "Nothing can be done: the kernel supplies this code without tables.");
-  }
-  if (is_go_module(profile, id)) {
-    return fix_when_reading(kind, summary,
-                            "Nothing, where Go's runtime is switching stacks. Before Go 1.18, link without -s and -w.");
   }
   return fix_by_recording(
       kind, summary,
@@ -131,20 +135,17 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
       "Record with `regprof record`, which unwinds by the tables and says where each stack ends.");
 }
 
-std::optional<StackSwitch> stack_switch_in(std::string_view function) {
-  if (function.starts_with("__morestack")) return StackSwitch::split_stack;
-  const bool calls_vdso = unwind::go_role(function) == unwind::GoRole::calls_vdso;
-  return calls_vdso ? std::optional(StackSwitch::go_vdso) : std::nullopt;
-}
-
-Finding advise_on_stack_switch(StackSwitch stack_switch) {
+std::optional<Finding> advise_on_stack_switch(std::string_view function) {
   const std::string_view kind = name(StackEnd::truncated);
-  if (stack_switch == StackSwitch::split_stack) {
+  if (function.starts_with("__morestack")) {
     return fix_by_recording(kind, "Stacks go on in an earlier segment of a split stack, which no capture copies.",
                             "Build without -fsplit-stack.");
   }
-  return fix_by_recording(kind, "Go calls the vDSO on another stack, and the goroutine's own was not copied.",
-                          "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.");
+  for (const Runtime* runtime : all_runtimes()) {
+    if (const auto advice = runtime->explain_truncation(function))
+      return finding_of(kind, std::string(advice->summary), *advice);
+  }
+  return std::nullopt;
 }
 
 Finding advise_on_note(Note note) {
@@ -199,10 +200,7 @@ Finding advise_on_missing_symbols(const Profile& profile, ModuleId id, Mode mode
                             "Record with larger rings (`-m`), so that no mapping record is lost.");
   }
   const std::string summary = fmt::format("Code in {} has no names.", module_label(profile, id));
-  if (module.kind == ModuleKind::anonymous) {
-    return fix_by_recording(kKind, summary,
-                            "Have the runtime write a perf map or a jitdump, as node does with --perf-basic-prof.");
-  }
+  if (const auto advice = runtime_advice(profile, id, CodeFault::no_names)) return finding_of(kKind, summary, *advice);
   if (module.kind != ModuleKind::file) {
     return fix_when_reading(kKind, summary, "Go by its callers: the kernel supplies this code without local symbols.");
   }
@@ -220,10 +218,8 @@ Finding advise_on_guesses(const Profile& profile, ModuleId id) {
   if (profile.modules[id].kind != ModuleKind::file) {
     return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers as guessed.");
   }
-  if (is_go_module(profile, id)) {
-    return fix_when_reading(kKind, summary,
-                            "Nothing, where Go's runtime calls the vDSO. Before Go 1.18, link without -s and -w.");
-  }
+  if (const auto advice = runtime_advice(profile, id, CodeFault::guessed_callers))
+    return finding_of(kKind, summary, *advice);
   return fix_by_recording(kKind, summary,
                           fmt::format("Build {} with -fasynchronous-unwind-tables.", profile.modules[id].path));
 }

@@ -9,11 +9,8 @@ namespace regprof {
 /// `module` holds the stacks' outermost frame.
 [[nodiscard]] Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId module);
 
-/// A reason for a truncated stack that has nothing to do with its depth.
-enum class StackSwitch : std::uint8_t { split_stack, go_vdso };
-[[nodiscard]] std::optional<StackSwitch> stack_switch_in(std::string_view function);
-[[nodiscard]] Finding advise_on_stack_switch(StackSwitch stack_switch);
-
+/// For stacks that are cut off in `function`, if that is because it moves to another stack and not for their depth.
+[[nodiscard]] std::optional<Finding> advise_on_stack_switch(std::string_view function);
 [[nodiscard]] Finding advise_on_note(Note note);
 [[nodiscard]] Finding advise_on_missing_symbols(const Profile& profile, ModuleId module, Mode mode);
 /// `module` holds the code that no table describes, and so whose caller was guessed.

@@ -89,10 +89,10 @@ class Auditor {
       audit_.broken_stacks += samples;
       sites_[{row.end, outermost}] += samples;
     }
-    const std::optional<StackSwitch> stack_switch =
-        row.end == StackEnd::truncated ? stack_switch_in(profile_.functions[outermost].name) : std::nullopt;
+    const std::optional<Finding> stack_switch =
+        row.end == StackEnd::truncated ? advise_on_stack_switch(profile_.functions[outermost].name) : std::nullopt;
     if (stack_switch) {
-      switches_[*stack_switch] += samples;
+      switches_.try_emplace(stack_switch->summary, *stack_switch).first->second.samples += samples;
     } else if (row.end != StackEnd::root) {
       const bool is_the_modules_fault =
           row.end == StackEnd::no_unwind_info || row.end == StackEnd::missing_binary || row.end == StackEnd::bad_frame;
@@ -156,8 +156,7 @@ class Auditor {
       const Tolerance if_not_broken = end == StackEnd::no_user_state ? kHarmless : kLimiting;
       add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
     }
-    for (const auto& [stack_switch, samples] : switches_)
-      add(advise_on_stack_switch(stack_switch), samples, kDistorting);
+    for (const auto& [summary, finding] : switches_) add(finding, finding.samples, kDistorting);
     for (const auto& [key, samples] : unnamed_) {
       // The file that is missing has the names too.
       const auto missing = ends_.find({StackEnd::missing_binary, key.first});
@@ -184,7 +183,8 @@ class Auditor {
   std::uint64_t waits_without_stacks_ = 0;
   std::map<std::pair<StackEnd, FunctionId>, std::uint64_t> sites_;
   std::map<std::pair<StackEnd, ModuleId>, std::uint64_t> ends_;
-  std::map<StackSwitch, std::uint64_t> switches_;
+  /// By their summaries.
+  std::map<std::string, Finding> switches_;
   std::map<std::pair<ModuleId, Mode>, std::uint64_t> unnamed_;
   std::map<ModuleId, std::uint64_t> guesses_;
 };

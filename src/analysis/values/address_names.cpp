@@ -5,10 +5,9 @@
 
 #include <algorithm>
 
-#include "binary/elf/elf_symbols.h"
-#include "binary/elf/load_bias.h"
+#include "elf/elf_symbols.h"
+#include "elf/load_bias.h"
 #include "symbols/demangle.h"
-#include "symbols/symbolizer.h"
 
 namespace regprof {
 namespace {
@@ -40,13 +39,14 @@ const std::vector<AddressNames::Variable>& AddressNames::variables_of(const Modu
   return variables;
 }
 
-std::string AddressNames::name_of(Address address, const AddressSpace& process, const AddressSpace& kernel,
-                                  Symbolizer& symbolizer, FrameOwner owner) {
-  for (const auto& [space, mode] : {std::pair(&process, Mode::user), std::pair(&kernel, Mode::kernel)}) {
+std::string AddressNames::name_of(Address address, const Sample& sample) {
+  const AddressSpace& process = *sample.user_space;
+  for (const auto& [space, mode] :
+       {std::pair(&process, Mode::user), std::pair(sample.kernel_space.get(), Mode::kernel)}) {
     const Mapping* code = space->find(address);
     if (code == nullptr) continue;
     const Frame frame{address, code->module, code->offset_of(address), mode};
-    const Location& location = symbolizer.locate(frame, owner);
+    const Location& location = sample.names->locate(frame, sample.owner());
     if (location.function_start && !location.chain.back().function.empty()) {
       return name_with_offset(location.chain.back().function, frame.offset - *location.function_start);
     }

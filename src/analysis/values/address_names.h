@@ -4,19 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "model/address_space.h"
+#include "model/sample.h"
 
 namespace regprof {
-
-class Symbolizer;
-struct FrameOwner;
 
 /// Names values that point at a function or at a static variable, as "name" or "name+0x10".
 class AddressNames {
  public:
-  /// Empty if nothing has a name there. The spaces and the symbolizer are all one stream's.
-  [[nodiscard]] std::string name_of(Address address, const AddressSpace& process, const AddressSpace& kernel,
-                                    Symbolizer& symbolizer, FrameOwner owner);
+  /// In the process of `sample`, at its moment. Empty if nothing has a name there. All samples are of one stream.
+  [[nodiscard]] std::string name_of(Address address, const Sample& sample);
 
  private:
   struct Variable {

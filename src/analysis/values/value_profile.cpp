@@ -7,7 +7,7 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 #include "model/module.h"
 #include "model/sample.h"
 #include "query/call_events.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 namespace regprof {
 

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "base/diagnostics.h"
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 namespace regprof {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/diagnostics.h"
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 namespace regprof {
 

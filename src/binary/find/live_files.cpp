@@ -26,6 +26,14 @@ FileStamp stamp_of(const struct stat& status) {
                                     static_cast<std::uint64_t>(status.st_mtim.tv_nsec))};
 }
 
+/// None unless the file at `place` has the same device and inode as `earlier`.
+std::optional<FileStamp> stamp_at(const std::string& place, const FileStamp& earlier) {
+  struct stat status{};
+  const bool is_same_file =
+      stat(place.c_str(), &status) == 0 && status.st_dev == earlier.device && status.st_ino == earlier.inode;
+  return is_same_file ? std::optional(stamp_of(status)) : std::nullopt;
+}
+
 std::string extent_path(const std::string& task, const MmapRecord& mapping) {
   return fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
 }
@@ -58,12 +66,12 @@ LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mappin
   if (!mapping.build_id.empty() && (!elf || elf->build_id() != mapping.build_id)) return {};
 
   const Bytes bytes = elf ? elf->bytes() : Bytes{};
-  if (elf && !is_system_path(mapping.path) && bytes.size() <= kLargestCopiedFile &&
-      copied_bytes_ + bytes.size() <= kMostCopiedBytes) {
-    copied_bytes_ += bytes.size();
-    elf = ElfFile::from_image({bytes.begin(), bytes.end()}, elf->path());
-  }
-  return {.elf = std::move(elf), .was_reached = true, .stamp = stamp_of(status)};
+  const bool is_copied = elf && !is_system_path(mapping.path) && bytes.size() <= kLargestCopiedFile &&
+                         copied_bytes_ + bytes.size() <= kMostCopiedBytes;
+  const std::size_t copied_bytes = is_copied ? bytes.size() : 0;
+  if (is_copied) elf = ElfFile::from_image({bytes.begin(), bytes.end()}, elf->path());
+  copied_bytes_ += copied_bytes;
+  return {.elf = std::move(elf), .was_reached = true, .stamp = stamp_of(status), .copied_bytes = copied_bytes};
 }
 
 LiveFile LiveFiles::open(const MmapRecord& mapping) {
@@ -88,17 +96,15 @@ LiveFile LiveFiles::open(const MmapRecord& mapping) {
 }
 
 bool LiveFiles::was_rewritten(const MmapRecord& mapping, const FileStamp& stamp) {
-  const auto stamp_at = [&](const std::string& place) -> std::optional<FileStamp> {
-    struct stat status{};
-    const bool is_it =
-        stat(place.c_str(), &status) == 0 && status.st_dev == stamp.device && status.st_ino == stamp.inode;
-    return is_it ? std::optional(stamp_of(status)) : std::nullopt;
-  };
   const std::string path(mapping.path);
-  std::optional<FileStamp> now = stamp_at(path);
-  if (!now) now = stamp_at(process_root(mapping) + path);
-  if (!now) now = stamp_at(extent_path(live_task_folder(mapping.pid), mapping));
+  std::optional<FileStamp> now = stamp_at(path, stamp);
+  if (!now) now = stamp_at(process_root(mapping) + path, stamp);
+  if (!now) now = stamp_at(extent_path(live_task_folder(mapping.pid), mapping), stamp);
   return now && now != stamp;
+}
+
+bool LiveFiles::was_unlinked(const std::string& path, const FileStamp& stamp, std::optional<std::uint32_t> pid) {
+  return !stamp_at(path, stamp) && !(pid && stamp_at(live_task_folder(*pid) + "/root" + path, stamp));
 }
 
 }  // namespace regprof

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 #include "perfdata/records/record.h"
 
 namespace regprof {
@@ -23,6 +23,8 @@ struct LiveFile {
   /// Its path does not lead to it from here: it was deleted, or lies in another mount namespace.
   bool is_elsewhere = false;
   FileStamp stamp;
+  /// The size of `elf` if it is a copy in memory.
+  std::size_t copied_bytes = 0;
 };
 
 /// Takes hold of the files that running processes map.
@@ -32,6 +34,11 @@ class LiveFiles {
 
   /// Whether the file that `open` gave has been written since, as by `cp new old`.
   [[nodiscard]] static bool was_rewritten(const MmapRecord& mapping, const FileStamp& stamp);
+  /// Whether the file that `open` gave is no longer at `path`, for us nor for the process `pid`, if there is one.
+  [[nodiscard]] static bool was_unlinked(const std::string& path, const FileStamp& stamp,
+                                         std::optional<std::uint32_t> pid);
+  /// A copy that `open` made has been freed.
+  void release(std::size_t copied_bytes) { copied_bytes_ -= copied_bytes; }
 
  private:
   [[nodiscard]] LiveFile take_if_mapped(FileDescriptor file, const MmapRecord& mapping);

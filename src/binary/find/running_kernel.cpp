@@ -5,7 +5,7 @@
 
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "binary/elf/elf_notes.h"
+#include "elf/elf_notes.h"
 #include "perfdata/header/recording_info.h"
 
 namespace regprof {

@@ -9,8 +9,6 @@ struct user_frame {
 };
 
 enum { SP_SLOT = 7, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
-/// Go keeps the running goroutine in r14 and just below the thread pointer, and its sp in r12 while it calls the vDSO.
-enum { GOROUTINE_SLOT = 22, GOROUTINE_TLS_OFFSET = -8, GOROUTINE_SP_SLOT = 20 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
   const __u64 values[] = {frame->ax, frame->bx, frame->cx, frame->dx,    frame->si,        frame->di,
@@ -29,8 +27,9 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.fsbase; }
 
-static __always_inline void read_code(__u8* code, const struct user_frame* frame) {
-  bpf_probe_read_user(code, STACK_CODE_BYTES, (void*)frame->ip);
+/// Where the code at the pc was read from. Zero if it could not be.
+static __always_inline __u64 read_code(__u8* code, const struct user_frame* frame) {
+  return bpf_probe_read_user(code, STACK_CODE_BYTES, (void*)frame->ip) == 0 ? frame->ip : 0;
 }
 
 #elif defined(__TARGET_ARCH_arm64)
@@ -41,8 +40,6 @@ struct user_frame {
 };
 
 enum { SP_SLOT = 31, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
-/// The same in x28 and x20. It has no fixed place by the thread pointer.
-enum { GOROUTINE_SLOT = 28, GOROUTINE_TLS_OFFSET = 0, GOROUTINE_SP_SLOT = 20 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
 #pragma unroll
@@ -56,8 +53,8 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.uw.tp_value; }
 
-/// The unwinder knows no prologue of a JIT here.
-static __always_inline void read_code(__u8* code, const struct user_frame* frame) {}
+/// No JIT prologue is recognised on arm64, so its code is not needed.
+static __always_inline __u64 read_code(__u8* code, const struct user_frame* frame) { return 0; }
 
 #else
 #error "the BPF capture knows x86-64 and arm64 kernels"

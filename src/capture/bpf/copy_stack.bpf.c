@@ -6,6 +6,7 @@
 #include <bpf/bpf_helpers.h>
 #include "protocol.h"
 #include "arch.h"
+#include "../../runtimes/bpf_runtimes.h"
 // clang-format on
 
 // The kernel lends its helpers that read memory only to programs under a licence that the GPL can take.
@@ -22,21 +23,12 @@ enum {
   SIGNAL_FRAME_SEARCH_BYTES = 16 << 10,
   /// Covers the words that a program's entry code reads above its first sp.
   ENTRY_SLACK_BYTES = 64,
-  /// Covers the frames of the vDSO, and so the registers that it has saved.
-  VDSO_FRAME_WORDS = 32,
 };
 
 const volatile struct stack_settings settings;
 
 /// A sampling interrupt can arrive while a uprobe's program runs, so each kind has its own.
 enum workspace_key { SAMPLING_WORKSPACE, UPROBE_WORKSPACE, WORKSPACE_COUNT };
-
-/// How Go's description of a goroutine begins. A thread's system stack has one too.
-struct goroutine {
-  __u64 low, high, guard, others[3];
-  /// Its description begins with the address of that of its system stack.
-  __u64 thread;
-};
 
 /// The loops keep their variables here, where the verifier does not follow their values through every turn.
 struct workspace {
@@ -48,8 +40,8 @@ struct workspace {
   __u32 gap_pages, most_gap_pages;
   __u64 ring_is_full;
   __u64 alternate_low, alternate_size, interrupted_sp;
-  struct goroutine goroutine, system_stack;
-  __u64 goroutine_sp;
+  struct runtime_stacks stacks;
+  union runtime_scratch scratch;
   struct user_frame frame;
   struct stack_head head;
   __u8 red_zone[RED_ZONE_BYTES];
@@ -83,34 +75,12 @@ static __always_inline int lies_just_above(__u64 address, __u64 sp) {
   return address > sp && address - sp <= settings.most_stack_bytes;
 }
 
-static __always_inline __u64 user_word(__u64 address) {
-  __u64 word = 0;
-  bpf_probe_read_user(&word, sizeof word, (void*)address);
-  return word;
-}
-
-static __always_inline int holds(const struct goroutine* goroutine, __u64 address) {
-  return address >= goroutine->low && address < goroutine->high;
-}
-
-/// False, and with empty bounds, if what is at `address` does not look like one.
-static __always_inline int read_goroutine(struct goroutine* goroutine, __u64 address) {
-  // Most programs hold a small number there, and a read that faults is slow.
-  if (address >= (1ULL << 32) && bpf_probe_read_user(goroutine, sizeof *goroutine, (void*)address) == 0) {
-    const __u64 size = goroutine->high - goroutine->low;
-    const int is_being_preempted = (__s64)goroutine->guard < 0;
-    const int has_guard = goroutine->guard > goroutine->low && goroutine->guard - goroutine->low < 4096;
-    if (size >= 2048 && (size & (size - 1)) == 0 && (is_being_preempted || has_guard)) return 1;
-  }
-  goroutine->low = goroutine->high = 0;
-  return 0;
-}
-
-/// Where the live part of the stack that holds `sp` ends. Zero if nothing tells.
-static __always_inline __u64 stack_end(const struct task_struct* task, __u64 sp, __u64 goroutine_end) {
+/// Where the live part of the stack that holds `sp` ends. Zero if nothing tells. `runtime_end` is where a runtime
+/// says that it ends, or zero.
+static __always_inline __u64 stack_end(const struct task_struct* task, __u64 sp, __u64 runtime_end) {
   const __u64 first_sp = task->mm->start_stack;
   if (lies_just_above(first_sp + ENTRY_SLACK_BYTES, sp)) return first_sp + ENTRY_SLACK_BYTES;
-  if (goroutine_end != 0) return goroutine_end;
+  if (runtime_end != 0) return runtime_end;
   // The thread that ran exec has only the first stack, so it is on a fiber's.
   if (!(task->flags & PF_FORKNOEXEC)) return 0;
   // A thread library keeps a thread's own data above its stack. glibc's tid word lies there in 32-bit tasks too.
@@ -156,6 +126,7 @@ static long copy_page(__u32 step, struct sample* sample) {
   if (status != 0) return 1;
   __sync_fetch_and_add(&sample->flow->bytes_sent, size);
   work->gap_pages = 0;
+  if (work->page.kind == REGION_FIRST_PAGE) work->page.kind = REGION_PAGE;
   return 0;
 }
 
@@ -179,41 +150,16 @@ static __always_inline void copy_alternate_stack(struct sample* sample, const st
   bpf_loop((__u32)(min(top - sp, SIGNAL_FRAME_SEARCH_BYTES) / 16), look_for_signal_frame, sample, 0);
   if (work->interrupted_sp == 0 || work->ring_is_full) return;
   const __u64 end = stack_end(task, work->interrupted_sp, 0);
-  copy_stack(sample, STACK_SECOND_PAGE, work->interrupted_sp - RED_ZONE_BYTES, end);
-}
-
-static long look_for_goroutine_sp(__u32 step, struct sample* sample) {
-  struct workspace* work = sample->work;
-  const __u64 word = user_word(work->head.address + 8ULL * step);
-  if (holds(&work->goroutine, word)) work->goroutine_sp = min(work->goroutine_sp, word);
-  return 0;
-}
-
-/// Go calls the vDSO on the thread's system stack, while the goroutine still counts as running.
-static __always_inline void copy_both_go_stacks(struct sample* sample, const struct task_struct* task, __u64 sp) {
-  struct workspace* work = sample->work;
-  read_goroutine(&work->system_stack, user_word(work->goroutine.thread));
-  copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, holds(&work->system_stack, sp) ? work->system_stack.high : 0));
-  work->goroutine_sp = work->head.registers[GOROUTINE_SP_SLOT];
-  if (!holds(&work->goroutine, work->goroutine_sp)) {
-    // This only decides where the copy starts. The unwinder finds the saved register by the tables.
-    work->goroutine_sp = work->goroutine.high;
-    bpf_loop(VDSO_FRAME_WORDS, look_for_goroutine_sp, sample, 0);
-  }
-  if (!work->ring_is_full) copy_stack(sample, STACK_SECOND_PAGE, work->goroutine_sp, work->goroutine.high);
+  copy_stack(sample, REGION_FIRST_PAGE, work->interrupted_sp - RED_ZONE_BYTES, end);
 }
 
 static __always_inline void copy_ordinary_stack(struct sample* sample, const struct task_struct* task, __u64 sp) {
-  struct goroutine* goroutine = &sample->work->goroutine;
-  int is_go = read_goroutine(goroutine, sample->work->head.registers[GOROUTINE_SLOT]);
-  // The vDSO may be using the register.
-  if (!is_go && GOROUTINE_TLS_OFFSET != 0 && thread_pointer(task) != 0) {
-    is_go = read_goroutine(goroutine, user_word(thread_pointer(task) + (__u64)GOROUTINE_TLS_OFFSET));
-  }
-  if (is_go && !holds(goroutine, sp)) {
-    copy_both_go_stacks(sample, task, sp);
-  } else {
-    copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, goroutine->high));
+  struct workspace* work = sample->work;
+  const struct runtime_task state = {work->head.registers, sp, thread_pointer(task)};
+  find_runtime_stacks(&state, &work->scratch, &work->stacks);
+  copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, work->stacks.current_end));
+  if (work->stacks.other_end != 0 && !work->ring_is_full) {
+    copy_stack(sample, REGION_FIRST_PAGE, work->stacks.other_start, work->stacks.other_end);
   }
 }
 
@@ -250,7 +196,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   const __u64 sp = head->registers[SP_SLOT];
   head->kind = STACK_HEAD;
   head->address = sp;
-  read_code(head->code, &work->frame);
+  head->code_address = read_code(head->code, &work->frame);
   head->size = (__u32)read_red_zone(work, sp);
   const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head + RED_ZONE_BYTES);
   if (status != 0) return status != -ENOSPC;

@@ -18,9 +18,12 @@ enum {
 
 enum stack_message_kind {
   STACK_HEAD,
+  /// A page of the stack that sp is in.
   STACK_PAGE,
-  /// A page of the stack that the task left for an alternate signal stack, or for Go's system stack.
-  STACK_SECOND_PAGE,
+  /// The first page of some other memory, such as a stack that the task has left.
+  REGION_FIRST_PAGE,
+  /// A later page of that region.
+  REGION_PAGE,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -32,7 +35,8 @@ struct stack_head {
   __u64 address;
   /// From the task's own pt_regs, by perf's slot numbers.
   __u64 registers[STACK_REGISTER_SLOTS];
-  /// From the user pc on. All zero if they were not read.
+  /// The user pc, or zero if `code` could not be read there.
+  __u64 code_address;
   __u8 code[STACK_CODE_BYTES];
 };
 

@@ -10,8 +10,8 @@
 #include <atomic>
 
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
 #include "capture/events/spec/event_spec.h"
+#include "elf/elf_file.h"
 #include "model/module.h"
 
 namespace regprof {

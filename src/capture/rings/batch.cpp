@@ -49,6 +49,17 @@ Batch::Extent Batch::append_slots(Bytes slots, std::uint64_t mask) {
   return {start, bytes_.size() - start};
 }
 
+Batch::Extent Batch::append_regions(std::span<const MemoryRegion> regions, std::size_t most_bytes) {
+  constexpr std::size_t kSmallRegionBytes = 256;
+  const std::size_t first = regions_.size();
+  for (const MemoryRegion& region : regions) {
+    const Bytes kept = at_most(region.bytes, std::max(most_bytes, kSmallRegionBytes));
+    most_bytes -= std::min(most_bytes, kept.size());
+    regions_.push_back({region.start, append(kept)});
+  }
+  return {first, regions.size()};
+}
+
 void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const UserState* state,
                 std::size_t most_stack_bytes) {
   Entry entry{.time_ns = decoded.origin.time_ns.value_or(0), .source = source};
@@ -75,10 +86,7 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
     entry.has_stack = true;
     entry.stack = append(at_most(state->stack, most_stack_bytes));
     entry.stack_capacity = entry.stack.size;
-    if (entry.stack.size != 0) entry.red_zone = append(state->red_zone);
-    if (has_all_slots) entry.code_at_pc = append(state->code_at_pc);
-    entry.second_stack = append(at_most(state->second_stack, most_stack_bytes - entry.stack.size));
-    entry.second_stack_start = state->second_stack_start;
+    if (most_stack_bytes != 0) entry.regions = append_regions(state->memory, most_stack_bytes - entry.stack.size);
   }
   entries_.push_back(entry);
 }
@@ -95,10 +103,11 @@ void Batch::sort(std::uint64_t not_before_ns) {
 void Batch::clear() {
   bytes_.clear();
   entries_.clear();
+  regions_.clear();
   horizon_ns = lost_samples = lost_tracking = gap_start_ns = gap_end_ns = 0;
 }
 
-void Batch::decode(std::size_t index, Record& record) const {
+void Batch::decode(std::size_t index, Record& record) {
   const Entry& entry = entries_[index];
   const Channel& channel = *entry.source.channel;
   decode_record(view(entry.record), channel.written, std::endian::native, record);
@@ -119,10 +128,11 @@ void Batch::decode(std::size_t index, Record& record) const {
   if (!entry.has_stack) return;
   sample->user_stack = view(entry.stack);
   sample->user_stack_capacity = entry.stack_capacity;
-  sample->red_zone = view(entry.red_zone);
-  sample->code_at_pc = view(entry.code_at_pc);
-  sample->second_stack = view(entry.second_stack);
-  sample->second_stack_start = entry.second_stack_start;
+  decoded_regions_.clear();
+  for (const Region& region : std::span(regions_).subspan(entry.regions.offset, entry.regions.size)) {
+    decoded_regions_.push_back({region.start, view(region.bytes)});
+  }
+  sample->memory = decoded_regions_;
 }
 
 }  // namespace regprof

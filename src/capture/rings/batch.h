@@ -12,10 +12,7 @@ struct UserState {
   /// Every slot, by its number.
   Bytes registers;
   Bytes stack;
-  Bytes red_zone;
-  Bytes code_at_pc;
-  Bytes second_stack;
-  std::uint64_t second_stack_start = 0;
+  std::span<const MemoryRegion> memory;
 };
 
 /// Records on their way from the thread that empties the rings to the one that uses them.
@@ -33,8 +30,8 @@ class Batch {
   [[nodiscard]] std::size_t bytes() const { return bytes_.size() + entries_.size() * sizeof(Entry); }
   [[nodiscard]] std::uint64_t time_ns(std::size_t index) const { return entries_[index].time_ns; }
   [[nodiscard]] const Source& source(std::size_t index) const { return entries_[index].source; }
-  /// The record as it is delivered, with views into the batch.
-  void decode(std::size_t index, Record& record) const;
+  /// The record as it is delivered, with views into the batch. It is valid until the next call.
+  void decode(std::size_t index, Record& record);
 
   /// Everything up to this time is in this batch or an earlier one.
   std::uint64_t horizon_ns = 0;
@@ -50,6 +47,10 @@ class Batch {
     std::size_t offset = 0;
     std::size_t size = 0;
   };
+  struct Region {
+    Address start;
+    Extent bytes;
+  };
   struct Entry {
     std::uint64_t time_ns = 0;
     Source source;
@@ -58,20 +59,22 @@ class Batch {
     /// Whether the stack is kept beside the record, and not in it.
     bool has_stack = false;
     Extent stack;
-    Extent red_zone;
-    Extent code_at_pc;
-    Extent second_stack;
-    std::uint64_t second_stack_start = 0;
+    /// In `regions_`.
+    Extent regions;
     std::uint64_t stack_capacity = 0;
   };
 
   Extent append(Bytes bytes);
   Extent append_without_dump(Bytes bytes, const RawSample& sample);
+  /// Leaves out what passes `most_bytes`, but never a small region.
+  Extent append_regions(std::span<const MemoryRegion> regions, std::size_t most_bytes);
   Extent append_slots(Bytes slots, std::uint64_t mask);
   [[nodiscard]] Bytes view(Extent extent) const { return Bytes(bytes_).subspan(extent.offset, extent.size); }
 
   ByteBuffer bytes_;
   std::vector<Entry> entries_;
+  std::vector<Region> regions_;
+  std::vector<MemoryRegion> decoded_regions_;
 };
 
 }  // namespace regprof

@@ -21,6 +21,14 @@ void StackJoiner::Region::add(std::uint64_t address, Bytes page) {
   bytes.insert(bytes.end(), page.begin(), page.end());
 }
 
+StackJoiner::Region& StackJoiner::begin_region(std::uint64_t start) {
+  if (region_count_ == regions_.size()) regions_.emplace_back();
+  Region& region = regions_[region_count_++];
+  region.start = start;
+  region.bytes.clear();
+  return region;
+}
+
 void StackJoiner::take(const RawSample& message) {
   ByteReader in(message.raw_data);
   const std::uint32_t kind = in.u32();
@@ -29,23 +37,27 @@ void StackJoiner::take(const RawSample& message) {
   if (kind == STACK_HEAD) {
     const Bytes registers = in.bytes(sizeof stack_head::registers);
     registers_.assign(registers.begin(), registers.end());
+    region_count_ = 0;
+    const std::uint64_t code_address = in.u64();
     const Bytes code = in.bytes(sizeof stack_head::code);
-    code_.assign(code.begin(), code.end());
-    const Bytes red_zone = in.bytes(size);
-    red_zone_.assign(red_zone.begin(), red_zone.end());
+    if (size != 0) begin_region(address - size).add(address - size, in.bytes(size));
+    if (code_address != 0) begin_region(code_address).add(code_address, code);
     has_head_ = in.ok();
     served_ids_.clear();
     tid_ = message.tid;
     time_ns_ = message.time_ns;
     stack_.start = address;
     stack_.bytes.clear();
-    second_.bytes.clear();
     return;
   }
   received_bytes_ += size;
   if (!has_head_ || message.tid != tid_) return;
-  if (kind == STACK_SECOND_PAGE && second_.bytes.empty()) second_.start = address;
-  (kind == STACK_PAGE ? stack_ : second_).add(address, in.bytes(size));
+  if (kind == REGION_FIRST_PAGE) begin_region(address);
+  if (kind == STACK_PAGE) {
+    stack_.add(address, in.bytes(size));
+  } else if (region_count_ != 0) {
+    regions_[region_count_ - 1].add(address, in.bytes(size));
+  }
 }
 
 const UserState* StackJoiner::state_for(const RawSample& sample) {
@@ -56,7 +68,10 @@ const UserState* StackJoiner::state_for(const RawSample& sample) {
   if (!has_head_) return nullptr;
   served_ids_.push_back(sample.id);
   served_ip_ = sample.ip;
-  state_ = {registers_, stack_.bytes, red_zone_, code_, second_.bytes, second_.start};
+  views_.clear();
+  for (const Region& region : std::span(regions_).first(region_count_))
+    views_.push_back({{region.start}, region.bytes});
+  state_ = {registers_, stack_.bytes, views_};
   return &state_;
 }
 

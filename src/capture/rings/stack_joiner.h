@@ -26,6 +26,8 @@ class StackJoiner {
     void add(std::uint64_t address, Bytes page);
   };
 
+  Region& begin_region(std::uint64_t start);
+
   bool has_head_ = false;
   /// The ids of the samples that have had this state, and their ip.
   std::vector<std::uint64_t> served_ids_;
@@ -33,10 +35,11 @@ class StackJoiner {
   std::uint32_t tid_ = 0;
   std::uint64_t time_ns_ = 0;
   ByteBuffer registers_;
-  ByteBuffer code_;
-  ByteBuffer red_zone_;
   Region stack_;
-  Region second_;
+  /// The first `region_count_` are in use, and the others keep their memory for later.
+  std::vector<Region> regions_;
+  std::size_t region_count_ = 0;
+  std::vector<MemoryRegion> views_;
   UserState state_;
   std::uint64_t received_bytes_ = 0;
 };

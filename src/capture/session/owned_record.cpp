@@ -4,12 +4,12 @@ namespace regprof {
 
 OwnedRecord::OwnedRecord(const Record& original) : record(original) {
   const auto reserve = [this](std::size_t size) {
-    bytes_ = std::make_shared<ByteBuffer>();
-    bytes_->reserve(size);
+    storage_ = std::make_shared<Storage>();
+    storage_->bytes.reserve(size);
   };
   const auto keep = [this](Bytes view) {
-    bytes_->insert(bytes_->end(), view.begin(), view.end());
-    return Bytes(*bytes_).last(view.size());
+    storage_->bytes.insert(storage_->bytes.end(), view.begin(), view.end());
+    return Bytes(storage_->bytes).last(view.size());
   };
   const auto keep_text = [&](std::string_view& text) {
     reserve(text.size());
@@ -20,14 +20,14 @@ OwnedRecord::OwnedRecord(const Record& original) : record(original) {
   if (auto* comm = std::get_if<CommRecord>(&record.body)) keep_text(comm->name);
   if (auto* sample = std::get_if<RawSample>(&record.body)) {
     Words& registers = sample->user_regs.values;
-    reserve(8 * (sample->callchain.size() + registers.size()) + sample->user_stack.size() + sample->red_zone.size() +
-            sample->code_at_pc.size() + sample->second_stack.size());
+    std::size_t size = 8 * (sample->callchain.size() + registers.size()) + sample->user_stack.size();
+    for (const MemoryRegion& region : sample->memory) size += region.bytes.size();
+    reserve(size);
     sample->callchain = Words(keep(sample->callchain.bytes()), std::endian::native);
     registers = Words(keep(registers.bytes()), std::endian::native);
     sample->user_stack = keep(sample->user_stack);
-    sample->red_zone = keep(sample->red_zone);
-    sample->code_at_pc = keep(sample->code_at_pc);
-    sample->second_stack = keep(sample->second_stack);
+    for (const MemoryRegion& region : sample->memory) storage_->regions.push_back({region.start, keep(region.bytes)});
+    sample->memory = storage_->regions;
     sample->tail = {};
   }
 }

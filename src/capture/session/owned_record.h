@@ -11,13 +11,18 @@ namespace regprof {
 class OwnedRecord {
  public:
   OwnedRecord() = default;
-  /// Of a sample, only the callchain, the user registers and the stacks are kept.
+  /// Of a sample, only the callchain, the user registers and the copied memory are kept.
   explicit OwnedRecord(const Record& original);
 
   Record record;
 
  private:
-  std::shared_ptr<ByteBuffer> bytes_;
+  struct Storage {
+    ByteBuffer bytes;
+    std::vector<MemoryRegion> regions;
+  };
+
+  std::shared_ptr<Storage> storage_;
 };
 
 /// Records that the session makes itself, in the order of their delivery.

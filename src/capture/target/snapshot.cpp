@@ -7,24 +7,16 @@
 
 #include "base/os/file.h"
 #include "base/text/text.h"
-#include "binary/elf/elf_notes.h"
+#include "binary/find/proc_maps.h"
 #include "binary/find/running_kernel.h"
 #include "capture/target/procfs.h"
+#include "elf/elf_notes.h"
 
 namespace regprof {
 namespace {
 
 RecordOrigin made_up_origin(std::uint32_t pid, std::uint32_t tid, std::uint64_t time_ns) {
   return {.pid = pid, .tid = tid, .cpu = 0, .time_ns = time_ns};
-}
-
-/// "A-B" or "A:B", in hex.
-std::optional<std::pair<std::uint64_t, std::uint64_t>> parse_hex_pair(std::string_view text, char separator) {
-  const std::size_t middle = text.find(separator);
-  if (middle == std::string_view::npos) return std::nullopt;
-  const auto first = parse_hex(text.substr(0, middle));
-  const auto second = parse_hex(text.substr(middle + 1));
-  return first && second ? std::optional(std::pair(*first, *second)) : std::nullopt;
 }
 
 void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t time_ns, Outbox& out) {
@@ -48,25 +40,6 @@ BuildId build_id_in(const std::string& notes_path) {
 Record fresh_process_record(std::uint32_t pid, std::uint64_t time_ns) {
   return {.origin = made_up_origin(pid, pid, time_ns),
           .body = TaskRecord{.pid = pid, .tid = pid, .is_synthesized = true}};
-}
-
-std::optional<MmapRecord> parse_maps_line(std::string_view line) {
-  const auto range = parse_hex_pair(take_word(line), '-');
-  const std::string_view permissions = take_word(line);
-  const auto offset = parse_hex(take_word(line));
-  const auto device = parse_hex_pair(take_word(line), ':');
-  const auto inode = parse_unsigned(take_word(line));
-  if (!range || range->first >= range->second || permissions.size() != 4 || !offset || !device || !inode) {
-    return std::nullopt;
-  }
-  const bool is_anonymous = line.empty() || line.starts_with("[anon:");
-  return MmapRecord{.range = {{range->first}, {range->second}},
-                    .offset = {*offset},
-                    .path = is_anonymous ? "//anon" : line,
-                    .executable = permissions[2] == 'x',
-                    .device_major = static_cast<std::uint32_t>(device->first),
-                    .device_minor = static_cast<std::uint32_t>(device->second),
-                    .inode = *inode};
 }
 
 void snapshot_process(std::uint32_t pid, bool with_data, std::uint64_t time_ns, Outbox& out) {

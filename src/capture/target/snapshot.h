@@ -11,9 +11,6 @@ namespace regprof {
 /// A fork that empties the process's address space.
 [[nodiscard]] Record fresh_process_record(std::uint32_t pid, std::uint64_t time_ns);
 
-/// One line of /proc/PID/maps. The path is a view into it.
-[[nodiscard]] std::optional<MmapRecord> parse_maps_line(std::string_view line);
-
 /// Adds a running process with its threads and its code, and its data too if `with_data`. Nothing if it has ended.
 void snapshot_process(std::uint32_t pid, bool with_data, std::uint64_t time_ns, Outbox& out);
 

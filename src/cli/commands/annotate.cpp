@@ -39,7 +39,7 @@ class AnnotateCommand final : public Command {
       while (const Sample* sample = reader.next_sample()) annotator.add(*sample);
     }
     reader.finish();
-    const auto functions = annotator.finish(reader.stream().symbolizer(), syntax_ == "att", console.diagnostics);
+    const auto functions = annotator.finish(syntax_ == "att", console.diagnostics);
     if (json_) {
       write_annotation_json(functions, console.out);
     } else {

@@ -90,7 +90,8 @@ class ExportCommand : public Command {
     const std::unique_ptr<SampleStream> stream = open_samples(input_.single_path(), input_.stream, diagnostics);
     SampleFilter filter(profile_.filter);
     filter.begin_recording(stream->info());
-    write_perf_data(*stream, std::move(file), [&](const Sample& sample) { return filter.accepts(sample); });
+    write_perf_data(
+        *stream, std::move(file), [&](const Sample& sample) { return filter.accepts(sample); }, diagnostics);
     filter.finish(diagnostics);
   }
 

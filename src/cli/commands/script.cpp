@@ -58,7 +58,7 @@ class ScriptCommand : public Command {
         print_all(reader, JsonlScript(stream.info(), console.out, console.diagnostics), console.out);
       } else {
         if (has_header_) write_script_header(stream.info(), console.out);
-        print_all(reader, TextScript(text_, stream, console.out, console.diagnostics), console.out);
+        print_all(reader, TextScript(text_, stream.info(), console.out, console.diagnostics), console.out);
       }
     }
     reader.finish();

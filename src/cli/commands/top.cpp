@@ -89,9 +89,9 @@ class LiveTable {
   /// Until the session ends. Returns all that was sampled.
   Profile run() {
     builder_.begin_recording(session_.description(), stream_.info());
-    stream_.on_record([this](const Record& record) {
+    stream_.set_observer({.on_record = [this](const Record& record, const Module*) {
       if (std::holds_alternative<Heartbeat>(record.body)) tick();
-    });
+    }});
     if (FullScreen::is_available()) terminal_.emplace(console_.color);
     while (const Sample* sample = stream_.next()) {
       const std::uint64_t now = monotonic_ns();

@@ -5,7 +5,6 @@
 #include "cli/commands/commands.h"
 #include "cli/options/filter_options.h"
 #include "cli/options/input_options.h"
-#include "process/process_table.h"
 #include "report/values_report.h"
 
 namespace regprof {
@@ -97,10 +96,7 @@ class ValuesCommand final : public Command {
     while (const Sample* sample = reader.next_sample()) {
       const auto value = profile.add(*sample);
       if (!value || style_ != ValueStyle::symbol || report.symbols.contains(*value)) continue;
-      const FrameOwner owner{sample->origin.pid.value_or(0), sample->origin.time_ns.value_or(0)};
-      const ProcessTable& processes = stream.processes();
-      report.symbols[*value] =
-          names.name_of({*value}, processes.process(owner.pid).space, processes.kernel(), stream.symbolizer(), owner);
+      report.symbols[*value] = names.name_of({*value}, *sample);
     }
     report.lost += stream.totals().lost;
   }

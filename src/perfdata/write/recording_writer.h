@@ -19,7 +19,7 @@ struct WriterOptions {
 };
 
 /// What RecordingInfo::regprof_format says in the files that this version writes, and the newest that it reads.
-inline constexpr std::uint32_t kRegprofFormat = 1;
+inline constexpr std::uint32_t kRegprofFormat = 2;
 
 /// Writes a perf.data file that is readable at every moment. Every call throws Error if the disk is full, and what was
 /// flushed before stays readable. Only one thread calls it.

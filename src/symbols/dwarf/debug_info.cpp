@@ -53,7 +53,7 @@ struct DebugInfo::State {
     }
   }
 
-  /// Clang, Go and Rust leave their units out of .debug_aranges. Only the first entry of each is read.
+  /// Many compilers, Clang among them, leave their units out of .debug_aranges. Only the first entry of each is read.
   void index_unlisted_units() {
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;

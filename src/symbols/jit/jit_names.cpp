@@ -52,6 +52,7 @@ void JitNames::observe(const Record& record) {
     earlier->second->table.retire_all(time_ns_);
     earlier->second->process.reset();
     earlier->second->finished_ns.reset();
+    earlier->second->is_thinned_out = false;
   }
 }
 
@@ -83,8 +84,32 @@ bool JitNames::is_long_gone(const Watched& watched) const {
   return watched.finished_ns && time_ns_ - *watched.finished_ns > kLongestDelayNs;
 }
 
-void JitNames::forget_finished() {
-  absl::erase_if(processes_, [&](const auto& entry) { return is_long_gone(*entry.second); });
+bool JitNames::evict(const HitAddresses& hits) {
+  constexpr std::uint64_t kIntervalNs = 1'000'000'000;
+  if (!options_.live || time_ns_ - evicted_ns_ < kIntervalNs) return false;
+  evicted_ns_ = time_ns_;
+  bool has_moved = false;
+  for (const auto& [pid, watched] : processes_) {
+    JitTable& table = watched->table;
+    const std::size_t size = table.functions().size();
+    const auto hit = hits.find(pid);
+    // A process that has gone is thinned out once, and then waits for its hits to be stored.
+    const bool is_gone = is_long_gone(*watched);
+    const bool is_due = is_gone ? hit == hits.end() || !std::exchange(watched->is_thinned_out, true)
+                                : size >= watched->size_for_eviction;
+    if (!is_due) continue;
+
+    std::vector<bool> unneeded = is_gone ? std::vector<bool>(size, true) : table.obsolete_at(time_ns_);
+    if (hit != hits.end()) {
+      for (const Address address : hit->second) {
+        for (const std::uint32_t index : table.history_of(address)) unneeded[index] = false;
+      }
+    }
+    table.remove(unneeded);
+    watched->size_for_eviction = kLeastForEviction + table.functions().size() * 5 / 4;
+    has_moved = true;
+  }
+  return has_moved;
 }
 
 }  // namespace regprof

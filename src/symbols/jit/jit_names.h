@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <memory>
 
@@ -12,27 +13,36 @@ namespace regprof {
 /// The JIT code of every process, from the files that their runtimes write.
 class JitNames {
  public:
+  /// By pid.
+  using HitAddresses = absl::flat_hash_map<std::uint32_t, absl::flat_hash_set<Address>>;
+
   JitNames(JitProcess::Options options, Diagnostics& diagnostics)
       : options_(std::move(options)), diagnostics_(diagnostics) {}
 
   void observe(const Record& record);
 
-  /// Empty for a process without JIT files. It stays until `forget_finished`.
+  /// Empty for a process without JIT files. It stays until `evict`.
   [[nodiscard]] const JitTable& table_of(std::uint32_t pid);
   [[nodiscard]] bool is_watching(std::uint32_t pid) const { return processes_.contains(pid); }
 
   /// Reads what running processes have added.
   void update();
-  /// Drops the processes that ended long enough ago for all their samples to have arrived.
-  void forget_finished();
+  /// Call it at each heartbeat. From time to time it drops the functions that no later sample can be in, but for those
+  /// at one of `hits`. Returns whether it did, which moves the others.
+  bool evict(const HitAddresses& hits);
 
  private:
+  static constexpr std::size_t kLeastForEviction = 1024;
+
   struct Watched {
     JitTable table;
     std::optional<JitProcess> process;
     /// For a recording, whose files are read only if a frame needs them.
     std::vector<std::string> unread_dumps;
     std::optional<std::uint64_t> finished_ns;
+    /// Eviction sorts the table, so it waits until there is enough to gain.
+    std::size_t size_for_eviction = kLeastForEviction;
+    bool is_thinned_out = false;
   };
 
   Watched& watch(std::uint32_t pid);
@@ -43,6 +53,7 @@ class JitNames {
   Diagnostics& diagnostics_;
   absl::flat_hash_map<std::uint32_t, std::unique_ptr<Watched>> processes_;
   std::uint64_t time_ns_ = 0;
+  std::uint64_t evicted_ns_ = 0;
 };
 
 }  // namespace regprof

@@ -2,9 +2,37 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <numeric>
 #include <optional>
+#include <ranges>
 
 namespace regprof {
+
+namespace {
+
+/// A union of address ranges.
+class CoveredRanges {
+ public:
+  [[nodiscard]] bool covers(Range<Address> range) const {
+    const auto after = ends_by_start_.upper_bound(range.start);
+    return after != ends_by_start_.begin() && std::prev(after)->second >= range.end;
+  }
+
+  void add(Range<Address> range) {
+    auto next = ends_by_start_.upper_bound(range.start);
+    if (next != ends_by_start_.begin() && std::prev(next)->second >= range.start) range.start = (--next)->first;
+    for (; next != ends_by_start_.end() && next->first <= range.end; next = ends_by_start_.erase(next)) {
+      range.end = std::max(range.end, next->second);
+    }
+    ends_by_start_[range.start] = range.end;
+  }
+
+ private:
+  std::map<Address, Address> ends_by_start_;
+};
+
+}  // namespace
 
 void JitTable::add(JitFunction function) {
   const Range<Address> range = function.range;
@@ -52,6 +80,29 @@ std::vector<std::uint32_t> JitTable::history_of(Address address) const {
   std::vector<std::uint32_t> indices;
   for_each_at(address, [&](std::uint32_t index) { indices.push_back(index); });
   return indices;
+}
+
+std::vector<bool> JitTable::obsolete_at(std::uint64_t time_ns) const {
+  std::vector<std::uint32_t> oldest_first(functions_.size());
+  std::iota(oldest_first.begin(), oldest_first.end(), 0U);
+  std::ranges::stable_sort(oldest_first, {}, [&](std::uint32_t index) { return functions_[index].from_ns; });
+
+  std::vector<bool> obsolete(functions_.size());
+  CoveredRanges newer;
+  for (const std::uint32_t index : std::views::reverse(oldest_first)) {
+    const JitFunction& function = functions_[index];
+    obsolete[index] = function.until_ns <= time_ns || newer.covers(function.range);
+    if (function.from_ns <= time_ns && function.until_ns == UINT64_MAX) newer.add(function.range);
+  }
+  return obsolete;
+}
+
+void JitTable::remove(const std::vector<bool>& marked) {
+  JitTable kept;
+  for (std::size_t index = 0; index < functions_.size(); ++index) {
+    if (!marked[index]) kept.add(std::move(functions_[index]));
+  }
+  *this = std::move(kept);
 }
 
 }  // namespace regprof

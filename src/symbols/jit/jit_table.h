@@ -33,8 +33,14 @@ class JitTable {
   /// Every function that was ever at `address`, as indices into `functions()`.
   [[nodiscard]] std::vector<std::uint32_t> history_of(Address address) const;
 
+  /// By index into `functions()`: whether `find` can no longer give it from `time_ns` on, because its process has gone
+  /// or newer functions cover all of it.
+  [[nodiscard]] std::vector<bool> obsolete_at(std::uint64_t time_ns) const;
+  /// Removes the functions whose index is marked. The others move, but keep their order.
+  void remove(const std::vector<bool>& marked);
+
   [[nodiscard]] bool empty() const { return functions_.empty(); }
-  /// In the order of their arrival. They never move.
+  /// In the order of their arrival. Only `remove` moves them.
   [[nodiscard]] const std::deque<JitFunction>& functions() const { return functions_; }
 
  private:

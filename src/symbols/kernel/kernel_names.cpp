@@ -11,10 +11,11 @@
 #include "abi/abi.h"
 #include "base/text/escape.h"
 #include "base/text/text.h"
-#include "binary/elf/elf_file.h"
-#include "binary/elf/symbol_table.h"
 #include "binary/find/file_finder.h"
 #include "binary/find/running_kernel.h"
+#include "binary/lazy_module.h"
+#include "elf/elf_file.h"
+#include "elf/symbol_table.h"
 #include "regprof/error.h"
 
 namespace regprof {

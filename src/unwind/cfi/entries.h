@@ -7,7 +7,7 @@
 
 #include "abi/abi.h"
 #include "base/byte_reader.h"
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 namespace regprof::unwind {
 

@@ -186,7 +186,7 @@ class FdeCompiler {
     }
 
     std::uint64_t left = columns_.present & ~bit_of(return_column) & ~bit_of(abi_.pc);
-    // Go spells out that the caller's sp is the CFA.
+    // Some linkers spell out that the caller's sp is the CFA.
     if (columns_.rules[abi_.sp] == Rule{.kind = Rule::Kind::cfa_plus}) left &= ~bit_of(abi_.sp);
     for (; left != 0; left &= left - 1) {
       const auto reg = static_cast<Register>(std::countr_zero(left));

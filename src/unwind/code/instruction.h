@@ -67,8 +67,4 @@ class InstructionDecoder {
   [[nodiscard]] virtual Instruction decode(const Code& code, CodePosition position) = 0;
 };
 
-[[nodiscard]] std::unique_ptr<InstructionDecoder> make_x86_decoder(Abi abi);
-[[nodiscard]] std::unique_ptr<InstructionDecoder> make_arm64_decoder();
-[[nodiscard]] std::unique_ptr<InstructionDecoder> make_arm32_decoder();
-
 }  // namespace regprof::unwind

@@ -1,9 +1,8 @@
 #pragma once
 
-// Short, fixed sequences of instructions that say more about a frame than its unwind table does.
+// Questions about the code at an address, answered from its architecture's landmarks.
 
 #include "unwind/code/code.h"
-#include "unwind/step.h"
 
 namespace regprof::unwind {
 
@@ -21,12 +20,5 @@ namespace regprof::unwind {
 
 /// Whether `offset` is just past a clone system call, where parent and child run the same code on different stacks.
 [[nodiscard]] bool follows_clone(const Code& code, std::uint64_t offset);
-
-/// The registers that tell the child of a clone with a stack of its own: a zero result and a non-zero second argument.
-struct CloneRegisters {
-  Register result;
-  Register stack_argument;
-};
-[[nodiscard]] CloneRegisters clone_registers(Abi abi);
 
 }  // namespace regprof::unwind

@@ -1,16 +1,10 @@
 #include "unwind/code/listing.h"
 
+#include "unwind/arch/architecture.h"
+
 namespace regprof::unwind {
-namespace {
 
-std::unique_ptr<InstructionDecoder> make_decoder(Abi abi) {
-  if (abi == Abi::arm64) return make_arm64_decoder();
-  return abi == Abi::arm32 ? make_arm32_decoder() : make_x86_decoder(abi);
-}
-
-}  // namespace
-
-Listing::Listing(const Code& code) : code_(code), decoder_(make_decoder(code.abi->abi)) {}
+Listing::Listing(const Code& code) : code_(code), decoder_(architecture(code.abi->abi).make_decoder(code.abi->abi)) {}
 
 Instruction Listing::at(CodePosition position) {
   constexpr std::size_t kKeptInstructions = 16384;

@@ -1,60 +1,10 @@
 #include "unwind/code/prologue_search.h"
 
+#include "unwind/arch/architecture.h"
 #include "unwind/code/path_search.h"
 
 namespace regprof::unwind {
 namespace {
-
-struct FunctionStart {
-  CodePosition position;
-  /// Unless it builds a frame, the code there is more likely the middle of a function.
-  bool needs_frame = true;
-  /// It follows a call and some padding, as the head of a loop can too.
-  bool may_be_loop = false;
-};
-
-/// x86 functions start in too many ways to list, so look for the end of the one before.
-std::optional<FunctionStart> x86_start_after(Listing& listing, CodePosition end, CodePosition limit) {
-  const Code& code = listing.code();
-  const bool follows_exit = code.u8(end - 1) == 0xc3 || code.u8(end - 1) == 0xf4 || code.u8(end - 5) == 0xe9 ||
-                            (code.u8(end - 1) == 0xcc && code.u8(end) != 0xcc) || code.has(end - 2, "0f 0b") ||
-                            code.has(end - 6, "ff 25") || (code.u16(end - 2) & 0xf8ff) == 0xe0ff;
-  const bool follows_branch = code.u8(end - 5) == 0xe8 || code.u8(end - 2) == 0xeb;
-  if (!follows_exit && !follows_branch) return std::nullopt;
-  constexpr std::uint64_t kLongestPadding = 64;
-  CodePosition start = end;
-  while (start < limit && start - end < kLongestPadding) {
-    const Instruction instruction = listing.at(start);
-    if (instruction.flow != Flow::padding) break;
-    start += instruction.size;
-  }
-  return FunctionStart{start, !follows_exit && start == end, !follows_exit};
-}
-
-/// A push of lr, with the room that a variadic function makes for its arguments just before.
-std::optional<FunctionStart> arm32_start_at(const Code& code, CodePosition position) {
-  if (code.is_thumb(position)) {
-    const std::uint64_t at = position - 1;
-    const bool pushes_lr =
-        (code.u16(at) & 0xff00) == 0xb500 || (code.u32(at) & 0xe000ffff) == 0x4000e92d || code.u32(at) == 0xed04f84d;
-    const bool makes_room = (code.u16(at - 2) & 0xfff0) == 0xb400 || (code.u16(at - 2) & 0xfff8) == 0xb080;
-    return pushes_lr ? std::optional(FunctionStart{position - (makes_room ? 2 : 0)}) : std::nullopt;
-  }
-  const std::uint32_t before = code.u32(position - 4);
-  const bool pushes_lr = (code.u32(position) & 0xffff4000) == 0xe92d4000 || code.u32(position) == 0xe52de004;
-  const bool makes_room = (before & 0xfffffff0) == 0xe92d0000 || (before & 0xffffffe0) == 0xe24dd000;
-  return pushes_lr ? std::optional(FunctionStart{position - (makes_room ? 4 : 0)}) : std::nullopt;
-}
-
-std::optional<FunctionStart> arm64_start_at(const Code& code, CodePosition position) {
-  const auto lowers_sp = [&](CodePosition at) {
-    const std::uint32_t word = code.u32(at);
-    return (word & 0xff8003ff) == 0xd10003ff ||  // sub sp, sp, #n
-           (word & 0x3be003e0) == 0x29a003e0 ||  // stp a, b, [sp, #-n]!
-           (word & 0xfbf00fe0) == 0xf8100fe0;    // str a, [sp, #-n]!
-  };
-  return lowers_sp(position) && !lowers_sp(position - 4) ? std::optional(FunctionStart{position}) : std::nullopt;
-}
 
 /// Whether a path from a true function start could look like this one.
 bool is_consistent(const AbiInfo& abi, const Path& path, const Instruction& instruction) {
@@ -127,15 +77,11 @@ std::optional<Step> step_from_start(Listing& listing, FunctionStart start, CodeP
 std::optional<Step> find_prologue(Listing& listing, CodePosition position, bool at_call, std::uint64_t reach) {
   const Code& code = listing.code();
   const std::uint64_t stride = code.is_x86() ? 1 : code.is_thumb(position) ? 2 : 4;
+  const auto function_start_at = architecture(code.abi->abi).landmarks.function_start_at;
   std::size_t budget = kSearchedInstructions;
   for (std::uint64_t back = 0; back <= std::min(position, std::min(reach, kPrologueReachBytes)) && budget > 0;
        back += stride) {
-    std::optional<FunctionStart> start;
-    if (code.is_x86()) {
-      start = x86_start_after(listing, position - back, position);
-    } else {
-      start = (code.abi->abi == Abi::arm64 ? arm64_start_at : arm32_start_at)(code, position - back);
-    }
+    const std::optional<FunctionStart> start = function_start_at(listing, position - back, position);
     if (!start || (at_call && start->position == position)) continue;
     if (std::optional<Step> step = step_from_start(listing, *start, position, at_call, budget)) return step;
   }
@@ -144,18 +90,9 @@ std::optional<Step> find_prologue(Listing& listing, CodePosition position, bool 
 
 bool keeps_frame_pointers(const Code& code, CodePosition position) {
   constexpr std::uint64_t kReach = 4096;
-  for (std::uint64_t at = position - std::min(position, kReach); at < position; ++at) {
-    switch (code.abi->abi) {
-      case Abi::x86_64:
-        if (code.has(at, "55 48 89 e5") || code.has(at, "55 48 8b ec")) return true;
-        break;
-      case Abi::x86_32:
-        if (code.has(at, "55 89 e5") || code.has(at, "55 8b ec")) return true;
-        break;
-      case Abi::arm64:
-        if (code.has(at, "fd 7b ?? a9 fd 03 00 91")) return true;
-        break;
-      case Abi::arm32: return false;  // Each compiler and instruction set has a record of its own.
+  for (const CodePattern& setup : architecture(code.abi->abi).landmarks.frame_pointer_setups) {
+    for (std::uint64_t at = position - std::min(position, kReach); at < position; ++at) {
+      if (code.has(at, setup)) return true;
     }
   }
   return false;

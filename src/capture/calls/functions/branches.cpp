@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 #include "unwind/code/listing.h"
 
 namespace regprof {

@@ -2,7 +2,7 @@
 
 // Where a function's direct jumps and calls lead. Code behind a computed jump is not seen.
 
-#include "binary/elf/symbol_table.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 
 namespace regprof {

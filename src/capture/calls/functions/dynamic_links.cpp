@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/byte_reader.h"
-#include "binary/elf/elf_symbols.h"
+#include "elf/elf_symbols.h"
 
 namespace regprof {
 namespace {

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "binary/elf/elf_file.h"
+#include "elf/elf_file.h"
 
 namespace regprof {
 

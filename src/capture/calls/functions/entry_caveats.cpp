@@ -2,8 +2,8 @@
 
 #include "capture/calls/functions/branches.h"
 #include "model/module.h"
+#include "runtimes/runtime.h"
 #include "symbols/dwarf/parameters.h"
-#include "unwind/go_runtime.h"
 
 namespace regprof {
 namespace {
@@ -19,9 +19,8 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
   std::vector<std::string> caveats;
   const ElfFile* elf = site.module != nullptr ? site.module->elf() : nullptr;
   if (elf == nullptr || symbol.is_ifunc) return caveats;
-  // cgo's C functions have no package before their names.
-  const bool is_go = unwind::is_go_binary(*elf) && symbol.name.find('.') != std::string_view::npos;
-  if (!is_go && site.abi == Abi::x86_32 && symbol.is_local) {
+  const Runtime* runtime = runtime_that_compiled(elf, symbol);
+  if (runtime == nullptr && site.abi == Abi::x86_32 && symbol.is_local) {
     caveats.emplace_back(
         "is local to its file, so its first arguments may not be arg1, arg2 and so on: an optimizing GCC passes them "
         "in ax, dx and cx, and Clang in cx and dx");
@@ -32,8 +31,8 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
         "later one. Build with -g, and regprof can tell");
   }
   if (jumps_back_to_entry(*site.module, symbol)) {
-    caveats.emplace_back(is_go ? "starts again when its stack has grown or it was preempted, and that counts as a call"
-                               : "jumps back to its first instruction, and each such jump counts as a call");
+    const auto restarts = runtime != nullptr ? runtime->explain_restarts() : std::nullopt;
+    caveats.emplace_back(restarts.value_or("jumps back to its first instruction, and each such jump counts as a call"));
   }
   return caveats;
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "binary/elf/symbol_table.h"
 #include "capture/calls/functions/code_site.h"
+#include "elf/symbol_table.h"
 
 namespace regprof {
 

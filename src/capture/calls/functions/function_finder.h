@@ -4,9 +4,9 @@
 #include <set>
 #include <vector>
 
-#include "binary/elf/symbol_table.h"
 #include "capture/calls/functions/dynamic_links.h"
 #include "capture/calls/functions/function_name.h"
+#include "elf/symbol_table.h"
 #include "model/module.h"
 #include "regprof/error.h"
 

@@ -8,9 +8,9 @@
 
 #include "abi/abi.h"
 #include "base/text/text.h"
-#include "binary/elf/load_bias.h"
 #include "binary/find/file_finder.h"
-#include "capture/target/snapshot.h"
+#include "binary/find/proc_maps.h"
+#include "elf/load_bias.h"
 
 namespace regprof {
 namespace {

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "base/os/file.h"
-#include "binary/elf/elf_file.h"
 #include "binary/module_store.h"
 #include "capture/calls/functions/code_site.h"
+#include "elf/elf_file.h"
 
 namespace regprof {
 

@@ -1,0 +1,173 @@
+#include "attribute/stored/tagged_tail.h"
+
+#include <algorithm>
+
+#include "attribute/stored/tail_fields.h"
+#include "base/bounds.h"
+
+namespace regprof {
+namespace {
+
+/// Recordings store these numbers.
+enum class TailTag : std::uint8_t {
+  end,
+  verdict,
+  user_registers,
+  interrupt_registers,
+  stack_arguments,
+  frames,
+  script_frames,
+  label,
+  first_unknown,
+};
+
+// A frame's number: a bit for a return address, three for the mode, and all the rest for `via`.
+constexpr unsigned kModeShift = 1;
+constexpr unsigned kViaShift = 4;
+static_assert(kModeNames.size() <= 1U << (kViaShift - kModeShift));
+
+void write_native_frames(std::span<const Frame> frames, ByteWriter& out) {
+  out.uleb128(static_cast<std::uint64_t>(std::ranges::count(frames, nullptr, &Frame::script)));
+  for (const Frame& frame : frames) {
+    if (frame.script != nullptr) continue;
+    out.uleb128((frame.is_return_address ? 1U : 0U) | static_cast<unsigned>(frame.mode) << kModeShift |
+                static_cast<unsigned>(frame.via) << kViaShift);
+  }
+}
+
+void read_native_frames(const RawSample& sample, const SampleContext& context, ByteReader& in,
+                        std::vector<Frame>& frames) {
+  frames.clear();
+  CallchainCursor callchain(sample, context);
+  for (std::uint64_t count = in.uleb128(); count > 0 && in.ok(); --count) {
+    const std::uint64_t bits = in.uleb128();
+    const std::uint64_t mode = (bits & ((1U << kViaShift) - 1)) >> kModeShift;
+    // All that can be said of a way that a later version knows is that a recorder found the frame.
+    const Via via = bits >> kViaShift < kViaNames.size() ? static_cast<Via>(bits >> kViaShift) : Via::recorded;
+    if (mode >= kModeNames.size() || !callchain.append({via, static_cast<Mode>(mode), (bits & 1) != 0}, frames))
+      in.fail();
+  }
+}
+
+void write_text(std::string_view text, ByteWriter& out) {
+  out.uleb128(text.size());
+  out.bytes(bytes_of(text));
+}
+
+std::string_view read_text(ByteReader& in) { return text_of(in.bytes(in.uleb128())); }
+
+}  // namespace
+
+Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution, const TailContents& contents) {
+  tail_.clear();
+  ByteWriter tail(tail_);
+  ByteWriter out(entry_);
+  const auto end_entry = [&](TailTag tag) {
+    tail.uleb128(static_cast<std::uint64_t>(tag));
+    tail.uleb128(entry_.size());
+    tail.bytes(entry_);
+    entry_.clear();
+  };
+
+  const bool is_cut = contents.frames.size() < attribution.frames.size();
+  write_verdict(attribution, is_cut ? StackEnd::frame_limit : attribution.stack_end, out);
+  end_entry(TailTag::verdict);
+  if (attribution.user_regs && sample.user_regs.mask != 0) {
+    write_register_set(attribution.user_regs, sample.user_regs, contents.kernel_abi, out);
+    end_entry(TailTag::user_registers);
+  }
+  if (attribution.intr_regs && sample.intr_regs.mask != 0) {
+    write_register_set(attribution.intr_regs, sample.intr_regs, contents.kernel_abi, out);
+    end_entry(TailTag::interrupt_registers);
+  }
+  if (contents.has_stack_arguments && !attribution.stack_arguments.empty()) {
+    write_words(attribution.stack_arguments, out);
+    end_entry(TailTag::stack_arguments);
+  }
+  write_native_frames(contents.frames, out);
+  end_entry(TailTag::frames);
+  if (std::ranges::any_of(contents.frames, [](const Frame& frame) { return frame.script != nullptr; })) {
+    write_script_frames(contents.frames, out);
+    end_entry(TailTag::script_frames);
+  }
+  for (const Label& label : attribution.own_labels) {
+    write_text(label.key, out);
+    write_text(label.value, out);
+    end_entry(TailTag::label);
+  }
+  tail.pad_to(8);
+  return tail_;
+}
+
+// Each sample has its own texts, so that it can be read alone. The file's compression removes the repeats.
+void TailWriter::write_script_frames(std::span<const Frame> frames, ByteWriter& out) {
+  text_numbers_.clear();
+  const auto write_numbered = [&](std::string_view text) {
+    const auto [entry, is_new] = text_numbers_.try_emplace(text, text_numbers_.size() + 1);
+    out.uleb128(is_new ? 0 : entry->second);
+    if (is_new) write_text(text, out);
+  };
+  out.uleb128(frames.size() - static_cast<std::size_t>(std::ranges::count(frames, nullptr, &Frame::script)));
+  std::uint64_t natives_passed = 0;
+  for (const Frame& frame : frames) {
+    if (frame.script == nullptr) {
+      ++natives_passed;
+      continue;
+    }
+    out.uleb128(std::exchange(natives_passed, 0));
+    for (const std::string_view text : {frame.script->runtime, frame.script->function, frame.script->file})
+      write_numbered(text);
+    out.uleb128(frame.script->line);
+  }
+}
+
+bool TailReader::read(const RawSample& sample, const SampleContext& context, Attribution& result) {
+  bool has_verdict = false;
+  for (ByteReader tail(sample.tail); !tail.at_end();) {
+    const auto tag = static_cast<TailTag>(std::min(tail.uleb128(), static_cast<std::uint64_t>(TailTag::first_unknown)));
+    if (tag == TailTag::end) break;
+    ByteReader in(tail.bytes(tail.uleb128()));
+    switch (tag) {
+      case TailTag::verdict:
+        read_verdict(sample, in, result);
+        has_verdict = true;
+        break;
+      case TailTag::user_registers: result.user_regs = read_register_set(sample.user_regs, context, in); break;
+      case TailTag::interrupt_registers: result.intr_regs = read_register_set(sample.intr_regs, context, in); break;
+      case TailTag::stack_arguments: read_words(in, result.stack_arguments); break;
+      case TailTag::frames: read_native_frames(sample, context, in, result.frames); break;
+      case TailTag::script_frames: read_script_frames(in, result.frames); break;
+      case TailTag::label: result.own_labels.push_back({read_text(in), read_text(in)}); break;
+      case TailTag::end:
+      case TailTag::first_unknown: break;
+    }
+    if (!tail.ok() || !in.ok()) return false;
+  }
+  return has_verdict;
+}
+
+void TailReader::read_script_frames(ByteReader& in, std::vector<Frame>& frames) {
+  texts_.clear();
+  const auto read_numbered = [&]() -> std::string_view {
+    const std::uint64_t number = in.uleb128();
+    if (number == 0) return texts_.emplace_back(read_text(in));
+    if (number <= texts_.size()) return texts_[number - 1];
+    in.fail();
+    return {};
+  };
+  merged_.clear();
+  std::size_t next = 0;
+  for (std::uint64_t count = in.uleb128(); count > 0; --count) {
+    std::uint64_t natives_passed = in.uleb128();
+    const ScriptPlace place{read_numbered(), read_numbered(), read_numbered(),
+                            static_cast<std::uint32_t>(in.uleb128())};
+    if (!in.ok() || natives_passed >= frames.size() - next || merged_.size() >= limits::kFramesPerStack)
+      return in.fail();
+    for (; natives_passed > 0; --natives_passed) merged_.push_back(frames[next++]);
+    merged_.emplace_back(frames[next]).script = &places_.intern(place);
+  }
+  while (next < frames.size()) merged_.push_back(frames[next++]);
+  std::swap(frames, merged_);
+}
+
+}  // namespace regprof

@@ -1,0 +1,1 @@
+regprof_layer(runtimes USES base elf model unwind)

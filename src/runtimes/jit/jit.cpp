@@ -1,0 +1,52 @@
+#include "runtimes/jit/jit.h"
+
+#include "runtimes/jit/prologue.h"
+
+namespace regprof::jit {
+namespace {
+
+class JitRuntime final : public Runtime {
+ public:
+  [[nodiscard]] bool runs_in(const AddressSpace& /*space*/) const override { return true; }
+
+  /// Knows the usual prologue, `push rbp; mov rbp, rsp`, and a return.
+  [[nodiscard]] std::optional<unwind::JitStep> step_out_of_jit_code(const Frame& frame, unwind::FrameState& state,
+                                                                    const AddressSpace& /*space*/) const override {
+    const std::optional<unwind::Code> code = code_at_leaf(frame, state);
+    if (!code) return std::nullopt;
+    const bool is_at_push = code->has(0, "55") && is_move_from_sp(*code, 1);
+    const bool is_at_return = code->has(0, "c3") || code->has(0, "c2");
+    if (is_at_push || is_at_return) return {{step_by_record_at(-8)}};
+    if (is_move_from_sp(*code, 0) && has_saved_frame_pointer(state, 0)) return {{step_by_record_at(0)}};
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool marks_module(ModuleKind kind, std::string_view /*function*/) const override {
+    return kind == ModuleKind::anonymous;
+  }
+
+  [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
+    switch (fault) {
+      case CodeFault::no_unwind_info:
+        return RuntimeAdvice{.remedy =
+                                 "Have the runtime keep frame pointers in the code that it makes, as Java does with "
+                                 "-XX:+PreserveFramePointer.",
+                             .needs_new_recording = true};
+      case CodeFault::no_names:
+        return RuntimeAdvice{
+            .remedy = "Have the runtime write a perf map or a jitdump, as node does with --perf-basic-prof.",
+            .needs_new_recording = true};
+      case CodeFault::guessed_callers: break;
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace
+
+const Runtime& runtime() {
+  static const JitRuntime jit;
+  return jit;
+}
+
+}  // namespace regprof::jit

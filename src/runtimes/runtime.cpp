@@ -1,0 +1,34 @@
+#include "runtimes/runtime.h"
+
+#include <algorithm>
+#include <array>
+
+#include "runtimes/go/go.h"
+#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/jit/jit.h"
+
+namespace regprof {
+
+RuntimeList all_runtimes() {
+  static const auto runtimes = std::to_array<const Runtime*>({
+      &go::runtime(),
+      &hotspot::runtime(),
+      // It takes any JIT code, so it comes last.
+      &jit::runtime(),
+  });
+  return runtimes;
+}
+
+const Runtime* runtime_that_built(const ElfFile* elf) {
+  if (elf == nullptr) return nullptr;
+  const RuntimeList runtimes = all_runtimes();
+  const auto found = std::ranges::find_if(runtimes, [&](const Runtime* runtime) { return runtime->built(*elf); });
+  return found != runtimes.end() ? *found : nullptr;
+}
+
+const Runtime* runtime_that_compiled(const ElfFile* elf, const Symbol& function) {
+  const Runtime* runtime = runtime_that_built(elf);
+  return runtime != nullptr && runtime->compiled(function) ? runtime : nullptr;
+}
+
+}  // namespace regprof

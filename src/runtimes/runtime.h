@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "elf/symbol_table.h"
+#include "model/script_place.h"
+#include "unwind/runtime_rules.h"
+#include "unwind/unwinder.h"
+
+namespace regprof {
+
+/// A frame of a runtime's own language, as that runtime knows it.
+struct ScriptFrame {
+  ScriptPlace place;
+  /// An address in the stack frame of the native function that runs it. That is all that joins the two.
+  Address stack_address;
+};
+
+/// Reads a runtime's own frames out of samples. Each resolver has its own, so it may cache without locks.
+class ScriptReader {
+ public:
+  virtual ~ScriptReader() = default;
+
+  /// Appends the task's frames, innermost first. Their texts need last only until the next call.
+  virtual void read(const UnwindContext& task, FrameOwner owner, std::vector<ScriptFrame>& frames) = 0;
+};
+
+/// What an audit can find wrong with the samples in some code.
+enum class CodeFault : std::uint8_t { no_unwind_info, guessed_callers, no_names };
+
+struct RuntimeAdvice {
+  /// Empty where the audit's general words for the fault serve.
+  std::string_view summary;
+  std::string_view remedy;
+  bool needs_new_recording = false;
+};
+
+/// All that is known of one language runtime. Each function's default suits a runtime that has no such thing.
+///
+/// It is recognised in a file by `built`, and in a process by `runs_in`. Those and its part in unwinding are in the
+/// base class. What it has the BPF capture collect is in bpf_runtimes.h.
+class Runtime : public unwind::RuntimeRules {
+ public:
+  /// For the processes that it runs in. Null if all its frames are native ones.
+  [[nodiscard]] virtual std::unique_ptr<ScriptReader> make_script_reader() const { return nullptr; }
+
+  // For the files that it built.
+
+  /// The functions of a stripped file.
+  [[nodiscard]] virtual std::vector<Symbol> symbols(const ElfFile& /*elf*/) const { return {}; }
+  /// Whether symbols are shown as they are, neither demangled nor rid of a clone's suffix.
+  [[nodiscard]] virtual bool has_plain_symbols() const { return false; }
+  /// False for the C functions that are linked beside its own.
+  [[nodiscard]] virtual bool compiled(const Symbol& /*function*/) const { return true; }
+  /// If its functions do not take their arguments as C's do, why `argN` is not known in them and what to name instead.
+  [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_arguments(Abi /*abi*/) const { return std::nullopt; }
+  /// Why one of its functions jumps back to its first instruction, if not for a loop. It follows the function's name.
+  [[nodiscard]] virtual std::optional<std::string_view> explain_restarts() const { return std::nullopt; }
+
+  // For audits, which have names but may lack the files.
+
+  /// Whether a function of this name shows that its module holds the runtime's code.
+  [[nodiscard]] virtual bool marks_module(ModuleKind /*kind*/, std::string_view /*function*/) const { return false; }
+  /// For a module that it marks.
+  [[nodiscard]] virtual std::optional<RuntimeAdvice> advise(CodeFault /*fault*/) const { return std::nullopt; }
+  /// If `function` moves to another stack, why a stack that is cut off there is so.
+  [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_truncation(std::string_view /*function*/) const {
+    return std::nullopt;
+  }
+};
+
+using RuntimeList = std::span<const Runtime* const>;
+
+/// Every runtime that regprof knows. Where two could answer, the first does.
+[[nodiscard]] RuntimeList all_runtimes();
+/// The runtime whose compiler made a file. Null for most files, and for a null `elf`.
+[[nodiscard]] const Runtime* runtime_that_built(const ElfFile* elf);
+/// The same, but null for one of the file's C functions.
+[[nodiscard]] const Runtime* runtime_that_compiled(const ElfFile* elf, const Symbol& function);
+
+/// As the unwinder takes them.
+[[nodiscard]] inline std::vector<const unwind::RuntimeRules*> unwind_rules(RuntimeList runtimes = all_runtimes()) {
+  return {runtimes.begin(), runtimes.end()};
+}
+
+}  // namespace regprof

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "attribute/attributor.h"
+#include "attribute/stored/stored_sample.h"
+#include "model/sample.h"
+#include "runtimes/script_frames.h"
+#include "stream/stream_options.h"
+#include "symbols/symbolizer.h"
+
+namespace regprof {
+
+/// The second stage: it classifies a tracked sample, unwinds it, merges in the runtimes' frames, and names them all.
+///
+/// It writes only to its own caches, so each thread can have one. Each must then see every record that is no sample,
+/// in order with the samples that it resolves.
+class Resolver final : CodeView {
+ public:
+  /// `info` outlives the resolver.
+  Resolver(const StreamOptions& options, const RecordingInfo& info, Diagnostics& diagnostics);
+
+  void observe(const Record& record);
+  /// Completes a sample from a Tracker. Its labels are valid until the next call.
+  void resolve(Sample& sample);
+  /// For a module that is about to be evicted.
+  void forget(const std::shared_ptr<const Module>& module);
+
+ private:
+  void attribute(const SampleContext& context, Sample& sample);
+  void unwind_kept_stack(const SampleContext& context, Sample& sample);
+  void name_frames(const SampleContext& context, Sample& sample);
+  void gather_labels(Sample& sample);
+
+  StackEnd unwind(const UnwindContext& context, std::vector<Frame>& frames) override;
+  std::optional<FileOffset> function_start(const Frame& frame) override;
+  std::optional<Address> direct_callee(const Frame& frame) override;
+
+  StreamOptions options_;
+  const RecordingInfo& info_;
+  ScriptPlaces script_places_;
+  Attributor attributor_;
+  SampleRestorer restorer_{script_places_};
+  Unwinder unwinder_;
+  ScriptFrameMerger script_frames_;
+  Symbolizer symbolizer_;
+  /// Of the sample that is being resolved.
+  FrameOwner owner_;
+  std::vector<Label> labels_;
+};
+
+}  // namespace regprof

@@ -1,0 +1,93 @@
+#pragma once
+
+// How a language runtime takes part in unwinding. The unwinder itself names none.
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "model/address_space.h"
+#include "model/frame.h"
+#include "unwind/cfi/cfi_table.h"
+#include "unwind/code/code.h"
+#include "unwind/frame_state.h"
+#include "unwind/sites/site.h"
+
+namespace regprof::unwind {
+
+/// An address in a file, of which the walk wants to know the site.
+struct Place {
+  CodePosition position;
+  /// It is a return address.
+  bool at_call;
+  /// Of the instruction itself, or of the call.
+  ElfAddress address;
+};
+
+/// What the unwinder would make of a file's code by itself.
+class NativeRules {
+ public:
+  virtual ~NativeRules() = default;
+
+  [[nodiscard]] virtual const Code& code() const = 0;
+  /// By the unwind tables, and by the instructions where there are none.
+  [[nodiscard]] virtual Site describe_frame(const Place& place) = 0;
+  /// By the instructions alone.
+  [[nodiscard]] virtual Site describe_by_code(const Place& place) = 0;
+  /// A copy that lasts as long as the file's sites.
+  [[nodiscard]] virtual const Step* intern(const Step& step) = 0;
+};
+
+/// A runtime's rules for one file that its compiler made. Each answer is cached, so none needs to be fast.
+class FileRules {
+ public:
+  virtual ~FileRules() = default;
+
+  /// From a table of the runtime's own, where the file has no CFI.
+  [[nodiscard]] virtual std::optional<CfiTable::Match> find(ElfAddress address, StepPool& pool) = 0;
+  [[nodiscard]] virtual std::optional<Range<ElfAddress>> function_range(ElfAddress address) = 0;
+
+  /// The site at a pc, or at a return address that follows a call.
+  [[nodiscard]] virtual Site describe(const Place& place, NativeRules& native) = 0;
+  /// The site at a return address that follows no call, if the runtime is known to plant one there.
+  [[nodiscard]] virtual std::optional<Site> describe_planted(const Place& place, NativeRules& native) = 0;
+};
+
+/// A way out of a frame in JIT code.
+struct JitStep {
+  Step step;
+  /// The caller that it finds is kept only if the walk gets beyond that caller too.
+  bool needs_confirming = false;
+};
+
+/// The unwinder's half of a runtime: see runtimes/runtime.h. It keeps no state, so all threads share one.
+class RuntimeRules {
+ public:
+  virtual ~RuntimeRules() = default;
+
+  /// Whether the runtime's compiler made this file.
+  [[nodiscard]] virtual bool built(const ElfFile& /*elf*/) const { return false; }
+  /// For a file that it built.
+  [[nodiscard]] virtual std::unique_ptr<FileRules> rules_for(const Module& /*module*/, const AbiInfo& /*abi*/) const {
+    return nullptr;
+  }
+
+  /// Whether it makes or interprets code in a process with these mappings.
+  [[nodiscard]] virtual bool runs_in(const AddressSpace& /*space*/) const { return false; }
+  /// For a process that it runs in. None leaves the frame to the next runtime, and at last to its frame pointer.
+  [[nodiscard]] virtual std::optional<JitStep> step_out_of_jit_code(const Frame& /*frame*/, FrameState& /*state*/,
+                                                                    const AddressSpace& /*space*/) const {
+    return std::nullopt;
+  }
+};
+
+/// The rules of the first of `runtimes` that built the module's file. Null if none did.
+[[nodiscard]] std::unique_ptr<FileRules> file_rules(std::span<const RuntimeRules* const> runtimes, const Module& module,
+                                                    const AbiInfo& abi);
+
+/// Whether a frame in `module` runs code that was made in memory.
+[[nodiscard]] inline bool is_jit_code(const Module* module) {
+  return module != nullptr && module->kind() == ModuleKind::anonymous;
+}
+
+}  // namespace regprof::unwind

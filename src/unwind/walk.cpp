@@ -1,0 +1,281 @@
+// One walk up one stack. For the last frame's address, the site cache gives a Site, whose method says how to reach the
+// caller: mostly by a Step, which is applied to the registers and the copied memory. The address that this yields is
+// looked up in turn, and becomes a frame only if a call, a signal or a planted return address can have led there.
+
+#include "unwind/walk.h"
+
+#include <bit>
+
+#include "base/bounds.h"
+#include "unwind/arch/architecture.h"
+#include "unwind/exception_landing.h"
+#include "unwind/signal_frames.h"
+
+namespace regprof::unwind {
+namespace {
+
+/// The bits of a code address. arm64 keeps an authentication code in the others, whose number depends on the kernel.
+std::uint64_t code_address_mask(const UnwindContext& context) {
+  const std::span<const Mapping> mappings = context.space.mappings();
+  if (context.registers.abi() != Abi::arm64 || mappings.empty()) return context.registers.info().pointer_mask();
+  constexpr std::uint64_t kSmallestSpace = (std::uint64_t{1} << 36) - 1;
+  return UINT64_MAX >> std::countl_zero((mappings.back().range.end.value - 1) | kSmallestSpace);
+}
+
+Frame frame_at(Address address, std::uint64_t sp, const MappedSite& found, Via via, bool at_call) {
+  return {.address = address,
+          .module = found.module,
+          .offset = found.offset,
+          .via = via,
+          .is_return_address = at_call && found.site.origin == Site::Origin::call,
+          .sp = {sp}};
+}
+
+/// Frames that passed their own checks, and that the rest of the walk can still show to be wrong. Each is an index.
+struct Doubts {
+  /// A frame that may be about to land in an exception handler: see exception_landing.h.
+  std::optional<std::size_t> thrower;
+  /// A frame at an address without code, where a call through a bad pointer led.
+  std::optional<std::size_t> stray_call;
+
+  /// Takes back the frames that the walk's `end` disproves, and gives the true end.
+  StackEnd settle(const AbiInfo& abi, StackEnd end, std::vector<Frame>& frames) const {
+    if (stray_call && end == StackEnd::bad_frame && (!thrower || *thrower >= *stray_call)) {
+      frames.resize(*stray_call);
+      return end;
+    }
+    if (!thrower || *thrower + 1 == frames.size()) return end;
+    if (end != StackEnd::bad_frame && !has_lost_its_caller(abi, frames[*thrower], frames[*thrower + 1])) return end;
+    frames.resize(*thrower + 1);
+    return StackEnd::bad_frame;
+  }
+};
+
+/// Each function that moves to the caller returns whether it did. If not, it has left the reason in `end_`.
+class Walk {
+ public:
+  Walk(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames)
+      : space_(context.space),
+        caches_(caches),
+        frames_(frames),
+        landing_limit_(frames.size() + kLandingDepth),
+        abi_(context.registers.info()),
+        state_(context.registers, context.memory),
+        pointer_mask_(abi_.pointer_mask()),
+        address_mask_(code_address_mask(context)),
+        thumb_bit_(abi_.abi == Abi::arm32 ? 1 : 0),
+        segment_base_(context.segment_base) {}
+
+  StackEnd run(bool has_sp) {
+    const Address leaf{(state_.pc() + segment_base_) & pointer_mask_ & ~thumb_bit_};
+    append(leaf, find_site(leaf, false), Via::sample, false);
+    if (!has_sp) return StackEnd::no_user_state;
+    while (leave_frame()) {
+    }
+    return doubts_.settle(abi_, end_, frames_);
+  }
+
+ private:
+  bool leave_frame() {
+    if (site_.follows_clone && is_new_thread()) return stop(StackEnd::root);
+    if (site_.method == Site::Method::stop) return stop(site_.end);
+    if (frames_.size() >= limits::kFramesPerStack) return stop(StackEnd::frame_limit);
+    if (site_.frame_bytes != 0 && leave_fixed_frames()) return true;
+    if (frames_.size() <= landing_limit_ && may_land_in_handler(site_.step)) doubts_.thrower = frames_.size() - 1;
+    if (leave_by_method()) return true;
+    // A guess that fails its checks leaves the code as undescribed as it was.
+    const bool was_guess = site_.step != nullptr && is_guess(site_.step->via);
+    return stop(was_guess && end_ == StackEnd::bad_frame ? StackEnd::no_unwind_info : end_);
+  }
+
+  bool leave_by_method() {
+    switch (site_.method) {
+      case Site::Method::step: return leave_by_step();
+      case Site::Method::step_or_frame_pointer:
+        return try_step(*site_.step) || (end_ == StackEnd::bad_frame && follow_frame_pointer());
+      case Site::Method::frame_pointer: return leave_by_runtime() || follow_frame_pointer();
+      case Site::Method::signal_or_link_register: return leave_unreadable_code();
+      case Site::Method::stop: break;
+    }
+    return stop(site_.end);
+  }
+
+  /// The short way for nearly all frames. It leaves anything doubtful to the long way, and sets no `end_`.
+  bool leave_fixed_frames() {
+    if (segment_base_ != 0 || !state_.sp_is_exact()) return false;
+    std::vector<FixedFrame>& fixed = caches_.fixed_frames;
+    const std::size_t first = fixed.size();
+    const std::size_t room = limits::kFramesPerStack - frames_.size();
+    const SiteCache::ReturnSites sites(caches_.sites, space_, abi_.abi);
+    std::uint64_t sp = state_.sp();
+    std::uint64_t return_address = 0;
+    Site site = site_;
+    std::size_t count = 0;
+    for (std::uint64_t word = 0; count < room && site.frame_bytes != 0; ++count) {
+      if (site.frame_bytes > pointer_mask_ - sp || !state_.read_word(sp + site.return_slot, word)) break;
+      const MappedSite& found = sites.find({word & address_mask_});
+      if (found.site.origin != Site::Origin::call) break;
+      sp += site.frame_bytes;
+      return_address = word;
+      fixed.push_back({site.step, sp});
+      site = found.site;
+      frames_.push_back(frame_at({word & address_mask_ & ~thumb_bit_}, sp, found, Via::cfi, true));
+    }
+    if (count == 0) return false;
+    site_ = site;
+    // Most walks end here, and never need the registers that these frames saved.
+    if (site.method != Site::Method::stop) state_.pass(std::span(fixed).subspan(first), return_address);
+    return true;
+  }
+
+  /// Tables for hand-written code are often wrong at some instructions, so the code itself gets a second try. They are
+  /// seldom wrong at a call, except at those by which i386 code learns its address.
+  bool leave_by_step() {
+    if (site_.step->via != Via::cfi || (at_call_ && abi_.abi != Abi::x86_32)) return take(*site_.step);
+    if (try_step(*site_.step)) return true;
+    if (end_ != StackEnd::bad_frame) return false;
+    const Step* step = caches_.sites.step_by_code(*frames_.back().module, frames_.back().offset.value, at_call_);
+    return step != nullptr && (take(*step) || stop(StackEnd::bad_frame));
+  }
+
+  bool leave_by_runtime() {
+    if (!is_jit_code(frames_.back().module)) return false;
+    for (const RuntimeRules* runtime : caches_.runtimes.in(space_)) {
+      const std::optional<JitStep> jit = runtime->step_out_of_jit_code(frames_.back(), state_, space_);
+      if (jit && (jit->needs_confirming ? try_step_and_frame_pointer(jit->step) : try_step(jit->step))) return true;
+    }
+    return false;
+  }
+
+  bool try_step_and_frame_pointer(const Step& step) {
+    if (frames_.size() + 2 > limits::kFramesPerStack) return false;
+    const auto before = std::tuple(state_, site_, at_call_);
+    const std::size_t count = frames_.size();
+    if (take(step) && follow_frame_pointer()) return true;
+    std::tie(state_, site_, at_call_) = before;
+    frames_.resize(count);
+    return false;
+  }
+
+  bool follow_frame_pointer() {
+    const bool followed = state_.follow_frame_pointer();
+    if (followed && arrive(Via::frame_pointer, true)) return true;
+    // A chain that fails its checks was no chain, and so nothing describes this code.
+    return stop(!followed && state_.failure() == StackEnd::truncated ? StackEnd::truncated : StackEnd::no_unwind_info);
+  }
+
+  /// For the code that ARM kernels put into a process, when there is no image of it.
+  bool leave_unreadable_code() {
+    const StackEnd reason = site_.end;
+    const Frame& frame = frames_.back();
+    // A handler has returned to the trampoline through lr on arm64. On arm32, the signal page holds nothing else.
+    constexpr std::uint64_t kTrampolineBytes = 8;
+    const bool is_trampoline =
+        abi_.abi == Abi::arm64
+            ? at_call_ || state_.pc() - state_.get(*abi_.link_register).value_or(0) <= kTrampolineBytes
+            : frame.module->path() == "[sigpage]";
+    if (is_trampoline) {
+      if (const Step* step = signal_frame_step(state_)) return take(*step);
+      return stop(state_.failure() == StackEnd::truncated ? StackEnd::truncated : reason);
+    }
+    // The functions of arm32's vDSO push registers, so lr may give the caller but nothing gives its sp.
+    const bool loses_sp = abi_.abi == Abi::arm32 && frame.module->kind() == ModuleKind::vdso;
+    return (take(entry_step(abi_)) && !loses_sp) || stop(reason);
+  }
+
+  /// `take`, but a failure leaves the registers as they were.
+  bool try_step(const Step& step) {
+    const FrameState before = state_;
+    if (take(step)) return true;
+    state_ = before;
+    return false;
+  }
+
+  bool take(const Step& step) {
+    return state_.apply(step, at_call_) ? arrive(step.via, !step.interrupts_caller) : stop(state_.failure());
+  }
+
+  /// Checks the address that a step has found, and appends its frame.
+  bool arrive(Via via, bool at_call) {
+    const std::uint64_t mask = at_call ? address_mask_ : address_mask_ & ~thumb_bit_;
+    Address address{(state_.pc() + segment_base_) & mask};
+    MappedSite found = find_site(address, at_call);
+    if (segment_base_ != 0 && found.site.origin != Site::Origin::call) {
+      // A far call has led into the segment, from flat code.
+      segment_base_ = 0;
+      address = {state_.pc() & mask};
+      found = find_site(address, at_call);
+    }
+    if (via == Via::signal && found.module == nullptr) return arrive_at_stray_call(address, found);
+
+    const Site::Origin origin = found.site.origin;
+    const bool is_vouched_for = via == Via::cfi && at_call_;
+    if (origin == Site::Origin::none || (origin == Site::Origin::function_start && !is_vouched_for)) {
+      // The ARM ABIs end a stack with a zero link register and frame pointer.
+      const bool is_marked_end =
+          abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;
+      return stop(is_marked_end ? StackEnd::root : StackEnd::bad_frame);
+    }
+    append({address.value & ~thumb_bit_}, found, via, at_call);
+    return true;
+  }
+
+  /// A call through a bad pointer faults at its target, where there is no code, and so before any frame is made.
+  bool arrive_at_stray_call(Address target, const MappedSite& nowhere) {
+    if (!state_.is_aligned_as_at_entry() || frames_.size() + 2 > limits::kFramesPerStack)
+      return stop(StackEnd::bad_frame);
+    const Frame stray = frame_at(target, state_.sp(), nowhere, Via::signal, false);
+    const Step step = entry_step(abi_);
+    if (!state_.apply(step, false)) return stop(state_.failure());
+    const Address address{state_.pc() & address_mask_};
+    const MappedSite caller = find_site(address, true);
+    if (caller.site.origin != Site::Origin::call || !caller.is_read_from_file) return stop(StackEnd::bad_frame);
+    doubts_.stray_call = frames_.size();
+    frames_.push_back(stray);
+    append({address.value & ~thumb_bit_}, caller, step.via, true);
+    return true;
+  }
+
+  void append(Address address, const MappedSite& found, Via via, bool at_call) {
+    frames_.push_back(frame_at(address, state_.sp(), found, via, at_call));
+    site_ = found.site;
+    at_call_ = at_call;
+  }
+
+  bool stop(StackEnd reason) {
+    end_ = reason;
+    return false;
+  }
+
+  MappedSite find_site(Address address, bool at_call) { return caches_.sites.find(space_, abi_.abi, address, at_call); }
+
+  bool is_new_thread() {
+    const CloneRegisters registers = architecture(abi_.abi).landmarks.clone_registers;
+    return state_.get(registers.result) == 0U && state_.get(registers.stack_argument).value_or(0) != 0;
+  }
+
+  const AddressSpace& space_;
+  WalkCaches& caches_;
+  std::vector<Frame>& frames_;
+  /// Only the frames up to this count can be landing in an exception handler.
+  std::size_t landing_limit_;
+  const AbiInfo& abi_;
+  FrameState state_;
+  std::uint64_t pointer_mask_;
+  std::uint64_t address_mask_;
+  std::uint64_t thumb_bit_;
+  std::uint64_t segment_base_;
+  /// Of the last frame.
+  Site site_;
+  bool at_call_ = false;
+  Doubts doubts_;
+  StackEnd end_ = StackEnd::bad_frame;
+};
+
+}  // namespace
+
+StackEnd walk_stack(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames) {
+  return Walk(context, caches, frames).run(context.registers.sp().has_value());
+}
+
+}  // namespace regprof::unwind
