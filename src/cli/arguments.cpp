@@ -110,7 +110,11 @@ class ArgumentParser {
   void apply(const Option& option, std::string_view name, const std::string& value) {
     const std::vector<std::string_view> choices(option.choices.begin(), option.choices.end());
     const bool is_left_out = option.arity == Arity::optional && value.empty();
-    if (!choices.empty() && !is_left_out && std::ranges::find(choices, value) == choices.end()) {
+    const auto allows_value = [&](std::string_view choice) {
+      const std::string_view prefix = choice.substr(0, choice.find(':') + 1);
+      return prefix.empty() ? value == choice : value.starts_with(prefix);
+    };
+    if (!choices.empty() && !is_left_out && std::ranges::none_of(choices, allows_value)) {
       throw UsageError(fmt::format("{} cannot be '{}'", name, value), "Choose one of: " + join(choices, ", ") + ".");
     }
     given_.insert(&option);

@@ -27,7 +27,7 @@ struct Option {
   /// Called with each value. It may throw UsageError.
   std::function<void(const std::string&)> apply;
   Arity arity = Arity::one;
-  /// If there are any, the value must be one of them.
+  /// If there are any, the value must be one of them. One such as "label:KEY" allows any text after its colon.
   std::vector<std::string> choices;
   bool required = false;
 };

@@ -7,8 +7,8 @@
 #include "base/text/json_writer.h"
 #include "base/version.h"
 #include "export/tracks.h"
+#include "profile/numbering.h"
 #include "profile/tree/call_tree.h"
-#include "profile/tree/source_tree.h"
 
 namespace regprof {
 namespace {
@@ -32,12 +32,12 @@ constexpr auto kFirefoxCategories = std::to_array<FirefoxCategory>({
     {"Broken stack", "red"},
 });
 
-std::ptrdiff_t firefox_category(const SourceStep& step) {
-  std::string_view name = step.mode == Mode::user ? "User" : "Other";
-  if (step.mode == Mode::kernel || step.mode == Mode::hypervisor) name = "Kernel";
-  if (is_guest(step.mode)) name = "Guest";
-  if (step.kind == SourceStep::Kind::waiting) name = "Waiting";
-  if (step.kind == SourceStep::Kind::gap) name = "Broken stack";
+std::ptrdiff_t firefox_category(const Entry& entry) {
+  std::string_view name = entry.mode == Mode::user ? "User" : "Other";
+  if (entry.mode == Mode::kernel || entry.mode == Mode::hypervisor) name = "Kernel";
+  if (is_guest(entry.mode)) name = "Guest";
+  if (entry.kind == EntryKind::waiting) name = "Waiting";
+  if (entry.kind == EntryKind::gap) name = "Broken stack";
   return std::ranges::find(kFirefoxCategories, name, &FirefoxCategory::name) - kFirefoxCategories.begin();
 }
 
@@ -58,8 +58,9 @@ std::string breakpad_id(const BuildId& id) {
 /// One track as a thread, with the tables that it alone uses.
 class FirefoxThread {
  public:
-  FirefoxThread(const Profile& profile, const Track& track, Numbering<std::string>& strings, JsonWriter& json)
-      : profile_(profile), track_(track), strings_(strings), json_(json), tree_(profile) {}
+  FirefoxThread(const Profile& profile, const CallTree& tree, const Track& track, Numbering<std::string>& strings,
+                JsonWriter& json)
+      : profile_(profile), tree_(tree), track_(track), strings_(strings), json_(json) {}
 
   /// A tid must be unique in the profile, so it is numbered if `earlier_tracks` have had the same one.
   void write(const std::string& process_name, unsigned earlier_tracks) {
@@ -105,9 +106,19 @@ class FirefoxThread {
     json_.member("length", 0).end_object();
   }
 
+  /// The stack table holds the part of the tree that this track uses, with each stack after its prefix.
+  std::uint32_t stack_id(NodeId leaf) {
+    std::vector<NodeId> missing;
+    for (NodeId node = leaf; node != CallTree::kRoot && !stacks_.contains(node); node = tree_.nodes[node].parent) {
+      missing.push_back(node);
+    }
+    for (; !missing.empty(); missing.pop_back()) stacks_(missing.back());
+    return stacks_(leaf);
+  }
+
   void write_samples() {
     const bool is_time = track_.unit == Unit::nanoseconds;
-    const auto stack = [&](const TrackSample& sample) { return tree_.add(profile_.rows[sample.row]); };
+    const auto stack = [&](const TrackSample& sample) { return stack_id(tree_.leaves[sample.row]); };
     const auto time = [](const TrackSample& sample) { return in_milliseconds(sample.elapsed_ns); };
     const auto weight = [&](const TrackSample& sample, JsonWriter& json) {
       is_time ? json.value(in_milliseconds(sample.weight)) : json.value(sample.weight);
@@ -121,48 +132,49 @@ class FirefoxThread {
   }
 
   void write_stack_table() {
-    const auto prefix = [](const SourceTree::Node& node) {
-      return value_if(node.first != SourceTree::kNoParent, node.first);
+    const auto prefix = [&](NodeId node) {
+      const NodeId parent = tree_.nodes[node].parent;
+      return parent == CallTree::kRoot ? std::nullopt : std::optional(stacks_(parent));
     };
+    const auto frame = [&](NodeId node) { return frames_(&tree_.entry_of(node)); };
     json_.key("stackTable").begin_object();
-    json_.key("prefix").array(tree_.nodes(), prefix);
-    json_.key("frame").array(tree_.nodes(), &SourceTree::Node::second);
-    json_.member("length", tree_.nodes().size()).end_object();
+    json_.key("prefix").array(stacks_.keys(), prefix);
+    json_.key("frame").array(stacks_.keys(), frame);
+    json_.member("length", stacks_.keys().size()).end_object();
   }
 
   void write_frame_table() {
-    const std::vector<SourceStep>& steps = tree_.steps();
-    const auto func = [&](const SourceStep& step) { return functions_(step.whole_function()); };
-    const auto symbol = [&](const SourceStep& step) {
-      return profile_.functions[step.holder].module == kNoModule ? std::nullopt : std::optional(symbols_(step.holder));
+    const std::vector<const Entry*>& frames = frames_.keys();
+    const auto func = [&](const Entry* frame) { return functions_(&tree_.entries[frame->first_in_function]); };
+    const auto symbol = [&](const Entry* frame) {
+      return frame->module == kNoModule ? std::nullopt : std::optional(symbols_(frame->holder));
     };
     // A function has one file here, and a line of another would point at the wrong text.
-    const auto line = [&](const SourceStep& step) {
-      return value_if(step.line != 0 && step.file == profile_.functions[step.function].file, step.line);
+    const auto line = [&](const Entry* frame) {
+      const SourceLine& source = frame->source;
+      return value_if(source.line != 0 && source.file == profile_.functions[source.function].file, source.line);
     };
-    const auto subcategory = [](const SourceStep& step) { return step.is_guessed ? 1 : 0; };
     json_.key("frameTable").begin_object();
-    json_.key("func").array(steps, func);
-    json_.key("nativeSymbol").array(steps, symbol);
-    json_.key("inlineDepth").array(steps, &SourceStep::inline_depth);
-    json_.key("category").array(steps, firefox_category);
-    json_.key("subcategory").array(steps, subcategory);
-    json_.key("line").array(steps, line);
-    json_.key("column").repeated(nullptr, steps.size());
-    json_.key("address").repeated(-1, steps.size());
-    json_.key("innerWindowID").repeated(0, steps.size());
-    json_.member("length", steps.size()).end_object();
+    json_.key("func").array(frames, func);
+    json_.key("nativeSymbol").array(frames, symbol);
+    json_.key("inlineDepth").array(frames, &Entry::inline_depth);
+    json_.key("category").array(frames, [](const Entry* frame) { return firefox_category(*frame); });
+    json_.key("subcategory").array(frames, [](const Entry* frame) { return frame->is_guessed ? 1 : 0; });
+    json_.key("line").array(frames, line);
+    json_.key("column").repeated(nullptr, frames.size());
+    json_.key("address").repeated(-1, frames.size());
+    json_.key("innerWindowID").repeated(0, frames.size());
+    json_.member("length", frames.size()).end_object();
   }
 
   void write_func_table() {
-    const std::vector<SourceStep>& functions = functions_.keys();
-    const auto name = [&](const SourceStep& step) { return strings_(step.name(profile_)); };
-    const auto resource = [&](const SourceStep& step) {
-      const ModuleId module = profile_.functions[step.function].module;
-      return module == kNoModule ? -1 : std::int64_t{resources_(module)};
+    const std::vector<const Entry*>& functions = functions_.keys();
+    const auto name = [&](const Entry* function) { return strings_(function->name); };
+    const auto resource = [&](const Entry* function) {
+      return function->module == kNoModule ? -1 : std::int64_t{resources_(function->module)};
     };
-    const auto file = [&](const SourceStep& step) {
-      const FileId id = profile_.functions[step.function].file;
+    const auto file = [&](const Entry* function) {
+      const FileId id = profile_.functions[function->source.function].file;
       return id == kNoFile ? std::nullopt : std::optional(strings_(profile_.files[id]));
     };
     json_.key("funcTable").begin_object();
@@ -205,11 +217,13 @@ class FirefoxThread {
   }
 
   const Profile& profile_;
+  const CallTree& tree_;
   const Track& track_;
   Numbering<std::string>& strings_;
   JsonWriter& json_;
-  SourceTree tree_;
-  Numbering<SourceStep> functions_;
+  Numbering<NodeId> stacks_;
+  Numbering<const Entry*> frames_;
+  Numbering<const Entry*> functions_;
   Numbering<ModuleId> resources_;
   Numbering<FunctionId> symbols_;
 };
@@ -235,8 +249,8 @@ void write_firefox_libs(const Profile& profile, JsonWriter& json) {
 /// The time between one thread's samples: a clock's mean period, or else the frequency's.
 double interval_in_milliseconds(const Profile& profile) {
   for (const ProfileEvent& event : profile.events) {
-    if (event.role != EventRole::counter || event.total.weight == 0) continue;
-    if (event.unit == Unit::nanoseconds)
+    if (!event.measure.traits.is_statistical || event.total.weight == 0) continue;
+    if (event.measure.unit == Unit::nanoseconds)
       return in_milliseconds(event.total.weight) / static_cast<double>(event.total.samples);
     if (event.frequency != 0) return 1000 / static_cast<double>(event.frequency);
   }
@@ -281,11 +295,12 @@ void write_firefox(const Profile& profile, Sink& out) {
   write_firefox_meta(profile, json.key("meta"));
   write_firefox_libs(profile, json.key("libs"));
   json.key("threads").begin_array();
+  const CallTree tree = build_frame_tree(profile);
   Numbering<std::string> strings;
   absl::flat_hash_map<std::uint32_t, unsigned> tracks_by_tid;
   for (const Track& track : split_into_tracks(profile)) {
     const ProfileThread& thread = profile.threads[track.thread];
-    FirefoxThread(profile, track, strings, json)
+    FirefoxThread(profile, tree, track, strings, json)
         .write(process_names[FirefoxThread::process_id(thread)], tracks_by_tid[thread.tid.value_or(0)]++);
   }
   json.end_array().key("shared").begin_object().key("stringArray").array(strings.keys()).end_object();

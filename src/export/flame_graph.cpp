@@ -33,7 +33,9 @@ Hsl shaded(Hsl color, std::string_view name) {
 
 Hsl color_of(const Entry& entry, bool is_inlined) {
   switch (entry.kind) {
-    case EntryKind::task: return kNeutralColor;
+    case EntryKind::task:
+    case EntryKind::label:
+    case EntryKind::no_label: return kNeutralColor;
     case EntryKind::gap: return kBrokenColor;
     case EntryKind::waiting: return kWaitingColor;
     case EntryKind::code: break;
@@ -51,7 +53,7 @@ Hsl color_of(const Change& change) {
   return color;
 }
 
-std::string amount_text(const Measure& measure, Amount amount) {
+std::string amount_text(const ProfileMeasure& measure, Amount amount) {
   const std::string samples = format_count(amount.samples, "sample");
   return fmt::format("{}{}, {}", measure.unit == Unit::samples ? "" : measure.format(amount.weight) + ", ", samples,
                      format_share(amount.weight, measure.total.weight));
@@ -59,14 +61,14 @@ std::string amount_text(const Measure& measure, Amount amount) {
 
 }  // namespace
 
-void write_flame_graph(const Profile& profile, const Measure& measure, Sink& out) {
-  const CallTree tree = build_call_tree(profile, measure, {.label_stacks = true});
+void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out) {
+  const CallTree tree = build_call_tree(profile, measure, {.shows_threads = true, .marks_waits = true});
   const auto look_of = [&](NodeId id) {
-    const CallNode& node = tree.nodes[id];
+    const Tally& tally = tree.tallies[id];
     const Entry& entry = tree.entry_of(id);
-    const bool is_inlined = 2 * node.inlined > node.total.samples;
-    FlameLook look{color_of(entry, is_inlined), amount_text(measure, node.total),
-                   2 * node.guessed > node.total.samples};
+    const bool is_inlined = 2 * tally.inlined > tally.total.samples;
+    FlameLook look{color_of(entry, is_inlined), amount_text(measure, tally.total),
+                   2 * tally.guessed > tally.total.samples};
     if (entry.module != kNoModule) look.details += ", in " + module_label(profile, entry.module);
     if (is_inlined) look.details += ", inlined";
     if (look.is_dashed) look.details += ", guessed";

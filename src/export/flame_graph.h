@@ -7,7 +7,7 @@
 
 namespace regprof {
 
-void write_flame_graph(const Profile& profile, const Measure& measure, Sink& out);
+void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out);
 
 /// The new profile's shape, coloured by each box's change.
 void write_diff_flame_graph(const ProfileDiff& diff, std::string_view title, Sink& out);

@@ -38,7 +38,7 @@ constexpr std::size_t kMostBoxes = 20'000;
 std::uint64_t least_drawn_weight(const CallTree& tree) {
   if (tree.nodes.size() <= kMostBoxes) return 1;
   std::vector<std::uint64_t> weights(tree.nodes.size());
-  std::ranges::transform(tree.nodes, weights.begin(), [](const CallNode& node) { return node.total.weight; });
+  std::ranges::transform(tree.tallies, weights.begin(), [](const Tally& tally) { return tally.total.weight; });
   std::ranges::nth_element(weights, weights.begin() + kMostBoxes, std::greater{});
   // What is wide enough to see is always drawn.
   return std::min(weights[kMostBoxes], tree.total().weight / 2000) + 1;
@@ -59,9 +59,9 @@ void write_boxes(const CallTree& tree, const FlamePicture& picture, std::uint64_
   std::vector<double> next_start{0};
   for (NodeId id = 0; id < tree.nodes.size();) {
     const CallNode& node = tree.nodes[id];
-    const double share = static_cast<double>(node.total.weight) / std::max(whole, 1.0);
+    const double share = static_cast<double>(tree.tallies[id].total.weight) / std::max(whole, 1.0);
     const double start = std::exchange(next_start[node.depth], next_start[node.depth] + share);
-    if (node.total.weight < least) {
+    if (tree.tallies[id].total.weight < least) {
       id = node.end;
       continue;
     }
@@ -107,7 +107,9 @@ void write_flame_footer(const FlamePicture& picture, std::uint32_t base, Sink& o
 void write_flame_svg(const CallTree& tree, const FlamePicture& picture, Sink& out) {
   const std::uint64_t least = least_drawn_weight(tree);
   std::uint32_t rows = 1;
-  for (const CallNode& node : tree.nodes) rows = std::max(rows, node.total.weight < least ? 0 : node.depth + 1);
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    if (tree.tallies[id].total.weight >= least) rows = std::max(rows, tree.nodes[id].depth + 1);
+  }
   const std::uint32_t base = kFlameHeader + rows * kRowHeight;
 
   out.write("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");

@@ -25,25 +25,31 @@ std::string folded_name(const Entry& entry) {
 
 }  // namespace
 
-FoldedCount natural_count(const Measure& measure) {
+FoldedCount natural_count(const ProfileMeasure& measure) {
   return measure.is_evenly_sampled ? FoldedCount::samples : FoldedCount::weight;
 }
 
-void write_folded(const Profile& profile, const Measure& measure, FoldedCount count, Sink& out) {
-  const CallOutline outline = build_call_outline(profile, measure, {.grouping = Grouping::name, .label_stacks = true});
-  std::vector<std::string> names(outline.entries.size());
-  std::ranges::transform(outline.entries, names.begin(), folded_name);
+void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out) {
+  const CallTree tree =
+      build_bare_call_tree(profile, measure, {.grouping = Grouping::name, .shows_threads = true, .marks_waits = true});
+  std::vector<std::string> names(tree.entries.size());
+  std::ranges::transform(tree.entries, names.begin(), folded_name);
+  std::vector<Amount> selves(tree.nodes.size());
+  for (std::size_t row = 0; row < profile.rows.size(); ++row) {
+    if (tree.leaves[row] != CallTree::kNoNode) selves[tree.leaves[row]] += measure.amount_of(profile.rows[row]);
+  }
 
   std::string line;
   std::vector<std::size_t> length_at_depth{0};
-  for (const CallOutline::Line& node : outline.lines) {
+  for (NodeId id = 1; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
     length_at_depth.resize(node.depth);
     line.resize(length_at_depth.back());
     if (node.depth > 1) line += ';';
     line += names[node.entry];
     length_at_depth.push_back(line.size());
 
-    std::uint64_t number = count == FoldedCount::samples ? node.self.samples : node.self.weight;
+    std::uint64_t number = count == FoldedCount::samples ? selves[id].samples : selves[id].weight;
     if (count == FoldedCount::weight && measure.unit == Unit::nanoseconds) number = number / 1000 + number % 1000 / 500;
     if (number == 0) continue;
     out.write(line);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/os/sink.h"
-#include "profile/measure.h"
+#include "profile/profile_measure.h"
 
 namespace regprof {
 
@@ -12,9 +12,9 @@ enum class FoldedCount : std::uint8_t {
 };
 
 /// Samples, as other folded files have it, unless one sample does not stand for as much as another.
-[[nodiscard]] FoldedCount natural_count(const Measure& measure);
+[[nodiscard]] FoldedCount natural_count(const ProfileMeasure& measure);
 
 /// One line for each distinct stack, such as "comm;main;leaf 12", in the order of the names.
-void write_folded(const Profile& profile, const Measure& measure, FoldedCount count, Sink& out);
+void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out);
 
 }  // namespace regprof

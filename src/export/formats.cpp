@@ -16,18 +16,18 @@ namespace regprof {
 namespace {
 
 /// For a format with room for one measure. It says what it leaves out.
-Measure only_measure(const ExportJob& job) {
+ProfileMeasure only_measure(const ExportJob& job) {
   const Profile& profile = job.profile;
-  Measure measure = main_measure(profile);
-  for (EventId id = 0; id < profile.events.size(); ++id) {
-    if (measure.includes(id) || profile.events[id].total.samples == 0) continue;
-    job.diagnostics.notice(fmt::format("showing {}; for {}, pass --event", measure.name, profile.events[id].name));
+  ProfileMeasure measure = main_measure(profile);
+  for (const ProfileMeasure& other : sampled_measures(profile)) {
+    if (measure.overlaps(other)) continue;
+    job.diagnostics.notice(fmt::format("showing {}; for {}, pass --event", measure.name, other.name));
   }
   return measure;
 }
 
 void export_folded(const ExportJob& job) {
-  const Measure measure = only_measure(job);
+  const ProfileMeasure measure = only_measure(job);
   const FoldedCount count = job.options.count.value_or(natural_count(measure));
   if (!job.options.count && count == FoldedCount::weight) {
     job.diagnostics.notice(fmt::format("the numbers are {}, not samples",

@@ -11,7 +11,9 @@
 #include "base/text/escape.h"
 #include "export/encoding.h"
 #include "export/tracks.h"
+#include "profile/labels.h"
 #include "profile/numbering.h"
+#include "profile/tree/call_tree.h"
 
 namespace regprof {
 namespace {
@@ -57,26 +59,24 @@ using protozero::pbf_builder;
 
 struct PprofColumn {
   std::string type;
-  Measure measure;
+  ProfileMeasure measure;
 };
 
-/// Servers know CPU time as "cpu" and wall time as "wall". Any other column is named after its event.
+/// Servers know CPU time as "cpu" and wall time as "wall". Any other column is named after its measure.
 std::vector<PprofColumn> pprof_columns(const Profile& profile) {
   std::vector<PprofColumn> columns;
-  const auto add = [&](std::string type, Measure measure) {
+  const auto add = [&](std::string type, ProfileMeasure measure) {
     // pprof selects a column by its name.
     while (type == "samples" || std::ranges::count(columns, type, &PprofColumn::type) != 0) type += '_';
     columns.push_back({std::move(type), std::move(measure)});
   };
   bool has_cpu = false;
-  for (EventId id = 0; id < profile.events.size(); ++id) {
-    const ProfileEvent& event = profile.events[id];
-    if (event.total.samples == 0) continue;
-    const bool is_cpu = !has_cpu && event.role == EventRole::counter && event.unit == Unit::nanoseconds;
+  for (const ProfileMeasure& measure : sampled_measures(profile)) {
+    const bool is_cpu = !has_cpu && measure.traits.is_statistical && measure.unit == Unit::nanoseconds;
     has_cpu |= is_cpu;
-    add(is_cpu ? "cpu" : event.name, event_measure(profile, id));
+    add(is_cpu ? "cpu" : measure.name, measure);
   }
-  Measure main = main_measure(profile);
+  ProfileMeasure main = main_measure(profile);
   if (!columns.empty() && main.scales != columns.front().measure.scales) add("wall", std::move(main));
   return columns;
 }
@@ -126,7 +126,10 @@ std::int64_t as_pprof_value(std::uint64_t value) {
 class PprofEncoder {
  public:
   explicit PprofEncoder(const Profile& profile)
-      : profile_(profile), columns_(pprof_columns(profile)), ranges_(sampled_ranges(profile)) {
+      : profile_(profile),
+        columns_(pprof_columns(profile)),
+        ranges_(sampled_ranges(profile)),
+        label_keys_(label_keys(profile)) {
     text("");
   }
 
@@ -174,7 +177,7 @@ class PprofEncoder {
     std::vector<std::uint64_t> locations;
     profile_.for_each_frame(row.stack, [&](FrameId frame) { locations.push_back(std::uint64_t{frame} + 1); });
     if (locations.empty()) locations.push_back(remark_location(profile_.functions[kNoFunction].name));
-    if (is_broken(row.end)) locations.push_back(remark_location(fmt::format("[{}]", name(row.end))));
+    if (is_broken(row.end)) locations.push_back(remark_location(gap_name(row.end)));
     std::vector<std::int64_t> values{as_pprof_value(row.amount.samples)};
     for (const PprofColumn& column : columns_) values.push_back(as_pprof_value(column.measure.amount_of(row).weight));
 
@@ -189,7 +192,7 @@ class PprofEncoder {
     static constexpr std::array<std::string_view, 6> kOwnKeys{"thread", "pid", "tid", "event", "stack_end", "note"};
     if (std::ranges::find(kOwnKeys, key) == kOwnKeys.end()) return key;
     key.insert(0, "label_");
-    while (profile_.labels.contains(key)) key.insert(0, "label_");
+    while (std::ranges::binary_search(label_keys_, key)) key.insert(0, "label_");
     return key;
   }
 
@@ -203,12 +206,14 @@ class PprofEncoder {
     add("thread", proto::Label::str, text(thread_name(thread)));
     if (thread.pid) add("pid", proto::Label::num, *thread.pid);
     if (thread.tid) add("tid", proto::Label::num, *thread.tid);
-    if (columns_.size() > 1) add("event", proto::Label::str, text(profile_.events[row.event].name));
+    if (columns_.size() > 1) add("event", proto::Label::str, text(profile_.events[row.event].measure.name));
     add("stack_end", proto::Label::str, text(name(row.end)));
     for (std::size_t note = 0; note < kNoteNames.size(); ++note) {
       if (row.notes.has(static_cast<Note>(note))) add("note", proto::Label::str, text(kNoteNames[note]));
     }
-    for (const auto& [key, value] : profile_.labels) add(user_label_key(key), proto::Label::str, text(value));
+    for (const LabelId id : profile_.label_sets[row.labels]) {
+      add(user_label_key(profile_.labels[id].key), proto::Label::str, text(profile_.labels[id].value));
+    }
   }
 
   void add_mapping(ModuleId id) {
@@ -265,6 +270,7 @@ class PprofEncoder {
   const Profile& profile_;
   std::vector<PprofColumn> columns_;
   std::vector<SampledRange> ranges_;
+  std::vector<std::string_view> label_keys_;
   std::string bytes_;
   pbf_builder<proto::Profile> message_{bytes_};
   Numbering<std::string> strings_;

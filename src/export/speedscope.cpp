@@ -5,7 +5,8 @@
 #include "base/text/json_writer.h"
 #include "base/version.h"
 #include "export/tracks.h"
-#include "profile/tree/source_tree.h"
+#include "profile/numbering.h"
+#include "profile/tree/call_tree.h"
 
 namespace regprof {
 namespace {
@@ -13,7 +14,8 @@ namespace {
 /// Writes as it goes, because the format repeats every stack in full.
 class SpeedscopeWriter {
  public:
-  SpeedscopeWriter(const Profile& profile, Sink& out) : profile_(profile), json_(out), tree_(profile) {}
+  SpeedscopeWriter(const Profile& profile, Sink& out)
+      : profile_(profile), json_(out), tree_(build_frame_tree(profile)) {}
 
   void write() {
     json_.begin_object()
@@ -24,7 +26,7 @@ class SpeedscopeWriter {
     json_.key("profiles").begin_array();
     for (const Track& track : split_into_tracks(profile_)) write_track(track);
     json_.end_array().key("shared").begin_object().key("frames").begin_array();
-    for (const SourceStep& step : frames_.keys()) write_frame(step);
+    for (const EntryId entry : frames_.keys()) write_frame(tree_.entries[entry]);
     json_.end_array().end_object().end_object().end_line();
   }
 
@@ -41,7 +43,7 @@ class SpeedscopeWriter {
     std::vector<Amount> runs;
     std::vector<std::uint32_t> previous;
     for (const TrackSample& sample : track.samples) {
-      std::vector<std::uint32_t> frames = frames_of(profile_.rows[sample.row]);
+      std::vector<std::uint32_t> frames = frames_of(tree_.leaves[sample.row]);
       // The format has no times, so a run of equal stacks loses nothing as one sample.
       if (frames != previous) {
         json_.array(frames);
@@ -54,35 +56,31 @@ class SpeedscopeWriter {
   }
 
   /// Root first.
-  std::vector<std::uint32_t> frames_of(const ProfileRow& row) {
-    std::uint32_t node = tree_.add(row);
-    while (frame_of_step_.size() < tree_.steps().size()) {
-      frame_of_step_.push_back(frames_(tree_.steps()[frame_of_step_.size()].whole_function()));
-    }
+  std::vector<std::uint32_t> frames_of(NodeId leaf) {
     std::vector<std::uint32_t> frames;
-    for (; node != SourceTree::kNoParent; node = tree_.nodes()[node].first) {
-      frames.push_back(frame_of_step_[tree_.nodes()[node].second]);
+    for (NodeId node = leaf; node != CallTree::kRoot; node = tree_.nodes[node].parent) {
+      frames.push_back(tree_.entry_of(node).first_in_function);
     }
     std::ranges::reverse(frames);
+    for (std::uint32_t& frame : frames) frame = frames_(frame);
     return frames;
   }
 
   /// speedscope colours by file, so a function without one gives its module.
-  void write_frame(const SourceStep& step) {
-    const ProfileFunction& function = profile_.functions[step.function];
+  void write_frame(const Entry& entry) {
+    const ProfileFunction& function = profile_.functions[entry.source.function];
     const std::string& file =
         function.file != kNoFile ? profile_.files[function.file] : profile_.modules[function.module].path;
-    json_.begin_object().member("name", step.name(profile_));
+    json_.begin_object().member("name", entry.name);
     if (!file.empty()) json_.member("file", file);
     json_.end_object();
   }
 
   const Profile& profile_;
   JsonWriter json_;
-  SourceTree tree_;
+  CallTree tree_;
   /// speedscope's frames are whole functions.
-  Numbering<SourceStep> frames_;
-  std::vector<std::uint32_t> frame_of_step_;
+  Numbering<EntryId> frames_;
 };
 
 }  // namespace

@@ -9,17 +9,16 @@
 namespace regprof {
 namespace {
 
-/// The main measure, and one for each event that it leaves out.
-std::vector<Measure> covering_measures(const Profile& profile) {
-  std::vector<Measure> measures{main_measure(profile)};
-  for (EventId event = 0; event < profile.events.size(); ++event) {
-    if (profile.events[event].total.samples == 0 || measures.front().includes(event)) continue;
-    measures.push_back(event_measure(profile, event));
+/// The main measure, and those that it leaves out.
+std::vector<ProfileMeasure> covering_measures(const Profile& profile) {
+  std::vector<ProfileMeasure> measures{main_measure(profile)};
+  for (ProfileMeasure& other : sampled_measures(profile)) {
+    if (!measures.front().overlaps(other)) measures.push_back(std::move(other));
   }
   return measures;
 }
 
-std::vector<Track> tracks_of_measure(const Profile& profile, const Measure& measure, const ElapsedClock& clock) {
+std::vector<Track> tracks_of_measure(const Profile& profile, const ProfileMeasure& measure, const ElapsedClock& clock) {
   std::vector<Track> tracks(profile.threads.size());
   for (const TimedSample& sample : profile.timeline) {
     ProfileRow alone = profile.rows[sample.row];
@@ -40,10 +39,6 @@ std::string joined_words(std::span<const std::string> words) { return join(words
 
 }  // namespace
 
-bool is_waiting_time(const ProfileEvent& event) {
-  return event.role == EventRole::off_cpu && event.unit == Unit::nanoseconds;
-}
-
 ElapsedClock::ElapsedClock(const Profile& profile) : profile_(profile) {
   for (const TimedSample& sample : profile.timeline) {
     const std::uint32_t machine = machine_of(sample);
@@ -56,10 +51,9 @@ std::uint64_t ElapsedClock::nanoseconds_at(const TimedSample& sample) const {
   return sample.time_ns == 0 ? 0 : start_of(sample) - origins_[machine_of(sample)];
 }
 
-/// A recording stamps a wait with its end.
 std::uint64_t ElapsedClock::start_of(const TimedSample& sample) const {
-  const bool is_wait = is_waiting_time(profile_.events[profile_.rows[sample.row].event]);
-  return sample.time_ns - (is_wait ? std::min(sample.weight, sample.time_ns) : 0);
+  const bool is_duration = profile_.events[profile_.rows[sample.row].event].measure.traits.is_duration;
+  return sample.time_ns - (is_duration ? std::min(sample.weight, sample.time_ns) : 0);
 }
 
 std::uint32_t ElapsedClock::machine_of(const TimedSample& sample) const {
@@ -67,10 +61,10 @@ std::uint32_t ElapsedClock::machine_of(const TimedSample& sample) const {
 }
 
 std::vector<Track> split_into_tracks(const Profile& profile) {
-  const std::vector<Measure> measures = covering_measures(profile);
+  const std::vector<ProfileMeasure> measures = covering_measures(profile);
   const ElapsedClock clock(profile);
   std::vector<Track> tracks;
-  for (const Measure& measure : measures) {
+  for (const ProfileMeasure& measure : measures) {
     for (Track& track : tracks_of_measure(profile, measure, clock)) {
       track.name = thread_name(profile.threads[track.thread]);
       if (measures.size() > 1 || measure.unit != Unit::nanoseconds) track.name += fmt::format(" ({})", measure.name);

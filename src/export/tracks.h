@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "profile/measure.h"
+#include "profile/profile_measure.h"
 
 namespace regprof {
-
-/// Whether the event's weights are the time that a thread was off its CPU.
-[[nodiscard]] bool is_waiting_time(const ProfileEvent& event);
 
 /// When samples start. The clocks of two machines have nothing in common, so each machine's earliest is at zero.
 class ElapsedClock {

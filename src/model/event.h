@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/os/perf_event.h"
+#include "model/measure.h"
 
 namespace regprof {
 
@@ -15,6 +17,24 @@ enum class EventRole : std::uint8_t {
   off_cpu,  ///< A thread that waited. The weight is the nanoseconds until it ran again.
   tracking  ///< Carries mappings and thread names, and no samples.
 };
+
+struct EventRoleInfo {
+  std::string_view name;
+  /// None where the event's attributes decide.
+  std::optional<Unit> unit;
+  MeasureTraits traits;
+};
+
+inline constexpr auto kEventRoles = std::to_array<EventRoleInfo>({
+    {"counter", std::nullopt, {.is_statistical = true}},
+    {"call", Unit::calls, {.is_at_entry = true}},
+    {"off-cpu", Unit::nanoseconds, {.is_duration = true, .is_waiting = true}},
+    {"tracking", std::nullopt, {}},
+});
+
+[[nodiscard]] constexpr const EventRoleInfo& role_info(EventRole role) {
+  return kEventRoles.at(static_cast<std::size_t>(role));
+}
 
 /// One event of a recording.
 struct Event {
@@ -28,6 +48,7 @@ struct Event {
   /// Its position in RecordingInfo::events.
   std::size_t index = 0;
 
+  [[nodiscard]] const MeasureTraits& traits() const { return role_info(role).traits; }
   /// Whether its samples have all of the `PERF_SAMPLE_*` bits in `fields`.
   [[nodiscard]] bool samples(std::uint64_t fields) const { return (attr.sample_type & fields) == fields; }
 };

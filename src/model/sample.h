@@ -25,7 +25,7 @@ struct Branch {
 };
 
 /// Another event of a group, which was read when its leader was sampled.
-struct Companion {
+struct GroupMember {
   const Event* event = nullptr;
   /// What it has counted since it was last read.
   std::uint64_t weight = 0;
@@ -41,7 +41,7 @@ struct Sample : Attribution {
   std::string_view comm;
   /// In the event's unit: the period, or 1 where the recording has none.
   std::uint64_t weight = 1;
-  std::vector<Companion> companions;
+  std::vector<GroupMember> group_members;
   /// The recording's labels and the sample's own.
   Labels labels;
   /// The executable mappings of its process and of the kernel. They never change, and are never null.

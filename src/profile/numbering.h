@@ -18,6 +18,7 @@ class Numbering {
     return entry->second;
   }
 
+  [[nodiscard]] bool contains(const Key& key) const { return numbers_.contains(key); }
   [[nodiscard]] const std::vector<Key>& keys() const { return keys_; }
 
  private:

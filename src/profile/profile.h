@@ -23,43 +23,38 @@ using FunctionId = std::uint32_t;
 using FileId = std::uint32_t;
 using FrameId = std::uint32_t;
 using StackId = std::uint32_t;
+using LabelId = std::uint32_t;
+using LabelSetId = std::uint32_t;
 
-/// These four stand first in their tables, so every id can be looked up.
+/// These stand first in their tables, so every id can be looked up.
 inline constexpr ModuleId kNoModule = 0;
 inline constexpr FileId kNoFile = 0;
 inline constexpr StackId kEmptyStack = 0;
 inline constexpr FunctionId kNoFunction = 0;
+inline constexpr LabelSetId kNoLabels = 0;
+
+/// A weight can be any 64-bit value from a register, so a sum stops at the largest instead of wrapping.
+[[nodiscard]] constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
+  return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
 
 /// A number of samples and their summed weight.
 struct Amount {
   std::uint64_t samples = 0;
   std::uint64_t weight = 0;
 
-  /// A weight can be any 64-bit value from a register, so its sum stops at the largest instead of wrapping.
   Amount& operator+=(Amount more) {
     samples += more.samples;
-    if (__builtin_add_overflow(weight, more.weight, &weight)) weight = UINT64_MAX;
+    weight = saturating_sum(weight, more.weight);
     return *this;
   }
   bool operator==(const Amount&) const = default;
 };
 
-/// What a weight counts.
-enum class Unit : std::uint8_t {
-  nanoseconds,
-  events,   ///< Occurrences of the event, such as cycles or page faults.
-  calls,    ///< Entries to a function.
-  samples,  ///< The recording has no periods.
-  custom,   ///< The value of the `--weight` expression.
-};
-
-/// Events of several recordings are one if their name, role and unit agree. Weights in unlike units are never added.
+/// Events of several recordings are one if their name and measure agree.
 struct ProfileEvent {
   std::string name;
-  EventRole role = EventRole::counter;
-  Unit unit = Unit::events;
-  /// "nanoseconds", "calls", "samples", the event's own name, such as "cycles", or the `--weight` expression.
-  std::string unit_name;
+  Measure measure;
   Amount total;
   /// Samples a second that were asked for. Zero if the period was fixed.
   std::uint64_t frequency = 0;
@@ -71,7 +66,7 @@ struct ProfileEvent {
   bool operator==(const ProfileEvent&) const = default;
 };
 
-/// A thread under one name: one that execs or renames itself comes again.
+/// A thread under one name. One that execs or renames itself gets another entry.
 struct ProfileThread {
   std::optional<std::uint32_t> pid;
   std::optional<std::uint32_t> tid;
@@ -136,19 +131,27 @@ struct StackNode {
   bool operator==(const StackNode&) const = default;
 };
 
-/// What the samples of a row agree in.
+struct ProfileLabel {
+  std::string key;
+  std::string value;
+
+  bool operator==(const ProfileLabel&) const = default;
+};
+
+/// What the samples of a row agree in. Anything else that tells samples apart is a label, and needs no field here.
 struct RowKey {
   EventId event = 0;
   ThreadId thread = 0;
   /// Empty for samples without an address, such as waiting time that was recorded without stacks.
   StackId stack = kEmptyStack;
+  LabelSetId labels = kNoLabels;
   Notes notes;
   StackEnd end = StackEnd::not_sampled;
 
   bool operator==(const RowKey&) const = default;
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const RowKey& key) {  // NOLINT(readability-identifier-naming)
-    return Hash::combine(std::move(hash), key.event, key.thread, key.stack, key.notes.bits, key.end);
+    return Hash::combine(std::move(hash), key.event, key.thread, key.stack, key.labels, key.notes.bits, key.end);
   }
 };
 
@@ -156,6 +159,29 @@ struct ProfileRow : RowKey {
   Amount amount;
 
   bool operator==(const ProfileRow&) const = default;
+};
+
+/// What a member of a group counted, and what its leader counted in the same samples.
+struct MemberAmount {
+  std::uint64_t weight = 0;
+  std::uint64_t leader_weight = 0;
+
+  MemberAmount& operator+=(MemberAmount more) {
+    weight = saturating_sum(weight, more.weight);
+    leader_weight = saturating_sum(leader_weight, more.leader_weight);
+    return *this;
+  }
+  bool operator==(const MemberAmount&) const = default;
+};
+
+/// Another event that the samples of a row have read, as in `{cycles,instructions}:S`.
+struct MemberCount {
+  /// In `Profile::rows`.
+  std::uint32_t row = 0;
+  EventId member = 0;
+  MemberAmount amount;
+
+  bool operator==(const MemberCount&) const = default;
 };
 
 struct TimedSample {
@@ -204,22 +230,20 @@ struct SampleCounts {
   bool operator==(const SampleCounts&) const = default;
 };
 
-/// Whether a stack that ends so is known to lack callers. Nobody knows that of another tool's callchain, and a task
-/// without user state has none to lack.
+/// Whether a stack that ends this way is known to lack callers. Another tool's callchain may or may not be whole, and a
+/// task without user state has no user stack at all.
 constexpr bool is_broken(StackEnd end) {
   return end != StackEnd::root && end != StackEnd::not_sampled && end != StackEnd::unknown &&
          end != StackEnd::no_user_state;
 }
 
-/// Samples, summed. Names are as the recording has them: pass them through base/escape.h before showing them.
+/// Samples, summed. Names are as the recording has them: pass them through base/text/escape.h before showing them.
 struct Profile {
   /// See BuildOptions.
   bool has_addresses = true;
   bool has_timeline = false;
 
   std::vector<ProfileRecording> recordings;
-  /// From `record --label`. Where recordings differ, their values are joined by commas.
-  std::map<std::string, std::string> labels;
   RecordingTotals totals;
   SampleCounts counts;
 
@@ -232,7 +256,11 @@ struct Profile {
   std::vector<SourceLine> lines;
   std::vector<ProfileFrame> frames;
   std::vector<StackNode> stacks{StackNode{}};
+  std::vector<ProfileLabel> labels;
+  /// Each is sorted by key.
+  std::vector<std::vector<LabelId>> label_sets{std::vector<LabelId>{}};
   std::vector<ProfileRow> rows;
+  std::vector<MemberCount> member_counts;
   /// Only on request. Recording by recording, each in time order.
   std::vector<TimedSample> timeline;
 

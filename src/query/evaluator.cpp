@@ -34,7 +34,7 @@ std::optional<std::uint64_t> Evaluator::weight(const Sample& sample) {
     evaluation = {std::nullopt, Unknown::negative_weight};
   }
   const auto each = account(evaluation, sample);
-  if (!each || sample.event == nullptr || sample.event->role != EventRole::call) return each;
+  if (!each || sample.event == nullptr || !sample.event->traits().is_at_entry) return each;
   std::uint64_t total = 0;
   return __builtin_mul_overflow(*each, sample.weight, &total) ? UINT64_MAX : total;
 }

@@ -5,6 +5,7 @@
 #include "base/text/text.h"
 #include "model/module.h"
 #include "query/call_events.h"
+#include "query/event_measure.h"
 #include "query/names.h"
 
 namespace regprof {
@@ -22,28 +23,22 @@ bool passes_intervals(const std::vector<Interval>& list, std::optional<std::uint
 
 }  // namespace
 
-bool event_matches(std::string_view pattern, std::string_view event_name) {
-  if (wildcard_matches(pattern, event_name)) return true;
-  // "cycles" is also "cycles:u" and "cpu_core/cycles/", and "sched_switch" is "sched:sched_switch".
-  for (const std::string_view piece : split(event_name, '/')) {
-    const std::vector<std::string_view> words = split(piece, ':');
-    if (std::ranges::find(words, pattern) != words.end()) return true;
-  }
-  return false;
-}
-
 void SampleFilter::begin_recording(const RecordingInfo& info) {
   info_ = &info;
   first_time_ns_.reset();
+  event_verdicts_.clear();
   verdicts_.clear();
 }
 
 void SampleFilter::finish(Diagnostics& diagnostics) const {
+  labels_.finish(diagnostics);
   for (const Evaluator& evaluator : where_) evaluator.finish(diagnostics);
 }
 
 bool SampleFilter::accepts(const Sample& sample) {
-  return accepts_origin(sample.origin) && accepts_event(*sample.event) &&
+  // Every sample's labels are looked at, so that one which another filter hides is not reported as missing.
+  const bool has_labels = spec_.labels.empty() || labels_.accepts(sample.labels);
+  return accepts_origin(sample.origin) && has_labels && accepts_event(*sample.event) &&
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
          std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&
@@ -60,9 +55,14 @@ bool SampleFilter::accepts_origin(const RecordOrigin& origin) {
          passes_intervals(spec_.cpus, origin.cpu) && passes_intervals(spec_.times, origin.time_ns);
 }
 
-bool SampleFilter::accepts_event(const Event& event) const {
-  return (event.role == EventRole::off_cpu ? spec_.keep_waiting : spec_.keep_running) &&
-         passes(spec_.events, [&](const std::string& pattern) { return event_matches(pattern, event.name); });
+bool SampleFilter::accepts_event(const Event& event) {
+  if (!(event.traits().is_waiting ? spec_.keep_waiting : spec_.keep_running)) return false;
+  if (spec_.events.empty()) return true;
+  if (event.index >= event_verdicts_.size()) event_verdicts_.resize(event.index + 1);
+  std::optional<bool>& verdict = event_verdicts_[event.index];
+  if (!verdict)
+    verdict = passes(spec_.events, [&](const std::string& pattern) { return event_matches(pattern, event.name); });
+  return *verdict;
 }
 
 bool SampleFilter::accepts_stack(const Sample& sample) {

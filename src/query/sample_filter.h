@@ -7,6 +7,7 @@
 
 #include "model/sample.h"
 #include "query/evaluator.h"
+#include "query/label_filter.h"
 
 namespace regprof {
 
@@ -32,12 +33,13 @@ struct FilterSpec {
   std::optional<Interval> elapsed;
   /// Names may have the wildcards `*` and `?`.
   std::vector<std::string> comms;
-  /// With or without modifiers.
+  /// See `event_matches`.
   std::vector<std::string> events;
   /// Anywhere on the stack, inlined or not. See `function_matches`.
   std::vector<std::string> functions;
   /// The leaf's, by path or base name.
   std::vector<std::string> modules;
+  LabelPatterns labels;
   bool keep_running = true;
   bool keep_waiting = true;
   /// Further tests, for the samples that have passed those above.
@@ -49,31 +51,32 @@ struct FilterSpec {
   [[nodiscard]] bool needs_names() const { return !functions.empty(); }
 };
 
-[[nodiscard]] bool event_matches(std::string_view pattern, std::string_view event_name);
-
 /// Applies a FilterSpec to one recording after another. It must see all of their samples, in order.
 class SampleFilter {
  public:
-  explicit SampleFilter(FilterSpec spec) : spec_(std::move(spec)), where_(spec_.where.begin(), spec_.where.end()) {}
+  explicit SampleFilter(FilterSpec spec)
+      : spec_(std::move(spec)), labels_(spec_.labels), where_(spec_.where.begin(), spec_.where.end()) {}
 
   /// `info` must last while its samples are tested. With it, a function's name means the call event of that name, if
   /// there is one.
   void begin_recording(const RecordingInfo& info);
   [[nodiscard]] bool accepts(const Sample& sample);
-  /// Call it after the last sample. Throws Error if the samples could not answer an expression.
+  /// Call it after the last sample. Throws Error if the samples could not answer an expression, or lack a label.
   void finish(Diagnostics& diagnostics) const;
 
  private:
   bool accepts_origin(const RecordOrigin& origin);
-  [[nodiscard]] bool accepts_event(const Event& event) const;
+  bool accepts_event(const Event& event);
   bool accepts_stack(const Sample& sample);
   bool holds_function(const Location& location);
 
   FilterSpec spec_;
+  LabelFilter labels_;
   std::vector<Evaluator> where_;
   const RecordingInfo* info_ = nullptr;
   std::optional<std::uint64_t> first_time_ns_;
-  /// By Location::id, so that each name is matched once.
+  /// By Event::index and by Location::id, so that each name is matched once.
+  std::vector<std::optional<bool>> event_verdicts_;
   std::vector<std::optional<bool>> verdicts_;
 };
 

@@ -70,7 +70,7 @@ void explain_factors(const ProfileDiff& diff, TextPage& page) {
 }
 
 void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
-  const auto side = [](std::string_view label, const std::string& path, const Measure& measure) {
+  const auto side = [](std::string_view label, const std::string& path, const ProfileMeasure& measure) {
     return fmt::format("{} {}: {} in {} of {}", label, path, measure.format(measure.total.weight),
                        format_count(measure.total.samples, "sample"), measure.name);
   };
@@ -102,7 +102,7 @@ void write_change_json(const ProfileDiff& diff, const Change& change, JsonWriter
       .end_object();
 }
 
-void write_side_json(const std::string& path, const Measure& measure, JsonWriter& json) {
+void write_side_json(const std::string& path, const ProfileMeasure& measure, JsonWriter& json) {
   json.begin_object()
       .member("path", path)
       .member("event", measure.name)

@@ -12,9 +12,7 @@
 namespace regprof {
 namespace {
 
-constexpr auto kEventRoleNames = std::to_array<std::string_view>({"counter", "call", "off-cpu", "tracking"});
-
-std::string_view role_name_of(const Event& event) { return kEventRoleNames.at(static_cast<std::size_t>(event.role)); }
+std::string_view role_name_of(const Event& event) { return role_info(event.role).name; }
 
 std::vector<std::string> sampled_field_names(const Event& event) {
   std::vector<std::string> names;
@@ -87,7 +85,7 @@ void RecordingSummary::add(const Record& record) {
   if (!record.origin.time_ns) return;
   first_time_ns_ = std::min(first_time_ns_.value_or(UINT64_MAX), *record.origin.time_ns);
   last_time_ns_ = std::max(last_time_ns_.value_or(0), *record.origin.time_ns);
-  const std::uint64_t waited_ns = record.event->role == EventRole::off_cpu ? sample->period : 0;
+  const std::uint64_t waited_ns = record.event->traits().is_duration ? sample->period : 0;
   start_ns_ = std::min(start_ns_, *record.origin.time_ns - std::min(*record.origin.time_ns, waited_ns));
 }
 

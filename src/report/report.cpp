@@ -6,6 +6,7 @@
 #include "analysis/audit/audit.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "profile/tree/group_breakdown.h"
 #include "query/names.h"
 #include "report/report_parts.h"
 #include "terminal/text_width.h"
@@ -45,19 +46,17 @@ void write_report_header(const Profile& profile, const ReportOptions& options, T
 /// One measure's part of a report.
 class ReportSection {
  public:
-  ReportSection(const Profile& profile, const Measure& measure, const ReportOptions& options, TextPage& page)
+  ReportSection(const Profile& profile, const ProfileMeasure& measure, const ReportOptions& options, TextPage& page)
       : profile_(profile),
         measure_(measure),
         options_(options),
         page_(page),
-        breakdown_(report_breakdown(profile, measure, options.grouping)),
-        tree_(breakdown_.tree) {}
+        breakdown_(report_breakdown(profile, measure, options)),
+        tree_(breakdown_.tree),
+        group_(profile, measure, tree_) {}
 
   void write() {
-    const std::string samples = format_count(measure_.total.samples, "sample");
-    page_.heading(measure_.unit == Unit::samples
-                      ? fmt::format("{}: {}", measure_.name, samples)
-                      : fmt::format("{}: {} in {}", measure_.name, measure_.format(measure_.total.weight), samples));
+    page_.heading(heading());
     if (options_.tree) return write_outline(callees_of(tree_, 0, {least(0.5), SIZE_MAX, 2000, false}), Toward::callees);
 
     write_table();
@@ -69,6 +68,14 @@ class ReportSection {
   }
 
  private:
+  [[nodiscard]] std::string heading() const {
+    std::string text = measure_.name + ": ";
+    if (measure_.unit != Unit::samples) text += measure_.format(measure_.total.weight) + " in ";
+    text += format_count(measure_.total.samples, "sample");
+    const std::optional<double> ipc = group_.ipc(0, GroupBreakdown::Part::total);
+    return ipc ? fmt::format("{}, {:.2f} instructions per cycle", text, *ipc) : text;
+  }
+
   [[nodiscard]] std::uint64_t least(double default_percent) const {
     return std::max<std::uint64_t>(1,
                                    percent_of(tree_.total().weight, options_.least_percent.value_or(default_percent)));
@@ -92,9 +99,35 @@ class ReportSection {
     }
   }
 
+  /// After the weight: what the other events of a group counted in each row's own samples.
+  void add_group_columns(std::span<const EntryId> listed, TextTable& table) const {
+    auto position = std::ranges::find(table.columns, unit_info(measure_.unit).title, &TextTable::Column::title) -
+                    table.columns.begin();
+    const auto add_column = [&](TextTable::Column column, const auto& cell_of) {
+      table.columns.insert(table.columns.begin() + ++position, std::move(column));
+      for (std::size_t row = 0; row < listed.size(); ++row) {
+        table.rows[row].cells.insert(table.rows[row].cells.begin() + position, cell_of(listed[row]));
+      }
+    };
+    for (const GroupBreakdown::Member& member : group_.members()) {
+      add_column({.title = member.measure.name, .is_optional = true}, [&](EntryId entry) {
+        const MemberAmount amount = member.self[entry];
+        return amount == MemberAmount{} ? "-" : member.measure.format_short(amount.weight);
+      });
+    }
+    if (!group_.has_ipc()) return;
+    add_column({"IPC"}, [&](EntryId entry) {
+      const std::optional<double> ipc = group_.ipc(entry, GroupBreakdown::Part::self);
+      return ipc ? fmt::format("{:.2f}", *ipc) : "-";
+    });
+  }
+
   void write_table() {
     const std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
-    TextTable table = entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
+    TextTable table = options_.grouping == Grouping::label
+                          ? label_table(measure_, breakdown_, options_.label_key, listed)
+                          : entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
+    add_group_columns(listed, table);
     if (options_.sample_counts) add_sample_counts(listed, table);
     page_.table(table);
     const std::size_t left_out = breakdown_.ranked(options_.sort).size() - listed.size();
@@ -151,17 +184,19 @@ class ReportSection {
   }
 
   const Profile& profile_;
-  const Measure& measure_;
+  const ProfileMeasure& measure_;
   const ReportOptions& options_;
   TextPage& page_;
   Breakdown breakdown_;
   const CallTree& tree_;
+  GroupBreakdown group_;
 };
 
 }  // namespace
 
-Breakdown report_breakdown(const Profile& profile, const Measure& measure, Grouping grouping) {
-  return Breakdown(build_call_tree(profile, measure, {.grouping = grouping, .charge_waits_to_user = true}));
+Breakdown report_breakdown(const Profile& profile, const ProfileMeasure& measure, const ReportOptions& options) {
+  return Breakdown(build_call_tree(
+      profile, measure, {.grouping = options.grouping, .label_key = options.label_key, .charge_waits_to_user = true}));
 }
 
 std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOptions& options,
@@ -177,14 +212,14 @@ std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOpti
   return entries;
 }
 
-void write_report_text(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+void write_report_text(const Profile& profile, std::span<const ProfileMeasure> measures, const ReportOptions& options,
                        TextPage& page) {
   write_report_header(profile, options, page);
-  for (const Measure& measure : measures) ReportSection(profile, measure, options, page).write();
+  for (const ProfileMeasure& measure : measures) ReportSection(profile, measure, options, page).write();
 
   // Beside CPU time and waiting time apart, the first question is how each thread's time divides between them.
   if (options.grouping != Grouping::function || options.tree || !options.focus.empty()) return;
-  if (const Measure wall = main_measure(profile); wall.is_wall_time) {
+  if (const ProfileMeasure wall = main_measure(profile); wall.is_wall_time) {
     const ReportOptions by_thread{
         .grouping = Grouping::thread, .limit = options.limit, .sample_counts = options.sample_counts};
     ReportSection(profile, wall, by_thread, page).write();

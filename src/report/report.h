@@ -7,6 +7,8 @@ namespace regprof {
 
 struct ReportOptions {
   Grouping grouping = Grouping::function;
+  /// For Grouping::label.
+  std::string label_key;
   SortKey sort = SortKey::self;
   /// The most rows in a table; zero for all. By default text has a screenful, and JSON all.
   std::optional<std::uint64_t> limit;
@@ -25,14 +27,15 @@ struct ReportOptions {
 };
 
 /// A measure as `report` sees it.
-[[nodiscard]] Breakdown report_breakdown(const Profile& profile, const Measure& measure, Grouping grouping);
+[[nodiscard]] Breakdown report_breakdown(const Profile& profile, const ProfileMeasure& measure,
+                                         const ReportOptions& options);
 /// The entries that the options leave, in their order.
 [[nodiscard]] std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOptions& options,
                                                   std::uint64_t default_limit);
 
-void write_report_text(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+void write_report_text(const Profile& profile, std::span<const ProfileMeasure> measures, const ReportOptions& options,
                        TextPage& page);
-void write_report_json(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+void write_report_json(const Profile& profile, std::span<const ProfileMeasure> measures, const ReportOptions& options,
                        Sink& out);
 
 }  // namespace regprof

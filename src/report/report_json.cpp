@@ -1,12 +1,14 @@
 #include "analysis/audit/audit.h"
 #include "base/text/json_writer.h"
+#include "profile/labels.h"
+#include "profile/tree/group_breakdown.h"
 #include "report/report.h"
 #include "report/report_parts.h"
 
 namespace regprof {
 namespace {
 
-void write_entry_json(const Profile& profile, const Breakdown& breakdown, EntryId id, JsonWriter& json) {
+void write_entry_fields(const Profile& profile, const Breakdown& breakdown, EntryId id, JsonWriter& json) {
   const Entry& entry = breakdown.tree.entries[id];
   const EntrySummary& summary = breakdown.summaries[id];
   const bool has_function = entry.source.function != kNoFunction;
@@ -19,8 +21,7 @@ void write_entry_json(const Profile& profile, const Breakdown& breakdown, EntryI
         .member("weight", neighbour.amount.weight)
         .end_object();
   };
-  json.begin_object()
-      .member("name", entry.name)
+  json.member("name", entry.name)
       .member("function", text_or_null(has_function ? profile.functions[entry.source.function].name : ""))
       .member("module", text_or_null(profile.modules[entry.module].path))
       .member("file", text_or_null(profile.files[entry.source.file]))
@@ -36,41 +37,80 @@ void write_entry_json(const Profile& profile, const Breakdown& breakdown, EntryI
       .member("recursive", summary.is_recursive);
   json.key("callers").array(summary.callers, write_neighbour);
   json.key("callees").array(summary.callees, write_neighbour);
-  json.end_object();
 }
 
-void write_task_json(const Profile& profile, const Breakdown& breakdown, EntryId id, Grouping grouping,
-                     JsonWriter& json) {
+void write_task_fields(const Profile& profile, const Breakdown& breakdown, EntryId id, Grouping grouping,
+                       JsonWriter& json) {
   const Entry& entry = breakdown.tree.entries[id];
   const EntrySummary& summary = breakdown.summaries[id];
   const ProfileThread& thread = profile.threads[entry.thread];
-  json.begin_object()
-      .member("name", entry.name)
+  json.member("name", entry.name)
       .member("host", text_or_null(profile.recordings[thread.recording].hostname))
       .member("pid", thread.pid)
       .member("tid", grouping == Grouping::thread ? thread.tid : std::nullopt)
       .member("self_samples", summary.self.samples)
       .member("self_weight", summary.self.weight)
       .member("waiting_weight", summary.waiting)
-      .member("corrected_samples", summary.corrected)
-      .end_object();
+      .member("corrected_samples", summary.corrected);
 }
 
-void write_measure_json(const Profile& profile, const Measure& measure, const ReportOptions& options,
+void write_label_fields(const Breakdown& breakdown, EntryId id, JsonWriter& json) {
+  const Entry& entry = breakdown.tree.entries[id];
+  const EntrySummary& summary = breakdown.summaries[id];
+  json.member("name", entry.name)
+      .member("value", value_if(entry.kind == EntryKind::label, std::string_view(entry.name)))
+      .member("self_samples", summary.self.samples)
+      .member("self_weight", summary.self.weight)
+      .member("total_samples", summary.total.samples)
+      .member("total_weight", summary.total.weight)
+      .member("waiting_weight", summary.waiting)
+      .member("corrected_samples", summary.corrected);
+}
+
+void write_whole_group_json(const GroupBreakdown& group, JsonWriter& json) {
+  if (group.members().empty()) return;
+  json.key("members").begin_array();
+  for (const GroupBreakdown::Member& member : group.members()) {
+    json.begin_object().member("name", member.measure.name).member("unit", member.measure.unit_name);
+    json.member("weight", member.total.front().weight).end_object();
+  }
+  json.end_array().member("ipc", group.ipc(0, GroupBreakdown::Part::total));
+}
+
+void write_entry_group_json(const GroupBreakdown& group, EntryId id, JsonWriter& json) {
+  if (group.members().empty()) return;
+  json.key("members").begin_array();
+  for (const GroupBreakdown::Member& member : group.members()) {
+    json.begin_object().member("name", member.measure.name);
+    json.member("self_weight", member.self[id].weight).member("total_weight", member.total[id].weight).end_object();
+  }
+  json.end_array();
+  json.member("self_ipc", group.ipc(id, GroupBreakdown::Part::self));
+  json.member("total_ipc", group.ipc(id, GroupBreakdown::Part::total));
+}
+
+void write_measure_json(const Profile& profile, const ProfileMeasure& measure, const ReportOptions& options,
                         JsonWriter& json) {
-  const Breakdown breakdown = report_breakdown(profile, measure, options.grouping);
+  const Breakdown breakdown = report_breakdown(profile, measure, options);
+  const GroupBreakdown group(profile, measure, breakdown.tree);
   json.begin_object()
       .member("name", measure.name)
       .member("unit", measure.unit_name)
       .member("samples", measure.total.samples)
       .member("weight", measure.total.weight);
+  write_whole_group_json(group, json);
   json.key("entries").begin_array();
   for (const EntryId id : listed_entries(breakdown, options, 0)) {
-    if (is_by_task(options.grouping)) {
-      write_task_json(profile, breakdown, id, options.grouping, json);
+    json.begin_object();
+    if (options.grouping == Grouping::label) {
+      write_label_fields(breakdown, id, json);
+    } else if (is_by_task(options.grouping)) {
+      write_task_fields(profile, breakdown, id, options.grouping, json);
     } else {
-      write_entry_json(profile, breakdown, id, json);
+      write_entry_fields(profile, breakdown, id, json);
     }
+    write_entry_group_json(group, id, json);
+    json.end_object();
   }
   json.end_array().end_object();
 }
@@ -80,12 +120,14 @@ void write_recording_json(const ProfileRecording& recording, JsonWriter& json) {
       .member("path", recording.path)
       .member("host", text_or_null(recording.hostname))
       .member("machine", text_or_null(recording.machine));
-  json.key("command_line").array(recording.command_line).end_object();
+  json.key("command_line").array(recording.command_line).key("labels").begin_object();
+  for (const auto& [key, value] : recording.labels) json.member(key, value);
+  json.end_object().end_object();
 }
 
 }  // namespace
 
-void write_report_json(const Profile& profile, std::span<const Measure> measures, const ReportOptions& options,
+void write_report_json(const Profile& profile, std::span<const ProfileMeasure> measures, const ReportOptions& options,
                        Sink& out) {
   const Audit audit = audit_profile(profile);
   JsonWriter json(out);
@@ -99,11 +141,12 @@ void write_report_json(const Profile& profile, std::span<const Measure> measures
       .member("duration_ns", sampled_duration_ns(profile));
   json.key("recordings").array(profile.recordings, write_recording_json);
   json.key("labels").begin_array();
-  for (const auto& [key, value] : profile.labels)
+  for (const auto& [key, value] : joined_recording_labels(profile))
     json.begin_object().member("key", key).member("value", value).end_object();
-  json.end_array().member("by", name(options.grouping));
+  json.end_array().member(
+      "by", options.grouping == Grouping::label ? "label:" + options.label_key : std::string(name(options.grouping)));
   json.key("events").begin_array();
-  for (const Measure& measure : measures) write_measure_json(profile, measure, options, json);
+  for (const ProfileMeasure& measure : measures) write_measure_json(profile, measure, options, json);
   json.end_array().end_object().end_line();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "query/names.h"
@@ -24,16 +25,7 @@ std::string stack_summary(const SampleCounts& counts) {
                        : fmt::format("{} of {} whole", share, format_count(judged, "unwound stack"));
 }
 
-std::string weight_title(const Measure& measure) {
-  switch (measure.unit) {
-    case Unit::nanoseconds: return "Time";
-    case Unit::events: return "Events";
-    case Unit::calls: return "Calls";
-    case Unit::samples: return "Samples";
-    case Unit::custom: break;
-  }
-  return "Weight";
-}
+std::string weight_title(const Measure& measure) { return std::string(unit_info(measure.unit).title); }
 
 std::string trust_marks(const EntrySummary& summary) {
   std::vector<std::string_view> marks;
@@ -43,14 +35,30 @@ std::string trust_marks(const EntrySummary& summary) {
   return join(marks, " ");
 }
 
-TextTable task_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown, Grouping grouping,
-                     std::span<const EntryId> entries) {
+/// The first columns of a table in which each sample is in one row.
+std::vector<TextTable::Column> share_columns(const ProfileMeasure& measure) {
+  std::vector<TextTable::Column> columns{{"Share"}, {weight_title(measure)}};
+  if (measure.is_wall_time) columns.insert(columns.end(), {{"On CPU"}, {"Waiting"}});
+  return columns;
+}
+
+std::vector<std::string> share_cells(const ProfileMeasure& measure, const Breakdown& breakdown, EntryId entry) {
+  const EntrySummary& summary = breakdown.summaries[entry];
+  const std::uint64_t weight = summary.self.weight;
+  std::vector<std::string> cells{format_share(weight, breakdown.tree.total().weight), measure.format_short(weight)};
+  if (measure.is_wall_time) {
+    cells.insert(cells.end(), {format_duration(weight - summary.waiting), format_duration(summary.waiting)});
+  }
+  return cells;
+}
+
+TextTable task_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
+                     Grouping grouping, std::span<const EntryId> entries) {
   const bool by_thread = grouping == Grouping::thread;
   const bool has_machines = std::ranges::any_of(profile.threads, [&](const ProfileThread& thread) {
     return thread.recording != profile.threads.front().recording;
   });
-  TextTable table{{{"Share"}, {weight_title(measure)}}};
-  if (measure.is_wall_time) table.columns.insert(table.columns.end(), {{"On CPU"}, {"Waiting"}});
+  TextTable table{share_columns(measure)};
   if (has_machines) table.columns.push_back({"Host", ColumnKind::text});
   table.columns.push_back({"PID", ColumnKind::number, by_thread});
   if (by_thread) table.columns.push_back({"TID"});
@@ -60,11 +68,7 @@ TextTable task_table(const Profile& profile, const Measure& measure, const Break
   for (const EntryId id : entries) {
     const EntrySummary& summary = breakdown.summaries[id];
     const ProfileThread& thread = profile.threads[breakdown.tree.entries[id].thread];
-    const std::uint64_t weight = summary.self.weight;
-    std::vector<std::string> cells{format_share(weight, breakdown.tree.total().weight), measure.format_short(weight)};
-    if (measure.is_wall_time) {
-      cells.insert(cells.end(), {format_duration(weight - summary.waiting), format_duration(summary.waiting)});
-    }
+    std::vector<std::string> cells = share_cells(measure, breakdown, id);
     if (has_machines) cells.push_back(profile.recordings[thread.recording].hostname);
     cells.push_back(id_text(thread.pid));
     if (by_thread) cells.push_back(id_text(thread.tid));
@@ -83,6 +87,8 @@ int interest_of(const Profile& profile, const Entry& entry) {
 /// The steps with arrows between them. If they do not fit, the ends stay, and the nearest of the most interesting.
 std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
                       std::string_view arrow, std::size_t room) {
+  if (const Entry& first = tree.entries[steps.front()]; first.kind == EntryKind::label)
+    return clip_end(printable(first.name), room);
   if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
   std::map<std::size_t, std::string> kept;
   const auto keep = [&](std::size_t step) {
@@ -131,8 +137,8 @@ std::string sample_summary(const Profile& profile) {
   return counts.samples == 0 ? text : text + ", " + stack_summary(counts);
 }
 
-TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown, Grouping grouping,
-                      std::span<const EntryId> entries) {
+TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
+                      Grouping grouping, std::span<const EntryId> entries) {
   if (is_by_task(grouping)) return task_table(profile, measure, breakdown, grouping, entries);
   TextTable table{{{"  Self"}, {"Total"}, {weight_title(measure), ColumnKind::number, true}}};
   if (grouping == Grouping::line) table.columns.push_back({"Line", ColumnKind::text});
@@ -151,6 +157,20 @@ TextTable entry_table(const Profile& profile, const Measure& measure, const Brea
     cells.push_back(grouping == Grouping::line ? profile.functions[entry.source.function].name : entry.name);
     const bool is_doubtful = summary.is_mostly_corrected() || summary.is_mostly_guessed();
     table.rows.push_back({std::move(cells), trust_marks(summary), is_doubtful ? Ink::warning : Ink::plain});
+  }
+  return table;
+}
+
+TextTable label_table(const ProfileMeasure& measure, const Breakdown& breakdown, std::string_view key,
+                      std::span<const EntryId> entries) {
+  TextTable table{share_columns(measure)};
+  table.columns.push_back({std::string(key), ColumnKind::verbatim});
+  for (const EntryId id : entries) {
+    const Entry& entry = breakdown.tree.entries[id];
+    std::vector<std::string> cells = share_cells(measure, breakdown, id);
+    cells.push_back(entry.name);
+    table.rows.push_back(
+        {.cells = std::move(cells), .ink = entry.kind == EntryKind::no_label ? Ink::faint : Ink::plain});
   }
   return table;
 }

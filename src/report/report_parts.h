@@ -10,14 +10,18 @@
 
 namespace regprof {
 
-/// "1,003 samples in 1.00 s, none lost, 99.9% of stacks whole"
+/// "1,003 samples over 1.00 s, 0 lost, 99.9% of stacks whole"
 [[nodiscard]] std::string sample_summary(const Profile& profile);
 
 /// From each recording's first sample, or the start of its earliest wait, to its last sample, summed.
 [[nodiscard]] std::uint64_t sampled_duration_ns(const Profile& profile);
 
-[[nodiscard]] TextTable entry_table(const Profile& profile, const Measure& measure, const Breakdown& breakdown,
+[[nodiscard]] TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
                                     Grouping grouping, std::span<const EntryId> entries);
+
+/// For a breakdown by the label `key`.
+[[nodiscard]] TextTable label_table(const ProfileMeasure& measure, const Breakdown& breakdown, std::string_view key,
+                                    std::span<const EntryId> entries);
 
 enum class Toward : std::uint8_t { callers, callees };
 

@@ -51,7 +51,7 @@ std::string take_key(std::string_view& input) {
 }
 
 void TopScreen::update(std::span<const ProfileRow> recent, std::string_view recent_label) {
-  const std::vector<Measure> measures = event_measures(profile_);
+  const std::vector<ProfileMeasure> measures = sampled_measures(profile_);
   if (is_paused_ || measures.empty()) return;
   measure_ = measures[event_turn_ % measures.size()];
   span_label_ = shows_all_time_ ? "since the start" : recent_label;
@@ -144,7 +144,7 @@ std::string TopScreen::help_line() const {
   if (is_typing_) return "Filter: " + printable(filter_) + "_";
   if (opened_) return "q quit  Esc back  p pause  a all time";
   return std::string("q quit  ↑↓ select  Enter callers  s sort  / filter  p pause  a all time") +
-         (profile_.events.size() > 1 ? "  e event" : "");
+         (all_measures(profile_).size() > 1 ? "  e event" : "");
 }
 
 std::vector<TextLine> TopScreen::draw_table(std::size_t width, std::size_t height) {

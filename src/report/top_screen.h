@@ -34,7 +34,7 @@ class TopScreen {
   [[nodiscard]] std::vector<TextLine> draw_calls(std::size_t width, std::size_t height) const;
 
   const Profile& profile_;
-  Measure measure_;
+  ProfileMeasure measure_;
   std::optional<Breakdown> breakdown_;
   std::string span_label_;
   std::size_t event_turn_ = 0;

@@ -47,6 +47,7 @@ constexpr auto kScriptFields = std::to_array<ScriptFieldInfo>({
     {ScriptField::code_page_size, "code_page_size", PERF_SAMPLE_CODE_PAGE_SIZE},
     {ScriptField::counters, "counters", PERF_SAMPLE_READ},
     {ScriptField::notes, "notes"},
+    {ScriptField::labels, "labels"},
 });
 
 bool is_recorded(const ScriptFieldInfo& info, const Event& event) {

@@ -40,6 +40,7 @@ enum class ScriptField : std::uint8_t {
   code_page_size,
   counters,
   notes,
+  labels,
 };
 
 class ScriptFields {

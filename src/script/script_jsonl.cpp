@@ -104,6 +104,9 @@ void JsonlScript::write(const Sample& sample) {
   write_counters(sample);
   write_tracepoint(sample);
   write_jsonl_details(sample, json_.key("details"));
+  json_.key("labels").begin_object();
+  for (const Label& label : sample.labels) json_.member(label.key, label.value);
+  json_.end_object();
   json_.end_object().end_line();
 }
 

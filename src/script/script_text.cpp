@@ -263,6 +263,9 @@ void TextScript::write_trailing_fields(const Sample& sample) {
       out_.print(" {}={}", event != nullptr ? printable(event->name) : "[unknown]", reads[index].value);
     }
   }
+  if (shows(ScriptField::labels)) {
+    for (const Label& label : sample.labels) out_.print(" {}={}", printable(label.key), printable(label.value));
+  }
   if (!shows(ScriptField::notes)) return;
   out_.print(" stack_end={}", name(sample.stack_end));
   for (std::size_t note = 0; note < kNoteNames.size(); ++note) {

@@ -19,8 +19,8 @@ void CounterGrowth::weigh(Sample& sample, const RecordingInfo& info) {
     const std::uint64_t growth = read.value >= last ? read.value - last : read.value;
     if (event == sample.event) {
       sample.weight = growth;
-    } else if (growth != 0) {
-      sample.companions.push_back({event, growth});
+    } else {
+      sample.group_members.push_back({event, growth});
     }
   }
 }

@@ -11,7 +11,8 @@ namespace regprof {
 /// its last read. Their period is only what the kernel means to wait for next.
 class CounterGrowth {
  public:
-  /// Sets the sample's `weight` and adds its `companions`. It keeps its weight if the reads do not say whose they are.
+  /// Sets the sample's `weight` and adds its `group_members`. It keeps its weight if the reads do not say whose they
+  /// are.
   void weigh(Sample& sample, const RecordingInfo& info);
 
  private:

@@ -5,6 +5,7 @@
 #include "attribute/classify.h"
 #include "base/byte_reader.h"
 #include "elf/elf_file.h"
+#include "model/core_event.h"
 #include "stream/recorded_abi.h"
 
 namespace regprof {
@@ -91,18 +92,21 @@ void Resolver::name_frames(const SampleContext& context, Sample& sample) {
     sample.locations[0] = &symbolizer_.skid_stand_in();
 }
 
-/// A sample's own label prevails over its recording's.
+/// A sample's own label prevails over its recording's, and both over the kind of core.
 void Resolver::gather_labels(Sample& sample) {
   labels_.clear();
   for (const auto& [key, value] : info_.labels) labels_.push_back({key, value});
-  for (const Label& own : sample.own_labels) {
-    const auto place = std::ranges::lower_bound(labels_, own.key, {}, &Label::key);
-    if (place != labels_.end() && place->key == own.key) {
-      *place = own;
+  const auto set = [this](Label label) {
+    const auto place = std::ranges::lower_bound(labels_, label.key, {}, &Label::key);
+    if (place != labels_.end() && place->key == label.key) {
+      *place = label;
     } else {
-      labels_.insert(place, own);
+      labels_.insert(place, label);
     }
-  }
+  };
+  const std::string_view core = core_pmu_of(sample.event->name);
+  if (!core.empty() && !find_label(labels_, kCoreLabel)) set({kCoreLabel, core});
+  for (const Label& own : sample.own_labels) set(own);
   sample.labels = labels_;
 }
 

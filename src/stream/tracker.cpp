@@ -30,7 +30,7 @@ void Tracker::track(const Record& record, const RawSample& raw, Sample& sample) 
   sample.origin = record.origin;
   sample.comm = raw.has(PERF_SAMPLE_TID) ? processes_.thread_name(raw.pid, raw.tid) : std::string_view{};
   sample.weight = weight_of(raw, record.event->attr);
-  sample.companions.clear();
+  sample.group_members.clear();
   if (raw.has(PERF_SAMPLE_READ)) counter_growth_.weigh(sample, info_);
 
   const Process& process = processes_.process(raw.pid);

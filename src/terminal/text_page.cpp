@@ -44,7 +44,10 @@ TextLine lay_out_row(const TextTable& table, const TextTable::Row& row, const st
   const std::string remark = row.remark.empty() ? "" : " " + printable(row.remark);
   if (width == 0) return {text + printable(row.cells.back()) + remark, row.ink};
   const std::size_t room = width - std::min(width, display_width(text) + display_width(remark));
-  return {clip_end(text + fit_name(row.cells.back(), std::max<std::size_t>(room, 12)) + remark, width), row.ink};
+  text += table.columns.back().kind == TextTable::Kind::verbatim
+              ? printable(row.cells.back())
+              : fit_name(row.cells.back(), std::max<std::size_t>(room, 12));
+  return {clip_end(text + remark, width), row.ink};
 }
 
 }  // namespace

@@ -20,7 +20,11 @@ struct TextLine {
 
 /// Columns of raw text. The last column holds names, which give way when the table is too wide.
 struct TextTable {
-  enum class Kind : std::uint8_t { number, text };
+  enum class Kind : std::uint8_t {
+    number,
+    text,     ///< In the last column, it is shortened as a function's name is.
+    verbatim  ///< For the last column: any other text, which only loses its end.
+  };
   struct Column {
     std::string title;
     Kind kind = Kind::number;

@@ -29,7 +29,7 @@ bool has_text(std::string_view text, std::string_view part) { return text.find(p
 
 std::string folded_of(const Profile& profile) {
   Sink out;
-  const Measure measure = main_measure(profile);
+  const ProfileMeasure measure = main_measure(profile);
   write_folded(profile, measure, natural_count(measure), out);
   return out.text();
 }
@@ -37,7 +37,7 @@ std::string folded_of(const Profile& profile) {
 std::string report_of(const Profile& profile, const ReportOptions& options = {}, std::size_t width = 0) {
   Sink out;
   TextPage page(out, width, false);
-  write_report_text(profile, event_measures(profile), options, page);
+  write_report_text(profile, sampled_measures(profile), options, page);
   return out.text();
 }
 
@@ -170,7 +170,7 @@ TEST(HostileNames, StayTextForRealJsonAndXmlParsers) {
   const ProfileDiff diff = diff_profiles(profile, profile, RunModel::noisy);
   const test::TempDir folder;
   Sink json;
-  write_report_json(profile, event_measures(profile), {}, json);
+  write_report_json(profile, sampled_measures(profile), {}, json);
   write_audit_json(profile, audit_profile(profile), json);
   write_diff_json(diff, {}, json);
   Sink flame;
@@ -212,6 +212,20 @@ TEST(Reports, AnEmptyProfileIsNoError) {
   Sink out;
   write_flame_graph(profile, main_measure(profile), out);
   EXPECT_TRUE(has_text(out.text(), "No samples"));
+}
+
+TEST(TopScreen, ShowsAllKindsOfCoreInOneTable) {
+  SampleMaker maker;
+  const Event& big = maker.add_event("cpu_core/cycles/", PERF_TYPE_HARDWARE, 0);
+  maker.next.event = &maker.add_event("cpu_atom/cycles/", PERF_TYPE_HARDWARE, 0);
+  maker.add({"on_small"}).next.event = &big;
+  const Profile profile = maker.add({"on_big"}, 3).finish();
+  TopScreen screen(profile);
+  screen.update(profile.rows, "now");
+  const std::vector<TextLine> lines = screen.draw({}, 80, 10);
+  EXPECT_TRUE(lines[0].text.starts_with("cycles, now: 4,000,000 cycles"));
+  EXPECT_TRUE(lines[2].text.starts_with(" 75.0%") && lines[2].text.ends_with("on_big"));
+  EXPECT_TRUE(lines[3].text.starts_with(" 25.0%") && lines[3].text.ends_with("on_small"));
 }
 
 TEST(TopScreen, KeysSortFilterSelectAndOpenCallers) {

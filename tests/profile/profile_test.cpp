@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/audit/audit.h"
+#include "profile/labels.h"
 #include "profile/tree/breakdown.h"
 #include "profile/tree/call_paths.h"
 #include "query/names.h"
@@ -73,7 +74,22 @@ TEST(ProfileBuilder, MergesByNameThoughStreamsNumberTheirLocationsDifferently) {
   EXPECT_EQ(profile.events.size(), 1);
   EXPECT_EQ(profile.threads.size(), 2) << "one tid on two machines is two threads";
   EXPECT_EQ(profile.totals.lost, 7);
-  EXPECT_EQ(profile.labels, (std::map<std::string, std::string>{{"service", "api"}, {"zone", "a,b"}}));
+  EXPECT_EQ(joined_recording_labels(profile),
+            (std::map<std::string, std::string>{{"service", "api"}, {"zone", "a,b"}}));
+}
+
+TEST(ProfileBuilder, TwoBuildsAtOnePathKeepTheirOwnLines) {
+  SampleMaker maker;
+  maker.add({"main"});
+  Location rebuilt = *maker.next.locations[0];
+  rebuilt.id = 1;
+  rebuilt.chain[0].line = 99;
+  maker.next.locations[0] = &rebuilt;
+  maker.builder.add(maker.next);
+  const Profile profile = maker.add({"main"}).finish();
+  EXPECT_EQ(summary_named(breakdown_of(profile, {Grouping::line}), "app.c:1").self.samples, 2);
+  EXPECT_EQ(summary_named(breakdown_of(profile, {Grouping::line}), "app.c:99").self.samples, 1);
+  EXPECT_EQ(summary_named(breakdown_of(profile), "main").self.samples, 3);
 }
 
 TEST(ProfileBuilder, HugeWeightsDoNotWrap) {
@@ -88,7 +104,7 @@ TEST(Measure, UnlikeUnitsStayApart) {
   maker.next.event = &maker.add_event("page-faults:u", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
   maker.next.weight = 50;
   const Profile profile = maker.add({"main"}).finish();
-  const std::vector<Measure> measures = event_measures(profile);
+  const std::vector<ProfileMeasure> measures = sampled_measures(profile);
   ASSERT_EQ(measures.size(), 2);
   EXPECT_EQ(measures[0].format(measures[0].total.weight), "2 ms");
   EXPECT_EQ(measures[1].format(measures[1].total.weight), "50 page-faults");

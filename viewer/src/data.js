@@ -1,11 +1,11 @@
-// The data in the page, as src/output/html_data.cpp writes it: JSON columns, compressed with gzip, in base64.
+// The data in the page, as src/export/html/html_data.cpp writes it: JSON columns, compressed with gzip, in base64.
 
 /**
  * @typedef {object} Data
  * @property {string} title
  * @property {[string, string][]} facts What the recording says about itself.
  * @property {Measure[]} measures
- * @property {{name: string, waiting: boolean}[]} events
+ * @property {{name: string, waiting: boolean, offCpu: boolean}[]} events `waiting` means that weights are durations.
  * @property {Thread[]} threads
  * @property {{name: string, path: string}[]} modules
  * @property {string[]} files

@@ -37,17 +37,21 @@ function withTotals(tree, self) {
   return { self, total };
 }
 
-/** Every wait ends in the scheduler, so the user code that asked for it says more. @param {Profile} profile @param {Float64Array} self */
-function chargeWaits(profile, self) {
+/**
+ * Every wait ends in the scheduler, so the user code that asked for it says more.
+ * @param {Profile} profile @param {Float64Array} self @param {Float64Array} waited By node: the part of `self` that waited.
+ */
+function chargeWaits(profile, self, waited) {
   const { func, parent } = profile.tree;
   const { kind } = profile.functions;
   const charged = self.slice();
-  self.forEach((weight, node) => {
-    if (weight === 0 || kind[func[node]] !== 'waiting') return;
-    let caller = parent[node];
+  waited.forEach((weight, node) => {
+    if (weight === 0) return;
+    const leaf = kind[func[node]] === 'waiting' ? parent[node] : node;
+    let caller = leaf;
     while (kind[func[caller]] === 'kernel') caller = parent[caller];
     charged[node] -= weight;
-    charged[isCode(profile, func[caller]) ? caller : parent[node]] += weight;
+    charged[isCode(profile, func[caller]) ? caller : leaf] += weight;
   });
   return charged;
 }
@@ -61,6 +65,7 @@ export function weigh(profile, measure, threads, range) {
   const { scales, unit } = profile.measures[measure];
   const span = range ?? [0, Infinity];
   const self = new Float64Array(tree.size);
+  const waited = profile.events.some((event) => event.offCpu) ? new Float64Array(tree.size) : null;
   let count = 0;
   for (const ofThread of threads.length > 0 ? threads.map((thread) => threadSamples[thread]) : threadSamples) {
     for (const sample of ofThread) {
@@ -68,12 +73,12 @@ export function weigh(profile, measure, threads, range) {
       const weight = scale > 0 ? weightWithin(profile, sample, span) : -1;
       if (weight < 0) continue;
       self[samples.node[sample]] += weight * scale;
+      if (waited && profile.events[samples.event[sample]].offCpu) waited[samples.node[sample]] += weight * scale;
       count++;
     }
   }
   const plain = withTotals(tree, self);
-  const hasWaits = profile.functions.kind.includes('waiting');
-  const charged = hasWaits ? withTotals(tree, chargeWaits(profile, self)) : plain;
+  const charged = waited ? withTotals(tree, chargeWaits(profile, self, waited)) : plain;
   return { ...plain, charged, whole: plain.total[0], samples: count, unit };
 }
 

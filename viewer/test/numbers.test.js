@@ -143,6 +143,11 @@ await test('filters choose threads, and CPU or waiting time', () =>
     await assertShows(viewer, report(blocked(), '--wall', '--tid', `${first},${second}`));
   }));
 
+await test('a page of waits alone charges them to user code too', () =>
+  withViewer(browser, [exportAs('.html', blocked(), '--off-cpu')], (viewer) =>
+    assertShows(viewer, report(blocked(), '--off-cpu')),
+  ));
+
 await test('a range inside a wait counts the part of it that it covers', async () => {
   const samples = scriptSamples(blocked());
   const longest = samples.reduce((a, b) => (b.period > a.period ? b : a));

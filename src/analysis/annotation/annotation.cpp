@@ -9,6 +9,7 @@
 #include "elf/elf_file.h"
 #include "elf/symbol_table.h"
 #include "query/call_events.h"
+#include "query/event_measure.h"
 #include "query/names.h"
 #include "regprof/error.h"
 #include "runtimes/runtime.h"
@@ -51,14 +52,24 @@ bool Annotator::matches(const Location& leaf) {
   return verdict->second;
 }
 
-void Annotator::add(const Sample& sample) {
+Annotator::MeasureSum& Annotator::sum_of(const Event& event, const RecordingInfo& info) {
+  MeasureSum*& sum = measure_by_event_[&event];
+  if (sum == nullptr) {
+    const std::string name = measure_of(event, info, chosen_events_).name;
+    sum = &measures_.try_emplace(name, MeasureSum{name}).first->second;
+  }
+  return *sum;
+}
+
+void Annotator::add(const Sample& sample, const RecordingInfo& info) {
+  MeasureSum& measure = sum_of(*sample.event, info);
+  measure.weight += sample.weight;
   names_ = sample.names;
-  event_weights_[sample.event] += sample.weight;
   if (sample.frames.empty()) return;
   const Frame& leaf = sample.frames.front();
   const Location& location = *sample.locations.front();
   if (!matches(location) && !is_call_event_named(*sample.event, pattern_)) return;
-  Hits& hits = functions_[{sample.event, leaf.module, location.function_start}][leaf.offset];
+  Hits& hits = functions_[{&measure, leaf.module, location.function_start}][leaf.offset];
   hits.frame = leaf;
   hits.location = &location;
   ++hits.samples;
@@ -139,12 +150,12 @@ std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& d
   }
   std::vector<AnnotatedFunction> result;
   for (const auto& [key, hits] : functions_) {
-    const auto& [event, module, start] = key;
+    const auto& [measure, module, start] = key;
     AnnotatedFunction& function =
         result.emplace_back(AnnotatedFunction{.name = std::string(hits.begin()->second.location->label),
                                               .module = module != nullptr ? module->path() : "",
-                                              .event = event->name,
-                                              .event_weight = event_weights_.at(event)});
+                                              .event = measure->name,
+                                              .event_weight = measure->weight});
     add_code(hits, *names_, att_syntax, function);
     if (function.instructions.front().text.empty()) {
       diagnostics.warn(fmt::format(

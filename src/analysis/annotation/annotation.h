@@ -8,6 +8,7 @@
 #include "analysis/values/value_counts.h"
 #include "base/diagnostics.h"
 #include "model/sample.h"
+#include "perfdata/header/recording_info.h"
 
 namespace regprof {
 
@@ -31,14 +32,14 @@ struct AnnotatedInstruction {
   std::vector<RegisterValues> registers;
 };
 
-/// One function's code with one event's samples. It refers to the stream that they came from.
+/// One function's code with one measure's samples. It refers to the stream that they came from.
 struct AnnotatedFunction {
   std::string name;
   std::string module;
   std::string event;
   std::uint64_t samples = 0;
   std::uint64_t weight = 0;
-  /// Of all the event's samples, here or elsewhere.
+  /// Of all the measure's samples, here or elsewhere.
   std::uint64_t event_weight = 0;
   std::vector<AnnotatedInstruction> instructions;
 };
@@ -46,9 +47,12 @@ struct AnnotatedFunction {
 /// Gathers the samples of the functions that match a name, and joins them with the functions' code.
 class Annotator {
  public:
-  explicit Annotator(std::string pattern) : pattern_(std::move(pattern)) {}
+  /// `chosen_events` are the patterns of `-e`.
+  Annotator(std::string pattern, std::vector<std::string> chosen_events)
+      : pattern_(std::move(pattern)), chosen_events_(std::move(chosen_events)) {}
 
-  void add(const Sample& sample);
+  /// All samples must come from the one recording that `info` describes.
+  void add(const Sample& sample, const RecordingInfo& info);
 
   /// The hottest first. Throws Error, with the nearest names, if no sample was taken in such a function.
   [[nodiscard]] std::vector<AnnotatedFunction> finish(bool att_syntax, Diagnostics& diagnostics) const;
@@ -65,18 +69,26 @@ class Annotator {
     std::vector<RegisterSet> registers;
   };
   using HitsByOffset = std::map<FileOffset, Hits>;
-  /// The event, the module and the function's start.
-  using FunctionKey = std::tuple<const Event*, const Module*, std::optional<FileOffset>>;
+  struct MeasureSum {
+    std::string name;
+    std::uint64_t weight = 0;
+  };
+  /// The measure, the module and the function's start.
+  using FunctionKey = std::tuple<const MeasureSum*, const Module*, std::optional<FileOffset>>;
 
   bool matches(const Location& leaf);
+  MeasureSum& sum_of(const Event& event, const RecordingInfo& info);
   static void add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
                          AnnotatedInstruction& row);
   static void add_code(const HitsByOffset& hits, CodeNames& names, bool att_syntax, AnnotatedFunction& function);
 
   std::string pattern_;
+  std::vector<std::string> chosen_events_;
   std::map<const Location*, bool> verdicts_;
   std::map<FunctionKey, HitsByOffset> functions_;
-  std::map<const Event*, std::uint64_t> event_weights_;
+  /// By name.
+  std::map<std::string, MeasureSum> measures_;
+  std::map<const Event*, MeasureSum*> measure_by_event_;
   bool has_registers_ = false;
   bool has_precise_samples_ = false;
   CodeNames* names_ = nullptr;

@@ -78,7 +78,7 @@ class Auditor {
     const std::uint64_t samples = row.amount.samples;
     const bool has_frames = row.stack != kEmptyStack;
     if (row.notes.any_correction()) audit_.corrected += samples;
-    if (!has_frames && profile_.events[row.event].role == EventRole::off_cpu) {
+    if (!has_frames && profile_.events[row.event].measure.traits.is_waiting) {
       waits_without_stacks_ += samples;
       return;
     }
@@ -123,7 +123,8 @@ class Auditor {
   void find_missing_samples() {
     const RecordingTotals& totals = profile_.totals;
     const std::uint64_t read = profile_.counts.samples + profile_.counts.filtered_out + totals.skipped_guests;
-    const bool is_sampled = std::ranges::count(profile_.events, EventRole::counter, &ProfileEvent::role) != 0;
+    const bool is_sampled = std::ranges::any_of(
+        profile_.events, [](const ProfileEvent& event) { return event.measure.traits.is_statistical; });
     if (read == 0) {
       audit_.findings.push_back({"no-samples", Verdict::poor, 0, kNoModule, "The recording has no samples.",
                                  "Record for longer; for a program that mostly waits, add `--off-cpu`.", true});

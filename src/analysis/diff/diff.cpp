@@ -13,16 +13,16 @@
 namespace regprof {
 namespace {
 
-bool are_comparable(const ProfileEvent& a, const ProfileEvent& b) {
+bool are_comparable(const Measure& a, const Measure& b) {
   const bool is_named_by_unit = a.unit == Unit::nanoseconds || a.unit == Unit::events;
-  return a.total.samples != 0 && b.total.samples != 0 && a.role == b.role && a.unit_name == b.unit_name &&
-         (is_named_by_unit || a.name == b.name);
+  return a.traits == b.traits && a.unit_name == b.unit_name && (is_named_by_unit || a.name == b.name);
 }
 
-std::pair<Measure, Measure> comparable_measures(const Profile& before, const Profile& after) {
-  for (EventId a = 0; a < before.events.size(); ++a) {
-    for (EventId b = 0; b < after.events.size(); ++b) {
-      if (are_comparable(before.events[a], after.events[b])) return {event_measure(before, a), event_measure(after, b)};
+std::pair<ProfileMeasure, ProfileMeasure> comparable_measures(const Profile& before, const Profile& after) {
+  const std::vector<ProfileMeasure> new_measures = sampled_measures(after);
+  for (const ProfileMeasure& a : sampled_measures(before)) {
+    for (const ProfileMeasure& b : new_measures) {
+      if (are_comparable(a, b)) return {a, b};
     }
   }
   if (before.counts.samples == 0 || after.counts.samples == 0) {
@@ -30,7 +30,7 @@ std::pair<Measure, Measure> comparable_measures(const Profile& before, const Pro
                 "Record for longer, or filter less.");
   }
   throw Error(fmt::format("the old recording counts {} and the new one {}, which cannot be compared",
-                          event_measures(before).front().name, event_measures(after).front().name),
+                          sampled_measures(before).front().name, sampled_measures(after).front().name),
               "Record both with the same -e.");
 }
 
@@ -110,8 +110,8 @@ std::vector<Change> judge_nodes(const CallTree& before, const CallTree& after, c
           std::pair<NodeId, std::string_view>{twins[after.nodes[id].parent], after.entry_of(id).name});
       twins[id] = found == old_children.end() ? kAbsent : found->second;
     }
-    const Amount old_total = twins[id] == kAbsent ? Amount{} : before.nodes[twins[id]].total;
-    changes.push_back(noise.judge_self({{old_total}, {after.nodes[id].total}}));
+    const Amount old_total = twins[id] == kAbsent ? Amount{} : before.tallies[twins[id]].total;
+    changes.push_back(noise.judge_self({{old_total}, {after.tallies[id].total}}));
   }
   return changes;
 }

@@ -19,8 +19,8 @@ struct FunctionChange {
 };
 
 struct ProfileDiff {
-  Measure before;
-  Measure after;
+  ProfileMeasure before;
+  ProfileMeasure after;
   RunModel model = RunModel::noisy;
   /// See NoiseModel::scale.
   double scale = 1;
@@ -34,8 +34,8 @@ struct ProfileDiff {
   std::vector<Change> node_changes;
 };
 
-/// Compares the first event that both have in like units, function by function, matched by name. With timelines it
-/// judges the noise better. Throws Error if there is no such event.
+/// Compares the first measure that both have in like units, function by function, matched by name. With timelines it
+/// judges the noise better. Throws Error if there is no such measure.
 [[nodiscard]] ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel model);
 
 }  // namespace regprof

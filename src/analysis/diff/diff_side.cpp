@@ -37,7 +37,7 @@ double dispersion_of(double sum_of_squares, std::uint64_t samples, std::uint64_t
 
 }  // namespace
 
-DiffSide::DiffSide(const Profile& profile, const Measure& measure, const Profile& other)
+DiffSide::DiffSide(const Profile& profile, const ProfileMeasure& measure, const Profile& other)
     : options_(matching_options(profile, other)), breakdown_(build_call_tree(profile, measure, options_)) {
   for (const EntryId entry : breakdown_.ranked(SortKey::total))
     entries_.emplace(breakdown_.tree.entries[entry].name, entry);
@@ -48,7 +48,7 @@ DiffSide::DiffSide(const Profile& profile, const Measure& measure, const Profile
   if (!profile.timeline.empty()) measure_dispersion(profile, measure);
 }
 
-void DiffSide::measure_dispersion(const Profile& profile, const Measure& measure) {
+void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& measure) {
   const std::uint64_t all = breakdown_.tree.total().samples;
   std::array<std::vector<TimedSample>, kSlices> slices;
   std::uint64_t seen = 0;

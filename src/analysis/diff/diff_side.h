@@ -10,7 +10,7 @@ namespace regprof {
 /// One of two profiles, with its functions under names that mean the same in the other.
 class DiffSide {
  public:
-  DiffSide(const Profile& profile, const Measure& measure, const Profile& other);
+  DiffSide(const Profile& profile, const ProfileMeasure& measure, const Profile& other);
 
   [[nodiscard]] const Breakdown& breakdown() const { return breakdown_; }
   [[nodiscard]] std::optional<EntryId> find(const std::string& name) const;
@@ -19,7 +19,7 @@ class DiffSide {
   [[nodiscard]] Observation total(const std::string& name) const;
 
  private:
-  void measure_dispersion(const Profile& profile, const Measure& measure);
+  void measure_dispersion(const Profile& profile, const ProfileMeasure& measure);
 
   TreeOptions options_;
   Breakdown breakdown_;

@@ -11,6 +11,7 @@
 #include "model/module.h"
 #include "model/sample.h"
 #include "query/call_events.h"
+#include "query/event_measure.h"
 #include "query/names.h"
 
 namespace regprof {
@@ -58,8 +59,9 @@ ValueProfile::ValueProfile(Expression expression, ValueScope scope)
 void ValueProfile::begin_recording(const RecordingInfo& info) {
   info_ = &info;
   depths_.clear();
+  counted_events_.clear();
   for (const Event& event : info.events) {
-    if (event.role == EventRole::call) sampled_names_.insert(event.name);
+    if (event.traits().is_at_entry) sampled_names_.insert(event.name);
   }
 }
 
@@ -82,13 +84,14 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
   };
   if (std::ranges::any_of(scope_.functions, names_this_event)) return true;
 
-  if (!scope_.has_chosen_events) {
+  if (scope_.chosen_events.empty()) {
     const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
     if (!scope_.functions.empty() && std::ranges::all_of(scope_.functions, names_an_event)) return false;
     // Beside calls, a timer's samples are not what a question about arguments means.
-    const bool prefers_calls = scope_.functions.empty() && evaluator_.expression().reads_arguments() &&
-                               std::ranges::count(info_->events, EventRole::call, &Event::role) != 0;
-    if (prefers_calls && sample.event->role != EventRole::call) return false;
+    const bool prefers_calls =
+        scope_.functions.empty() && evaluator_.expression().reads_arguments() &&
+        std::ranges::any_of(info_->events, [](const Event& event) { return event.traits().is_at_entry; });
+    if (prefers_calls && !sample.event->traits().is_at_entry) return false;
   }
   return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(*sample.locations.front()));
 }
@@ -97,11 +100,12 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   ++in_scope_;
   const auto value = evaluator_.value(sample);
   if (!value) return std::nullopt;
-  const bool is_call = sample.event->role == EventRole::call;
+  const bool is_call = sample.event->traits().is_at_entry;
   std::size_t depth = sample.locations.empty() ? 0 : sample.locations.front()->chain.size() - 1;
   if (!is_call && !scope_.functions.empty()) depth = wanted_depth(*sample.locations.front()).value();
   counts_.add(*value, source_function_at(sample, depth + 1 + scope_.skipped_callers));
-  events_.insert(sample.event->name);
+  if (counted_events_.insert(sample.event).second)
+    events_.insert(measure_of(*sample.event, *info_, scope_.chosen_events).name);
   if (is_call) {
     calls_ += sample.weight;
     call_periods_.insert(sample.weight);

@@ -28,8 +28,8 @@ struct ValueScope {
   /// The names of call events, or else of functions, inlined or not.
   std::vector<std::string> functions;
   std::vector<CodePlace> places;
-  /// The user chose the events, so no others are left out.
-  bool has_chosen_events = false;
+  /// The patterns of `-e`. With any, no event is left out for being the wrong kind.
+  std::vector<std::string> chosen_events;
   /// How many wrappers to pass over on the way to the function that counts as the caller.
   std::uint64_t skipped_callers = 0;
 };
@@ -51,7 +51,7 @@ class ValueProfile {
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
   [[nodiscard]] const ValueCounts& counts() const { return counts_; }
-  /// The events that gave values.
+  /// The measures of the events that gave values.
   [[nodiscard]] const std::set<std::string>& events() const { return events_; }
   /// How many calls the samples stand for. Zero if they are no calls.
   [[nodiscard]] std::uint64_t calls() const { return calls_; }
@@ -69,6 +69,8 @@ class ValueProfile {
   /// For suggestions: what could have been asked for.
   std::set<std::string, std::less<>> sampled_names_;
   std::set<std::string> events_;
+  /// Those of this recording that are in `events_`.
+  std::set<const Event*> counted_events_;
   std::set<std::uint64_t> call_periods_;
   std::uint64_t in_scope_ = 0;
   std::uint64_t in_kernel_ = 0;

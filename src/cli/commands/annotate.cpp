@@ -34,9 +34,9 @@ class AnnotateCommand final : public Command {
 
   int run(Console& console) override {
     SampleReader reader(input_.single_source(), filter_, console.diagnostics);
-    Annotator annotator(function_);
+    Annotator annotator(function_, filter_.events);
     while (reader.next_recording()) {
-      while (const Sample* sample = reader.next_sample()) annotator.add(*sample);
+      while (const Sample* sample = reader.next_sample()) annotator.add(*sample, reader.stream().info());
     }
     reader.finish();
     const auto functions = annotator.finish(syntax_ == "att", console.diagnostics);

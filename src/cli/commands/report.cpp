@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/profile_options.h"
+#include "profile/labels.h"
 
 namespace regprof {
 namespace {
@@ -50,6 +51,7 @@ class ReportCommand : public Command {
     spec.examples = {{"regprof report", "Show the hot functions and their callers"},
                      {"regprof report --function parse", "Show who calls parse, and what it calls"},
                      {"regprof report --by line --from 2s", "Show the hot source lines after start-up"},
+                     {"regprof report -i a.data -i b.data --by label:zone", "Divide the time by a label's values"},
                      {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
     return spec;
   }
@@ -59,6 +61,7 @@ class ReportCommand : public Command {
     if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
     const bool needs_lines = json_ || report_.grouping == Grouping::line;
     const Profile profile = profile_.load(input_, {.lines = needs_lines}, console.diagnostics);
+    if (report_.grouping == Grouping::label) check_label_key(profile);
     report_.focus = profile_.filter.functions;
     if (json_) {
       write_report_json(profile, measures_of(profile), report_, console.out);
@@ -71,9 +74,9 @@ class ReportCommand : public Command {
 
  private:
   std::vector<Option> layout_options() {
-    Option by{"--by", "WHAT", "What a row stands for",
-              [this](const std::string& word) { look_up_word(kGroupingWords, word, report_.grouping); }};
+    Option by{"--by", "WHAT", "What a row stands for", [this](const std::string& word) { set_grouping(word); }};
     for (const auto& [word, grouping] : kGroupingWords) by.choices.emplace_back(word);
+    by.choices.emplace_back("label:KEY");
     Option call_graph{"-g,--call-graph", "STYLE", "With none, show only the tables; graph is the default",
                       [this](const std::string& word) { report_.outlines = word != "none"; }};
     call_graph.choices = {"graph", "none"};
@@ -97,9 +100,25 @@ class ReportCommand : public Command {
     };
   }
 
+  bool set_grouping(std::string_view word) {
+    constexpr std::string_view kPrefix = "label:";
+    if (!word.starts_with(kPrefix)) return look_up_word(kGroupingWords, word, report_.grouping);
+    if (word == kPrefix) throw UsageError("'label:' lacks its key", "Write it like label:service.");
+    report_.grouping = Grouping::label;
+    report_.label_key = word.substr(kPrefix.size());
+    return true;
+  }
+
+  void check_label_key(const Profile& profile) const {
+    const std::vector<std::string_view> keys = label_keys(profile);
+    if (profile.counts.samples != 0 && std::ranges::count(keys, report_.label_key) == 0) {
+      throw missing_label_error(report_.label_key, keys);
+    }
+  }
+
   void set_sort(const std::string& text) {
     for (const std::string_view word : split(text, ',')) {
-      if (look_up_word(kSortWords, word, report_.sort) || look_up_word(kGroupingWords, word, report_.grouping) ||
+      if (look_up_word(kSortWords, word, report_.sort) || set_grouping(word) ||
           look_up_word(kPerfSortWords, word, report_.grouping)) {
         continue;
       }
@@ -107,8 +126,8 @@ class ReportCommand : public Command {
     }
   }
 
-  [[nodiscard]] std::vector<Measure> measures_of(const Profile& profile) const {
-    if (!wall_) return event_measures(profile);
+  [[nodiscard]] std::vector<ProfileMeasure> measures_of(const Profile& profile) const {
+    if (!wall_) return sampled_measures(profile);
     if (auto wall = wall_time_measure(profile)) return {std::move(*wall)};
     throw Error("the recording does not have both CPU time and waiting time",
                 "Make one with `regprof record --off-cpu`, and without -e or -c.");

@@ -202,7 +202,7 @@ class TopCommand : public Command {
     const Profile profile = watch(session, stream, messages, console);
     const int status = session.wait();
     TextPage page(console.out, console.width, console.color);
-    write_report_text(profile, event_measures(profile), {.is_of_a_file = false}, page);
+    write_report_text(profile, sampled_measures(profile), {.is_of_a_file = false}, page);
     return status;
   }
 

@@ -35,7 +35,7 @@ class ValuesCommand final : public Command {
 
   int run(Console& console) override {
     if (style_ != ValueStyle::automatic) expression_->read_as_signed(style_ == ValueStyle::signed_decimal);
-    scope_.has_chosen_events = !filter_.events.empty();
+    scope_.chosen_events = filter_.events;
     ValueProfile profile(*expression_, scope_);
     ValuesReport report{profile, style_};
     FilterSpec filter = filter_;

@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "base/version.h"
 #include "export/tracks.h"
+#include "profile/labels.h"
 
 namespace regprof {
 namespace {
@@ -102,7 +103,7 @@ void write_page_facts(const Profile& profile, JsonWriter& json) {
     add("Command", command_text(recording));
     add("Machine", fmt::format("{} {} {}", recording.hostname, recording.machine, recording.kernel_release));
   }
-  for (const auto& [key, value] : profile.labels) add("Label", fmt::format("{}={}", key, value));
+  for (const auto& [key, value] : joined_recording_labels(profile)) add("Label", fmt::format("{}={}", key, value));
   if (profile.counts.filtered_out != 0) add("Filtered out", format_count(profile.counts.filtered_out, "sample"));
   add("Written by", fmt::format("regprof {}", version()));
   json.end_array();

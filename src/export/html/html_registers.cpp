@@ -116,7 +116,7 @@ void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint
   if (state_->is_partial) return;
 
   const std::span<const SourceLine> leaf = profile.chain(profile.stacks[stack].frame);
-  if (sample.event->role == EventRole::call) state_->add_arguments(sample, event, leaf.back().function);
+  if (sample.event->traits().is_at_entry) state_->add_arguments(sample, event, leaf.back().function);
   if (sample.intr_regs) state_->add_registers(*sample.intr_regs, ValueSet::interrupt, event, leaf);
   if (const auto frame = innermost_user_frame(profile, stack); frame && sample.user_regs) {
     state_->add_registers(*sample.user_regs, ValueSet::user, event, profile.chain(*frame));

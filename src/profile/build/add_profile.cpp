@@ -50,6 +50,15 @@ NewIds copy_stacks(const Profile& more, ProfileTables& tables) {
   return stacks;
 }
 
+NewIds copy_label_sets(const Profile& more, ProfileTables& tables) {
+  std::vector<Label> labels;
+  return copy_table(more.label_sets, 1, [&](const std::vector<LabelId>& set) {
+    labels.clear();
+    for (const LabelId label : set) labels.push_back({more.labels[label].key, more.labels[label].value});
+    return tables.label_set_id(labels);
+  });
+}
+
 void add_counts(const SampleCounts& more, SampleCounts& counts) {
   const auto add_each = [](const auto& from, auto& to) { std::ranges::transform(from, to, to.begin(), std::plus()); };
   counts.samples += more.samples;
@@ -75,15 +84,20 @@ void add_profile(const Profile& more, Profile& profile, ProfileTables& tables) {
     return tables.thread_id(machines[thread.recording], thread.pid, thread.tid, thread.comm);
   });
   const NewIds stacks = copy_stacks(more, tables);
+  const NewIds label_sets = copy_label_sets(more, tables);
   const NewIds rows = copy_table(more.rows, 0, [&](const ProfileRow& row) {
     RowKey key = static_cast<const RowKey&>(row);
     key.event = events[row.event];
     key.thread = threads[row.thread];
     key.stack = stacks[row.stack];
+    key.labels = label_sets[row.labels];
     const std::uint32_t id = tables.row_id(key);
     profile.rows[id].amount += row.amount;
     return id;
   });
+  for (const MemberCount& count : more.member_counts) {
+    tables.member_count(rows[count.row], events[count.member]).amount += count.amount;
+  }
   if (profile.has_timeline) {
     for (const TimedSample& sample : more.timeline) profile.timeline.emplace_back(sample).row = rows[sample.row];
   }

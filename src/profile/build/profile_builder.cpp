@@ -2,42 +2,25 @@
 
 #include <algorithm>
 
-#include "base/text/text.h"
-#include "perfdata/records/event_names.h"
 #include "profile/build/add_profile.h"
 #include "profile/build/stack_interner.h"
 #include "profile/next_id.h"
+#include "query/event_measure.h"
 
 namespace regprof {
 namespace {
 
-bool counts_nanoseconds(const perf_event_attr& attr) {
-  return attr.type == PERF_TYPE_SOFTWARE &&
-         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
-/// "cycles:ppu" counts "cycles", but "sched:sched_switch" is all name.
-std::string without_modifiers(const std::string& name) {
-  const std::size_t colon = name.rfind(':');
-  const bool has_modifiers =
-      colon != std::string::npos && name.find_first_not_of("ukhpPGHSDIWeb", colon + 1) == std::string::npos;
-  return has_modifiers ? name.substr(0, colon) : name;
-}
-
-ProfileEvent describe_event(const Event& event, const std::string& custom_unit) {
-  ProfileEvent result{.name = event.name, .role = event.role};
-  result.frequency = event.attr.freq != 0 ? event.attr.sample_freq : 0;
-  result.period = event.attr.freq != 0 ? 0 : event.attr.sample_period;
-  const bool has_period = event.samples(PERF_SAMPLE_PERIOD) || (event.attr.freq == 0 && event.attr.sample_period != 0);
-  std::tie(result.unit, result.unit_name) = [&]() -> std::pair<Unit, std::string> {
-    if (!custom_unit.empty()) return {Unit::custom, custom_unit};
-    if (event.role == EventRole::call) return {Unit::calls, "calls"};
-    if (event.role == EventRole::off_cpu) return {Unit::nanoseconds, "nanoseconds"};
-    if (!has_period) return {Unit::samples, "samples"};
-    if (counts_nanoseconds(event.attr)) return {Unit::nanoseconds, "nanoseconds"};
-    return {Unit::events, usual_event_name(without_modifiers(event.name))};
-  }();
-  return result;
+ProfileEvent describe_event(const Event& event, const RecordingInfo& info, const BuildOptions& options) {
+  Measure measure = measure_of(event, info, options.chosen_events);
+  if (!options.custom_unit.empty()) {
+    measure.unit = Unit::custom;
+    measure.unit_name = options.custom_unit;
+    measure.traits.is_duration = false;
+  }
+  return {.name = event.name,
+          .measure = std::move(measure),
+          .frequency = event.attr.freq != 0 ? event.attr.sample_freq : 0,
+          .period = event.attr.freq != 0 ? 0 : event.attr.sample_period};
 }
 
 void count_sample(SampleCounts& counts, const Sample& sample) {
@@ -49,22 +32,14 @@ void count_sample(SampleCounts& counts, const Sample& sample) {
   }
 }
 
-void merge_labels(std::map<std::string, std::string>& labels, const std::map<std::string, std::string>& more) {
-  for (const auto& [key, value] : more) {
-    std::string& values = labels.try_emplace(key, value).first->second;
-    const std::vector<std::string_view> known = split(values, ',');
-    if (values != value && std::ranges::find(known, value) == known.end()) values += "," + value;
-  }
-}
-
 }  // namespace
 
 struct ProfileBuilder::State {
-  explicit State(BuildOptions options)
-      : custom_unit(std::move(options.custom_unit)),
+  explicit State(BuildOptions build_options)
+      : options(std::move(build_options)),
         profile{.has_addresses = options.addresses, .has_timeline = options.timeline} {}
 
-  std::string custom_unit;
+  BuildOptions options;
   Profile profile;
   ProfileTables tables{profile};
   StackInterner stacks{profile, tables};
@@ -75,6 +50,8 @@ struct ProfileBuilder::State {
   /// By Event::index.
   std::vector<EventId> stream_events;
   ThreadId last_thread = 0;
+  /// By ThreadId: the labels of its last sample.
+  std::vector<LabelSetId> thread_labels;
 
   /// A pipe can announce events at any time.
   void learn_events() {
@@ -84,10 +61,10 @@ struct ProfileBuilder::State {
     }
   }
 
-  EventId intern_event(const Event& event) { return tables.event_id(describe_event(event, custom_unit)); }
+  EventId intern_event(const Event& event) { return tables.event_id(describe_event(event, *info, options)); }
 
   EventId event_id(const Event& event) {
-    learn_events();
+    if (event.index >= stream_events.size()) learn_events();
     EventId& id = stream_events.at(event.index);
     if (id == UINT32_MAX) id = intern_event(event);
     return id;
@@ -102,6 +79,16 @@ struct ProfileBuilder::State {
       }
     }
     return last_thread = tables.thread_id(machine, origin.pid, origin.tid, sample.comm);
+  }
+
+  /// A thread's labels change far more rarely than it is sampled, and comparing them is cheaper than hashing them.
+  LabelSetId label_set_id(ThreadId thread, Labels labels) {
+    if (labels.empty()) return kNoLabels;
+    thread_labels.resize(profile.threads.size(), kNoLabels);
+    LabelSetId& last = thread_labels[thread];
+    const auto label_of = [&](LabelId id) { return Label{profile.labels[id].key, profile.labels[id].value}; };
+    if (!std::ranges::equal(profile.label_sets[last], labels, {}, label_of)) last = tables.label_set_id(labels);
+    return last;
   }
 
   void copy_description() {
@@ -137,17 +124,27 @@ void ProfileBuilder::begin_recording(std::string path, const RecordingInfo& info
 std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   State& state = *state_;
   Profile& profile = state.profile;
-  const RowKey row{state.event_id(*sample.event), state.thread_id(sample), state.stacks.intern(sample), sample.notes,
-                   sample.stack_end};
+  const ThreadId thread = state.thread_id(sample);
+  const RowKey row{.event = state.event_id(*sample.event),
+                   .thread = thread,
+                   .stack = state.stacks.intern(sample),
+                   .labels = state.label_set_id(thread, sample.labels),
+                   .notes = sample.notes,
+                   .end = sample.stack_end};
   const std::uint32_t id = state.tables.row_id(row);
 
   profile.rows[id].amount += {1, weight};
   profile.events[row.event].total += {1, weight};
   count_sample(profile.counts, sample);
+  // With another weight, the members' measures are no longer what they counted.
+  if (state.options.custom_unit.empty()) {
+    for (const GroupMember& member : sample.group_members) {
+      state.tables.member_count(id, state.event_id(*member.event)).amount += {member.weight, weight};
+    }
+  }
   if (const auto time = sample.origin.time_ns) {
     ProfileRecording& recording = profile.recordings.back();
-    // A wait's sample is at its end.
-    const std::uint64_t start = *time - (sample.event->role == EventRole::off_cpu ? std::min(sample.weight, *time) : 0);
+    const std::uint64_t start = *time - (sample.event->traits().is_duration ? std::min(sample.weight, *time) : 0);
     recording.first_time_ns = std::min(start, recording.first_time_ns.value_or(start));
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }
@@ -159,7 +156,6 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
 
 void ProfileBuilder::add(const Profile& more) {
   add_profile(more, state_->profile, state_->tables);
-  for (const ProfileRecording& recording : more.recordings) merge_labels(state_->profile.labels, recording.labels);
   state_->finished_totals = state_->profile.totals;
 }
 
@@ -172,7 +168,6 @@ void ProfileBuilder::end_recording(const RecordingTotals& totals) {
   State& state = *state_;
   state.learn_events();
   state.copy_description();
-  merge_labels(state.profile.labels, state.info->labels);
   update_totals(totals);
   state.finished_totals = state.profile.totals;
   state.info = nullptr;

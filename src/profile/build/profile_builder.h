@@ -15,6 +15,8 @@ struct BuildOptions {
   /// Without this, frames are one if they agree in their functions, their mode and in being a guess. Their other
   /// fields, lines included, are those of the first sample. That leaves far fewer stacks.
   bool addresses = true;
+  /// The patterns of `-e`: see `measure_of`.
+  std::vector<std::string> chosen_events;
 };
 
 /// Sums the samples of one recording after another. Memory grows only with distinct stacks, unless there is a timeline.

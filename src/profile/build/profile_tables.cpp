@@ -47,10 +47,7 @@ std::uint32_t ProfileTables::machine_of(std::uint32_t recording) const {
 EventId ProfileTables::event_id(const ProfileEvent& event) {
   for (EventId id = 0; id < profile_.events.size(); ++id) {
     ProfileEvent& known = profile_.events[id];
-    if (known.name != event.name || known.role != event.role || known.unit != event.unit ||
-        known.unit_name != event.unit_name) {
-      continue;
-    }
+    if (known.name != event.name || known.measure != event.measure) continue;
     known.mixed_rates |= event.mixed_rates || known.frequency != event.frequency || known.period != event.period;
     return id;
   }
@@ -101,6 +98,26 @@ FrameId ProfileTables::frame_id(ProfileFrame frame, std::span<const SourceLine> 
     profile_.lines.resize(frame.first_line);
   }
   return *entry;
+}
+
+LabelSetId ProfileTables::label_set_id(Labels labels) {
+  if (labels.empty()) return kNoLabels;
+  label_set_.clear();
+  for (const Label& label : labels) {
+    label_text_.assign(label.key).append(1, '\0').append(label.value);
+    const auto [entry, is_new] = labels_.try_emplace(label_text_, next_id(profile_.labels));
+    if (is_new) profile_.labels.push_back({std::string(label.key), std::string(label.value)});
+    label_set_.push_back(entry->second);
+  }
+  const auto [entry, is_new] = label_sets_.try_emplace(label_set_, next_id(profile_.label_sets));
+  if (is_new) profile_.label_sets.push_back(label_set_);
+  return entry->second;
+}
+
+MemberCount& ProfileTables::member_count(std::uint32_t row, EventId member) {
+  const auto [entry, is_new] = member_counts_.try_emplace({row, member}, next_id(profile_.member_counts));
+  if (is_new) profile_.member_counts.push_back({row, member});
+  return profile_.member_counts[entry->second];
 }
 
 std::uint32_t ProfileTables::row_id(const RowKey& key) {

@@ -36,7 +36,10 @@ class ProfileTables {
     if (is_new) profile_.stacks.push_back({caller, frame});
     return id;
   }
+  LabelSetId label_set_id(Labels labels);
   std::uint32_t row_id(const RowKey& key);
+  /// Gives the entry of `Profile::member_counts` itself.
+  MemberCount& member_count(std::uint32_t row, EventId member);
 
  private:
   using OptionalId = std::optional<std::uint32_t>;
@@ -59,6 +62,13 @@ class ProfileTables {
   absl::flat_hash_set<FrameId, FrameKey, FrameKey> frames_;
   /// Of `Profile::stacks`, by FrameId.
   TrieEdges callees_;
+  /// By key, NUL and value.
+  absl::flat_hash_map<std::string, LabelId> labels_;
+  absl::flat_hash_map<std::vector<LabelId>, LabelSetId> label_sets_;
+  /// Kept between calls, so that looking up a known set allocates nothing.
+  std::string label_text_;
+  std::vector<LabelId> label_set_;
+  absl::flat_hash_map<std::pair<std::uint32_t, EventId>, std::uint32_t> member_counts_;
   /// By StackId. Most stacks have one row at most, which then needs no hash table.
   std::vector<std::uint32_t> first_rows_;
   absl::flat_hash_map<RowKey, std::uint32_t> other_rows_;

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/build/profile_builder.h"
+#include "query/event_measure.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -24,16 +24,21 @@ void check_chosen_events(const Profile& profile, const FilterSpec& spec) {
     throw UsageError(fmt::format("the recording has no event '{}'", spec.events.front()),
                      fmt::format("Its events are: {}.", join(names, ", ")));
   }
-  const bool has_waiting = std::ranges::count(profile.events, EventRole::off_cpu, &ProfileEvent::role) != 0;
+  const bool has_waiting =
+      std::ranges::any_of(profile.events, [](const ProfileEvent& event) { return event.measure.traits.is_waiting; });
   if (!spec.keep_running && !has_waiting) {
     throw Error("the recording has no waiting time", "Make one with `regprof record --off-cpu`.");
   }
 }
 
-void mention_members(const RecordingInfo& info, const std::set<const Event*>& members, Diagnostics& diagnostics) {
-  for (const Event& event : info.events) {
-    if (members.contains(&event))
-      diagnostics.notice(fmt::format("the samples also read {0}; `-e {0}` shows it", event.name));
+void mention_members(const Profile& profile, Diagnostics& diagnostics) {
+  std::vector<bool> has_counted(profile.events.size());
+  for (const MemberCount& count : profile.member_counts) {
+    if (count.amount.weight != 0) has_counted[count.member] = true;
+  }
+  for (EventId id = 0; id < profile.events.size(); ++id) {
+    if (!has_counted[id]) continue;
+    diagnostics.notice(fmt::format("the samples also read {0}; `-e {0}` shows it", profile.events[id].measure.name));
   }
 }
 
@@ -46,12 +51,12 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   std::optional<Evaluator> weigher(options.weight);
   ProfileBuilder builder({.timeline = options.timeline,
                           .custom_unit = options.weight ? options.weight->text() : "",
-                          .addresses = options.lines});
+                          .addresses = options.lines,
+                          .chosen_events = filter.events});
 
   std::uint64_t weightless = 0;
   while (reader.next_recording()) {
     builder.begin_recording(reader.path(), reader.stream().info());
-    std::set<const Event*> members;
     while (const Sample* sample = reader.next_sample()) {
       const std::optional<std::uint64_t> weight = weigher ? weigher->weight(*sample) : sample->weight;
       if (!weight) {
@@ -60,14 +65,13 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
       }
       const std::uint32_t row = builder.add(*sample, *weight);
       if (options.on_sample) options.on_sample(*sample, builder.profile(), row);
-      for (const Companion& member : sample->companions) members.insert(member.event);
     }
-    if (filter.events.empty()) mention_members(reader.stream().info(), members, diagnostics);
     builder.end_recording(reader.stream().totals());
   }
   Profile profile = builder.take();
   profile.counts.filtered_out = reader.filtered_out() + weightless;
 
+  if (filter.events.empty()) mention_members(profile, diagnostics);
   check_chosen_events(profile, filter);
   reader.finish();
   if (weigher) weigher->finish(diagnostics);

@@ -27,18 +27,18 @@ const Sample* SampleReader::next_sample() {
 }
 
 const Sample* SampleReader::next_unfiltered() {
-  if (!splits_groups_ || leader_ == nullptr || members_given_ == leader_->companions.size()) {
-    members_given_ = 0;
-    return leader_ = stream_->next();
+  while (splits_groups_ && leader_ != nullptr && members_given_ < leader_->group_members.size()) {
+    if (members_given_ == 0) {
+      member_ = *leader_;
+      member_.group_members.clear();
+    }
+    const GroupMember& member = leader_->group_members[members_given_++];
+    member_.event = member.event;
+    member_.weight = member.weight;
+    if (member.weight != 0) return &member_;
   }
-  if (members_given_ == 0) {
-    member_ = *leader_;
-    member_.companions.clear();
-  }
-  const Companion& member = leader_->companions[members_given_++];
-  member_.event = member.event;
-  member_.weight = member.weight;
-  return &member_;
+  members_given_ = 0;
+  return leader_ = stream_->next();
 }
 
 }  // namespace regprof

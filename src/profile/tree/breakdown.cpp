@@ -13,18 +13,19 @@ void sum_entries(const CallTree& tree, std::vector<EntrySummary>& summaries) {
   std::vector<NodeId> counted_until(tree.entries.size());
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
     const CallNode& node = tree.nodes[id];
+    const Tally& tally = tree.tallies[id];
     EntrySummary& summary = summaries[node.entry];
-    summary.self += node.self;
-    summary.waiting += node.waiting;
-    summary.corrected += node.corrected;
+    summary.self += tally.self;
+    summary.waiting += tally.waiting;
+    summary.corrected += tally.corrected;
     if (id < counted_until[node.entry]) {
       summary.is_recursive = true;
       continue;
     }
     counted_until[node.entry] = node.end;
-    summary.total += node.total;
-    summary.guessed += node.guessed;
-    summary.inlined += node.inlined;
+    summary.total += tally.total;
+    summary.guessed += tally.guessed;
+    summary.inlined += tally.inlined;
   }
 }
 
@@ -41,7 +42,7 @@ void sum_calls(const CallTree& tree, std::vector<EntrySummary>& summaries) {
     Call& call = calls[{caller, node.entry}];
     if (id < call.counted_until) continue;
     call.counted_until = node.end;
-    call.amount += node.total;
+    call.amount += tree.tallies[id].total;
   }
   for (const auto& [ends, call] : calls) {
     summaries[ends.first].callees.push_back({ends.second, call.amount});

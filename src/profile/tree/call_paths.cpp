@@ -44,7 +44,7 @@ class PathWalker {
       }
       for (NodeId id = node + 1; id < tree_.nodes[node].end;) {
         const CallNode& callee = tree_.nodes[id];
-        if (callee.entry != from.entry) next[callee.entry].add(id, callee.total.weight);
+        if (callee.entry != from.entry) next[callee.entry].add(id, tree_.tallies[id].total.weight);
         id = callee.entry == from.entry ? id + 1 : callee.end;
       }
     }
@@ -92,7 +92,7 @@ Front outermost_calls(const CallTree& tree, EntryId entry) {
   Front front{entry};
   for (NodeId id = 0; id < tree.nodes.size();) {
     const CallNode& node = tree.nodes[id];
-    if (node.entry == entry) front.add(id, node.total.weight);
+    if (node.entry == entry) front.add(id, tree.tallies[id].total.weight);
     id = node.entry == entry ? node.end : id + 1;
   }
   return front;
@@ -103,8 +103,8 @@ Front outermost_calls(const CallTree& tree, EntryId entry) {
 std::vector<CallPath> callers_of_self(const CallTree& tree, EntryId entry, const PathLimits& limits) {
   Front front{entry};
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    const CallNode& node = tree.nodes[id];
-    if (node.entry == entry && node.self.weight != 0) front.add(id, node.self.weight);
+    const std::uint64_t self = tree.tallies[id].self.weight;
+    if (tree.nodes[id].entry == entry && self != 0) front.add(id, self);
   }
   return PathWalker(tree, PathWalker::Direction::up, limits).walk(front);
 }

@@ -1,11 +1,14 @@
 #pragma once
 
+// The one way from a profile's rows to stacks as people read them. Every report, picture and export of stacks but
+// pprof, which keeps addresses, comes from this tree, so they agree on inlined calls, broken stacks and waits.
+
 #include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "profile/measure.h"
+#include "profile/profile_measure.h"
 
 namespace regprof {
 
@@ -20,22 +23,29 @@ enum class Grouping : std::uint8_t {
   module,
   thread,
   process,
+  label,  ///< The values of `TreeOptions::label_key`.
+  frame,  ///< Lines that also agree in their mode, in what they are inlined into, and in being a guess.
 };
 
 constexpr std::string_view name(Grouping grouping) {
-  constexpr std::array<std::string_view, 6> kNames{"function", "name", "line", "module", "thread", "process"};
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"function", "name", "line", "module", "thread", "process", "label", "frame"});
   return kNames.at(static_cast<std::size_t>(grouping));
 }
 constexpr bool is_by_task(Grouping grouping) { return grouping == Grouping::thread || grouping == Grouping::process; }
+/// Whether each sample is in one entry, and its stack is left out.
+constexpr bool is_flat(Grouping grouping) { return is_by_task(grouping) || grouping == Grouping::label; }
 
 enum class EntryKind : std::uint8_t {
   code,
-  task,     ///< A thread, a process or a name of theirs. The root is one too.
-  gap,      ///< Stands for the callers that a broken stack lacks.
-  waiting,  ///< Tops a stack whose thread did not run.
+  task,      ///< A thread, a process or a name of theirs. The root is one too.
+  gap,       ///< Stands for the callers that a broken stack lacks.
+  waiting,   ///< Tops a stack whose thread did not run.
+  label,     ///< A label's value, which is the entry's name.
+  no_label,  ///< The samples that lack the label.
 };
 
-/// A function, line, module or task. Fields that its kind and grouping lack keep their defaults.
+/// A function, line, module, task or label. Fields that its kind and grouping lack keep their defaults.
 struct Entry {
   std::string name;
   EntryKind kind = EntryKind::code;
@@ -43,6 +53,12 @@ struct Entry {
   ModuleId module = kNoModule;
   SourceLine source;
   ThreadId thread = 0;
+  /// The function that holds the code, and how many inlined calls lead from there to `source`.
+  FunctionId holder = kNoFunction;
+  std::uint32_t inline_depth = 0;
+  bool is_guessed = false;
+  /// For formats that list functions apart from frames: the first entry in the same function, or else this one.
+  EntryId first_in_function = 0;
 };
 
 /// The samples of a node, or of an entry.
@@ -59,7 +75,7 @@ struct Tally {
 };
 
 /// An entry under one path of callers.
-struct CallNode : Tally {
+struct CallNode {
   EntryId entry = 0;
   NodeId parent = 0;
   /// One past the last of its descendants.
@@ -69,8 +85,11 @@ struct CallNode : Tally {
 
 struct TreeOptions {
   Grouping grouping = Grouping::function;
-  /// For pictures: stacks stand on their thread's name, and in wall time "[waiting]" tops those that waited.
-  bool label_stacks = false;
+  std::string label_key;
+  /// Stacks stand on their thread's name.
+  bool shows_threads = false;
+  /// Where waits are added to CPU time, "[waiting]" tops them. A measure of waits alone needs no such mark.
+  bool marks_waits = false;
   /// Every wait ends in the scheduler, so a table says more if it charges the wait to the last user frame.
   bool charge_waits_to_user = false;
   /// Replaces the functions' own names under Grouping::name.
@@ -81,13 +100,18 @@ struct TreeOptions {
 /// gap that names their reason.
 struct CallTree {
   static constexpr NodeId kRoot = 0;
+  static constexpr NodeId kNoNode = UINT32_MAX;
 
   std::vector<Entry> entries;
-  /// Depth first, siblings in the order of their names.
+  /// Depth first. Siblings are in the order of their names, or under Grouping::frame in that of their first rows.
   std::vector<CallNode> nodes;
+  /// By NodeId. Empty in a bare tree.
+  std::vector<Tally> tallies;
+  /// For each of the rows that the tree was built from: where its stack ends, or `kNoNode` if it is of another measure.
+  std::vector<NodeId> leaves;
 
   [[nodiscard]] const Entry& entry_of(NodeId node) const { return entries[nodes[node].entry]; }
-  [[nodiscard]] Amount total() const { return nodes[kRoot].total; }
+  [[nodiscard]] Amount total() const { return tallies[kRoot].total; }
 
   template <class Visit>
   void for_each_child(NodeId node, Visit visit) const {
@@ -95,27 +119,20 @@ struct CallTree {
   }
 };
 
-[[nodiscard]] CallTree build_call_tree(const Profile& profile, const Measure& measure, const TreeOptions& options);
-/// From other rows than the profile's own, such as those of the last seconds.
-[[nodiscard]] CallTree build_call_tree(const Profile& profile, std::span<const ProfileRow> rows, const Measure& measure,
+[[nodiscard]] CallTree build_call_tree(const Profile& profile, const ProfileMeasure& measure,
                                        const TreeOptions& options);
+/// From other rows than the profile's own, such as those of the last seconds.
+[[nodiscard]] CallTree build_call_tree(const Profile& profile, std::span<const ProfileRow> rows,
+                                       const ProfileMeasure& measure, const TreeOptions& options);
 
-/// A call tree without its root, and with no figures but each node's own. It takes half the time to make.
-struct CallOutline {
-  struct Line {
-    EntryId entry = 0;
-    std::uint32_t depth = 0;
-    Amount self;
-  };
+/// Without tallies, which takes half the time.
+[[nodiscard]] CallTree build_bare_call_tree(const Profile& profile, const ProfileMeasure& measure,
+                                            const TreeOptions& options);
+/// For formats that list each sample: a bare tree by Grouping::frame, with the rows of all measures.
+[[nodiscard]] CallTree build_frame_tree(const Profile& profile);
 
-  std::vector<Entry> entries;
-  /// In the order of CallTree::nodes.
-  std::vector<Line> lines;
-};
-
-[[nodiscard]] CallOutline build_call_outline(const Profile& profile, const Measure& measure,
-                                             const TreeOptions& options);
-
+/// What stands for the callers that a broken stack lacks, such as "[truncated]".
+[[nodiscard]] std::string gap_name(StackEnd end);
 /// The base name, "[unknown]" outside every mapping.
 [[nodiscard]] std::string module_label(const Profile& profile, ModuleId module);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text/text.h"
+#include "profile/labels.h"
 #include "profile/next_id.h"
 
 namespace regprof {
@@ -14,6 +15,8 @@ std::uint64_t task_identity(const ProfileThread& thread, Grouping grouping) {
 }
 
 }  // namespace
+
+std::string gap_name(StackEnd end) { return fmt::format("[{}]", name(end)); }
 
 std::string module_label(const Profile& profile, ModuleId module) {
   const ProfileModule& found = profile.modules[module];
@@ -27,25 +30,43 @@ EntryTable::EntryTable(const Profile& profile, const TreeOptions& options)
     : profile_(profile),
       options_(options),
       entries_{{.name = "all", .kind = EntryKind::task}},
-      code_(options.grouping == Grouping::line ? profile.lines.size() : profile.functions.size(), kUnseen),
-      tasks_(profile.threads.size(), kUnseen) {
+      code_(is_by_line() ? profile.lines.size() : profile.functions.size(), kUnseen),
+      tasks_(profile.threads.size(), kUnseen),
+      label_sets_(profile.label_sets.size(), kUnseen) {
   for (ThreadId id = 0; id < profile.threads.size(); ++id) {
     const ProfileThread& thread = profile.threads[id];
-    ThreadId& namesake = namesakes_.try_emplace(task_identity(thread, options.grouping), id).first->second;
-    if (options.grouping != Grouping::process || thread.tid == thread.pid) namesake = id;
+    ThreadId& naming_thread = naming_threads_.try_emplace(task_identity(thread, options.grouping), id).first->second;
+    if (options.grouping != Grouping::process || thread.tid == thread.pid) naming_thread = id;
   }
 }
 
-EntryId EntryTable::of_code(std::uint32_t line, Mode mode) {
-  const SourceLine source = profile_.lines[line];
-  EntryId& id = code_[options_.grouping == Grouping::line ? line : source.function];
+EntryId EntryTable::of_code(const ProfileFrame& frame, std::uint32_t line) {
+  const SourceLine source = profile_.lines[frame.first_line + line];
+  EntryId& id = code_[is_by_line() ? frame.first_line + line : source.function];
   if (id != kUnseen) return id;
+  if (options_.grouping == Grouping::frame) return id = intern_frame(frame, line);
 
   std::uint64_t identity = std::uint64_t{source.function} << 32;
   if (options_.grouping == Grouping::line) identity |= source.file;
   if (options_.grouping == Grouping::module) identity = profile_.functions[source.function].module;
   if (options_.grouping == Grouping::name) identity = 0;
-  return id = intern(describe_code(source, mode), identity);
+  return id = intern(describe_code(source, frame.mode), identity);
+}
+
+EntryId EntryTable::intern_frame(const ProfileFrame& frame, std::uint32_t line) {
+  const SourceLine source = profile_.lines[frame.first_line + line];
+  const FunctionId holder = profile_.lines[frame.first_line + frame.line_count - 1].function;
+  const std::uint32_t depth = frame.line_count - 1 - line;
+  const auto [found, is_new] = frames_.try_emplace(
+      {source.function, source.file, source.line, holder, depth, frame.mode, is_guess(frame.via)}, next_id(entries_));
+  if (!is_new) return found->second;
+  Entry& entry = entries_.emplace_back(describe_code(source, frame.mode));
+  entry.source = source;
+  entry.holder = holder;
+  entry.inline_depth = depth;
+  entry.is_guessed = is_guess(frame.via);
+  entry.first_in_function = first_in_functions_.try_emplace(source.function, found->second).first->second;
+  return found->second;
 }
 
 Entry EntryTable::describe_code(SourceLine source, Mode mode) const {
@@ -68,19 +89,22 @@ EntryId EntryTable::of_task(ThreadId thread) {
   if (id != kUnseen) return id;
   const bool by_id = is_by_task(options_.grouping);
   const std::uint64_t identity = by_id ? task_identity(profile_.threads[thread], options_.grouping) : 0;
-  const ThreadId namesake = by_id ? namesakes_.at(identity) : thread;
-  const std::string& comm = profile_.threads[namesake].comm;
-  return id =
-             intern({.name = comm.empty() ? "[unknown]" : comm, .kind = EntryKind::task, .thread = namesake}, identity);
+  const ThreadId naming_thread = by_id ? naming_threads_.at(identity) : thread;
+  const std::string& comm = profile_.threads[naming_thread].comm;
+  return id = intern({.name = comm.empty() ? "[unknown]" : comm, .kind = EntryKind::task, .thread = naming_thread},
+                     identity);
 }
 
-EntryId EntryTable::of_gap(StackEnd end) {
-  return intern({.name = fmt::format("[{}]", name(end)), .kind = EntryKind::gap});
+EntryId EntryTable::of_labels(LabelSetId labels) {
+  EntryId& id = label_sets_[labels];
+  if (id != kUnseen) return id;
+  const std::optional<std::string_view> value = label_value(profile_, labels, options_.label_key);
+  return id = intern(value ? Entry{std::string(*value), EntryKind::label} : Entry{"[no label]", EntryKind::no_label});
 }
 
 EntryId EntryTable::intern(Entry entry, std::uint64_t identity) {
   const auto [found, is_new] = ids_.try_emplace({entry.kind, entry.name, identity}, next_id(entries_));
-  if (is_new) entries_.push_back(std::move(entry));
+  if (is_new) entries_.emplace_back(std::move(entry)).first_in_function = found->second;
   return found->second;
 }
 

@@ -13,11 +13,12 @@ class EntryTable {
  public:
   EntryTable(const Profile& profile, const TreeOptions& options);
 
-  /// `line` is a position in `Profile::lines`.
-  EntryId of_code(std::uint32_t line, Mode mode);
+  /// `line` is a position in the frame's chain.
+  EntryId of_code(const ProfileFrame& frame, std::uint32_t line);
   /// By thread or process where that is the grouping, else by name.
   EntryId of_task(ThreadId thread);
-  EntryId of_gap(StackEnd end);
+  EntryId of_labels(LabelSetId labels);
+  EntryId of_gap(StackEnd end) { return intern({.name = gap_name(end), .kind = EntryKind::gap}); }
   EntryId of_waiting() { return intern({.name = "[waiting]", .kind = EntryKind::waiting}); }
   EntryId of_empty_stack() { return intern({.name = profile_.functions[kNoFunction].name}); }
 
@@ -26,6 +27,10 @@ class EntryTable {
  private:
   static constexpr EntryId kUnseen = UINT32_MAX;
 
+  [[nodiscard]] bool is_by_line() const {
+    return options_.grouping == Grouping::line || options_.grouping == Grouping::frame;
+  }
+  EntryId intern_frame(const ProfileFrame& frame, std::uint32_t line);
   [[nodiscard]] Entry describe_code(SourceLine source, Mode mode) const;
   /// Entries are the same if their kind, name and `identity` are.
   EntryId intern(Entry entry, std::uint64_t identity = 0);
@@ -33,11 +38,17 @@ class EntryTable {
   const Profile& profile_;
   const TreeOptions& options_;
   std::vector<Entry> entries_;
-  /// By position in `Profile::lines` for Grouping::line, else by FunctionId.
+  /// By position in `Profile::lines` if `is_by_line`, else by FunctionId.
   std::vector<EntryId> code_;
+  /// By ThreadId, and by LabelSetId.
   std::vector<EntryId> tasks_;
-  /// The thread that names each task: its last name, or its process's first thread's.
-  absl::flat_hash_map<std::uint64_t, ThreadId> namesakes_;
+  std::vector<EntryId> label_sets_;
+  /// By task: the entry of `Profile::threads` with a thread's last name, or with that of a process's main thread.
+  absl::flat_hash_map<std::uint64_t, ThreadId> naming_threads_;
+  /// Under Grouping::frame: by function, file, line, holder, inline depth, mode and being a guess.
+  absl::flat_hash_map<std::tuple<FunctionId, FileId, std::uint32_t, FunctionId, std::uint32_t, Mode, bool>, EntryId>
+      frames_;
+  absl::flat_hash_map<FunctionId, EntryId> first_in_functions_;
   absl::flat_hash_map<std::tuple<EntryKind, std::string, std::uint64_t>, EntryId> ids_;
 };
 
