@@ -33,7 +33,7 @@ struct FileIdentity {
 };
 
 /// One version of one file of code, however many processes map it. A ModuleStore owns it; any thread may call it.
-class Module {
+class Module : public std::enable_shared_from_this<Module> {
  public:
   virtual ~Module() = default;
 

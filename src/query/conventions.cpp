@@ -5,7 +5,6 @@
 #include "model/module.h"
 #include "model/sample.h"
 #include "runtimes/runtime.h"
-#include "symbols/dwarf/parameters.h"
 #include "unwind/arch/x86/register_arguments.h"
 
 namespace regprof {
@@ -22,7 +21,7 @@ bool has_in_name(const Symbol* symbol, std::string_view part) {
 }
 
 /// A compiler that sees all of a function's callers need not keep to the ABI.
-Convention convention_of_local_function(const Frame& entry, const Symbol& symbol, Abi abi) {
+Convention convention_of_local_function(const Frame& entry, const Symbol& symbol, Abi abi, ParameterReader& reader) {
   const unwind::Code code{&abi_info(abi), entry.module->elf()->bytes()};
   if (abi == Abi::x86_32 && unwind::reads_register_arguments(code, entry.offset.value))
     return Convention::local_registers;
@@ -30,7 +29,7 @@ Convention convention_of_local_function(const Frame& entry, const Symbol& symbol
     return Convention::changed_parameters;
   }
   // GCC renames a function that it changes. With Clang only the debug info tells.
-  const bool is_changed = parameters_of(*entry.module, symbol.range.start) == Parameters::some_missing;
+  const bool is_changed = reader.parameters_of(*entry.module, symbol.range.start) == Parameters::some_missing;
   return is_changed ? Convention::changed_parameters : Convention::of_the_abi;
 }
 
@@ -47,7 +46,7 @@ Convention Conventions::at_entry(const Sample& sample, Abi abi) {
   if (!symbol->is_local) return Convention::of_the_abi;
   const auto [known, is_new] =
       of_local_functions_.try_emplace({leaf.module->path(), leaf.module->build_id(), leaf.offset});
-  if (is_new) known->second = convention_of_local_function(leaf, *symbol, abi);
+  if (is_new) known->second = convention_of_local_function(leaf, *symbol, abi, parameters_);
   return known->second;
 }
 

@@ -8,6 +8,7 @@
 #include "base/address.h"
 #include "base/build_id.h"
 #include "regprof/terms.h"
+#include "symbols/dwarf/parameters.h"
 
 namespace regprof {
 
@@ -33,6 +34,7 @@ class Conventions {
  private:
   /// Modules last only as long as their recording is read, so they are known by path and build id.
   absl::flat_hash_map<std::tuple<std::string, BuildId, FileOffset>, Convention> of_local_functions_;
+  ParameterReader parameters_;
 };
 
 /// Whether the sample was taken before the first instruction of a function, where a calling convention holds.

@@ -162,7 +162,9 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
                                     file_name_of(candidate.holder), printable(demangle(symbol.name))));
   }
 
-  for (const std::string& caveat : entry_caveats(symbol, site)) diagnostics_.warn(fmt::format("{} {}", typed, caveat));
+  for (const std::string& caveat : entry_caveats(symbol, site, parameters_)) {
+ diagnostics_.warn(fmt::format("{} {}", typed, caveat));
+}
 
   std::set<ElfAddress> entries{symbol.range.start};
   if (symbol.is_ifunc) {

@@ -7,6 +7,7 @@
 #include "base/diagnostics.h"
 #include "capture/calls/functions/function_finder.h"
 #include "capture/calls/functions/process_image.h"
+#include "symbols/dwarf/parameters.h"
 
 namespace regprof {
 
@@ -35,6 +36,7 @@ class ProbePlanner {
 
   FunctionFinder& finder_;
   Diagnostics& diagnostics_;
+  ParameterReader parameters_;
   std::set<std::tuple<std::size_t, const Module*, FileOffset>> announced_;
 };
 

@@ -1,7 +1,5 @@
 #include "capture/calls/functions/branches.h"
 
-#include <set>
-
 #include "elf/elf_file.h"
 #include "unwind/code/listing.h"
 
@@ -51,16 +49,10 @@ bool jumps_back_to_entry(const Module& module, const Symbol& function) {
   return branch_targets(*module.elf(), function, Reach::whole_function).of_jumps.contains(function.range.start);
 }
 
-bool always_goes_on_to(const Module& module, const Symbol& function, const Symbol& other) {
-  const auto leads_to_other = [&](ElfAddress target) {
-    if (target == other.range.start) return true;
-    const Symbol* stub = module.symbols().find(target);
-    if (stub == nullptr || !stub->is_plt_stub) return false;
-    return std::ranges::any_of(module.symbols().named(stub->name.substr(0, stub->name.find('@'))),
-                               [&](const Symbol* bound) { return bound->range.start == other.range.start; });
-  };
-  const BranchTargets targets = branch_targets(*module.elf(), function, Reach::until_first_condition);
-  return std::ranges::any_of(targets.of_jumps, leads_to_other) || std::ranges::any_of(targets.of_calls, leads_to_other);
+std::set<ElfAddress> unconditional_targets(const Module& module, const Symbol& function) {
+  BranchTargets targets = branch_targets(*module.elf(), function, Reach::until_first_condition);
+  targets.of_jumps.merge(targets.of_calls);
+  return std::move(targets.of_jumps);
 }
 
 }  // namespace regprof

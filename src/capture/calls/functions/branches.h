@@ -2,13 +2,15 @@
 
 // Where a function's direct jumps and calls lead. Code behind a computed jump is not seen.
 
+#include <set>
+
 #include "elf/symbol_table.h"
 #include "model/module.h"
 
 namespace regprof {
 
 [[nodiscard]] bool jumps_back_to_entry(const Module& module, const Symbol& function);
-/// Whether it jumps to `other` or calls it, also through the PLT, before it has tested anything.
-[[nodiscard]] bool always_goes_on_to(const Module& module, const Symbol& function, const Symbol& other);
+/// The addresses that it jumps to or calls before its first conditional branch.
+[[nodiscard]] std::set<ElfAddress> unconditional_targets(const Module& module, const Symbol& function);
 
 }  // namespace regprof

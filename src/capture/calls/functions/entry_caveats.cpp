@@ -3,7 +3,6 @@
 #include "capture/calls/functions/branches.h"
 #include "model/module.h"
 #include "runtimes/runtime.h"
-#include "symbols/dwarf/parameters.h"
 
 namespace regprof {
 namespace {
@@ -15,7 +14,7 @@ bool is_built_by_clang(const ElfFile& elf) {
 
 }  // namespace
 
-std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site) {
+std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site, ParameterReader& reader) {
   std::vector<std::string> caveats;
   const ElfFile* elf = site.module != nullptr ? site.module->elf() : nullptr;
   if (elf == nullptr || symbol.is_ifunc) return caveats;
@@ -25,7 +24,7 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
         "is local to its file, so its first arguments may not be arg1, arg2 and so on: an optimizing GCC passes them "
         "in ax, dx and cx, and Clang in cx and dx");
   } else if (symbol.is_local && is_built_by_clang(*elf) &&
-             parameters_of(*site.module, symbol.range.start) == Parameters::undescribed) {
+             reader.parameters_of(*site.module, symbol.range.start) == Parameters::undescribed) {
     caveats.emplace_back(
         "is local to its file, so Clang may have dropped a constant or unused parameter, and argN would then be a "
         "later one. Build with -g, and regprof can tell");

@@ -30,15 +30,31 @@ bool are_entries_of_one_function(std::string_view outer, std::string_view inner)
   return outer_name == inner_name || outer_name.ends_with(" thunk to " + inner_name);
 }
 
-/// An entry that goes on to another would count a call twice. One with the other's code inlined must stay, though
-/// it calls the other too if the function is recursive. Such a call has a condition, or the recursion would not end.
-void drop_forwarding_entries(std::vector<Definition>& definitions, const Module& module) {
+/// The addresses in `module` that a branch to `target` can reach: `target` itself, or what its PLT stub is bound to.
+std::vector<ElfAddress> through_plt(ElfAddress target, const Module& module, const DynamicLinks& links) {
+  const Symbol* stub = module.symbols().find(target);
+  if (stub == nullptr || !stub->is_plt_stub) return {target};
+  std::vector<ElfAddress> addresses;
+  for (const DynamicSymbol& bound : links.named(stub->name.substr(0, stub->name.find('@')))) {
+    if (bound.address) addresses.push_back(*bound.address);
+  }
+  return addresses;
+}
+
+/// Drops each entry point that always calls or jumps to another of the same function, which would count a call twice.
+/// An entry that has the other's code inlined must stay. It also calls the other if the function is recursive, but
+/// only after a conditional branch, or the recursion would never end. `definitions` is in address order.
+void drop_forwarding_entries(std::vector<Definition>& definitions, const Module& module, const DynamicLinks& links) {
   const std::vector<Definition> all = definitions;
+  const auto start_of = [](const Definition& definition) { return definition.symbol->range.start; };
   std::erase_if(definitions, [&](const Definition& outer) {
-    return std::ranges::any_of(all, [&](const Definition& inner) {
-      return are_entries_of_one_function(outer.symbol->name, inner.symbol->name) &&
-             always_goes_on_to(module, *outer.symbol, *inner.symbol);
-    });
+    for (const ElfAddress target : unconditional_targets(module, *outer.symbol)) {
+      for (const ElfAddress address : through_plt(target, module, links)) {
+        const auto inner = std::ranges::equal_range(all, address, {}, start_of);
+        if (!inner.empty() && are_entries_of_one_function(outer.symbol->name, inner.front().symbol->name)) return true;
+      }
+    }
+    return false;
   });
 }
 
@@ -93,7 +109,7 @@ std::vector<Definition> FunctionFinder::find_definitions(const FunctionName& fun
       found.back() = definition;
     }
   }
-  drop_forwarding_entries(found, module);
+  if (found.size() > 1) drop_forwarding_entries(found, module, links(module));
   return found;
 }
 
