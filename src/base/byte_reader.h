@@ -6,8 +6,8 @@
 
 namespace regprof {
 
-/// Consumes a view from its front. A read past the end yields zero or nothing and clears `ok()` for good, so a
-/// parser reads a whole structure and checks once.
+/// Reads from the front of a view. A read past the end returns zero or nothing, and `ok()` is false from then on, so a
+/// parser can read a whole structure and check once.
 class ByteReader {
  public:
   explicit ByteReader(Bytes bytes, std::endian order = std::endian::native) : bytes_(bytes), order_(order) {}

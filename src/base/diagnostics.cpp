@@ -3,7 +3,7 @@
 namespace regprof {
 namespace {
 
-/// A damaged file can raise a new warning for each record.
+/// Bounds the output and the memory, since a damaged file can raise a new warning for each record.
 constexpr std::size_t kMostMessages = 100;
 
 }  // namespace
@@ -13,12 +13,12 @@ void Diagnostics::progress(std::string_view line) {
   if (listener_) listener_(Kind::progress, line);
 }
 
-void Diagnostics::say_once(Kind kind, std::string message) {
+void Diagnostics::report_once(Kind kind, std::string message) {
   const std::lock_guard lock(mutex_);
-  if (!listener_ || said_.size() >= kMostMessages) return;
-  const auto [text, is_new] = said_.insert(std::move(message));
+  if (!listener_ || reported_.size() >= kMostMessages) return;
+  const auto [text, is_new] = reported_.insert(std::move(message));
   if (is_new) listener_(kind, *text);
-  if (said_.size() == kMostMessages) listener_(Kind::warning, "too many warnings; the rest are not shown");
+  if (reported_.size() == kMostMessages) listener_(Kind::warning, "too many warnings; the rest are not shown");
 }
 
 }  // namespace regprof

@@ -22,16 +22,16 @@ class Diagnostics {
   explicit Diagnostics(Listener listener) : listener_(std::move(listener)) {}
 
   /// Notices and warnings reach the listener once each, however often they are raised.
-  void notice(std::string message) { say_once(Kind::notice, std::move(message)); }
-  void warn(std::string message) { say_once(Kind::warning, std::move(message)); }
+  void notice(std::string message) { report_once(Kind::notice, std::move(message)); }
+  void warn(std::string message) { report_once(Kind::warning, std::move(message)); }
   void progress(std::string_view line);
 
  private:
-  void say_once(Kind kind, std::string message);
+  void report_once(Kind kind, std::string message);
 
   std::mutex mutex_;
   Listener listener_;
-  std::unordered_set<std::string> said_;
+  std::unordered_set<std::string> reported_;
 };
 
 }  // namespace regprof

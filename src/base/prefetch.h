@@ -6,8 +6,8 @@
 
 namespace regprof {
 
-/// Starts to bring the byte at `offset`, if there is one, into the CPU's cache, as something that is read once and
-/// should push out nothing else.
+/// Prefetches the byte at `offset`, if it is in bounds. The hint is non-temporal: the data is read once, and should not
+/// evict anything.
 inline void prefetch(Bytes bytes, std::size_t offset) {
   if (offset < bytes.size()) __builtin_prefetch(bytes.data() + offset, 0, 0);
   // GCC would otherwise take a function that only prefetches for one without effect, and drop calls to it.

@@ -15,7 +15,8 @@ struct Inflated {
   bool is_finished = false;
 };
 
-/// Calls `fill` with fresh room until it finishes, or stops short of filling the room, which means bad data.
+/// Calls `fill` with more output space until it is done. If it stops early without filling the space, the data is
+/// damaged.
 template <class Fill>
 std::optional<ByteBuffer> inflate_in_steps(Bytes packed, std::uint64_t most, Fill fill) {
   constexpr std::size_t kStep = std::size_t{256} << 10;
@@ -40,7 +41,8 @@ std::optional<ByteBuffer> decompress_zlib(Bytes packed, std::uint64_t most) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   if (!inflater) return std::nullopt;
-  // libdeflate is three times as fast as zlib, but cannot go on where it ran out of room.
+  // libdeflate is three times as fast as zlib, but cannot resume. If the buffer is too small, start again with a larger
+  // one.
   constexpr std::uint64_t kFirstRoom = std::uint64_t{8} << 20;
   for (std::uint64_t room = kFirstRoom;; room *= 8) {
     ByteBuffer out(std::min(room, most));

@@ -13,8 +13,8 @@ inline constexpr std::uint64_t kSectionBytes = std::uint64_t{4} << 30;
 inline constexpr std::uint64_t kMiniDebugInfoBytes = std::uint64_t{256} << 20;
 }  // namespace limits
 
-// Each gives none if the data is damaged, or expands to more than `most` bytes. Memory is taken as output appears, so
-// a size that a header merely claims costs little.
+// Each returns none if the data is damaged, or expands to more than `most` bytes. Memory is allocated as output
+// appears, so a false size in a header costs little.
 
 [[nodiscard]] std::optional<ByteBuffer> decompress_zlib(Bytes packed, std::uint64_t most);
 [[nodiscard]] std::optional<ByteBuffer> decompress_zstd(Bytes packed, std::uint64_t most);

@@ -15,7 +15,7 @@
 namespace regprof {
 namespace {
 
-/// ELFCOMPRESS_ZSTD, which older headers lack, as the libelf of their time lacks the method.
+/// ELFCOMPRESS_ZSTD. Older versions of <elf.h> and libelf do not have it.
 constexpr std::uint32_t kZstdSection = 2;
 constexpr std::size_t kLongestSectionName = 256;
 
@@ -56,7 +56,8 @@ struct ElfFile::State {
   std::vector<ElfSection> sections;
   BuildId build_id;
   Bytes build_id_in_file;
-  /// The file's first and last bytes as they were, which hold its headers.
+  /// Copies of the file's first and last bytes, which hold its headers. `is_intact` compares them to notice an
+  /// overwrite.
   std::string first_bytes;
   std::string last_bytes;
 
@@ -96,7 +97,7 @@ struct ElfFile::State {
     }
   }
 
-  /// Sections come first, because a debug file's segments describe the file that it was split from.
+  /// Sections are searched before segments, because a debug file's segments describe the binary that it was split from.
   [[nodiscard]] Bytes find_build_id() const {
     for (const ElfSection& section : sections) {
       if (section.type != SHT_NOTE) continue;
@@ -140,7 +141,7 @@ std::unique_ptr<ElfFile> ElfFile::from_image(ByteBuffer image, std::string path)
   return parse(std::move(state));
 }
 
-// libelf is not safe across threads, so it serves only here and the headers are copied out of it.
+// libelf is not thread-safe, so it is used only here, and the headers are copied out of it.
 std::unique_ptr<ElfFile> ElfFile::parse(std::unique_ptr<State> state) {
   static const bool has_libelf = elf_version(EV_CURRENT) != EV_NONE;
   const std::string_view text = text_of(state->bytes);

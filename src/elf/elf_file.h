@@ -25,7 +25,7 @@ struct ElfSection {
   std::uint32_t link = 0;
   std::uint64_t flags = 0;
   Range<ElfAddress> range;
-  /// As they lie in the file, so possibly compressed. Empty if the file does not hold them.
+  /// The contents as stored, so possibly compressed. Empty if the file does not hold them.
   Bytes stored;
 };
 
@@ -34,7 +34,7 @@ class ElfFile {
  public:
   /// Null if the bytes are not ELF. `path` is where the file was found, for messages and for its neighbours.
   [[nodiscard]] static std::unique_ptr<ElfFile> open(FileDescriptor file, std::string path);
-  /// The same, and null too if `path` is no regular file. Nothing leads out of a `root`.
+  /// The same, and also null if `path` is not a regular file. With a `root`, links and ".." cannot escape it.
   [[nodiscard]] static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& root = {});
   [[nodiscard]] static std::unique_ptr<ElfFile> from_image(ByteBuffer image, std::string path);
   ~ElfFile();
@@ -53,7 +53,7 @@ class ElfFile {
   /// False once the file has been truncated or overwritten in place, after which its bytes mean nothing.
   [[nodiscard]] bool is_intact() const;
 
-  /// Through the loadable segments. Where a linker packed two into one page, the executable one wins.
+  /// These convert by the PT_LOAD segments. Where a linker packed two into one page, the executable one wins.
   [[nodiscard]] std::optional<ElfAddress> address_of(FileOffset offset) const;
   [[nodiscard]] std::optional<FileOffset> offset_of(ElfAddress address) const;
   /// The bytes from `address` to the end of its segment in the file. Empty outside the loadable segments.

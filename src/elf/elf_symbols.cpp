@@ -30,7 +30,7 @@ void ElfSymbols::find_through_dynamic_segment(const ElfFile& elf) {
     if (tag == DT_VERSYM) versions_ = table;
     if (tag == DT_STRTAB || tag == DT_VERSYM || tag == DT_HASH || tag == DT_GNU_HASH) neighbours.push_back(table);
   }
-  // Nothing states the table's size, but every linker puts one of these right after it.
+  // The dynamic section does not give the size of .dynsym, but every linker puts one of these tables right after it.
   for (const Bytes next : neighbours) {
     if (next.data() <= entries_.data() || next.data() >= entries_.data() + entries_.size()) continue;
     entries_ = entries_.first(static_cast<std::size_t>(next.data() - entries_.data()));

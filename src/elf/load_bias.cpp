@@ -5,7 +5,7 @@
 namespace regprof {
 
 std::optional<std::uint64_t> load_bias(const ElfFile& elf, Range<Address> mapping, FileOffset offset) {
-  // A mapping's first page can begin with another segment's tail, so a section of code is the safer guide.
+  // A mapping's first page can begin with the end of another segment, so prefer to go by an executable section.
   for (const ElfSection& section : elf.sections()) {
     const auto start = (section.flags & SHF_EXECINSTR) != 0 ? elf.offset_of(section.range.start) : std::nullopt;
     if (start && *start < offset + mapping.size() && offset < *start + section.range.size()) {

@@ -107,7 +107,8 @@ std::vector<PltStub> name_stubs(const ElfFile& elf, StubsBySlot stubs) {
   const bool is_wide = elf.is_64_bit();
   const auto word = [&](ByteReader& reader) { return is_wide ? reader.u64() : reader.u32(); };
   std::vector<PltStub> named;
-  // The PLT's own relocations come last, and often make it needless to read the many others.
+  // Search backwards: .rela.plt comes last, and often names every stub, so that the much larger .rela.dyn need not be
+  // read.
   for (auto section = elf.sections().rbegin(); section != elf.sections().rend(); ++section) {
     if ((section->type != SHT_REL && section->type != SHT_RELA) || (section->flags & SHF_ALLOC) == 0) continue;
     for (ByteReader reader(section->stored, elf.byte_order()); !reader.at_end() && !stubs.empty();) {
@@ -131,7 +132,8 @@ std::vector<PltStub> find_plt_stubs(const ElfFile& elf) {
   if (!abi) return {};
   if (abi != Abi::x86_32) return name_stubs(elf, decode_stubs(elf, *abi, {}));
 
-  // Linkers disagree on which table %ebx points to. The right one explains the most stubs.
+  // On i386, %ebx points to .got or .got.plt, depending on the linker. Try each, and keep the one that names the most
+  // stubs.
   std::vector<PltStub> best;
   for (const std::string_view table : {".got.plt", ".got"}) {
     const std::optional<ElfRegion> got = elf.section(table);

@@ -25,13 +25,13 @@ std::optional<ArmContent> arm_mapping_symbol(std::string_view name) {
   return std::nullopt;
 }
 
-/// Assemblers' own labels, and the names that mold gives to stubs, which get the usual ones here.
+/// Local labels of assemblers, and mold's own symbols for PLT stubs, which are named "name@plt" here instead.
 bool is_tool_label(std::string_view name) {
   return name.empty() || name.starts_with('$') || name.starts_with(".L") || name.ends_with("$plt") ||
          name.ends_with("$pltgot");
 }
 
-/// How far a symbol can reach: to the end of its section. None if it does not lie in code.
+/// The end of the symbol's section, which bounds a symbol that has no size. None if the symbol is not in code.
 std::optional<ElfAddress> end_of_code(const ElfFile& elf, const ElfSymbol& symbol, ElfAddress start) {
   if (symbol.section == SHN_UNDEF) return std::nullopt;
   if (symbol.section >= elf.sections().size()) {

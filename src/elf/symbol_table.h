@@ -29,7 +29,7 @@ struct Symbol {
   bool is_thumb : 1 = false;
   /// The address is that of a resolver, which returns the function to call.
   bool is_ifunc : 1 = false;
-  /// Kept for old programs, as memcpy@GLIBC_2.2.5 is. A program that is linked today calls another.
+  /// A version that is kept for old programs, such as memcpy@GLIBC_2.2.5. New programs link to another.
   bool is_old_version : 1 = false;
   bool is_plt_stub : 1 = false;
 };
@@ -62,7 +62,7 @@ class SymbolTable {
   struct Entry {
     ElfAddress start;
     std::uint32_t symbol;
-    /// The entry whose symbol was still open at `start`, or this entry itself.
+    /// The index of the entry whose symbol contains `start`, for a nested symbol. Otherwise this entry's own.
     std::uint32_t enclosing;
   };
   struct ArmMark {

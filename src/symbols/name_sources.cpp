@@ -129,7 +129,7 @@ Naming NameSources::name_in_file(const Frame& frame) {
 }
 
 Naming NameSources::name_in_kernel(const Frame& frame, KernelNames& kernel) {
-  if (std::optional<Naming> made = kernel.name_made_code(frame.lookup_address())) return *made;
+  if (std::optional<Naming> made = kernel.name_generated_code(frame.lookup_address())) return *made;
   const Naming* stored_naming = naming_at(stored_code(storage_key(frame)), frame.lookup_address().value);
   if (stored_naming != nullptr && !kernel.has_given_files()) return *stored_naming;
   Naming naming = kernel.name(frame);

@@ -104,7 +104,7 @@ TEST_F(KernelSymbols, AskedForByBpfAreThoseThatTheKernelLists) {
   NamePool pool;
   RunningSymbols running(pool);
   ASSERT_TRUE(running.is_readable());
-  ASSERT_TRUE(running.asks_by_bpf());
+  ASSERT_TRUE(running.uses_bpf());
   const std::string listing = read_file("/proc/kallsyms").value_or("");
   const Kallsyms listed(listing);
   // Every hundredth function, each address with several names, and BPF code, which now includes our own program.

@@ -18,7 +18,7 @@ namespace regprof {
 namespace {
 
 /// For kernels before 5.6, and sandboxes that refuse openat2: a path that resolves outside the root is refused.
-FileDescriptor locate_by_real_path(const std::string& path, const std::string& root) {
+FileDescriptor open_path_only_by_real_path(const std::string& path, const std::string& root) {
   std::error_code error;
   const std::string real_root = (std::filesystem::canonical(root, error) / "").string();
   const std::string real_path = std::filesystem::canonical(root + "/" + path, error).string();
@@ -30,28 +30,28 @@ FileDescriptor locate_by_real_path(const std::string& path, const std::string& r
 }
 
 /// An O_PATH descriptor names a file without opening it, so no driver runs and nothing blocks.
-FileDescriptor locate(const std::string& path, const std::string& root) {
+FileDescriptor open_path_only(const std::string& path, const std::string& root) {
   if (root.empty()) return FileDescriptor(open(path.c_str(), O_PATH | O_CLOEXEC));
   const FileDescriptor folder(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!folder) return {};
   open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   FileDescriptor found(static_cast<int>(syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how)));
-  if (!found && (errno == ENOSYS || errno == EPERM)) return locate_by_real_path(path, root);
+  if (!found && (errno == ENOSYS || errno == EPERM)) return open_path_only_by_real_path(path, root);
   return found;
 }
 
 }  // namespace
 
 FileDescriptor::~FileDescriptor() {
-  const int pending_error = errno;
+  const int saved_errno = errno;
   if (fd_ >= 0) close(fd_);
-  errno = pending_error;
+  errno = saved_errno;
 }
 
 std::string errno_text(int error) { return std::generic_category().message(error); }
 
 FileDescriptor open_regular_file(const std::string& path, const std::string& root) {
-  const FileDescriptor located = locate(path, root);
+  const FileDescriptor located = open_path_only(path, root);
   struct stat status{};
   if (!located || fstat(located.get(), &status) != 0) return {};
   if (!S_ISREG(status.st_mode)) {
@@ -73,7 +73,7 @@ FileDescriptor open_regular_file(const std::string& path, const std::string& roo
 
 std::optional<std::string> read_to_end(int fd) {
   std::string text;
-  // Growing by steps would copy a large file several times.
+  // Reserving the size saves reallocating for a large file.
   constexpr off_t kMostReserved = off_t{64} << 20;
   struct stat status{};
   if (fstat(fd, &status) == 0 && status.st_size < kMostReserved) text.reserve(static_cast<std::size_t>(status.st_size));
@@ -100,20 +100,20 @@ bool write_all(int fd, Bytes data) {
   return true;
 }
 
-bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_in_a_hurry,
-                         std::chrono::milliseconds patience) {
-  constexpr std::chrono::milliseconds kTick{100};
+bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_interrupted,
+                         std::chrono::milliseconds timeout) {
+  constexpr std::chrono::milliseconds kPollInterval{100};
   for (std::chrono::milliseconds waited{}; !data.empty();) {
     pollfd room{.fd = fd, .events = POLLOUT};
-    if (poll(&room, 1, kTick.count()) > 0) {
-      // No more than this is sure to fit.
+    if (poll(&room, 1, kPollInterval.count()) > 0) {
+      // After POLLOUT, a write of up to PIPE_BUF bytes does not block.
       const Bytes piece = data.first(std::min<std::size_t>(data.size(), PIPE_BUF));
       if (!write_all(fd, piece)) return false;
       data = data.subspan(piece.size());
       waited = {};
-    } else if (is_in_a_hurry()) {
-      waited += kTick;
-      if (waited < patience) continue;
+    } else if (is_interrupted()) {
+      waited += kPollInterval;
+      if (waited < timeout) continue;
       errno = ETIMEDOUT;
       return false;
     }

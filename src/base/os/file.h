@@ -30,7 +30,7 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
-/// The system's words for an errno value.
+/// The message for an errno value, as strerror gives it.
 [[nodiscard]] std::string errno_text(int error);
 
 /// Opens a path that a recording or another process chose. A FIFO or a device is refused before it is opened, and
@@ -43,9 +43,9 @@ class FileDescriptor {
 
 /// Writes all of `data`. On failure errno says why.
 [[nodiscard]] bool write_all(int fd, Bytes data);
-/// The same to a pipe, a socket or a terminal. It fails with ETIMEDOUT if the reader takes nothing for `patience`, all
-/// of it after `is_in_a_hurry` became true.
-[[nodiscard]] bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_in_a_hurry,
-                                       std::chrono::milliseconds patience);
+/// The same to a pipe, a socket or a terminal. It blocks as long as needed until `is_interrupted` returns true. From
+/// then on it fails with ETIMEDOUT if the reader takes nothing for `timeout`.
+[[nodiscard]] bool write_all_to_stream(int fd, Bytes data, const std::function<bool()>& is_interrupted,
+                                       std::chrono::milliseconds timeout);
 
 }  // namespace regprof

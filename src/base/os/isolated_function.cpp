@@ -17,7 +17,7 @@
 namespace regprof {
 namespace {
 
-/// Each packet has one byte before its contents, since an empty one would look like the other side's end.
+/// Each packet starts with a dummy byte, because recv() returns 0 both for an empty packet and for a closed socket.
 bool send_packet(int socket, Bytes contents, ByteBuffer& packet) {
   const std::size_t size = std::min(contents.size(), IsolatedFunction::kMostBytes);
   std::ranges::copy(contents.first(size), packet.begin() + 1);
@@ -59,7 +59,7 @@ IsolatedFunction::IsolatedFunction(const std::function<std::string(Bytes)>& func
 }
 
 IsolatedFunction::~IsolatedFunction() {
-  // A later child may hold a copy of our end, so closing it would not do.
+  // A process forked since then may have inherited our end, so close() would not give the child an end of file.
   shutdown(socket_.get(), SHUT_RDWR);
   TEMP_FAILURE_RETRY(waitpid(child_, nullptr, 0));
 }

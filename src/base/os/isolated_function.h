@@ -10,11 +10,11 @@
 
 namespace regprof {
 
-/// Runs a function in a child process, for library code that hostile input can crash or hang. The child has a copy of
-/// the memory as it is when this is made.
+/// Runs a function in a forked child process, for library code that hostile input can crash or hang. The child sees the
+/// memory as it was when this object was constructed.
 class IsolatedFunction {
  public:
-  /// Longer arguments and results are cut.
+  /// Longer arguments and results are truncated.
   static constexpr std::size_t kMostBytes = std::size_t{1} << 17;
 
   /// Throws Error if no process can be started.

@@ -1,3 +1,7 @@
+// Reading a mapped page that lies past the end of its file raises SIGBUS, which happens if the file is truncated while
+// it is mapped. So every mapping is listed here, and a SIGBUS handler maps zeros over the lost pages of a listed one.
+// The read is then retried, and succeeds.
+
 #include "base/os/mapped_file.h"
 
 #include <sys/mman.h>
@@ -12,7 +16,8 @@
 namespace regprof {
 namespace {
 
-/// A mapping that the SIGBUS handler may mend. The handler can take no lock, so slots are reused and never freed.
+/// A node of the list that the SIGBUS handler reads. The handler cannot take a lock, so nodes are reused and never
+/// freed.
 struct GuardedMapping {
   std::atomic<std::uintptr_t> start = 0;
   std::atomic<std::size_t> size = 0;
@@ -20,16 +25,16 @@ struct GuardedMapping {
 };
 
 std::atomic<GuardedMapping*> guarded_mappings = nullptr;
-std::mutex guarded_mappings_writer;
-struct sigaction earlier_bus_action;
+std::mutex guarded_mappings_mutex;
+struct sigaction previous_sigbus_action;
 std::uintptr_t guarded_page_size = 0;
 
-bool mend_truncated_mapping(std::uintptr_t fault) {
+bool map_zeros_over_lost_pages(std::uintptr_t fault) {
   for (const GuardedMapping* slot = guarded_mappings; slot != nullptr; slot = slot->next) {
     const std::uintptr_t start = slot->start;
     const std::size_t size = slot->size;
     if (start == 0 || fault - start >= size || start != slot->start) continue;
-    // All that follows is gone too. Replacing it at once takes one fault and one new mapping, however large it is.
+    // The pages after the fault are lost too. Replacing them all now avoids a signal and a mapping for each.
     const std::uintptr_t page = fault - fault % guarded_page_size;
     return mmap(reinterpret_cast<void*>(page), start + size - page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
                 -1, 0) != MAP_FAILED;
@@ -37,26 +42,28 @@ bool mend_truncated_mapping(std::uintptr_t fault) {
   return false;
 }
 
-void on_bus_error(int signal, siginfo_t* info, void* context) {
-  const int pending_error = errno;
-  const bool is_mended =
-      info->si_code == BUS_ADRERR && mend_truncated_mapping(reinterpret_cast<std::uintptr_t>(info->si_addr));
-  errno = pending_error;
-  if (is_mended) return;
-  if ((earlier_bus_action.sa_flags & SA_SIGINFO) != 0) return earlier_bus_action.sa_sigaction(signal, info, context);
-  sigaction(SIGBUS, &earlier_bus_action, nullptr);
+void on_sigbus(int signal, siginfo_t* info, void* context) {
+  const int saved_errno = errno;
+  const bool is_handled =
+      info->si_code == BUS_ADRERR && map_zeros_over_lost_pages(reinterpret_cast<std::uintptr_t>(info->si_addr));
+  errno = saved_errno;
+  if (is_handled) return;
+  if ((previous_sigbus_action.sa_flags & SA_SIGINFO) != 0)
+    return previous_sigbus_action.sa_sigaction(signal, info, context);
+  sigaction(SIGBUS, &previous_sigbus_action, nullptr);
   raise(SIGBUS);
 }
 
-/// Puts `size` bytes at `start` in the slot that holds `old_start`, where zero means a free slot.
+/// Sets the node whose start is `old_start` to the new range. A start of zero marks a free node, so this both adds and
+/// removes.
 void update_guard(std::uintptr_t old_start, std::uintptr_t start, std::size_t size) {
-  const std::lock_guard lock(guarded_mappings_writer);
+  const std::lock_guard lock(guarded_mappings_mutex);
   if (guarded_page_size == 0) {
     guarded_page_size = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
     struct sigaction action{};
-    action.sa_sigaction = on_bus_error;
+    action.sa_sigaction = on_sigbus;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    sigaction(SIGBUS, &action, &earlier_bus_action);
+    sigaction(SIGBUS, &action, &previous_sigbus_action);
   }
   GuardedMapping* slot = guarded_mappings;
   while (slot != nullptr && slot->start != old_start) slot = slot->next;

@@ -18,7 +18,7 @@ class OutputClosed : public Error {
 /// Buffered output to a descriptor, or into memory.
 class Sink {
  public:
-  /// Keeps everything, for `text()`.
+  /// Collects the output in memory, for `text()`.
   Sink() = default;
   /// Borrows `fd`. `name` is what an error calls it. The owner calls `flush()` last.
   Sink(int fd, std::string name) : fd_(fd), name_(std::move(name)) {}

@@ -25,7 +25,7 @@ namespace regprof {
 [[nodiscard]] std::string format_size(std::uint64_t bytes);
 /// "1.25 s", "830 ms"
 [[nodiscard]] std::string format_duration(std::uint64_t nanoseconds);
-/// "99.5%". Only the whole shows as 100.0%.
+/// "99.5%". Nothing less than the whole is rounded up to 100.0%.
 [[nodiscard]] std::string format_share(std::uint64_t part, std::uint64_t whole);
 
 /// CLOCK_MONOTONIC, which is the clock of every event that regprof records.

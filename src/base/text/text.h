@@ -32,7 +32,8 @@ std::string_view take_word(std::string_view& text);
 [[nodiscard]] std::string join(std::span<const std::string_view> words, std::string_view separator);
 [[nodiscard]] std::string join(std::span<const std::string> words, std::string_view separator);
 
-/// Up to `most` of the candidates that `typed` could be a slip for, or a part of, the closest first.
+/// Up to `most` of the candidates that are within a few typing errors of `typed`, or contain it. The closest come
+/// first.
 [[nodiscard]] std::vector<std::string_view> nearest_names(std::string_view typed,
                                                           std::span<const std::string_view> candidates,
                                                           std::size_t most = 3);

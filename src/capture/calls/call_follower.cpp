@@ -32,7 +32,7 @@ void CallFollower::on_thread(const ThreadIdentity& thread) {
 void CallFollower::on_attached() {
   if (waiting_command_ != 0) return;
   for (std::size_t function = 0; function < finder_.functions().size(); ++function) {
-    if (const auto absence = finder_.absence_of(function)) {
+    if (const auto absence = finder_.error_if_missing(function)) {
       diagnostics_.warn(
           fmt::format("{} yet; waiting for a library or a child that has. {}", absence->what(), absence->remedy()));
     }

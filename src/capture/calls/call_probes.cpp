@@ -86,7 +86,7 @@ void CallProbes::State::watch_running_processes(const LiveTarget& target) {
     }
   }
   for (std::size_t function = 0; function < finder.functions().size(); ++function) {
-    if (const auto absence = finder.absence_of(function)) throw Error(*absence);
+    if (const auto absence = finder.error_if_missing(function)) throw Error(*absence);
   }
   diagnostics.notice("calls are counted in the programs and libraries that are loaded now, whoever runs them");
 }
@@ -123,7 +123,7 @@ void CallProbes::stop() {
 void CallProbes::check_complete() const {
   if (state_->failure) std::rethrow_exception(state_->failure);
   for (std::size_t function = 0; function < state_->finder.functions().size(); ++function) {
-    if (const auto absence = state_->finder.absence_of(function)) throw Error(*absence);
+    if (const auto absence = state_->finder.error_if_missing(function)) throw Error(*absence);
   }
 }
 

@@ -163,8 +163,8 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
   }
 
   for (const std::string& caveat : entry_caveats(symbol, site, parameters_)) {
- diagnostics_.warn(fmt::format("{} {}", typed, caveat));
-}
+    diagnostics_.warn(fmt::format("{} {}", typed, caveat));
+  }
 
   std::set<ElfAddress> entries{symbol.range.start};
   if (symbol.is_ifunc) {

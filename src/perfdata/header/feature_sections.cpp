@@ -51,7 +51,8 @@ void write_command_line(const RecordingInfo& info, ByteWriter& out) {
   for (const std::string& word : info.command_line) write_feature_text(word, out);
 }
 
-/// The descriptions are in the events' order, unless a tool has since dropped an event. Then the ids tell.
+/// The descriptions are in the events' order, unless a tool has since dropped an event. Then they are matched by their
+/// first id.
 void read_event_descriptions(ByteReader& in, RecordingInfo& info) {
   std::map<std::uint64_t, Event*> by_first_id;
   for (Event& event : info.events) {

@@ -15,8 +15,8 @@ using FeatureSections = std::map<std::uint32_t, ByteBuffer>;
 /// A section for each thing that `info` knows.
 [[nodiscard]] FeatureSections encode_features(const RecordingInfo& info, std::endian order);
 
-/// Takes what a section says into `info`, whose events it may name. False if it is damaged. One that regprof has no
-/// use for counts as sound.
+/// Decodes a section into `info`, which can rename its events. False if the section is damaged, and true for one that
+/// regprof ignores.
 bool decode_feature(std::uint32_t bit, Bytes section, RecordingInfo& info);
 
 /// The build id that a record gives for one of the host's files, if it gives one.

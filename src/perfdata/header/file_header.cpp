@@ -59,7 +59,7 @@ std::bitset<feature::kCount> read_feature_bits(Bytes bitmap, std::endian order) 
     }
     return bits;
   };
-  // The low bits are always in use, and bits 32 to 63 hardly ever.
+  // Try both widths. Real files always set some of bits 0 to 31, and hardly ever bits 32 to 63.
   const std::bitset<feature::kCount> narrow = read_as(4);
   const bool is_narrow = narrow[feature::kHostname] || narrow[feature::kBuildId];
   return is_narrow ? narrow : read_as(8);

@@ -26,7 +26,7 @@ struct FileHeader {
 
   std::endian order = std::endian::native;
   bool is_pipe_mode = false;
-  /// Of an attr with the section of its ids after it.
+  /// The size of one entry of `attrs`: an attr, and the FileSection of its ids.
   std::uint64_t attr_entry_bytes = 0;
   FileSection attrs;
   /// Its size stays zero until the recorder finishes.
@@ -37,7 +37,8 @@ struct FileHeader {
   std::bitset<feature::kCount> features;
 };
 
-/// From the first kPipeBytes of a file: its order and mode alone. Throws Error, which says what else the file is.
+/// Reads only the byte order and the mode, from a file's first kPipeBytes. If it is no recording, the Error says what
+/// kind of file it is.
 [[nodiscard]] FileHeader identify_recording(Bytes start);
 /// Throws Error.
 [[nodiscard]] FileHeader decode_file_header(Bytes file);

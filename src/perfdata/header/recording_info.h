@@ -18,8 +18,8 @@ namespace regprof {
 struct EmbeddedSymbols {
   enum class Kind : std::uint8_t { kernel, kernel_module, elf, dex, symbol_map, unknown };
   struct Symbol {
-    /// For an ELF file, the file offset is this less `text_address` plus `text_offset`. Otherwise it is the run-time
-    /// address (kernel, symbol_map), the file offset (dex) or the module's own address.
+    /// For an ELF file, file offset = address - text_address + text_offset. For the other kinds it is the run-time
+    /// address (kernel, symbol_map), the file offset (dex) or an address within the module (kernel_module).
     std::uint64_t address = 0;
     std::uint64_t size = 0;
     /// Possibly mangled.

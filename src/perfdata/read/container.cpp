@@ -39,9 +39,9 @@ void Container::add_file_parts(MetadataReader& metadata) {
 
   Part data{input_.name(), file.subspan(std::min<std::uint64_t>(header.data.offset, file.size())), header.data.offset};
   if (header.data.size == 0 && !is_finished_but_empty(header, file)) {
-    data.ending = Ending::abandoned;
+    data.ending = Ending::unfinished;
   } else if (!header.data.in(file)) {
-    data.ending = Ending::cut;
+    data.ending = Ending::truncated;
   } else {
     data.bytes = *header.data.in(file);
     data.ending = Ending::declared;
@@ -79,7 +79,7 @@ std::optional<StoredRecord> Container::next() {
       if (std::optional<StoredRecord> record = scanner_->next()) return record;
     } catch (const Error& error) {
       // After a crash of the machine a file can end in anything.
-      if (parts_.front().ending != Ending::abandoned) throw;
+      if (parts_.front().ending != Ending::unfinished) throw;
       diagnostics_.warn(fmt::format("{}: {}", parts_.front().name, error.what()));
     }
     end_part();
@@ -97,13 +97,13 @@ void Container::end_part() {
                             record_type_name(unfinished->type), unfinished->offset, part.offset + part.bytes.size()),
                 "The file is corrupt from there on. Copy it again from where it was recorded.");
   }
-  if (part.ending == Ending::declared || (part.ending == Ending::open && !unfinished)) return;
+  if (part.ending == Ending::declared || (part.ending == Ending::unsized && !unfinished)) return;
   if (unfinished && text_of(unfinished->bytes).starts_with("[ perf record:")) {
     return diagnostics_.warn(part.name + " ends in perf's own messages, as `2>&1` leaves them; they are ignored");
   }
   facts_.is_complete = false;
   const std::uint64_t offset = unfinished ? unfinished->offset : scanner_->offset();
-  if (part.ending == Ending::abandoned) {
+  if (part.ending == Ending::unfinished) {
     diagnostics_.warn(
         fmt::format("{} was never finished: its recorder was killed or still runs; the samples up to "
                     "offset {} were read",

@@ -15,28 +15,29 @@ class Container {
   Container(RecordingInput& input, MetadataReader& metadata, BlockPool& pool, ContainerFacts& facts,
             Diagnostics& diagnostics);
 
-  /// None at the end, after a warning if that came too soon. Throws Error at corrupt data.
+  /// None at the end, with a warning if the file is truncated. Throws Error at corrupt data.
   std::optional<StoredRecord> next();
-  /// As RecordFramer::owner.
+  /// The block that holds the last record: see RecordFramer::owner.
   [[nodiscard]] const BlockPool::Block& owner() const { return scanner_->owner(); }
 
-  /// Whether a FINISHED_ROUND record speaks for all the records, which it does not where threads wrote several files.
+  /// Whether FINISHED_ROUND records can be used for ordering. With `perf record --threads` each covers only its own
+  /// file.
   [[nodiscard]] bool has_rounds() const { return !has_thread_files_; }
 
  private:
   enum class Ending : std::uint8_t {
-    declared,   ///< The header gives the size, and all of it is there.
-    cut,        ///< The header gives a size that passes the end of the file.
-    abandoned,  ///< The recorder never wrote the size.
-    open,       ///< The format has no size.
+    declared,    ///< The header gives the size, and all of it is there.
+    truncated,   ///< The header gives a size that passes the end of the file.
+    unfinished,  ///< The recorder never wrote the size.
+    unsized,     ///< The format has no size.
   };
 
-  /// A stretch of records.
+  /// A contiguous range of records: the data section, a thread's file, or simpleperf's initial mappings.
   struct Part {
     std::string name;
     Bytes bytes;
     std::uint64_t offset = 0;
-    Ending ending = Ending::open;
+    Ending ending = Ending::unsized;
   };
 
   void add_file_parts(MetadataReader& metadata);
@@ -47,7 +48,7 @@ class Container {
   BlockPool& pool_;
   ContainerFacts& facts_;
   Diagnostics& diagnostics_;
-  /// The first is being scanned.
+  /// The parts that remain. `scanner_` reads the first.
   std::deque<Part> parts_;
   std::optional<RecordScanner> scanner_;
   bool has_thread_files_ = false;

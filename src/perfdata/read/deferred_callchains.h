@@ -20,8 +20,8 @@ class DeferredCallchains {
   /// The cookie that `sample`'s callchain ends in, if it does.
   [[nodiscard]] static std::optional<std::uint64_t> cookie_of(const RawSample& sample);
 
-  /// Keeps a record's frames from when it is scanned until its own turn in time order, which is after its samples'.
-  /// False if it is too short for its count.
+  /// Keeps a CALLCHAIN_DEFERRED record's frames from the scan until the record is delivered, which is after its
+  /// samples. False if the record is too short for its frame count.
   bool remember(Bytes record, std::endian order);
   void forget(Bytes record, std::endian order);
 

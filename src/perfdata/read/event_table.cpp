@@ -48,7 +48,7 @@ std::optional<std::uint64_t> EventTable::time_of(Bytes record, const Event& even
   if (record_header(record, info_.byte_order).type == PERF_RECORD_SAMPLE) {
     time = record_time(record, event.attr, info_.byte_order);
   } else if (event.attr.sample_id_all != 0) {
-    // Only decoding shows whether the trailer is really there.
+    // Some synthesized records lack the sample_id trailer, which only decoding them reveals.
     const Record decoded = decode_record(record, event, info_.byte_order);
     const auto* task = std::get_if<TaskRecord>(&decoded.body);
     if (task == nullptr || event.samples(PERF_SAMPLE_TIME)) time = decoded.origin.time_ns;

@@ -27,12 +27,12 @@ class EventTable {
   /// Null if there is no event yet, and for a sample whose id is not known.
   [[nodiscard]] const Event* owner_of(Bytes record) const;
 
-  /// None if the record has no time, or the zero that recorders give to the records that they make up.
+  /// None if the record has no timestamp, or has the zero that recorders give to synthesized records.
   [[nodiscard]] std::optional<std::uint64_t> time_of(Bytes record, const Event& event) const;
 
  private:
   RecordingInfo& info_;
-  /// Neighbouring records mostly come from one ring.
+  /// Caches the last lookup, since consecutive records mostly come from one ring and so have one id.
   mutable std::uint64_t last_id_ = 0;
   mutable Event* last_found_ = nullptr;
 };

@@ -68,7 +68,8 @@ std::map<std::uint32_t, Bytes> MetadataReader::read_features(const FileHeader& h
   }
   for (const auto& [bit, section] : sections) {
     read_feature(bit, section);
-    // Ours is read again from the records, in case this copy is damaged: the samples cannot be read without it.
+    // If regprof's own section is damaged, fall back on its copy among the records: the samples cannot be read without
+    // it.
     final_features_[bit] = bit != feature::kRegprof || info_.regprof_format != 0;
   }
   return sections;
@@ -182,7 +183,7 @@ void MetadataReader::name_tracepoint(Event& event) const {
   if (found != tracepoint_names_.end()) event.name = found->second;
 }
 
-/// The entry is keyed by `config` alone, which only among tracepoints says which event is meant.
+/// The entry identifies its event by `config` alone, which is unambiguous only for tracepoints.
 void MetadataReader::read_event_type(ByteReader& entry) {
   const std::uint64_t config = entry.u64();
   const std::string_view name = entry.padded_string(std::min(kEventTypeNameBytes, entry.remaining()));

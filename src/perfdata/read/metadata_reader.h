@@ -23,10 +23,10 @@ class MetadataReader {
       : name_(std::move(name)), info_(info), events_(events), facts_(facts), diagnostics_(diagnostics) {}
 
   void read_events(const FileHeader& header, Bytes file);
-  /// Returns the sections. Those that a cut has taken are left out, with a warning.
+  /// Returns the feature sections by bit. Those that a truncated file has lost are left out, with a warning.
   std::map<std::uint32_t, Bytes> read_features(const FileHeader& header, Bytes file);
 
-  /// Any record that a recorder wrote, as opposed to the kernel.
+  /// Takes a record that the recording tool wrote, as opposed to one from the kernel.
   void read_record(const StoredRecord& record);
 
  private:
@@ -49,11 +49,12 @@ class MetadataReader {
   Diagnostics& diagnostics_;
 
   std::map<std::uint64_t, std::string> tracepoint_names_;
-  /// A pipe can describe its events before it declares them.
+  /// In a pipe the EVENT_DESC feature can come before the ATTR records. It waits here until they have come.
   ByteBuffer early_descriptions_;
-  /// What has come of a feature section or of a simpleperf record that is split over several records.
+  /// The pieces so far of a feature section or a simpleperf record that is split over several records.
   ByteBuffer pieces_;
-  /// In a finished file the copies of the sections among the records are out of date.
+  /// The features that were read from a finished file's sections. Their copies among the records are older, and are
+  /// ignored.
   std::bitset<feature::kCount> final_features_;
   SimpleperfSymbolRecords symbol_records_;
 };

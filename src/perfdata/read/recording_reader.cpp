@@ -1,3 +1,7 @@
+// Reading has two cursors. The scan runs ahead in storage order, takes in the metadata, and queues each record.
+// Delivery pops the queue in time order and decodes. A record is delivered once the FINISHED_ROUND markers show that no
+// older one can follow, or the scan has ended, or the queue is full.
+
 #include "perfdata/read/recording_reader.h"
 
 #include <fmt/format.h>
@@ -16,17 +20,17 @@
 namespace regprof {
 namespace {
 
-/// Where waiting costs nothing, rounds are merged until they are this long. Recorders do break a round's promise, and
-/// what describes a mapping can follow it.
+/// In a mapped file, queued records take no memory, so short rounds are joined until they have this size. That
+/// tolerates recorders that write a record a round too late, and build ids that come after their mappings.
 constexpr std::uint64_t kShortestRoundBytes = std::uint64_t{4} << 20;
-/// Of the types that are not known, only this many are counted apart.
+/// Bounds the table of counts for a damaged file with many unknown record types.
 constexpr std::size_t kMostCountedTypes = 1024;
 
-Error in_recording(const std::string& name, const Error& error) {
+Error with_file_name(const std::string& name, const Error& error) {
   return Error(fmt::format("cannot read {}: {}", name, error.what()), error.remedy());
 }
 
-/// Scans ahead, and gives each record once no older one can follow.
+/// The reader behind `open_recording`.
 class PerfDataReader final : public RecordingReader {
  public:
   PerfDataReader(std::unique_ptr<RecordingInput> input, Diagnostics& diagnostics)
@@ -36,7 +40,7 @@ class PerfDataReader final : public RecordingReader {
         info_{.byte_order = order_},
         metadata_(input_->name(), info_, events_, facts_, diagnostics),
         container_(*input_, metadata_, pool_, facts_, diagnostics) {
-    const auto knows_enough = [&] { return sample_count_ != 0 && (input_->stream() != nullptr || due_until_); };
+    const auto knows_enough = [&] { return sample_count_ != 0 && (input_->stream() != nullptr || deliverable_until_); };
     while (!knows_enough() && can_scan()) scan();
     if (failure_ && queue_.empty()) throw Error(*failure_);
     if (info_.events.empty()) throw Error("it describes no events", "Check that its recorder ran, and record again.");
@@ -46,12 +50,12 @@ class PerfDataReader final : public RecordingReader {
   const Record* next() override {
     try {
       while (true) {
-        while (!is_due() && can_scan()) scan();
+        while (!can_deliver() && can_scan()) scan();
         if (queue_.empty()) return end();
-        if (deliver()) return &record_;
+        if (decode_oldest()) return &record_;
       }
     } catch (const Error& error) {
-      throw in_recording(input_->name(), error);
+      throw with_file_name(input_->name(), error);
     }
   }
 
@@ -59,25 +63,27 @@ class PerfDataReader final : public RecordingReader {
   [[nodiscard]] const ContainerFacts& facts() const override { return facts_; }
 
  private:
-  [[nodiscard]] bool is_due() const { return due_until_ && !queue_.empty() && queue_.oldest_time() <= *due_until_; }
-
-  [[nodiscard]] bool can_scan() const {
-    return !is_scanned_ && (queue_.empty() || (!queue_.is_full() && !pool_.is_exhausted()));
+  [[nodiscard]] bool can_deliver() const {
+    return deliverable_until_ && !queue_.empty() && queue_.oldest_time() <= *deliverable_until_;
   }
 
-  /// A fault is kept until the records before it have been given.
+  [[nodiscard]] bool can_scan() const {
+    return !has_scanned_all_ && (queue_.empty() || (!queue_.is_full() && !pool_.is_exhausted()));
+  }
+
+  /// An error is saved, and thrown after the records before it have been delivered.
   void scan() {
     try {
       const std::optional<StoredRecord> record = container_.next();
-      is_scanned_ = !record;
-      if (record) take(*record);
+      has_scanned_all_ = !record;
+      if (record) handle_scanned(*record);
     } catch (const Error& error) {
       failure_ = error;
-      is_scanned_ = true;
+      has_scanned_all_ = true;
     }
   }
 
-  void take(const StoredRecord& record) {
+  void handle_scanned(const StoredRecord& record) {
     bytes_in_round_ += record.bytes.size();
     if (record.type == PERF_RECORD_SAMPLE) {
       ++sample_count_;
@@ -90,23 +96,24 @@ class PerfDataReader final : public RecordingReader {
     if (record.type == record_type::kCompressed || record.type == record_type::kCompressed2)
       facts_.is_compressed = true;
     if (record.type == record_type::kFinishedRound) end_round(record.offset);
-    const bool is_kernels = record.type != 0 && record.type <= record_type::kDeferredCallchain;
-    if (is_kernels || record.type == record_type::kBuildId) {
-      preview(record);
+    const bool is_from_kernel = record.type != 0 && record.type <= record_type::kDeferredCallchain;
+    if (is_from_kernel || record.type == record_type::kBuildId) {
+      validate_and_index(record);
       enqueue(record);
     } else {
       metadata_.read_record(record);
     }
   }
 
-  /// Checks a record while its offset is known, and takes from it what earlier records will need.
-  void preview(const StoredRecord& stored) {
+  /// Validates a record during the scan, when its offset is still known for the error message. It also collects the
+  /// build ids, deferred callchains and loss counts that records earlier in time will need.
+  void validate_and_index(const StoredRecord& stored) {
     const Event* const event = events_.owner_of(stored.bytes);
     const Event no_event;
     Record record;
-    bool is_sound = decode_record(stored.bytes, event != nullptr ? *event : no_event, order_, record);
-    if (stored.type == record_type::kDeferredCallchain) is_sound = deferred_.remember(stored.bytes, order_);
-    if (!is_sound) {
+    bool is_valid = decode_record(stored.bytes, event != nullptr ? *event : no_event, order_, record);
+    if (stored.type == record_type::kDeferredCallchain) is_valid = deferred_.remember(stored.bytes, order_);
+    if (!is_valid) {
       throw Error(fmt::format("the {} record at offset {} does not fit in its {} bytes", record_type_name(stored.type),
                               stored.offset, stored.bytes.size()),
                   "The file is corrupt from there on. Copy it again from where it was recorded.");
@@ -123,10 +130,11 @@ class PerfDataReader final : public RecordingReader {
     }
     const std::optional<std::uint64_t> time = events_.time_of(record.bytes, *event);
     latest_time_ = std::max(latest_time_, time.value_or(0));
-    // Other recorders leave the time off what was there from the start. Ours writes each record in its place.
+    // perf gives no timestamp to the records that it synthesizes for the initial state, so they sort first. regprof
+    // writes every record in time order, so one without a timestamp stays where it is.
     queue_.push(record.bytes, container_.owner(), time.value_or(info_.regprof_format != 0 ? latest_time_ : 0),
                 time.has_value());
-    if (!time && record.type == PERF_RECORD_SAMPLE && !due_until_) due_until_ = 0;
+    if (!time && record.type == PERF_RECORD_SAMPLE && !deliverable_until_) deliverable_until_ = 0;
   }
 
   /// A recorder marks the end of each pass over its rings. Nothing older than the latest record of one pass can come
@@ -134,13 +142,13 @@ class PerfDataReader final : public RecordingReader {
   void end_round(std::uint64_t offset) {
     if (!container_.has_rounds() || (input_->stream() == nullptr && bytes_in_round_ < kShortestRoundBytes)) return;
     bytes_in_round_ = 0;
-    due_until_ = std::exchange(latest_time_of_last_round_, latest_time_);
+    deliverable_until_ = std::exchange(latest_time_of_last_round_, latest_time_);
     input_->release_before(round_ends_[0]);
     round_ends_ = {round_ends_[1], offset};
   }
 
-  /// Decodes the oldest record. False if it is not one to give.
-  bool deliver() {
+  /// Decodes the oldest queued record into `record_`. False if the caller should not see it.
+  bool decode_oldest() {
     const std::uint64_t time = queue_.oldest_time();
     const Bytes bytes = queue_.pop();
     const Event* const event = events_.owner_of(bytes);
@@ -153,7 +161,7 @@ class PerfDataReader final : public RecordingReader {
       if (sample->malformed) warn_of_malformed(*sample, bytes);
       if (const auto cookie = DeferredCallchains::cookie_of(*sample)) join_callchain(*sample, *cookie);
     } else if (auto* lost = std::get_if<LostRecord>(&record_.body)) {
-      return discount_summary(*lost);
+      return subtract_repeated_losses(*lost);
     } else if (std::holds_alternative<BuildIdRecord>(record_.body)) {
       // A file can be rebuilt during a recording.
       if (const auto file = host_build_id(record_)) info_.build_ids[std::string(file->path)] = file->build_id;
@@ -170,7 +178,7 @@ class PerfDataReader final : public RecordingReader {
   }
 
   /// From version 6.1, perf ends a file with each event's total of lost samples, which repeats its LOST records.
-  bool discount_summary(LostRecord& lost) {
+  bool subtract_repeated_losses(LostRecord& lost) {
     if (!lost.samples_only || record_.origin.time_ns.value_or(0) != 0 || info_.regprof_format != 0) return true;
     const std::uint64_t repeated = std::min(lost.count, lost_in_rings_);
     lost_in_rings_ -= repeated;
@@ -180,7 +188,8 @@ class PerfDataReader final : public RecordingReader {
 
   void warn_of_malformed(const RawSample& sample, Bytes bytes) {
     ++facts_.malformed_samples;
-    // The stray word after an empty stack dump is the kernel's doing and no sign of damage. The note says enough.
+    // The kernel itself writes an extra word after an empty stack dump. That is not damage to the file, so the sample's
+    // `malformed` note is enough.
     const bool has_empty_dump = sample.has(PERF_SAMPLE_STACK_USER) && sample.user_stack_capacity == 0;
     if (has_empty_dump || std::exchange(has_warned_of_malformed_, true)) return;
     const std::uint64_t unknown_abi = (sample.user_regs.abi | sample.intr_regs.abi) & ~kKnownRegisterAbis;
@@ -200,16 +209,17 @@ class PerfDataReader final : public RecordingReader {
                     input_->name(), place, cause));
   }
 
-  /// In pipe mode the names come last. A file lets us fetch them first, without decompressing anything.
+  /// In pipe mode the stored names are in feature pieces at the end. If the input is a file, read them first: the
+  /// pieces are not compressed, so this pass is quick.
   void read_names_at_end_of_pipe() {
-    if (!facts_.is_pipe_mode || input_->stream() != nullptr || info_.regprof_format == 0 || is_scanned_) return;
+    if (!facts_.is_pipe_mode || input_->stream() != nullptr || info_.regprof_format == 0 || has_scanned_all_) return;
     RecordFramer framer(input_->bytes().subspan(FileHeader::kPipeBytes), FileHeader::kPipeBytes, order_);
     MetadataReader metadata(input_->name(), info_, events_, facts_, diagnostics_);
     try {
       while (const std::optional<StoredRecord> record = framer.next()) {
         if (record->type == record_type::kFinishedRound) metadata.read_record(*record);
       }
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the scan proper reports it, in its turn.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the main scan reports it when it gets there.
     }
   }
 
@@ -241,15 +251,15 @@ class PerfDataReader final : public RecordingReader {
   DeferredCallchains deferred_;
   Record record_;
 
-  bool is_scanned_ = false;
+  bool has_scanned_all_ = false;
   bool has_warned_of_malformed_ = false;
   std::optional<Error> failure_;
   std::uint64_t sample_count_ = 0;
   std::uint64_t last_sample_offset_ = 0;
   std::uint64_t lost_in_rings_ = 0;
 
-  /// No record that is still to be scanned is older than this.
-  std::optional<std::uint64_t> due_until_;
+  /// Queued records up to this time can be delivered, since nothing that is still to be scanned is older.
+  std::optional<std::uint64_t> deliverable_until_;
   std::uint64_t latest_time_ = 0;
   std::uint64_t latest_time_of_last_round_ = 0;
   std::uint64_t delivered_time_ = 0;
@@ -263,7 +273,7 @@ std::unique_ptr<RecordingReader> open_recording(const std::string& path, Diagnos
   try {
     return std::make_unique<PerfDataReader>(std::make_unique<RecordingInput>(path, diagnostics), diagnostics);
   } catch (const Error& error) {
-    throw in_recording(path == "-" ? "standard input" : printable(path), error);
+    throw with_file_name(path == "-" ? "standard input" : printable(path), error);
   }
 }
 
@@ -271,7 +281,7 @@ std::unique_ptr<RecordingReader> open_recording(Bytes bytes, const std::string& 
   try {
     return std::make_unique<PerfDataReader>(std::make_unique<RecordingInput>(bytes, name, diagnostics), diagnostics);
   } catch (const Error& error) {
-    throw in_recording(name, error);
+    throw with_file_name(name, error);
   }
 }
 

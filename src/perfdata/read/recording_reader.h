@@ -9,13 +9,13 @@
 
 namespace regprof {
 
-/// What a reader has met so far, beyond the records that it gives.
+/// What the reader has learned about the file so far, apart from its records' contents.
 struct ContainerFacts {
   bool is_pipe_mode = false;
   bool is_compressed = false;
   /// False if the file is cut off, or its recorder never finished it.
   bool is_complete = true;
-  /// By type, with those that describe the container and those that were skipped.
+  /// By record type, including the types that are not delivered.
   std::map<std::uint32_t, std::uint64_t> record_counts;
   /// The size of each feature section, by its bit.
   std::map<std::uint32_t, std::uint64_t> feature_sizes;

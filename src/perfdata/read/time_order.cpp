@@ -20,7 +20,8 @@ void TimeOrder::put_in_heap(Run& run) {
 
 void TimeOrder::push(Bytes record, const BlockPool::Block& owner, std::uint64_t time_ns, bool has_own_time) {
   waiting_bytes_ += record.size();
-  // Within a run, a record without a time has that of the one before it.
+  // `pop` gives a record without a timestamp the time of the one before it, so it can extend a run only if that is its
+  // time.
   const bool is_in_order = has_own_time ? time_ns >= growing_last_time_ns_ : time_ns == growing_last_time_ns_;
   const bool is_adjacent = growing_.bytes.data() + growing_.bytes.size() == record.data() && growing_.owner == owner;
   growing_last_time_ns_ = time_ns;
@@ -61,8 +62,8 @@ Bytes TimeOrder::pop() {
   waiting_bytes_ -= record.size();
   if (!draining_.bytes.empty()) {
     const Bytes following = first_record();
-    // While the caller works on `record`: the next one's registers and top of stack, its last fields, and the header
-    // after that.
+    // While the caller works on `record`, prefetch the next record's start (registers and top of stack), its last
+    // fields, and the header after it.
     prefetch(following, 0, 1024);
     prefetch(draining_.bytes, following.size() - sizeof(perf_event_header), 128);
     const Event* event = events_.owner_of(following);

@@ -8,7 +8,8 @@
 namespace regprof {
 
 namespace limits {
-/// Stretches of records that are each in time order and wait to be merged. Past this the oldest record goes on.
+/// Sorted runs that wait to be merged. At this limit the oldest record is delivered, although an older one could still
+/// come.
 inline constexpr std::size_t kWaitingRuns = std::size_t{1} << 18;
 }  // namespace limits
 
@@ -20,8 +21,8 @@ class TimeOrder {
  public:
   TimeOrder(const EventTable& events, std::endian order) : events_(events), order_(order) {}
 
-  /// `record` lives as long as `owner`, or for good if that is null. `has_own_time` is false if `time_ns` was chosen
-  /// for a record without one.
+  /// `owner` keeps `record` alive, and is null for a mapped file. `has_own_time` is false if the record has no
+  /// timestamp, and the caller chose `time_ns`.
   void push(Bytes record, const BlockPool::Block& owner, std::uint64_t time_ns, bool has_own_time);
 
   [[nodiscard]] bool empty() const { return waiting_bytes_ == 0; }
@@ -35,7 +36,7 @@ class TimeOrder {
 
  private:
   struct Run {
-    /// Of the first record in `bytes`.
+    /// The time of the first record in `bytes`.
     std::uint64_t time_ns = 0;
     std::uint64_t sequence = 0;
     Bytes bytes;

@@ -15,8 +15,8 @@ constexpr std::size_t kCommonAttrBytes = std::min(sizeof(perf_event_attr), sizeo
 constexpr auto kAttrMemberBytes =
     std::to_array<std::size_t>({4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4, 8});
 
-/// A big-endian compiler hands out bit fields from the top of the word. Within `precise_ip`, the only one that is
-/// wider than a bit, the bits keep their order. This is its own inverse but for where it finds that field.
+/// Converts the attr's bit fields between byte orders. A big-endian compiler allocates bit fields from the top of the
+/// word, so the word is mirrored, except that the two bits of `precise_ip` keep their order.
 std::uint64_t mirror_flags(std::uint64_t flags, std::endian to) {
   std::uint64_t mirrored = 0;
   for (int bit = 0; bit < 64; ++bit) mirrored |= (flags >> bit & 1) << (63 - bit);

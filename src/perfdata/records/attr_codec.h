@@ -5,10 +5,11 @@
 
 namespace regprof {
 
-/// From a `perf_event_attr` of any size and byte order. What `bytes` lacks is zero, and what it has more is dropped.
+/// Decodes a `perf_event_attr` of any size and byte order. Missing fields are zero, and fields that are too new are
+/// dropped.
 [[nodiscard]] perf_event_attr decode_attr(Bytes bytes, std::endian order);
 
-/// The size in which an attr is stored: the last that perf 6.1, which refuses larger ones, knows.
+/// The size of the attrs that regprof writes. It is the largest that perf 6.1 accepts.
 inline constexpr std::uint32_t kStoredAttrBytes = PERF_ATTR_SIZE_VER7;
 
 /// Where the word of one-bit flags is.

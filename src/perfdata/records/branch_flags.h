@@ -13,7 +13,7 @@ struct BranchFlags {
   bool is_predicted = false;
   bool is_in_transaction = false;
   bool is_abort = false;
-  /// Since the branch before. Zero where the CPU does not count them.
+  /// Cycles since the previous branch. Zero if the CPU does not count them.
   std::uint16_t cycles = 0;
   /// As perf spells it, such as "COND" or "RET". Empty unless the event asked for it.
   std::string_view kind;

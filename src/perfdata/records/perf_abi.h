@@ -11,7 +11,7 @@ namespace regprof {
 
 namespace record_type {
 inline constexpr std::uint32_t kDeferredCallchain = 22;
-/// From here on a recorder wrote the record, not the kernel, and it has no `sample_id` trailer.
+/// Types from this one up are written by the recording tool, not by the kernel, and have no `sample_id` trailer.
 inline constexpr std::uint32_t kFirstOfRecorder = 64;
 inline constexpr std::uint32_t kAttr = 64;
 inline constexpr std::uint32_t kEventType = 65;
@@ -24,7 +24,7 @@ inline constexpr std::uint32_t kEventUpdate = 78;
 inline constexpr std::uint32_t kFeature = 80;
 inline constexpr std::uint32_t kCompressed = 81;
 inline constexpr std::uint32_t kCompressed2 = 83;
-/// Past this, `misc` holds the upper half of a 32-bit size.
+/// In simpleperf's types, which are above this one, `misc` holds the upper half of a 32-bit size.
 inline constexpr std::uint32_t kSimpleperfBase = 32768;
 inline constexpr std::uint32_t kSimpleperfKallsyms = 32769;
 inline constexpr std::uint32_t kSimpleperfDso = 32770;

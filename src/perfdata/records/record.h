@@ -45,11 +45,12 @@ struct TaskRecord {
   std::uint32_t parent_pid = 0;
   std::uint32_t tid = 0;
   std::uint32_t parent_tid = 0;
-  /// A recorder made it up for a task that already ran, so its mappings follow and are not its parent's.
+  /// The recorder synthesized it for a task that was already running. The task's own mappings follow, so it must not
+  /// inherit its parent's.
   bool is_synthesized = false;
 };
 
-/// LOST, which can have swallowed any kind of record, or LOST_SAMPLES.
+/// LOST, which counts dropped records of any type, or LOST_SAMPLES.
 struct LostRecord {
   std::uint64_t count = 0;
   bool samples_only = false;

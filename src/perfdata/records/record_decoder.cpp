@@ -44,7 +44,7 @@ std::size_t trailer_size(std::uint32_t type, const perf_event_attr& attr) {
   return attr.sample_id_all != 0 && type < record_type::kFirstOfRecorder ? bytes_of_words(attr, kTrailerFields) : 0;
 }
 
-/// Where a one-word field is: by the fields before it in a sample, and by those after it in a trailer.
+/// Locates a one-word field: by the fields before it in a sample, and by those after it in a sample_id trailer.
 struct WordPlace {
   std::uint64_t field;
   std::uint64_t before_in_sample;
@@ -130,7 +130,7 @@ bool decode_record(Bytes record, const Event& event, std::endian order, Record& 
   }
 
   const bool is_known = decode_known_body(header, in, result);
-  // Some recorders leave the trailer off the records that they make up.
+  // Some recorders write synthesized records without the sample_id trailer.
   std::size_t trailer = trailer_size(header.type, event.attr);
   if (trailer > in.remaining()) trailer = 0;
   if (trailer != 0) {

@@ -54,7 +54,7 @@ class BodyWriter {
 
   [[nodiscard]] const perf_event_header& header() const { return header_; }
 
-  /// Makes the next attempt `bytes` shorter. False if the stack dump has not that much to give.
+  /// Shortens the stack dump by `bytes` for the next attempt at encoding. False if the dump is smaller than that.
   bool shrink_stack(std::size_t bytes) {
     if (stack_size_ <= bytes) return false;
     stack_room_ = stack_size_ - bytes;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The one description of each record that is not a sample. An `Io` either reads each part into its argument or writes
-// it out, so a part that a record's struct lacks passes through a local variable.
+// The layout of each record that is not a sample, described once for both directions. The `Io` argument is a reader or
+// a writer: it fills each field or writes it out. A field that our struct does not keep goes through a local variable.
 
 #include <sys/mman.h>
 

@@ -82,7 +82,8 @@ class FieldWriter {
     if (!wants(field)) return;
     std::size_t size = std::min(std::max<std::uint64_t>(capacity, bytes.size()), stack_room_);
     size += padding_after(size);
-    // An empty dump after registers is how a reader knows the samples that the kernel garbled.
+    // Readers take an empty dump after registers for the kernel's extra-word bug (see sample_decoder.cpp), so never
+    // write one.
     if (size == 0 && has_registers_ && event_.attr.sample_stack_user != 0) size = 8;
     stack_size_ = size;
     out_.u64(size);

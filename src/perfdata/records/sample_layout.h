@@ -1,13 +1,13 @@
 #pragma once
 
-// The one description of a sample's layout. An `Io` either reads each field into the sample or writes it out, and
-// skips those that the event does not ask for.
+// The layout of a sample, described once for both directions. The `Io` argument is a reader or a writer: it fills each
+// field or writes it out, and skips the fields that the event does not sample.
 
 #include "model/raw_sample.h"
 
 namespace regprof {
 
-/// Nothing in a sample is labelled: a field is found by this order alone, which is not the order of the bits.
+/// A sample's fields have no tags. They come in this order, which is not the order of the PERF_SAMPLE_* bits.
 template <class Io, class Sample>
 void lay_out_sample(Io& io, Sample& sample, const perf_event_attr& attr) {
   io.id(PERF_SAMPLE_IDENTIFIER, sample.id);

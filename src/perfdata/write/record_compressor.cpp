@@ -12,13 +12,13 @@
 namespace regprof {
 namespace {
 
-/// Callchains are few bytes and repay a search for the longest match. Stack dumps come too fast for that.
+/// Callchains are small, so a slower level is affordable. Stack dumps arrive too fast for it.
 constexpr int kLevelForCallchains = 3;
 constexpr int kLevelForStackDumps = 1;
 /// 2 MiB holds several seconds of stacks.
 constexpr int kZstdWindowLog = 21;
 constexpr std::uint32_t kZstdMethod = 1;
-/// perf gives up at a record that decompresses to nothing, so a zstd block must never span two.
+/// perf stops at a COMPRESSED record that yields no output, so a zstd block must never span two records.
 constexpr std::size_t kSliceBytes = 65000;
 static_assert(ZSTD_COMPRESSBOUND(kSliceBytes) <= kMaxRecordBytes - sizeof(perf_event_header));
 

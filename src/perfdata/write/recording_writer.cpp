@@ -171,7 +171,7 @@ struct RecordingWriter::State {
     for (const auto& [bit, section] : features(std::move(info))) encode_feature_pieces(bit, section, out);
   }
 
-  /// The header changes twice, so that at no moment does it promise what is not there or hide what is.
+  /// Rewrites the header in two steps, so that a crash at any point leaves a header that matches what is on the disk.
   void finish_file(const FeatureSections& sections) {
     header.data.size = bytes_written - header.data.offset;
     rewrite_header();

@@ -14,7 +14,7 @@ struct WriterOptions {
   std::endian byte_order = std::endian::native;
   /// Write perf's pipe format. An output that cannot seek gets it anyway.
   bool pipe_mode = false;
-  /// Once this says that the user wants an end, a pipe whose reader has stalled is given up.
+  /// Once this returns true, writing to a pipe whose reader has stalled fails instead of blocking.
   std::function<bool()> is_interrupted;
 };
 

@@ -1,3 +1,7 @@
+// An address is looked up in three steps, each indexed on first use: its compilation unit by .debug_aranges, its
+// function in that unit, and the inlined calls in that function. Units that .debug_aranges omits are indexed only when
+// an address misses.
+
 #include "symbols/dwarf/debug_info.h"
 
 #include <fmt/format.h>
@@ -18,8 +22,9 @@ struct DebugInfo::State {
         splits(module, elf),
         names(pool) {}
 
-  /// dwz moves what several binaries share into a common file, which either of two sections names.
-  void attach_common_file() {
+  /// dwz moves the DWARF that several binaries share into a supplementary file, which .gnu_debugaltlink or DWARF 5's
+  /// .debug_sup names.
+  void attach_supplementary_file() {
     ByteReader link(section_bytes(elf, ".gnu_debugaltlink"));
     std::string path(link.c_string());
     const BuildId build_id(link.rest());
@@ -28,9 +33,9 @@ struct DebugInfo::State {
       path = supplement.c_string();
     }
     if (path.empty()) return;
-    common_file = module.open_companion(path, build_id);
-    if (common_file) {
-      dwarf_setalt(image.get(), common_image.emplace(*common_file).get());
+    supplementary_file = module.open_companion(path, build_id);
+    if (supplementary_file) {
+      dwarf_setalt(image.get(), supplementary_image.emplace(*supplementary_file).get());
     } else {
       diagnostics.warn(
           fmt::format("{} is missing, so inlined functions in {} may lack names. Install all of its "
@@ -39,7 +44,7 @@ struct DebugInfo::State {
     }
   }
 
-  void index_by_address_table() {
+  void index_by_aranges() {
     Dwarf_Aranges* table = nullptr;
     std::size_t count = 0;
     if (dwarf_getaranges(image.get(), &table, &count) != 0) return;
@@ -96,14 +101,14 @@ struct DebugInfo::State {
   NamePool& pool;
   Diagnostics& diagnostics;
 
-  std::unique_ptr<ElfFile> common_file;
-  std::optional<DwarfImage> common_image;
+  std::unique_ptr<ElfFile> supplementary_file;
+  std::optional<DwarfImage> supplementary_image;
   DwarfImage image;
   SplitUnits splits;
   FunctionNames names;
 
   RangeIndex<Dwarf_Off> unit_offsets;
-  /// By the offset of their first entry. Null until they are hit.
+  /// By the offset of the unit's DIE. Null until an address falls in the unit.
   absl::flat_hash_map<Dwarf_Off, std::unique_ptr<DwarfUnit>> units;
   bool has_all_units = false;
   bool lacks_split_unit = false;
@@ -120,8 +125,8 @@ std::unique_ptr<DebugInfo> DebugInfo::open(const Module& module, NamePool& pool,
   }
   auto state = std::make_unique<State>(module, *elf, pool, diagnostics);
   if (state->image.get() == nullptr) return nullptr;
-  state->attach_common_file();
-  state->index_by_address_table();
+  state->attach_supplementary_file();
+  state->index_by_aranges();
   return std::make_unique<DebugInfo>(std::move(state));
 }
 

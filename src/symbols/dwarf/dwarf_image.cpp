@@ -48,7 +48,7 @@ std::vector<DwarfSection> sections_for_naming(const ElfFile& elf) {
         ".debug_str_offsets", ".debug_ranges", ".debug_rnglists"}) {
     sections.push_back({name, section_bytes(elf, name)});
   }
-  // libdw refuses a file that has only strings, as the common file of dwz can be.
+  // libdw refuses a file with only .debug_str, which dwz's supplementary file can be, so add an empty .debug_frame.
   static constexpr std::array<std::byte, 4> kNoFrames{};
   sections.push_back({".debug_frame", kNoFrames});
   return sections;
@@ -64,7 +64,7 @@ DwarfImage::DwarfImage(std::span<const DwarfSection> sections, std::endian order
     // libdw trusts the last string to be terminated.
     if (sections[i].name.ends_with("_str")) bytes = bytes.first(text_of(bytes).rfind('\0') + 1);
     Elf_Scn* section = elf_getscn(elf_.get(), i + 2);
-    // Versions of libdw differ in which of the two they read.
+    // Some versions of libdw read a section by elf_rawdata, and others by elf_getdata.
     for (Elf_Data* data : {elf_rawdata(section, nullptr), elf_getdata(section, nullptr)}) {
       if (data == nullptr) return;
       data->d_buf = const_cast<std::byte*>(bytes.data());
@@ -84,7 +84,8 @@ bool step_to_origin(Dwarf_Die& die) {
       dwarf_attr(&die, DW_AT_specification, &reference) == nullptr) {
     return false;
   }
-  // libdw 0.188 looks for DWARF 5's references to a common file in the wrong file. GNU's form means the same.
+  // libdw 0.188 resolves DW_FORM_ref_sup in the main file instead of the supplementary one. DW_FORM_GNU_ref_alt means
+  // the same, and works.
   if (reference.form == DW_FORM_ref_sup4 || reference.form == DW_FORM_ref_sup8) reference.form = DW_FORM_GNU_ref_alt;
   Dwarf_Die origin;
   if (dwarf_formref_die(&reference, &origin) == nullptr) return false;

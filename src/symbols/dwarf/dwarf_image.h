@@ -9,7 +9,8 @@
 namespace regprof {
 
 namespace limits {
-/// References from a DWARF entry to the declaration that names it.
+/// The length of a chain of DW_AT_abstract_origin and DW_AT_specification references, which a damaged file can make
+/// circular.
 inline constexpr int kDwarfReferences = 16;
 }  // namespace limits
 
@@ -18,8 +19,9 @@ struct DwarfSection {
   Bytes bytes;
 };
 
-/// A libdw handle on sections that we chose, rather than on a file. So libdw decompresses nothing that is not needed,
-/// opens no path that the debug info names, and reads a slice of a .dwp package as if it were a whole file.
+/// A libdw handle on chosen sections in memory, rather than on a file. libdw is given a stub ELF file whose section
+/// data is then pointed at them. That way it decompresses nothing that is not needed, opens no path that the debug info
+/// names, and can read one unit's part of a .dwp package.
 class DwarfImage {
  public:
   /// The sections' bytes outlive the image.
@@ -39,11 +41,11 @@ class DwarfImage {
 /// Empty if `elf` lacks the section.
 [[nodiscard]] Bytes section_bytes(const ElfFile& elf, std::string_view name);
 
-/// Moves from an inlined call or a definition to the entry that it completes. False if there is none.
+/// Follows DW_AT_abstract_origin, or else DW_AT_specification. False if the DIE has neither.
 bool step_to_origin(Dwarf_Die& die);
-/// An attribute of the entry itself.
+/// An attribute of the DIE itself.
 [[nodiscard]] std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name);
-/// An attribute of the entry, or of the declaration that it completes. Empty if there is none.
+/// An attribute of the DIE, or of its abstract origin or specification. Empty if there is none.
 [[nodiscard]] std::string_view text_attribute(Dwarf_Die die, unsigned name);
 
 template <class Visit>

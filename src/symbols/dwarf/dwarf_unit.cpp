@@ -69,7 +69,7 @@ DwarfUnit::Scope* DwarfUnit::function_at(ElfAddress address) {
 }
 
 std::string_view DwarfUnit::file_path(const char* name) {
-  // Before DWARF 5 file number 0 means none, which libdw spells so.
+  // Before DWARF 5, file number 0 means no file, and libdw returns "???" for it.
   if (name == nullptr || std::string_view(name) == "???") return {};
   const auto [entry, is_new] = paths_.try_emplace(name);
   if (!is_new) return entry->second;
@@ -90,7 +90,7 @@ SourceFrame DwarfUnit::call_site(Dwarf_Die call) {
 
 Parameters DwarfUnit::parameters_of(ElfAddress function) {
   Scope* scope = function_at(function);
-  // Line tables alone can have an entry for a function, but without its frame and its variables.
+  // With -gline-tables-only a function can have a DIE, but it has no DW_AT_frame_base and lists no parameters.
   if (scope == nullptr || dwarf_hasattr(&scope->die, DW_AT_frame_base) == 0) return Parameters::undescribed;
   bool lacks_one = false;
   for_each_child(scope->die, [&](Dwarf_Die child) {
@@ -104,7 +104,7 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
   if (Scope* scope = function_at(address)) {
     naming.detail = Detail::inline_chain;
     if (function.empty()) function = names_.name_of(scope->die, has_scopes_);
-    // Outermost first, and each frame is at the line where it calls the next.
+    // Build the chain outermost first. Each frame's line is the call site of the next inlined call.
     for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
       if (!std::exchange(scope->is_indexed, true)) index_inlined_calls(scope->die, *scope, 0);
       Scope* const* call = scope->inlined.find(address);

@@ -17,8 +17,9 @@ void for_each_range(Dwarf_Die die, const SplitUnit* split, Visit visit) {
   Dwarf_Addr end = 0;
   if (dwarf_lowpc(&die, &start) == 0 && dwarf_highpc(&die, &end) == 0) return visit(Range<ElfAddress>{{start}, {end}});
 
-  // libdw takes a split unit's base address as zero, as it does not know the skeleton. It accepts ours if it is
-  // started at the list's offset. Before DWARF 5 all entries are relative until one sets a base, so we add ours.
+  // Range lists are relative to the unit's base address, which for a split unit is in the skeleton that libdw does not
+  // see. For DWARF 5, dwarf_ranges uses our base if it is started at the list's offset. Before DWARF 5 it uses zero, so
+  // ours is added until a base address selection entry sets another.
   const std::uint64_t unit_base = split != nullptr ? split->base_address : 0;
   std::ptrdiff_t next = split != nullptr ? split->range_list_offset(die) : 0;
   const bool adds_base = next == 0;
@@ -29,10 +30,11 @@ void for_each_range(Dwarf_Die die, const SplitUnit* split, Visit visit) {
   }
 }
 
-/// One compilation unit. It indexes its functions when it is first hit, and a function's inlined calls likewise.
+/// One compilation unit. Its functions are indexed at the first lookup in it, and a function's inlined calls at the
+/// first lookup in that function.
 class DwarfUnit {
  public:
-  /// With `split`, `die` is the skeleton, which has the lines.
+  /// If `split` is not null, `die` is the skeleton unit, which has the line table.
   DwarfUnit(Dwarf_Die die, std::unique_ptr<SplitUnit> split, FunctionNames& names, NamePool& pool);
 
   /// `function` is the symbol's name for the outermost frame. If it is empty, DWARF's is taken.

@@ -37,7 +37,7 @@ std::string_view FunctionNames::name_of(Dwarf_Die function, bool has_scopes) {
   return entry->second = pool_.intern(qualifier_of(declaration_of(function)).append(name));
 }
 
-// An entry does not point to its parent, so this descends from the unit.
+// Gives the "ns::Class::" before a name. A DIE does not point to its parent, so this descends from the unit's root.
 std::string FunctionNames::qualifier_of(Dwarf_Die declaration) {
   std::string qualifier;
   Dwarf_Die scope;

@@ -12,18 +12,18 @@ namespace limits {
 inline constexpr int kDwarfDepth = 512;
 }  // namespace limits
 
-/// Names the functions of DWARF entries, each function once however often it was inlined.
+/// Gives the names of function DIEs. A name is worked out once, however often its function was inlined.
 class FunctionNames {
  public:
   explicit FunctionNames(NamePool& pool) : pool_(pool) {}
 
-  /// `has_scopes` is false for languages such as C, whose names are whole as they stand.
+  /// `has_scopes` is false for languages such as C, whose names need no namespace or class before them.
   [[nodiscard]] std::string_view name_of(Dwarf_Die function, bool has_scopes);
 
  private:
   struct NestedScope {
     Dwarf_Die die;
-    /// Where its last descendant ends.
+    /// The offset after its last descendant.
     Dwarf_Off end;
   };
 
@@ -31,7 +31,7 @@ class FunctionNames {
   [[nodiscard]] const std::vector<NestedScope>& scopes_in(Dwarf_Die parent);
 
   NamePool& pool_;
-  /// Both by the address of an entry's bytes.
+  /// Both are keyed by Dwarf_Die::addr, which unlike an offset is unique across files.
   absl::flat_hash_map<const void*, std::string_view> names_;
   absl::flat_hash_map<const void*, std::vector<NestedScope>> scopes_;
 };

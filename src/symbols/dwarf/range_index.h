@@ -33,7 +33,7 @@ class RangeIndex {
   struct Entry {
     std::uint64_t start;
     std::uint64_t end;
-    /// Of this entry and all before it.
+    /// The highest end of this entry and all before it, which tells a backward search when to stop.
     std::uint64_t furthest_end;
     Value value;
   };

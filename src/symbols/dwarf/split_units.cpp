@@ -75,9 +75,9 @@ std::optional<Contributions> find_in_package(const ElfFile& package, std::uint64
   return reader.ok() ? std::optional(parts) : std::nullopt;
 }
 
-/// A split unit's addresses, and before DWARF 5 its range lists, stay in the binary. Cutting those sections where the
-/// skeleton says makes the unit stand alone.
-std::unique_ptr<SplitUnit> assemble(const Contributions& parts, const ElfFile& skeletons, Dwarf_Die skeleton) {
+/// A split unit's .debug_addr, and before DWARF 5 its .debug_ranges, stay in the binary. Slicing them at the skeleton's
+/// base offsets lets libdw read the unit as if it were not split.
+std::unique_ptr<SplitUnit> open_split_unit(const Contributions& parts, const ElfFile& skeletons, Dwarf_Die skeleton) {
   const std::uint64_t address_base =
       number_attribute(skeleton, DW_AT_addr_base).value_or(number_attribute(skeleton, DW_AT_GNU_addr_base).value_or(0));
   const std::uint64_t ranges_base = number_attribute(skeleton, DW_AT_GNU_ranges_base).value_or(0);
@@ -134,7 +134,7 @@ const ElfFile* SplitUnits::package() {
 std::unique_ptr<SplitUnit> SplitUnits::open(Dwarf_Die skeleton) {
   if (const auto parts =
           package() != nullptr ? find_in_package(*package(), split_unit_id(skeleton.cu)) : std::nullopt) {
-    if (auto split = assemble(*parts, skeletons_, skeleton)) return split;
+    if (auto split = open_split_unit(*parts, skeletons_, skeleton)) return split;
   }
 
   std::string path(file_name(skeleton));
@@ -144,12 +144,12 @@ std::unique_ptr<SplitUnit> SplitUnits::open(Dwarf_Die skeleton) {
   if (!file) return nullptr;
 
   Contributions parts(*file);
-  std::unique_ptr<SplitUnit> split = assemble(parts, skeletons_, skeleton);
+  std::unique_ptr<SplitUnit> split = open_split_unit(parts, skeletons_, skeleton);
   // With type units, GCC writes many sections of this name, and the unit is in one of the last.
   for (auto section = file->sections().rbegin(); !split && section != file->sections().rend(); ++section) {
     if (section->name != ".debug_info.dwo" || (section->flags & SHF_COMPRESSED) != 0) continue;
     parts.info = section->stored;
-    split = assemble(parts, skeletons_, skeleton);
+    split = open_split_unit(parts, skeletons_, skeleton);
   }
   if (split) split->file = std::move(file);
   return split;

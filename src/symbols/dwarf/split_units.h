@@ -5,13 +5,13 @@
 
 namespace regprof {
 
-/// The entries of a unit that `-gsplit-dwarf` left outside the binary.
+/// The DIEs of a unit that `-gsplit-dwarf` put in a .dwo file or a .dwp package.
 struct SplitUnit {
   /// Null for a unit of a package.
   std::unique_ptr<ElfFile> file;
   std::unique_ptr<DwarfImage> image;
   Dwarf_Die root{};
-  /// The skeleton's low pc, from which range lists count.
+  /// The skeleton's DW_AT_low_pc, to which range lists are relative.
   std::uint64_t base_address = 0;
   /// DWARF 5 only.
   Bytes range_lists;
@@ -29,7 +29,7 @@ class SplitUnits {
 
   /// The name of the .dwo file. Empty for a unit that is not split.
   [[nodiscard]] static std::string_view file_name(Dwarf_Die unit);
-  /// Null if the unit is not found, or only one from another compilation.
+  /// Null if the unit is not found, or its DWO id is not the skeleton's, as after a rebuild.
   [[nodiscard]] std::unique_ptr<SplitUnit> open(Dwarf_Die skeleton);
 
  private:

@@ -17,10 +17,11 @@ bool starts_code(std::string_view name) {
   return name == "_text" || name == "_stext" || name == "_sinittext" || name.ends_with("_text_start");
 }
 
-/// A system call without arguments has one body for both its 64-bit and its 32-bit name.
+/// On x86, a system call without arguments has one body, with both an __x64_ and an __ia32_ name.
 bool is_compat_name(std::string_view name) { return name.starts_with("__ia32_"); }
 
-/// A kernel has a hundred thousand lines, so its own form of sixteen digits and a blank gets a short way.
+/// Removes the address from the front of `line`. A kernel has a hundred thousand lines, so the usual form, sixteen hex
+/// digits and a blank, has a fast path.
 std::optional<std::uint64_t> take_address(std::string_view& line) {
   constexpr std::size_t kDigits = 16;
   static constexpr std::uint8_t kNoDigit = 0xff;
@@ -55,7 +56,8 @@ struct Kallsyms::Line {
   [[nodiscard]] bool is_function() const {
     return (type == 't' || type == 'T' || type == 'w' || type == 'W') && !name.empty() && !ends_code(name);
   }
-  /// Lower is better. But for poor names it is the order in which a kernel lists them, and which it answers by.
+  /// Ranks the aliases at one address; lower is better. Section labels and compat names go last. The rest follows the
+  /// kernel's own order, so that the name is the one that the kernel would print.
   [[nodiscard]] auto rank() const {
     return std::tuple(!is_function(), starts_code(name), is_compat_name(name), type == 'w' || type == 'W',
                       name.find_first_not_of('_'));
@@ -84,7 +86,7 @@ Kallsyms::Kallsyms(std::string text) : text_(std::move(text)) {
   std::sort(std::lower_bound(entries_.begin(), unsorted, lowest, in_order), entries_.end(), in_order);
 }
 
-bool Kallsyms::is_poor_name(std::string_view name) {
+bool Kallsyms::is_last_resort_name(std::string_view name) {
   return starts_code(name) || ends_code(name) || is_compat_name(name);
 }
 

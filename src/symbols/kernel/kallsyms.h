@@ -31,8 +31,8 @@ class Kallsyms {
   /// The kernel shows zero for every address to a reader without privilege.
   [[nodiscard]] bool hides_addresses() const { return entries_.empty() && zero_count_ > 0; }
 
-  /// Whether `find` would choose any other name at the same address.
-  [[nodiscard]] static bool is_poor_name(std::string_view name);
+  /// Whether it is a section label or a compat name, which `find` gives only if the address has no other.
+  [[nodiscard]] static bool is_last_resort_name(std::string_view name);
 
   [[nodiscard]] std::optional<Function> find(Address address) const;
   [[nodiscard]] std::optional<Address> address_of(std::string_view name) const;

@@ -1,3 +1,8 @@
+// An address in the kernel image is named from the first of these that is available: a vmlinux, a kallsyms that the
+// user or the recording gave, the running kernel if it is the recorded one, or perf's cached kallsyms, which is
+// preferred to reading /proc/kallsyms. KASLR moves the image at each boot, so addresses are shifted by the difference
+// between an anchor symbol's recorded address and its address in the chosen source.
+
 #include "symbols/kernel/kernel_names.h"
 
 #include <elf.h>
@@ -44,7 +49,7 @@ Kallsyms read_given_kallsyms(const std::string& path) {
   return symbols;
 }
 
-/// A list has no build id, but each architecture has its own entry for system calls.
+/// kallsyms does not say which kernel it is of, but the name of the system call entry point shows the architecture.
 std::optional<Abi> abi_of_kernel(const Kallsyms& symbols) {
   constexpr std::array<std::pair<std::string_view, Abi>, 4> kEntries{{{"entry_SYSCALL_64", Abi::x86_64},
                                                                       {"entry_INT80_32", Abi::x86_32},
@@ -76,7 +81,7 @@ std::map<std::string, Address, std::less<>> read_running_modules() {
   return modules;
 }
 
-/// A module's code is loaded in the order of its sections, so only the first has a known place.
+/// A module's executable sections are laid out in order, so only the first has a known offset, zero.
 bool starts_with_text_section(const ElfFile& elf) {
   const auto first = std::ranges::find_if(elf.sections(), [](auto& s) { return (s.flags & SHF_EXECINSTR) != 0; });
   return first != elf.sections().end() && first->name == ".text";
@@ -111,26 +116,26 @@ void KernelNames::observe(const MmapRecord& mapping) {
 
 void KernelNames::observe(const KernelSymbolRecord& symbol) {
   if (symbol.range.end <= symbol.range.start) return;
-  made_code_.erase(made_code_.lower_bound(symbol.range.start), made_code_.lower_bound(symbol.range.end));
-  if (!symbol.is_removal) made_code_[symbol.range.start] = {symbol.range.end, context_.pool.intern(symbol.name)};
+  generated_code_.erase(generated_code_.lower_bound(symbol.range.start), generated_code_.lower_bound(symbol.range.end));
+  if (!symbol.is_removal) generated_code_[symbol.range.start] = {symbol.range.end, context_.pool.intern(symbol.name)};
 }
 
-std::optional<Naming> KernelNames::name_made_code(Address address) const {
-  auto code = made_code_.upper_bound(address);
-  if (code == made_code_.begin() || (--code)->second.end <= address) return std::nullopt;
+std::optional<Naming> KernelNames::name_generated_code(Address address) const {
+  auto code = generated_code_.upper_bound(address);
+  if (code == generated_code_.begin() || (--code)->second.end <= address) return std::nullopt;
   return Naming::of_symbol(code->second.name, address - code->first);
 }
 
 template <class Symbols>
-std::uint64_t KernelNames::shift_into(Symbols& symbols) const {
+std::uint64_t KernelNames::kaslr_shift_to(Symbols& symbols) const {
   const std::optional<Address> anchor = anchor_name_.empty() ? std::nullopt : symbols.address_of(anchor_name_);
   return anchor ? *anchor - anchor_ : 0;
 }
 
-std::optional<KernelNames::List> KernelNames::relocated(Kallsyms symbols) const {
+std::optional<KernelNames::RelocatedList> KernelNames::relocated(Kallsyms symbols) const {
   if (symbols.empty()) return std::nullopt;
-  const std::uint64_t shift = shift_into(symbols);
-  return List{std::move(symbols), shift};
+  const std::uint64_t shift = kaslr_shift_to(symbols);
+  return RelocatedList{std::move(symbols), shift};
 }
 
 void KernelNames::load_vmlinux(std::unique_ptr<ElfFile> elf) {
@@ -149,11 +154,12 @@ void KernelNames::load_vmlinux(std::unique_ptr<ElfFile> elf) {
 void KernelNames::load_given_list(Kallsyms symbols) {
   const std::optional<Abi> recorded = abi_of_machine(info_.machine);
   const std::optional<Abi> listed = abi_of_kernel(symbols);
-  const bool names_its_kernel = !build_id_.empty() || !info_.kernel_release.empty();
-  const bool is_own_but_another =
-      options_.kallsyms == "/proc/kallsyms" && names_its_kernel && !was_recorded_on_running_kernel(info_, build_id_);
+  const bool recording_identifies_kernel = !build_id_.empty() || !info_.kernel_release.empty();
+  const bool is_this_machines_list_for_another_kernel = options_.kallsyms == "/proc/kallsyms" &&
+                                                        recording_identifies_kernel &&
+                                                        !was_recorded_on_running_kernel(info_, build_id_);
   // A guest need not have its host's kernel, nor its width.
-  if (!options_.is_guest && (is_own_but_another || (recorded && listed && recorded != listed))) {
+  if (!options_.is_guest && (is_this_machines_list_for_another_kernel || (recorded && listed && recorded != listed))) {
     return context_.diagnostics.warn(
         fmt::format("{} is not of the kernel that was recorded, so it is not used", printable(options_.kallsyms)));
   }
@@ -170,7 +176,7 @@ void KernelNames::load() {
   is_running_kernel_ = options_.live || was_recorded_on_running_kernel(info_, build_id_);
   if (recorded_list_ || vmlinux_ || options_.live || build_id_.empty()) return;
 
-  if (running() != nullptr && running_->asks_by_bpf()) return;
+  if (running() != nullptr && running_->uses_bpf()) return;
   // Reading perf's copy takes a tenth of the time that the kernel needs to print its own.
   if (!anchor_name_.empty()) {
     cached_list_ = relocated(Kallsyms(read_file(perf_cache_path(build_id_, "kallsyms")).value_or("")));
@@ -184,7 +190,7 @@ void KernelNames::load() {
 
 RunningSymbols* KernelNames::running() {
   if (is_running_kernel_ && !running_ && running_.emplace(context_.pool).is_readable()) {
-    running_shift_ = shift_into(*running_);
+    running_shift_ = kaslr_shift_to(*running_);
     running_modules_ = read_running_modules();
   }
   return running_ && running_->is_readable() ? &*running_ : nullptr;
@@ -194,13 +200,13 @@ Naming KernelNames::naming_of(const Kallsyms::Function& function, Address addres
   return Naming::of_symbol(context_.pool.function_name(function.name), address - function.start);
 }
 
-Naming KernelNames::name_core(Address address) {
+Naming KernelNames::name_in_kernel_image(Address address) {
   if (vmlinux_names_) return vmlinux_names_->name({address.value + vmlinux_shift_});
   const auto name_in = [&](auto& symbols, std::uint64_t shift) {
     const std::optional<Kallsyms::Function> function = symbols.find(address + shift);
     return function && function->module.empty() ? naming_of(*function, address + shift) : Naming{};
   };
-  if (const std::optional<List>& list = recorded_list_ ? recorded_list_ : cached_list_) {
+  if (const std::optional<RelocatedList>& list = recorded_list_ ? recorded_list_ : cached_list_) {
     return name_in(list->symbols, list->shift);
   }
   if (RunningSymbols* symbols = running()) return name_in(*symbols, running_shift_);
@@ -208,8 +214,8 @@ Naming KernelNames::name_core(Address address) {
   return {};
 }
 
-// Modules move on their own at each load, so the kernel's shift says nothing about them.
-Naming KernelNames::name_outside_core(const Frame& frame, std::string_view module) {
+// A module gets a new address each time it is loaded, so the kernel image's KASLR shift does not apply to it.
+Naming KernelNames::name_in_modules(const Frame& frame, std::string_view module) {
   const auto name_in = [&](auto& symbols, Address address) {
     const std::optional<Kallsyms::Function> function = symbols.find(address);
     const bool fits = function && !function->module.empty() && (module.empty() || function->module == module);
@@ -233,8 +239,8 @@ Naming KernelNames::name_outside_core(const Frame& frame, std::string_view modul
 Naming KernelNames::name(const Frame& frame) {
   if (!std::exchange(is_loaded_, true)) load();
   const std::string module = kernel_module_name(frame.module);
-  Naming naming = module.empty() ? name_core(frame.lookup_address()) : Naming{};
-  return naming.detail != Detail::nothing ? naming : name_outside_core(frame, module);
+  Naming naming = module.empty() ? name_in_kernel_image(frame.lookup_address()) : Naming{};
+  return naming.detail != Detail::nothing ? naming : name_in_modules(frame, module);
 }
 
 void KernelNames::warn_of_missing_names() {

@@ -15,7 +15,7 @@ namespace regprof {
 class KernelNames {
  public:
   struct Options {
-    /// A guest's names come from the two files alone.
+    /// A guest's names come only from the `kallsyms` and `vmlinux` files below.
     bool is_guest = false;
     bool live = false;
     std::string sysroot;
@@ -30,18 +30,18 @@ class KernelNames {
   void observe(const MmapRecord& mapping);
   void observe(const KernelSymbolRecord& symbol);
 
-  /// Whether the user named a file, which then goes before the recording's own names.
+  /// Whether the user gave a file, which then takes precedence over the names stored in the recording.
   [[nodiscard]] bool has_given_files() const { return !options_.kallsyms.empty() || !options_.vmlinux.empty(); }
-  /// Code that the kernel made while it ran.
-  [[nodiscard]] std::optional<Naming> name_made_code(Address address) const;
+  /// Code that the kernel generated at run time, such as a BPF program, as KSYMBOL records describe it.
+  [[nodiscard]] std::optional<Naming> name_generated_code(Address address) const;
   [[nodiscard]] Naming name(const Frame& frame);
 
  private:
-  struct List {
+  struct RelocatedList {
     Kallsyms symbols;
     std::uint64_t shift = 0;
   };
-  struct MadeCode {
+  struct GeneratedCode {
     Address end;
     std::string_view name;
   };
@@ -51,12 +51,12 @@ class KernelNames {
   void load_vmlinux(std::unique_ptr<ElfFile> elf);
   /// What to add to a recorded address to get the one that `symbols` has.
   template <class Symbols>
-  [[nodiscard]] std::uint64_t shift_into(Symbols& symbols) const;
-  [[nodiscard]] std::optional<List> relocated(Kallsyms symbols) const;
+  [[nodiscard]] std::uint64_t kaslr_shift_to(Symbols& symbols) const;
+  [[nodiscard]] std::optional<RelocatedList> relocated(Kallsyms symbols) const;
   /// Null unless it is the recorded kernel, and shows its addresses.
   [[nodiscard]] RunningSymbols* running();
-  [[nodiscard]] Naming name_core(Address address);
-  [[nodiscard]] Naming name_outside_core(const Frame& frame, std::string_view module);
+  [[nodiscard]] Naming name_in_kernel_image(Address address);
+  [[nodiscard]] Naming name_in_modules(const Frame& frame, std::string_view module);
   [[nodiscard]] Naming naming_of(const Kallsyms::Function& function, Address address) const;
   void warn_of_missing_names();
 
@@ -65,19 +65,19 @@ class KernelNames {
   NamingContext context_;
 
   BuildId build_id_;
-  /// A symbol whose recorded address is known, which undoes the randomization at boot.
+  /// A symbol whose address at the time of recording is known, such as _text. It gives the KASLR offset.
   std::string anchor_name_;
   Address anchor_;
-  std::map<Address, MadeCode> made_code_;
+  std::map<Address, GeneratedCode> generated_code_;
 
   std::optional<Kallsyms> given_symbols_;
   std::unique_ptr<ElfFile> given_vmlinux_;
   bool is_loaded_ = false;
   bool is_running_kernel_ = false;
   /// Given by the user or by the recording, so it is of the recorded boot, modules and all.
-  std::optional<List> recorded_list_;
+  std::optional<RelocatedList> recorded_list_;
   /// perf's copy, which may be of another boot.
-  std::optional<List> cached_list_;
+  std::optional<RelocatedList> cached_list_;
   std::optional<RunningSymbols> running_;
   std::uint64_t running_shift_ = 0;
   std::map<std::string, Address, std::less<>> running_modules_;

@@ -15,7 +15,7 @@ alignas(8) constexpr unsigned char kNamingObject[] = {
 #include "name_address.bpf.inc"
 };
 
-/// Only the list marks the code of BPF programs as no part of the kernel.
+/// /proc/kallsyms marks BPF code with [bpf], but "%pS" prints it as if it were in the kernel image.
 bool may_be_bpf_code(std::string_view name) {
   return name.starts_with("bpf_prog_") || name.starts_with("bpf_trampoline_") || name.starts_with("bpf_dispatcher_");
 }
@@ -37,7 +37,7 @@ void RunningSymbols::load_program() {
   answer_bytes_ = bpf_map__value_size(answer);
 }
 
-std::optional<std::string> RunningSymbols::ask(Address address) const {
+std::optional<std::string> RunningSymbols::format_by_kernel(Address address) const {
   bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &address.value, .ctx_size_in = sizeof address.value};
   if (!object_ || bpf_prog_test_run_opts(program_, &run) != 0) return std::nullopt;
   std::string answer(answer_bytes_, '\0');
@@ -49,7 +49,7 @@ std::optional<std::string> RunningSymbols::ask(Address address) const {
   return answer;
 }
 
-std::optional<Kallsyms::Function> RunningSymbols::function_in(std::string_view answer, Address address) {
+std::optional<Kallsyms::Function> RunningSymbols::parse_answer(std::string_view answer, Address address) {
   const std::string_view place = take_word(answer);
   const std::size_t plus = place.rfind('+');
   if (plus == std::string_view::npos) return std::nullopt;
@@ -60,29 +60,30 @@ std::optional<Kallsyms::Function> RunningSymbols::function_in(std::string_view a
 }
 
 std::optional<Kallsyms::Function> RunningSymbols::find(Address address) {
-  const std::optional<std::string> answer = ask(address);
-  if (!answer) return whole_list().find(address);
-  std::optional<Kallsyms::Function> function = function_in(*answer, address);
-  if (function && may_be_bpf_code(function->name)) return whole_list().find(address);
-  if (!function || !Kallsyms::is_poor_name(function->name)) return function;
+  const std::optional<std::string> answer = format_by_kernel(address);
+  if (!answer) return proc_kallsyms().find(address);
+  std::optional<Kallsyms::Function> function = parse_answer(*answer, address);
+  if (function && may_be_bpf_code(function->name)) return proc_kallsyms().find(address);
+  if (!function || !Kallsyms::is_last_resort_name(function->name)) return function;
 
-  // The kernel tells only one of an address's names. If it pads its functions, the padding has the proper one.
+  // "%pS" prints only one of an address's aliases. If the kernel pads its functions, the padding symbol just before,
+  // __pfx_NAME or __cfi_NAME, has the function's real name.
   const Address before = function->start - 1;
-  const std::optional<Kallsyms::Function> padding = function_in(ask(before).value_or(""), before);
+  const std::optional<Kallsyms::Function> padding = parse_answer(format_by_kernel(before).value_or(""), before);
   for (const std::string_view prefix : {"__pfx_", "__cfi_"}) {
     if (!padding || !padding->name.starts_with(prefix)) continue;
     function->name = padding->name.substr(prefix.size());
     return function;
   }
-  return whole_list().find(address);
+  return proc_kallsyms().find(address);
 }
 
 std::optional<Address> RunningSymbols::address_of(std::string_view name) {
-  return name == text_.first ? Address{text_.second} : whole_list().address_of(name);
+  return name == text_.first ? Address{text_.second} : proc_kallsyms().address_of(name);
 }
 
-const Kallsyms& RunningSymbols::whole_list() {
-  return whole_list_ ? *whole_list_ : whole_list_.emplace(read_file("/proc/kallsyms").value_or(""));
+const Kallsyms& RunningSymbols::proc_kallsyms() {
+  return proc_kallsyms_ ? *proc_kallsyms_ : proc_kallsyms_.emplace(read_file("/proc/kallsyms").value_or(""));
 }
 
 }  // namespace regprof

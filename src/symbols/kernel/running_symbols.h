@@ -20,18 +20,18 @@ class RunningSymbols {
 
   /// False if the kernel hides its addresses.
   [[nodiscard]] bool is_readable() const { return text_.second != 0; }
-  [[nodiscard]] bool asks_by_bpf() const { return object_ != nullptr; }
+  [[nodiscard]] bool uses_bpf() const { return object_ != nullptr; }
 
   [[nodiscard]] std::optional<Kallsyms::Function> find(Address address);
   [[nodiscard]] std::optional<Address> address_of(std::string_view name);
 
  private:
   void load_program();
-  /// None if the program fails.
-  [[nodiscard]] std::optional<std::string> ask(Address address) const;
+  /// The address as the kernel's "%pS" prints it: "function+0xoffset/0xsize [module]". None if the program fails.
+  [[nodiscard]] std::optional<std::string> format_by_kernel(Address address) const;
   /// None if the answer names nothing.
-  [[nodiscard]] std::optional<Kallsyms::Function> function_in(std::string_view answer, Address address);
-  [[nodiscard]] const Kallsyms& whole_list();
+  [[nodiscard]] std::optional<Kallsyms::Function> parse_answer(std::string_view answer, Address address);
+  [[nodiscard]] const Kallsyms& proc_kallsyms();
 
   NamePool& pool_;
   std::pair<std::string, std::uint64_t> text_;
@@ -39,7 +39,7 @@ class RunningSymbols {
   int program_ = -1;
   int answer_map_ = -1;
   std::size_t answer_bytes_ = 0;
-  std::optional<Kallsyms> whole_list_;
+  std::optional<Kallsyms> proc_kallsyms_;
 };
 
 }  // namespace regprof

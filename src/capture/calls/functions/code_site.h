@@ -33,7 +33,7 @@ struct Watch {
   /// Which --call it serves.
   std::size_t function = 0;
   CodeSite site;
-  /// Calls would be missed if the thread ran on, so it must stop even if it blocks every signal.
+  /// The thread must stop here even if it blocks every signal, or later calls would be missed.
   bool must_stop = false;
 };
 

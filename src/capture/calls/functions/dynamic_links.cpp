@@ -30,7 +30,7 @@ constexpr std::uint16_t kVersionIndexMask = 0x7fff;
 
 using VersionNames = std::map<std::uint16_t, std::string_view>;
 
-/// Visits a chain of structures, each of which has the distance to the next at `next_field`.
+/// Visits a linked list of version structures. Each has the offset of the next at `next_field`.
 template <class Visit>
 void for_each_chained(Bytes bytes, std::size_t next_field, Visit visit) {
   while (bytes.size() >= next_field + 4) {

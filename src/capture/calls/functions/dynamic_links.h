@@ -8,10 +8,10 @@
 
 namespace regprof {
 
-/// A word that the loader fills with a function's address.
+/// A GOT entry or a pointer in data, which the dynamic loader fills with a function's address.
 struct BindingSlot {
   ElfAddress address;
-  /// What the file holds there. Until it is bound, the word is this, or this moved with the module.
+  /// The value in the file. Until the slot is bound it holds this, or this plus the module's load bias.
   std::uint64_t unbound = 0;
   /// It is one of the program's own pointers, not in the GOT, so the program may change it.
   bool is_variable = false;
@@ -26,13 +26,14 @@ struct DynamicSymbol {
   std::vector<BindingSlot> slots;
 };
 
-/// What a module gives to and asks of the dynamic loader.
+/// A module's dynamic symbols, imported and exported, with the slots that their relocations fill.
 struct DynamicLinks {
   explicit DynamicLinks(const ElfFile& elf);
 
   /// By name.
   std::unordered_map<std::string_view, std::vector<DynamicSymbol>> symbols;
-  /// The module's own uses of its IFUNCs, each after the resolver that fills it.
+  /// The IRELATIVE relocations, by which the module calls its own IFUNCs: each resolver's address, and the slot that it
+  /// fills.
   std::vector<std::pair<ElfAddress, BindingSlot>> ifunc_slots;
 
   [[nodiscard]] std::span<const DynamicSymbol> named(std::string_view name) const;

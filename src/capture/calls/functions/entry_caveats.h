@@ -9,8 +9,9 @@
 
 namespace regprof {
 
-/// Why hits at `site`, the first instruction of `symbol`, are not simply calls by the ABI's convention. Each is a
-/// warning that goes on from the function's name.
-[[nodiscard]] std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site, ParameterReader& reader);
+/// The reasons why a probe at `site`, the first instruction of `symbol`, may miscount calls or misread arguments. Each
+/// is the text of a warning, to be printed after the function's name.
+[[nodiscard]] std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site,
+                                                     ParameterReader& reader);
 
 }  // namespace regprof

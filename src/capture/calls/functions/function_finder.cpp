@@ -129,7 +129,7 @@ std::vector<std::string> FunctionFinder::aliases(const Module& module, ElfAddres
   return {names.begin(), names.end()};
 }
 
-std::optional<Error> FunctionFinder::absence_of(std::size_t function) const {
+std::optional<Error> FunctionFinder::error_if_missing(std::size_t function) const {
   const FunctionName& wanted = functions_[function];
   if (reachable_.contains(function)) return std::nullopt;
   for (const auto& [module, findings] : findings_) {

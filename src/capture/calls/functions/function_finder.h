@@ -27,16 +27,16 @@ class FunctionFinder {
   [[nodiscard]] const std::vector<FunctionName>& functions() const { return functions_; }
 
   [[nodiscard]] const std::vector<Definition>& definitions(std::size_t function, const Module& module);
-  /// The empty function that a dynamic loader calls for debuggers when it has changed its list of libraries.
+  /// _dl_debug_state, the empty function that a dynamic loader calls for debuggers when its list of libraries changes.
   [[nodiscard]] const Symbol* loader_hook(const Module& module) { return search(module).loader_hook; }
   [[nodiscard]] const DynamicLinks& links(const Module& module);
 
-  /// Other functions whose code begins at `address`. A library's private spellings of `wanted` are left out.
+  /// Other functions whose code begins at `address`. Internal aliases of `wanted`, such as __libc_malloc, are left out.
   [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, const Symbol& wanted);
 
   void mark_reachable(std::size_t function) { reachable_.insert(function); }
-  /// None if some process so far could reach the function. Otherwise it says so, with the nearest names.
-  [[nodiscard]] std::optional<Error> absence_of(std::size_t function) const;
+  /// None if a process so far had the function. Otherwise an Error that says it is missing, and suggests similar names.
+  [[nodiscard]] std::optional<Error> error_if_missing(std::size_t function) const;
 
  private:
   struct Findings {

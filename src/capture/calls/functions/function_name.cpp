@@ -41,7 +41,8 @@ std::string compact_spelling(std::string_view name) {
   return compact;
 }
 
-/// Empty where mangling hides the word, as it does for operators and for std::string's constructors.
+/// The function's unqualified name, which its mangled symbol must contain. Empty where mangling abbreviates it, as for
+/// operators and std::string's constructors.
 std::string last_identifier(std::string_view name) {
   if (name.starts_with("std::") || name.find("operator") != std::string_view::npos) return {};
   const std::string_view plain = name.substr(0, name.find_first_of("(<["));
@@ -59,7 +60,7 @@ std::string_view after_group(std::string_view text, char open, char close) {
 }
 
 /// Whether `demangled` is `name` with no more than a return type, template arguments, parameters and qualifiers added.
-bool spells_function(std::string_view demangled, std::string_view name) {
+bool is_full_spelling_of(std::string_view demangled, std::string_view name) {
   std::ptrdiff_t depth = 0;
   for (std::size_t at = 0; at < demangled.size(); ++at) {
     const bool starts_name =
@@ -81,7 +82,8 @@ bool spells_function(std::string_view demangled, std::string_view name) {
   return false;
 }
 
-/// Unlike a whole copy, a part is entered from the function itself or from where its start was inlined.
+/// A .cold or .part clone is only a piece of a function. It is entered from the function itself, or from where the
+/// function's start was inlined, so an entry to it is not a call.
 bool is_part_of_function(std::string_view suffix) {
   return suffix.find(".cold") != std::string_view::npos || suffix.find(".part") != std::string_view::npos;
 }
@@ -129,7 +131,7 @@ bool FunctionName::matches_symbol(std::string_view symbol) const {
   const std::string_view original = without_clone_suffix(symbol);
   if (is_part_of_function(symbol.substr(original.size()))) return false;
   const bool is_mangled = symbol.starts_with("_Z") || symbol.starts_with("_R");
-  return original == name_ || (is_mangled && spells_function(compact_spelling(demangle(original)), compact_name_));
+  return original == name_ || (is_mangled && is_full_spelling_of(compact_spelling(demangle(original)), compact_name_));
 }
 
 }  // namespace regprof

@@ -19,7 +19,8 @@ class FunctionName {
 
   /// By path, by file name, or by its start: "libc" and "libc.so" both name libc.so.6.
   [[nodiscard]] bool matches_module(std::string_view path) const;
-  /// `symbol` is as the file spells it, without a version. A compiler's copies of the function match too.
+  /// `symbol` is mangled, and without a version. A compiler's whole clones of the function, such as .constprop, match
+  /// too.
   [[nodiscard]] bool matches_symbol(std::string_view symbol) const;
 
  private:
@@ -29,7 +30,7 @@ class FunctionName {
   std::string version_;
   /// `name_` without blanks, which people and demanglers place differently.
   std::string compact_name_;
-  /// A word that the mangled name must hold, so that few symbols are demangled.
+  /// A substring that a matching mangled name must contain. Testing for it first avoids demangling most symbols.
   std::string identifier_;
 };
 

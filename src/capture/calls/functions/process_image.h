@@ -32,13 +32,13 @@ class ProcessImage {
   [[nodiscard]] std::optional<CodeSite> site_at(std::uint64_t code_pointer) const;
   [[nodiscard]] std::optional<std::uint64_t> read_pointer(Address address) const;
 
-  /// The biases of the modules in the order in which the loader searches them, from its `_r_debug`.
+  /// The modules' load biases in the loader's symbol search order, from the link_map list in its `_r_debug`.
   [[nodiscard]] std::vector<std::uint64_t> search_order(Address r_debug) const;
 
  private:
   Abi abi_ = Abi::x86_64;
   FileDescriptor memory_;
-  /// The first instruction of each executable mapping.
+  /// A site for the start of each executable mapping.
   std::vector<CodeSite> mappings_;
   std::vector<LoadedModule> modules_;
   std::vector<const Module*> unreadable_;

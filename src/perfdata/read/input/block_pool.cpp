@@ -7,7 +7,7 @@
 
 namespace regprof {
 
-/// The deleter of a block, which knows where the block is now.
+/// A block's deleter. It records whether the block is in memory or in the scratch file.
 struct BlockPool::Lease {
   BlockPool* pool;
   std::optional<std::uint64_t> scratch_offset;

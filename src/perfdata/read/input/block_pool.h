@@ -8,9 +8,10 @@
 namespace regprof {
 
 namespace limits {
-/// Records from a pipe or a decompressor that wait in memory for their turn. More than this waits in a scratch file.
+/// Records from a pipe or a decompressor that are queued in memory for time ordering. More than this spills to a
+/// scratch file.
 inline constexpr std::size_t kWaitingBytesInMemory = std::size_t{48} << 20;
-/// Past this the oldest record goes on at once, although an older one could still come.
+/// At this limit the oldest record is delivered, although an older one could still come.
 inline constexpr std::uint64_t kWaitingBytesOnDisk = std::uint64_t{8} << 30;
 }  // namespace limits
 
@@ -28,11 +29,11 @@ class BlockPool {
 
   [[nodiscard]] Block acquire();
 
-  /// Says that `block` will not be written again. If others hold it and memory is short, it moves to the scratch file
-  /// but keeps its address, so views into it stay good.
+  /// Declares that `block` will not be written again. If it is still referenced and memory is short, it is written to
+  /// the scratch file and mapped back at the same address, so views into it stay valid.
   void seal(Block block);
 
-  /// Whether holders must give blocks back before more is read.
+  /// Whether blocks must be released before more input is read.
   [[nodiscard]] bool is_exhausted() const { return blocks_in_memory_ > kMemoryBlocks + kSpareBlocks; }
 
  private:

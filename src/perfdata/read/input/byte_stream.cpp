@@ -73,7 +73,7 @@ class ZstdDecompressor : public Decompressor {
     if (!context_) throw std::bad_alloc();
     ZSTD_inBuffer in{input.data(), input.size(), 0};
     ZSTD_outBuffer out{room.data(), room.size(), 0};
-    // zstd counts calls without progress, and takes many of them for a mistake.
+    // zstd returns an error after too many calls that make no progress.
     if (input.empty() && !may_hold_output_) return 0;
     const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
@@ -109,7 +109,7 @@ class GzipDecompressor : public Decompressor {
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) refuse_compressed_data("gzip", stream_.msg);
     input = input.last(stream_.avail_in);
     const std::size_t produced = room.size() - stream_.avail_out;
-    // Another member may follow.
+    // A gzip file can be several concatenated members.
     if (status == Z_STREAM_END) inflateReset(&stream_);
     return produced;
   }

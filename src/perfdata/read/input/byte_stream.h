@@ -8,7 +8,8 @@
 namespace regprof {
 
 namespace limits {
-/// Compressed input may grow by this factor, once it is past the allowance. Stack dumps reach a few hundred.
+/// Guards against decompression bombs: the output is at most the allowance plus this many times the input. Real stack
+/// dumps expand a few hundred times.
 inline constexpr std::uint64_t kExpansionRatio = 4096;
 inline constexpr std::uint64_t kExpansionAllowanceBytes = std::uint64_t{64} << 20;
 }  // namespace limits
@@ -23,15 +24,15 @@ class ByteStream {
 };
 
 [[nodiscard]] std::unique_ptr<ByteStream> stream_of(FileDescriptor file);
-/// `first`, which is borrowed, and then `rest` if there is one.
+/// A stream of the bytes `first`, which must outlive it, followed by `rest` if that is not null.
 [[nodiscard]] std::unique_ptr<ByteStream> stream_of(Bytes first, std::unique_ptr<ByteStream> rest = nullptr);
 
 /// Whether a file that starts with `start` is gzip or zstd.
 [[nodiscard]] bool is_compressed_file(Bytes start);
-/// The contents of such a file, all of which `file` gives.
+/// Decompresses `file`, a gzip or zstd file. `start` is a copy of its first bytes, which tell the format.
 [[nodiscard]] std::unique_ptr<ByteStream> decompressed(Bytes start, std::unique_ptr<ByteStream> file);
 
-/// Decodes input that comes in pieces, and runs dry at the end of each.
+/// Decompresses input that is fed in pieces. `read` returns zero when it needs the next piece.
 class Decompressor : public ByteStream {
  public:
   /// `input` stays valid until `read` has returned zero.
@@ -39,7 +40,7 @@ class Decompressor : public ByteStream {
   std::size_t read(std::span<std::byte> room) final;
 
  private:
-  /// Drops what it uses from `input`, and returns the bytes that it made.
+  /// Advances `input` past what it consumes, and returns the number of bytes written to `room`.
   virtual std::size_t step(Bytes& input, std::span<std::byte> room) = 0;
 
   Bytes input_;

@@ -44,7 +44,8 @@ std::optional<StoredRecord> RecordFramer::next() {
   const std::size_t size = declared_size(header);
   if (size < sizeof header) refuse_record_size(header.type, offset_, size);
 
-  // Each header tells where the next is, so the misses cannot overlap. But samples with stack dumps are all one size.
+  // Each record's position depends on the previous header, so cache misses would come one at a time. Samples with stack
+  // dumps all have one size, so the header four records ahead can be predicted.
   prefetch(held_, 4 * size, 128);
 
   std::uint64_t whole_size = size;

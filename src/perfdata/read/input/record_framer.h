@@ -8,7 +8,7 @@
 namespace regprof {
 
 namespace limits {
-/// Tracing data, a kernel's symbols or a feature section, where they come as records.
+/// The size of tracing data, kernel symbols or a feature section that is stored as records.
 inline constexpr std::size_t kLongRecordBytes = std::size_t{256} << 20;
 }  // namespace limits
 
@@ -29,14 +29,15 @@ class RecordFramer {
   RecordFramer(ByteStream& stream, BlockPool& pool, std::uint64_t offset, std::endian order)
       : stream_(&stream), pool_(&pool), offset_(offset), order_(order) {}
 
-  /// None if the input has run dry; a later call goes on if it has more by then. Throws Error at an impossible size.
+  /// None if no whole record is available; a later call continues if the stream has more by then. Throws Error at an
+  /// impossible size.
   std::optional<StoredRecord> next();
 
-  /// A copy of this keeps the last record's bytes alive past the next call, if it is one of at most 64 KiB. Null
-  /// where they are mapped.
+  /// The block that holds the last record. Copy it to keep the record's bytes valid past the next call, which works for
+  /// records of up to 64 KiB. Null for mapped input, whose bytes stay valid anyway.
   [[nodiscard]] const BlockPool::Block& owner() const { return block_; }
 
-  /// Once dry: the start of the record in which the input ended, if it did.
+  /// After `next` has returned none: the partial record at which the input stopped, if there is one.
   [[nodiscard]] std::optional<StoredRecord> unfinished() const;
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
 
@@ -54,7 +55,8 @@ class RecordFramer {
   std::uint64_t offset_;
   std::endian order_;
 
-  /// A record that is longer than its 16-bit size can say is gathered here, or for a hardware trace passed over.
+  /// A record whose payload follows its 16-bit size is assembled here. The payload of a hardware trace is skipped
+  /// instead.
   StoredRecord long_record_;
   ByteBuffer gathered_;
   std::uint64_t long_bytes_left_ = 0;

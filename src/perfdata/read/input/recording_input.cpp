@@ -118,7 +118,7 @@ void RecordingInput::release_before(std::uint64_t offset) {
   // A multiple of every page size, huge ones included, so that none is split.
   constexpr std::uint64_t kStep = std::uint64_t{8} << 20;
   offset = std::min<std::uint64_t>(offset, bytes_.size()) / kStep * kStep;
-  // Bytes that a caller lent us are not ours to drop.
+  // Only our own mappings may be released, and not memory that the caller passed in.
   if (mappings_.empty() || offset <= released_) return;
   madvise(const_cast<std::byte*>(bytes_.data()) + released_, offset - released_, MADV_DONTNEED);
   released_ = offset;

@@ -11,15 +11,16 @@
 
 namespace regprof {
 
-/// A recording's bytes, without any gzip or zstd wrapper: all of them at once, or a stream in pipe mode. A stream in
-/// file mode goes through a scratch file, because its end says how to read its start. Errors do not name the file.
+/// A recording's bytes, after any gzip or zstd wrapper is removed: either mapped whole, or as a stream in pipe mode. A
+/// stream in file mode is first copied to a scratch file, because the feature sections at its end are needed to read
+/// its records. Errors do not name the file.
 class RecordingInput {
  public:
   /// A file, a FIFO, a folder with a file called "data", or "-".
   RecordingInput(const std::string& path, Diagnostics& diagnostics);
   RecordingInput(Bytes bytes, std::string name, Diagnostics& diagnostics);
 
-  /// Ready for a message.
+  /// Escaped for use in a message.
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const FileHeader& header() const { return header_; }
   /// The whole file, unless there is a stream.
@@ -30,7 +31,7 @@ class RecordingInput {
   /// The records that thread `number` of `perf record --threads` wrote beside the file. None past the last.
   [[nodiscard]] std::optional<Bytes> map_thread_file(std::size_t number);
 
-  /// Lets the kernel drop our view of `bytes()` before `offset`, which can still be read afterwards.
+  /// Lets the kernel reclaim the pages of `bytes()` before `offset`. They can still be read afterwards.
   void release_before(std::uint64_t offset);
 
  private:
@@ -43,7 +44,7 @@ class RecordingInput {
   std::string name_;
   Diagnostics& diagnostics_;
   std::deque<MappedFile> mappings_;
-  /// The bytes that were read from a stream to see what it is.
+  /// The first bytes of each stream, which were read to identify its format and are replayed to its reader.
   std::deque<ByteBuffer> starts_;
   std::unique_ptr<ByteStream> stream_;
   Bytes bytes_;
