@@ -42,19 +42,22 @@ void JitDumpParser::parse_record(std::uint32_t type, std::uint64_t time_ns, Byte
   constexpr std::uint32_t kCodeMove = 1;
   if (type != kCodeLoad && type != kCodeMove) return;
   ByteReader reader(body, order_);
-  reader.skip(type == kCodeMove ? 24 : 16);  // pid, tid, vma, and the old address of code that moves
+  reader.skip(16);  // pid, tid, vma
+  const Address old_start{type == kCodeMove ? reader.u64() : 0};
   const Address start{reader.u64()};
   const std::uint64_t size = reader.u64();
-  const std::uint64_t code_index = reader.u64();
-  std::string_view name;
+  reader.skip(8);  // the runtime's number for the code
+
+  JitFunction function;
   if (type == kCodeLoad) {
-    name = reader.c_string().substr(0, limits::kNameBytes);
-  } else if (const auto moved = loaded_.find(code_index); moved != loaded_.end()) {
-    name = moved->second->name;
+    function.name = reader.c_string().substr(0, limits::kNameBytes);
+  } else if (const JitFunction* moved = table.find(old_start, time_ns); moved != nullptr && moved->range.start == old_start) {
+    function = *moved;
   }
-  if (!reader.ok() || name.empty() || start + size <= start) return;
-  table.add({{start, start + size}, std::string(name), has_usable_clock_ ? time_ns : 0});
-  loaded_[code_index] = &table.functions().back();
+  if (!reader.ok() || function.name.empty() || start + size <= start) return;
+  function.range = {start, start + size};
+  function.from_ns = has_usable_clock_ ? time_ns : 0;
+  table.add(std::move(function));
 }
 
 std::size_t JitDumpParser::parse(Bytes bytes, JitTable& table) {

@@ -33,8 +33,6 @@ class JitDumpParser {
   bool is_damaged_ = false;
   bool has_usable_clock_ = true;
   std::endian order_ = std::endian::native;
-  /// By the runtime's number for the code, for when it moves.
-  absl::flat_hash_map<std::uint64_t, const JitFunction*> loaded_;
 };
 
 }  // namespace regprof
