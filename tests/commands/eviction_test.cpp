@@ -85,6 +85,16 @@ TEST_F(LongRecording, LetsGoOfALibraryThatALivingProcessUnloadedAndDeleted) {
   EXPECT_GT(finish_and_count_named(library), 5);
 }
 
+TEST_F(LongRecording, OfCallsLetsGoOfADeletedProgramToo) {
+  const std::string program = copy_of("fresh", {"-O2", "-g"});
+  start({"--call", "passing_spin"},
+        fmt::format("./fresh work; {}; rm fresh; while sleep 0.05; do :; done", kAwaitProceed));
+  ASSERT_TRUE(comes_to_hold(program, true));
+  folder.write("proceed", "");
+  EXPECT_TRUE(comes_to_hold(program, false));
+  EXPECT_EQ(finish_and_count_named(program), 1);
+}
+
 TEST_F(LongRecording, KeepsADeletedProgramForAsLongAsItRuns) {
   const std::string library = copy_of("plugin.so", {"-O2", "-g", "-shared", "-fPIC", "-DLIBRARY"});
   const std::string host = copy_of("host", {"-O2"});

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
+
+#include "base/text/quantity.h"
 
 namespace regprof {
 
@@ -46,6 +49,7 @@ void CallFollower::on_exec(std::uint32_t pid) {
   process = {.tids = {pid}};
   threads_[pid] = {pid};
   replan(process, pid);
+  evict_modules();
 }
 
 void CallFollower::on_exit(std::uint32_t tid) {
@@ -56,6 +60,7 @@ void CallFollower::on_exit(std::uint32_t tid) {
   process.tids.erase(tid);
   if (process.tids.empty()) processes_.erase(thread->second.pid);
   threads_.erase(thread);
+  evict_modules();
 }
 
 void CallFollower::on_stop(const StoppedThread& stopped) {
@@ -101,6 +106,7 @@ void CallFollower::leave_resolver(const StoppedThread& stopped) {
 void CallFollower::replan(Process& process, std::uint32_t tid) {
   const ProcessImage image(tid, store_);
   if (image.modules().empty()) return;
+  process.modules = image.modules();
   process.watches = planner_.plan(image, process.resolved);
   for (const std::uint32_t each : process.tids) open_probes(each, process);
 }
@@ -139,6 +145,34 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
     }
   }
   std::erase_if(thread.probes, is_obsolete);
+}
+
+void CallFollower::evict_modules() {
+  constexpr std::uint64_t kIntervalNs = 500'000'000;
+  constexpr std::size_t kMostUnusedModules = 64;
+  if (monotonic_ns() - evicted_ns_ < kIntervalNs) return;
+  evicted_ns_ = monotonic_ns();
+
+  std::set<const Module*> used;
+  for (const auto& [pid, process] : processes_) {
+    for (const LoadedModule& loaded : process.modules) used.insert(loaded.module);
+    for (const auto& [resolver, implementation] : process.resolved) used.insert(resolver.first);
+  }
+  for (const auto& [tid, thread] : threads_) {
+    for (const Probe& probe : thread.probes) used.insert(probe.watch.site.module);
+    if (thread.resolver) used.insert({thread.resolver->entry.site.module, thread.resolver->exit.site.module});
+  }
+  std::size_t kept = 0;
+  const std::vector<std::shared_ptr<const Module>> modules = store_.evictable();
+  for (const std::shared_ptr<const Module>& module : std::views::reverse(modules)) {
+    // A module without a file holds nothing, and stands for a deleted one that cannot be opened again.
+    if (used.contains(module.get()) || module->elf() == nullptr) continue;
+    if (!store_.was_unlinked(*module, std::nullopt) && ++kept <= kMostUnusedModules) continue;
+    opener_.forget(*module);
+    planner_.forget(*module);
+    finder_.forget(*module);
+    store_.evict(*module);
+  }
 }
 
 void CallFollower::report_refusal(const Watch& watch, const OpenRefused& refusal) {

@@ -41,12 +41,16 @@ class CallFollower : public TraceListener {
     std::set<std::uint32_t> tids;
     ResolvedIfuncs resolved;
     std::vector<Watch> watches;
+    /// What it had loaded when its watches were last planned.
+    std::vector<LoadedModule> modules;
   };
 
   void replan(Process& process, std::uint32_t tid);
   void open_probes(std::uint32_t tid, const Process& process);
   void enter_resolver(const StoppedThread& stopped, const Watch& entry);
   void leave_resolver(const StoppedThread& stopped);
+  /// Lets go of the files that no process has loaded any more, if they were deleted or there are many of them.
+  void evict_modules();
   void report_refusal(const Watch& watch, const OpenRefused& refusal);
   void fail(const Error& error);
 
@@ -59,6 +63,7 @@ class CallFollower : public TraceListener {
   std::map<std::uint32_t, Process> processes_;
   std::map<std::uint32_t, Thread> threads_;
   std::optional<Error> failure_;
+  std::uint64_t evicted_ns_ = 0;
 };
 
 }  // namespace regprof

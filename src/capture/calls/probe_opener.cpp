@@ -117,4 +117,9 @@ void ProbeOpener::retire(Probe probe) {
   if (const auto tracepoint = probe.tracepoint) retired_.try_emplace(*tracepoint, std::move(probe));
 }
 
+void ProbeOpener::forget(const Module& module) {
+  std::erase_if(retired_, [&](const auto& entry) { return entry.second.watch.site.module == &module; });
+  if (uprobes_) uprobes_->forget(module);
+}
+
 }  // namespace regprof

@@ -45,6 +45,8 @@ class ProbeOpener {
   /// Takes the probe of a thread that has exited. One is kept for each uprobe, because closing the last takes the
   /// kernel a tenth of a second, during which the next thread would wait.
   void retire(Probe probe);
+  /// Removes the uprobes in a module on which no thread has a probe, since each holds its file open.
+  void forget(const Module& module);
 
  private:
   [[nodiscard]] Probe open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid);

@@ -21,6 +21,10 @@ class ProbePlanner {
 
   /// The most needed come first. It adds to `resolved` what it can read from the process.
   [[nodiscard]] std::vector<Watch> plan(const ProcessImage& image, ResolvedIfuncs& resolved);
+  /// For a module that is about to be evicted.
+  void forget(const Module& module) {
+    std::erase_if(announced_, [&](const auto& key) { return std::get<const Module*>(key) == &module; });
+  }
 
  private:
   struct Candidate {

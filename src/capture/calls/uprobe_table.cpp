@@ -74,9 +74,17 @@ UprobeTable::~UprobeTable() {
   for (const auto& [key, definition] : defined_) remove(definition.name);
 }
 
-void UprobeTable::remove(std::string_view name) const {
+void UprobeTable::forget(const Module& module) {
+  for (auto& [key, definition] : defined_) {
+    if (definition.module == &module) definition.module = nullptr;
+  }
+  std::erase_if(defined_,
+                [this](const auto& entry) { return entry.second.module == nullptr && remove(entry.second.name); });
+}
+
+bool UprobeTable::remove(std::string_view name) const {
   // The kernel refuses while an event is open on it, and a later run then tries again.
-  (void)write_all(definitions_.get(), bytes_of(fmt::format("-:{}/{}\n", kProbeGroup, name)));
+  return write_all(definitions_.get(), bytes_of(fmt::format("-:{}/{}\n", kProbeGroup, name)));
 }
 
 void UprobeTable::remove_stale() const {
@@ -96,7 +104,10 @@ void UprobeTable::remove_stale() const {
 std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, std::uint32_t tid) {
   if (site.module == nullptr || site.abi == Abi::arm32 || is_unsafe_for_uprobe(site)) return std::nullopt;
   const std::tuple key(site.device, site.inode, site.offset);
-  if (const auto known = defined_.find(key); known != defined_.end()) return known->second.tracepoint;
+  if (const auto known = defined_.find(key); known != defined_.end()) {
+    known->second.module = site.module;
+    return known->second.tracepoint;
+  }
 
   static std::atomic<unsigned> serial;
   const std::string name = fmt::format("call_{}_{}_{}", own_pid_namespace(), getpid(), serial++);
@@ -107,7 +118,7 @@ std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, s
   const std::string id_path = fmt::format("events/{}/{}/id", kProbeGroup, name);
   const FileDescriptor id(openat(tracefs_.get(), id_path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto tracepoint = parse_unsigned(trim(read_to_end(id.get()).value_or("")));
-  defined_.emplace(key, Definition{name, tracepoint});
+  defined_.emplace(key, Definition{name, tracepoint, site.module});
   return tracepoint;
 }
 

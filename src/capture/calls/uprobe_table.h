@@ -29,15 +29,19 @@ class UprobeTable {
 
   /// The tracepoint for `site`, which thread `tid` has mapped. None if a uprobe cannot be put there.
   [[nodiscard]] std::optional<std::uint64_t> tracepoint_for(const CodeSite& site, std::uint32_t tid);
+  /// Removes the definitions in a module. One on which an event is still open is tried again at the next call.
+  void forget(const Module& module);
 
  private:
   struct Definition {
     std::string name;
     std::optional<std::uint64_t> tracepoint;
+    /// Null once it is to be removed.
+    const Module* module = nullptr;
   };
 
   void remove_stale() const;
-  void remove(std::string_view name) const;
+  bool remove(std::string_view name) const;
 
   FileDescriptor tracefs_;
   FileDescriptor definitions_;

@@ -51,7 +51,8 @@ void JitDumpParser::parse_record(std::uint32_t type, std::uint64_t time_ns, Byte
   JitFunction function;
   if (type == kCodeLoad) {
     function.name = reader.c_string().substr(0, limits::kNameBytes);
-  } else if (const JitFunction* moved = table.find(old_start, time_ns); moved != nullptr && moved->range.start == old_start) {
+  } else if (const JitFunction* moved = table.find(old_start, time_ns);
+             moved != nullptr && moved->range.start == old_start) {
     function = *moved;
   }
   if (!reader.ok() || function.name.empty() || start + size <= start) return;

@@ -38,6 +38,12 @@ class FunctionFinder {
   /// None if a process so far had the function. Otherwise an Error that says it is missing, and suggests similar names.
   [[nodiscard]] std::optional<Error> error_if_missing(std::size_t function) const;
 
+  /// For a module that is about to be evicted.
+  void forget(const Module& module) {
+    findings_.erase(&module);
+    links_.erase(&module);
+  }
+
  private:
   struct Findings {
     /// By function.
