@@ -12,7 +12,7 @@ elseif(NOT TARGET regprof::regprof)
   find_package(regprof REQUIRED)
 endif()
 
-foreach(example IN ITEMS read_recording profile_self unwind_context)
+foreach(example IN ITEMS read_recording merge_profiles profile_self unwind_context)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE regprof::regprof)
 endforeach()

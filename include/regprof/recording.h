@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "regprof/details.h"
 #include "regprof/samples.h"
 
 namespace regprof::inline v1 {
@@ -18,6 +19,8 @@ class REGPROF_API Recording {
 
   /// The next sample in time order, valid until the next call. Null at the end. Throws Error at a corrupt record.
   const CorrectedSample* next();
+  /// More about the sample that `next` gave last, such as its labels.
+  [[nodiscard]] const SampleDetails& details() const;
 
   /// The samples that the recorder lost, up to the current one.
   [[nodiscard]] std::uint64_t lost() const;

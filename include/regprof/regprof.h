@@ -3,7 +3,9 @@
 // The whole public API. docs/library.md is its guide.
 
 #include "regprof/codec.h"
+#include "regprof/details.h"
 #include "regprof/error.h"
+#include "regprof/profile.h"
 #include "regprof/recording.h"
 #include "regprof/registers.h"
 #include "regprof/samples.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// The layout of these structs is part of the ABI, and never changes. Newer facts are in regprof/details.h.
+
 #include <cstdint>
 #include <functional>
 #include <optional>

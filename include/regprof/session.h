@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "regprof/details.h"
 #include "regprof/samples.h"
 
 namespace regprof::inline v1 {
@@ -33,6 +34,8 @@ class REGPROF_API Session {
   /// Waits for the next sample, which is valid until the next call. Null once the target has ended, the duration is
   /// over or `stop` was called, and all samples up to then have been given.
   const CorrectedSample* next();
+  /// More about the sample that `next` gave last, such as its labels.
+  [[nodiscard]] const SampleDetails& details() const;
 
   /// The only call that another thread may make.
   void stop();

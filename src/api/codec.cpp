@@ -19,40 +19,41 @@ void copy_field(Words from, std::span<const std::uint64_t>& to) {
   to = {reinterpret_cast<const std::uint64_t*>(from.bytes().data()), from.size()};
 }
 
-/// Calls `visit` with each public field and its twin, so that both directions have one list.
-void pair_fields(auto& open, auto& raw, auto visit) {
-  visit(open.fields, raw.fields);
-  visit(open.misc, raw.misc);
-  visit(open.malformed, raw.malformed);
-  visit(open.id, raw.id);
-  visit(open.ip, raw.ip);
-  visit(open.pid, raw.pid);
-  visit(open.tid, raw.tid);
-  visit(open.time_ns, raw.time_ns);
-  visit(open.data_address, raw.data_address);
-  visit(open.stream_id, raw.stream_id);
-  visit(open.cpu, raw.cpu);
-  visit(open.period, raw.period);
-  visit(open.counter_reads, raw.counter_reads);
-  visit(open.callchain, raw.callchain);
-  visit(open.raw_data, raw.raw_data);
-  visit(open.branch_hardware_index, raw.branches.hardware_index);
-  visit(open.branches, raw.branches.entries);
-  visit(open.branch_counters, raw.branches.counters);
-  visit(open.user_regs.abi, raw.user_regs.abi);
-  visit(open.user_regs.values, raw.user_regs.values);
-  visit(open.user_stack, raw.user_stack);
-  visit(open.user_stack_capacity, raw.user_stack_capacity);
-  visit(open.weight, raw.weight);
-  visit(open.data_source, raw.data_source);
-  visit(open.transaction, raw.transaction);
-  visit(open.intr_regs.abi, raw.intr_regs.abi);
-  visit(open.intr_regs.values, raw.intr_regs.values);
-  visit(open.physical_address, raw.physical_address);
-  visit(open.cgroup, raw.cgroup);
-  visit(open.data_page_size, raw.data_page_size);
-  visit(open.code_page_size, raw.code_page_size);
-  visit(open.aux, raw.aux);
+/// Calls `visit` with each field of a PerfSample and the same field of a RawSample. Both directions of copying share
+/// this one list.
+void for_each_field_pair(auto& perf, auto& raw, auto visit) {
+  visit(perf.fields, raw.fields);
+  visit(perf.misc, raw.misc);
+  visit(perf.malformed, raw.malformed);
+  visit(perf.id, raw.id);
+  visit(perf.ip, raw.ip);
+  visit(perf.pid, raw.pid);
+  visit(perf.tid, raw.tid);
+  visit(perf.time_ns, raw.time_ns);
+  visit(perf.data_address, raw.data_address);
+  visit(perf.stream_id, raw.stream_id);
+  visit(perf.cpu, raw.cpu);
+  visit(perf.period, raw.period);
+  visit(perf.counter_reads, raw.counter_reads);
+  visit(perf.callchain, raw.callchain);
+  visit(perf.raw_data, raw.raw_data);
+  visit(perf.branch_hardware_index, raw.branches.hardware_index);
+  visit(perf.branches, raw.branches.entries);
+  visit(perf.branch_counters, raw.branches.counters);
+  visit(perf.user_regs.abi, raw.user_regs.abi);
+  visit(perf.user_regs.values, raw.user_regs.values);
+  visit(perf.user_stack, raw.user_stack);
+  visit(perf.user_stack_capacity, raw.user_stack_capacity);
+  visit(perf.weight, raw.weight);
+  visit(perf.data_source, raw.data_source);
+  visit(perf.transaction, raw.transaction);
+  visit(perf.intr_regs.abi, raw.intr_regs.abi);
+  visit(perf.intr_regs.values, raw.intr_regs.values);
+  visit(perf.physical_address, raw.physical_address);
+  visit(perf.cgroup, raw.cgroup);
+  visit(perf.data_page_size, raw.data_page_size);
+  visit(perf.code_page_size, raw.code_page_size);
+  visit(perf.aux, raw.aux);
 }
 
 }  // namespace
@@ -70,13 +71,14 @@ PerfSample decode_perf_sample(const perf_event_attr& attr, std::span<const std::
   const Event event{.attr = attr};
   const Record decoded = decode_record(record.first(header.size), event);
   PerfSample sample;
-  pair_fields(sample, std::get<RawSample>(decoded.body), [](auto& open, const auto& raw) { copy_field(raw, open); });
+  for_each_field_pair(sample, std::get<RawSample>(decoded.body),
+                      [](auto& perf, const auto& raw) { copy_field(raw, perf); });
   return sample;
 }
 
 std::vector<std::byte> encode_perf_sample(const perf_event_attr& attr, const PerfSample& sample) {
   RawSample raw{.user_regs = {.mask = attr.sample_regs_user}, .intr_regs = {.mask = attr.sample_regs_intr}};
-  pair_fields(sample, raw, [](const auto& open, auto& twin) { copy_field(open, twin); });
+  for_each_field_pair(sample, raw, [](const auto& perf, auto& internal) { copy_field(perf, internal); });
   const Event event{.attr = attr, .ids = {sample.id}};
   ByteBuffer record;
   ByteWriter out(record);

@@ -1,6 +1,8 @@
 #include "regprof/recording.h"
 
-#include "api/bridge.h"
+#include "api/conversions.h"
+#include "api/messages.h"
+#include "api/published_sample.h"
 
 namespace regprof::inline v1 {
 
@@ -10,16 +12,20 @@ struct Recording::State {
 
   Diagnostics diagnostics;
   std::unique_ptr<SampleStream> stream;
-  CorrectedSample sample;
+  PublishedSample current;
 };
 
 Recording::Recording(const std::string& path, const LookupOptions& options)
-    : state_(std::make_unique<State>(path, options)) {}
+    : state_(with_library_errors(Messenger::reader, [&] { return std::make_unique<State>(path, options); })) {}
 Recording::Recording(Recording&&) noexcept = default;
 Recording& Recording::operator=(Recording&&) noexcept = default;
 Recording::~Recording() = default;
 
-const CorrectedSample* Recording::next() { return publish_next(*state_->stream, state_->sample); }
+const CorrectedSample* Recording::next() {
+  return state_->current.assign(with_library_errors(Messenger::reader, [&] { return state_->stream->next(); }));
+}
+
+const SampleDetails& Recording::details() const { return state_->current.details; }
 std::uint64_t Recording::lost() const { return state_->stream->totals().lost; }
 
 }  // namespace regprof::inline v1

@@ -1,7 +1,7 @@
 #include "regprof/registers.h"
 
 #include "abi/perf_slots.h"
-#include "api/bridge.h"
+#include "api/conversions.h"
 
 namespace regprof::inline v1 {
 
@@ -20,7 +20,7 @@ AbiDescription describe_abi(Abi abi) {
 }
 
 Registers Registers::from_perf(Abi kernel, Abi task, std::uint64_t mask, std::span<const std::uint64_t> values) {
-  return RegistersAccess::publish(registers_from_slots(kernel, task, mask, Words(values)));
+  return RegistersAccess::to_public(registers_from_slots(kernel, task, mask, Words(values)));
 }
 
 std::optional<std::uint64_t> Registers::get(std::string_view name) const {

@@ -1,12 +1,28 @@
 #include "regprof/session.h"
 
-#include "api/bridge.h"
+#include "api/conversions.h"
+#include "api/messages.h"
+#include "api/published_sample.h"
 #include "capture/session/live_session.h"
 
 namespace regprof::inline v1 {
 namespace {
 
+/// The capture checks these too, but words its remedies for the command line.
+void check_options(const SessionOptions& options) {
+  if (options.command.empty() && options.pids.empty()) {
+    throw UsageError("there is nothing to record", "Set SessionOptions::command or SessionOptions::pids.");
+  }
+  if (options.frequency_hz == 0) {
+    throw UsageError("the rate cannot be zero", "Set SessionOptions::frequency_hz to a number of samples a second.");
+  }
+  if (options.duration && options.duration->count() <= 0) {
+    throw UsageError("the duration must be more than zero", "Leave SessionOptions::duration empty for no limit.");
+  }
+}
+
 CaptureOptions capture_options(const SessionOptions& options) {
+  check_options(options);
   CaptureOptions capture;
   capture.target.command = options.command;
   capture.target.pids = options.pids;
@@ -33,17 +49,24 @@ struct Session::State {
   /// The stream owns it.
   LiveSession* session = nullptr;
   std::optional<SampleStream> stream;
-  CorrectedSample sample;
+  PublishedSample current;
 };
 
-Session::Session(const SessionOptions& options) : state_(std::make_unique<State>(options)) {}
+Session::Session(const SessionOptions& options)
+    : state_(with_library_errors(Messenger::session, [&] { return std::make_unique<State>(options); })) {}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-const CorrectedSample* Session::next() { return publish_next(*state_->stream, state_->sample); }
+const CorrectedSample* Session::next() {
+  return state_->current.assign(with_library_errors(Messenger::session, [&] { return state_->stream->next(); }));
+}
+
+const SampleDetails& Session::details() const { return state_->current.details; }
 void Session::stop() { state_->session->stop(); }
-int Session::wait() { return state_->session->wait(); }
+int Session::wait() {
+  return with_library_errors(Messenger::session, [&] { return state_->session->wait(); });
+}
 std::uint64_t Session::lost() const { return state_->stream->totals().lost; }
 
 }  // namespace regprof::inline v1

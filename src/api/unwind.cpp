@@ -2,7 +2,9 @@
 
 #include <sys/utsname.h>
 
-#include "api/bridge.h"
+#include "api/conversions.h"
+#include "api/published_sample.h"
+#include "api/released_values.h"
 #include "base/os/file.h"
 #include "base/text/text.h"
 #include "binary/find/proc_maps.h"
@@ -73,12 +75,13 @@ StackUnwinder& StackUnwinder::operator=(StackUnwinder&&) noexcept = default;
 StackUnwinder::~StackUnwinder() = default;
 
 UnwoundStack StackUnwinder::unwind(const Registers& registers, MemoryView stack) {
-  const RegisterSet start = RegistersAccess::import(registers);
+  const RegisterSet start = RegistersAccess::to_internal(registers);
   std::vector<Frame> frames;
   UnwoundStack result;
   result.end = state_->unwinder.unwind(
       {start, {{{stack.address}, stack.bytes}}, *state_->processes.process(State::kPid).space}, frames);
-  for (const Frame& frame : frames) append_named(frame, state_->symbolizer.locate(frame, {}), result.frames);
+  result.end = nearest_released(result.end);
+  for (const Frame& frame : frames) append_named_frames(frame, state_->symbolizer.locate(frame, {}), result.frames);
   return result;
 }
 

@@ -94,6 +94,8 @@ struct ProfileFunction {
   /// Where its first sampled line is.
   FileId file = kNoFile;
   bool has_symbol = false;
+  /// The runtime whose language it is written in. Empty for native code.
+  std::string runtime;
 
   bool operator==(const ProfileFunction&) const = default;
 };

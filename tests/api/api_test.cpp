@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/messages.h"
 #include "regprof/regprof.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
@@ -59,6 +60,43 @@ TEST(Library, ProfilesACommand) {
   while (const CorrectedSample* sample = session.next()) ++leaves[sample->frames.at(0).function];
   EXPECT_EQ(std::ranges::max_element(leaves, {}, [](const auto& leaf) { return leaf.second; })->first, "leaf_spin");
   EXPECT_EQ(session.wait(), 0);
+}
+
+/// Empty if there is no error.
+std::string remedy_for(const SessionOptions& options) {
+  try {
+    const Session session(options);
+  } catch (const Error& error) {
+    return error.remedy();
+  }
+  return {};
+}
+
+TEST(Library, SessionErrorsNameOptionsAndNotFlags) {
+  using testing::HasSubstr;
+  EXPECT_THAT(remedy_for({}), HasSubstr("SessionOptions::command"));
+  EXPECT_THAT(remedy_for({.command = {"true"}, .frequency_hz = 0}), HasSubstr("SessionOptions::frequency_hz"));
+  EXPECT_THAT(remedy_for({.command = {"true"}, .duration = std::chrono::seconds(0)}),
+              HasSubstr("SessionOptions::duration"));
+  EXPECT_THAT(remedy_for({.command = {"true"}, .events = {std::string(1 << 20, 'x')}}),
+              HasSubstr("SessionOptions::events"));
+  EXPECT_EQ(remedy_for({.command = {"true"}, .events = {"cpu-clock/call-graph=fp/"}}),
+            "Choose the event without that term.");
+  // Where this CPU has the counter, there is no error.
+  EXPECT_THAT(remedy_for({.command = {"true"}, .events = {"cycles"}}), testing::Not(HasSubstr("-e ")));
+}
+
+TEST(Library, RemediesKeepOnlyTheAlternativesThatACallerHas) {
+  EXPECT_EQ(library_remedy("Raise it with `ulimit -Hn`, name fewer threads with -t, or record their cgroup with -G.",
+                           Messenger::session),
+            "Raise it with `ulimit -Hn`.");
+  EXPECT_EQ(library_remedy("Try another size with -m.", Messenger::session), "");
+  for (const char* other_commands :
+       {"Mount it with: sudo mount -t tracefs nodev /sys/kernel/tracing", "Start it with `--cap-add PERFMON`."}) {
+    EXPECT_EQ(library_remedy(other_commands, Messenger::session), other_commands);
+  }
+  EXPECT_EQ(library_remedy("Make a recording, or name one with -i.", Messenger::reader), "Make a recording.");
+  EXPECT_EQ(library_remedy("Record with --user-regs.", Messenger::reader), "Record with --user-regs.");
 }
 
 // The numbers are those of the System V ABI and of asm/perf_regs.h.

@@ -1,1 +1,1 @@
-target_link_libraries(stream_tests PRIVATE regprof_record)
+target_link_libraries(stream_tests PRIVATE regprof_api regprof_record)

@@ -2,6 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text/text.h"
+#include "regprof/profile.h"
+#include "regprof/recording.h"
 #include "stream/made_recording.h"
 #include "support/subprocess.h"
 
@@ -96,6 +98,23 @@ TEST_F(ScriptFrames, AreStoredForAReaderThatLacksTheRuntime) {
   for (const char* shared : {"address", "module", "via"}) EXPECT_EQ(script[shared], native[shared]);
   EXPECT_EQ(regprof_output({"export", "--format", "folded", "-i", recording.converted_path()}),
             "[unknown];_start;outer;toy1;middle;wide;toy2;toy3 1\n");
+}
+
+TEST_F(ScriptFrames, HaveTheirRuntimeInTheLibrary) {
+  read();
+  recording.read_converted();
+  const auto expect_runtimes = [](std::size_t frames, const SampleDetails& details) {
+    std::vector<std::string_view> found(frames);
+    for (std::size_t frame = 0; frame < frames; ++frame) found[frame] = details.runtime(frame);
+    EXPECT_THAT(found, ElementsAre("toy", "toy", "", "", "toy", "", ""));
+  };
+  Recording samples(recording.converted_path());
+  expect_runtimes(samples.next()->frames.size(), samples.details());
+
+  LoadedProfile merged;
+  merged.merge(ProfileLoader().load(recording.converted_path()));
+  ASSERT_EQ(merged.samples(), 1U);
+  merged.for_each_stack([&](const StackTotal& stack) { expect_runtimes(stack.frames().size(), stack.details()); });
 }
 
 TEST_F(ScriptFrames, PerfSeesTheNativeOnes) {

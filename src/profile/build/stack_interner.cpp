@@ -54,7 +54,9 @@ void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& lo
       const bool has_symbol = !source.function.empty();
       const FileId file = tables_.file_id(source.file);
       const std::string_view name = has_symbol ? source.function : location.label;
-      chain_.push_back({tables_.function_id({std::string(name), module, file, has_symbol}), file, source.line});
+      const FunctionId function =
+          tables_.function_id({std::string(name), module, file, has_symbol, std::string(location.runtime)});
+      chain_.push_back({function, file, source.line});
     }
   }
   slot.variant = variant;
