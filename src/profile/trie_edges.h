@@ -17,7 +17,7 @@ class TrieEdges {
     bool is_new;
   };
 
-  /// Makes the child if there is none with this label.
+  /// Makes the child if there is none with this label. A label here is any 32-bit id, not a sample's label.
   Child child(std::uint32_t parent, std::uint32_t label) {
     const std::uint32_t fresh = next_id(first_edges_);
     const std::uint64_t key = std::uint64_t{parent} << 32 | label;

@@ -20,7 +20,7 @@ bool has_in_name(const Symbol* symbol, std::string_view part) {
   return symbol != nullptr && symbol->name.find(part) != std::string_view::npos;
 }
 
-/// A compiler that sees all of a function's callers need not keep to the ABI.
+/// A compiler may pass a static function's arguments in any way, since it sees all of the callers.
 Convention convention_of_local_function(const Frame& entry, const Symbol& symbol, Abi abi, ParameterReader& reader) {
   const unwind::Code code{&abi_info(abi), entry.module->elf()->bytes()};
   if (abi == Abi::x86_32 && unwind::reads_register_arguments(code, entry.offset.value))
@@ -28,7 +28,7 @@ Convention convention_of_local_function(const Frame& entry, const Symbol& symbol
   if (has_in_name(&symbol, ".constprop.") || has_in_name(&symbol, ".isra.") || has_in_name(&symbol, ".part.")) {
     return Convention::changed_parameters;
   }
-  // GCC renames a function that it changes. With Clang only the debug info tells.
+  // GCC adds a suffix to a function whose parameters it changed. With Clang, only DWARF shows the change.
   const bool is_changed = reader.parameters_of(*entry.module, symbol.range.start) == Parameters::some_missing;
   return is_changed ? Convention::changed_parameters : Convention::of_the_abi;
 }
@@ -51,7 +51,7 @@ Convention Conventions::at_entry(const Sample& sample, Abi abi) {
 }
 
 bool is_at_function_entry(const Sample& sample) {
-  if (sample.event != nullptr && sample.event->role == EventRole::call) return true;
+  if (sample.event != nullptr && sample.event->traits().is_at_entry) return true;
   if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
   const Frame& leaf = sample.frames.front();
   // The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.

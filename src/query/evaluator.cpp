@@ -9,15 +9,15 @@
 
 namespace regprof {
 
-std::optional<std::uint64_t> Evaluator::account(const Evaluation& evaluation, const Sample& sample) {
+std::optional<std::uint64_t> Evaluator::count_outcome(const Evaluation& evaluation, const Sample& sample) {
   static const std::string kNoEvent;
   EventTally& event = events_[sample.event != nullptr ? sample.event->name : kNoEvent];
-  if (evaluation.value && !event.strays_from_entry) {
+  if (evaluation.value && !event.has_samples_off_entry) {
     ++event.known;
     return evaluation.value;
   }
   const Unknown why = evaluation.value ? Unknown::not_at_entry : evaluation.why;
-  event.strays_from_entry |= why == Unknown::not_at_entry;
+  event.has_samples_off_entry |= why == Unknown::not_at_entry;
   Failures& failures = failures_[why];
   if (failures.count++ == 0) {
     const Error error = expression_.explain(evaluation, sample);
@@ -33,7 +33,7 @@ std::optional<std::uint64_t> Evaluator::weight(const Sample& sample) {
   if (evaluation.value && static_cast<std::int64_t>(*evaluation.value) < 0) {
     evaluation = {std::nullopt, Unknown::negative_weight};
   }
-  const auto each = account(evaluation, sample);
+  const auto each = count_outcome(evaluation, sample);
   if (!each || sample.event == nullptr || !sample.event->traits().is_at_entry) return each;
   std::uint64_t total = 0;
   return __builtin_mul_overflow(*each, sample.weight, &total) ? UINT64_MAX : total;
@@ -48,8 +48,9 @@ std::uint64_t Evaluator::unknown_samples() const {
 void Evaluator::finish(Diagnostics& diagnostics) const {
   if (failures_.empty()) return;
   std::uint64_t known = 0;
-  for (const auto& [name, event] : events_) known += event.strays_from_entry ? 0 : event.known;
-  // The 64-bit shell that started a 32-bit program is no answer to a question about that program.
+  for (const auto& [name, event] : events_) known += event.has_samples_off_entry ? 0 : event.known;
+  // If most samples are of an ABI without this register, the rest would mislead. They are usually from the 64-bit
+  // shell that started a 32-bit program.
   const auto foreign = failures_.find(Unknown::outside_abi);
   if (known != 0 && foreign != failures_.end() && foreign->second.count > known) {
     throw Error(foreign->second.cause,

@@ -8,7 +8,7 @@
 
 namespace regprof {
 
-/// Applies one expression to a recording's samples, and keeps account of those for which it has no value.
+/// Applies one expression to a recording's samples, and counts those for which it has no value.
 class Evaluator {
  public:
   explicit Evaluator(Expression expression) : expression_(std::move(expression)) {}
@@ -17,7 +17,7 @@ class Evaluator {
 
   /// None if the value cannot be known. The caller then leaves the sample out.
   [[nodiscard]] std::optional<std::uint64_t> value(const Sample& sample) {
-    return account(expression_.evaluate(sample), sample);
+    return count_outcome(expression_.evaluate(sample), sample);
   }
   /// For --where.
   [[nodiscard]] bool holds(const Sample& sample) { return value(sample).value_or(0) != 0; }
@@ -38,15 +38,15 @@ class Evaluator {
   };
   struct EventTally {
     std::uint64_t known = 0;
-    /// The few timer samples that happen to hit an entry are no fair sample of the calls.
-    bool strays_from_entry = false;
+    /// If so, the few samples that did hit a function's entry are left out too, as they are not typical of its calls.
+    bool has_samples_off_entry = false;
   };
 
-  std::optional<std::uint64_t> account(const Evaluation& evaluation, const Sample& sample);
+  std::optional<std::uint64_t> count_outcome(const Evaluation& evaluation, const Sample& sample);
 
   Expression expression_;
   std::map<Unknown, Failures> failures_;
-  /// By name, which merged recordings share.
+  /// By the event's name, so that it spans merged recordings.
   std::map<std::string, EventTally, std::less<>> events_;
 };
 

@@ -24,7 +24,7 @@ std::optional<std::uint64_t> apply_division(Operation operation, std::uint64_t l
   const bool wants_quotient = operation == Operation::divide;
   if (right == 0) return std::nullopt;
   if (!is_signed) return wants_quotient ? left / right : left % right;
-  // The lowest number divided by -1 traps.
+  // INT64_MIN / -1 overflows, and traps on x86.
   if (as_int64(right) == -1) return wants_quotient ? -left : 0;
   return static_cast<std::uint64_t>(wants_quotient ? as_int64(left) / as_int64(right)
                                                    : as_int64(left) % as_int64(right));

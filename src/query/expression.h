@@ -43,9 +43,9 @@ class Expression {
 
   struct Node {
     Operation operation = Operation::constant;
-    /// Of the result. Both sides of a binary operation have the same signedness.
+    /// Whether the result is signed. Both sides of a binary operation have the same signedness.
     bool is_signed = false;
-    /// Of a cast.
+    /// For a cast: whether it sign-extends.
     bool extends_sign = false;
     std::uint16_t depth = 1;
     /// Indices in `nodes_`.

@@ -77,7 +77,7 @@ class ExpressionParser {
   [[noreturn]] void fail(std::size_t position, std::string_view cause, std::string_view remedy) const {
     std::string shown(text_);
     std::ranges::replace_if(shown, [](char c) { return c == '\t' || c == '\n' || c == '\r'; }, ' ');
-    // Everything before a fault is ASCII, so bytes are columns.
+    // All text before a syntax error is ASCII, so its byte offset is its column.
     throw UsageError(
         fmt::format("{} at column {}\n  {}\n  {}^", cause, position + 1, printable(shown), std::string(position, ' ')),
         std::string(remedy));
@@ -114,7 +114,7 @@ class ExpressionParser {
       return node(index).operation == Operation::constant && node(index).value == 0;
     };
     const Operation operation = binary.operation;
-    // Unsigned, `x < 0` could never hold, so it must be a question about the sign.
+    // `x < 0` is never true of an unsigned x, so the user must mean a signed comparison.
     const bool asks_for_sign =
         ((operation == Operation::less || operation == Operation::greater_equal) && is_zero(right)) ||
         ((operation == Operation::greater || operation == Operation::less_equal) && is_zero(left));

@@ -12,7 +12,7 @@ bool is_identifier_character(char c) {
   return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-/// The length of what stands at `at` and looks like brackets without being any, such as "operator<<". Else zero.
+/// The length of the token at `at` if it only looks like brackets, as "operator<<" does. Else zero.
 std::size_t false_brackets_at(std::string_view name, std::size_t at) {
   const std::string_view rest = name.substr(at);
   if (rest.starts_with(kAnonymous)) return kAnonymous.size();
@@ -59,7 +59,7 @@ std::string_view without_qualifiers(std::string_view name) {
   return name;
 }
 
-/// The demangler gives the return type of templates only. It ends at the last space before the qualified name.
+/// Only a template's demangled name has a return type. That ends at the last space before the qualified name.
 std::string_view without_return_type(std::string_view name) {
   std::size_t start = 0;
   for (std::size_t at = 0; at < name.size(); ++at) {

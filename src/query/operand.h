@@ -66,7 +66,7 @@ class Operand {
   bool is_intr_ = false;
   /// What the name means in each ABI.
   std::array<std::optional<RegisterView>, kAbiNames.size()> views_;
-  /// Only a cache.
+  /// Caches the convention of each function, so reading stays const.
   mutable Conventions conventions_;
 };
 

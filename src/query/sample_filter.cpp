@@ -16,7 +16,7 @@ bool passes(const std::vector<Entry>& list, Matches matches) {
   return list.empty() || std::ranges::any_of(list, matches);
 }
 
-/// A sample that lacks a field matches no value of it.
+/// A sample that lacks the field, such as its CPU, is in no interval.
 bool passes_intervals(const std::vector<Interval>& list, std::optional<std::uint64_t> value) {
   return passes(list, [&](Interval interval) { return value && interval.contains(*value); });
 }

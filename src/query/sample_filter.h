@@ -13,7 +13,7 @@ namespace regprof {
 
 struct RecordingInfo;
 
-/// Both ends belong to it.
+/// An inclusive range.
 struct Interval {
   std::uint64_t first = 0;
   std::uint64_t last = UINT64_MAX;

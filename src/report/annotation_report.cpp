@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kLongFunctionInstructions = 500;
 constexpr std::size_t kContextInstructions = 6;
-/// Of the function's samples: from the first an instruction shows its registers, and from the second it stands out.
+/// The shares of a function's samples from which an instruction shows its registers, and from which it is highlighted.
 constexpr std::uint64_t kHotPercent = 1;
 constexpr std::uint64_t kVeryHotPercent = 10;
 /// A value that is rarer than this among a register's is not a common one.

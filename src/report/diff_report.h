@@ -17,7 +17,7 @@ struct DiffReportOptions {
   return options.fail_above_percent && diff.slowdown_percent > *options.fail_above_percent;
 }
 
-/// Against what the function would have taken anyway: "+12.5%", "new" or "gone".
+/// Relative to the old weight times the machine's factor: "+12.5%", "new" or "gone".
 [[nodiscard]] std::string format_growth(const Change& change);
 /// "45 ms", or "45 ms ×1.500" if the growth is counted from that product.
 [[nodiscard]] std::string format_old_amount(const ProfileDiff& diff, const Change& change);

@@ -217,7 +217,7 @@ void write_report_text(const Profile& profile, std::span<const ProfileMeasure> m
   write_report_header(profile, options, page);
   for (const ProfileMeasure& measure : measures) ReportSection(profile, measure, options, page).write();
 
-  // Beside CPU time and waiting time apart, the first question is how each thread's time divides between them.
+  // After the sections for CPU time and for waiting time, show how each thread's time divides between the two.
   if (options.grouping != Grouping::function || options.tree || !options.focus.empty()) return;
   if (const ProfileMeasure wall = main_measure(profile); wall.is_wall_time) {
     const ReportOptions by_thread{

@@ -78,13 +78,13 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
   return table;
 }
 
-/// The reader's own code says most, then a library's, then the kernel's.
+/// Which steps to keep in a shortened path: the program's own code first, then libraries, then the kernel.
 int interest_of(const Profile& profile, const Entry& entry) {
   if (entry.mode == Mode::kernel) return 0;
   return base_name(profile.modules[entry.module].path).find(".so") != std::string_view::npos ? 1 : 2;
 }
 
-/// The steps with arrows between them. If they do not fit, the ends stay, and the nearest of the most interesting.
+/// The steps with arrows between them. If they do not fit, both ends stay, and as many of the most interesting as fit.
 std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
                       std::string_view arrow, std::size_t room) {
   if (const Entry& first = tree.entries[steps.front()]; first.kind == EntryKind::label)

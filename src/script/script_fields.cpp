@@ -140,7 +140,7 @@ ScriptFields FieldChoice::for_event(const Event& event) const {
 std::vector<std::string_view> FieldChoice::missing_in(const Event& event) const {
   std::vector<std::string_view> missing;
   for (const ScriptFieldInfo& info : kScriptFields) {
-    // Importers' recipes name `trace` for every event.
+    // Other tools' instructions pass `trace` for every event, so its absence is no cause for a warning.
     if (info.field == ScriptField::trace) continue;
     if (changes_for(event).added.has(info.field) && !is_recorded(info, event)) missing.push_back(info.name);
   }

@@ -19,7 +19,7 @@ struct TextScriptOptions {
   std::uint64_t most_frames = UINT64_MAX;
 };
 
-/// Prints each sample of one stream as `perf script` 6.1 does, blank for blank, since importers match on that.
+/// Prints each sample of one stream as `perf script` 6.1 does, with the same spacing, since importers match on that.
 class TextScript {
  public:
   TextScript(const TextScriptOptions& options, const RecordingInfo& info, Sink& out, Diagnostics& diagnostics)

@@ -7,14 +7,14 @@
 
 namespace regprof {
 
-/// Its own, or the fixed one of its event.
+/// The sample's own period, or else its event's fixed one.
 [[nodiscard]] inline std::optional<std::uint64_t> period_of(const Sample& sample) {
   const perf_event_attr& attr = sample.event->attr;
   const bool is_known = sample.raw->has(PERF_SAMPLE_PERIOD) || (attr.freq == 0 && attr.sample_period != 0);
   return is_known ? std::optional(sample.weight) : std::nullopt;
 }
 
-/// It goes with the data address, where a rule has removed that.
+/// None where a rule has removed the data address, since this would reveal the same.
 [[nodiscard]] inline std::optional<std::uint64_t> physical_address_of(const Sample& sample) {
   const RawSample& raw = *sample.raw;
   const bool is_hidden = raw.has(PERF_SAMPLE_ADDR) ? !sample.data_address : sample.notes.has(Note::skid);

@@ -178,7 +178,7 @@ TracepointDecoder::Format* TracepointDecoder::format_of(const Event& event, Byte
   const auto stored =
       std::ranges::find(data.formats, std::optional<std::uint64_t>(event.attr.config), &TracepointFormat::id);
   auto format = std::make_unique<Format>();
-  // A format is a small program from whoever made the recording, and libtraceevent was written for the kernel's own.
+  // A print format is code from an untrusted file, and can crash libtraceevent, so it runs in a child process.
   const auto parse = [&](Bytes) {
     format->parse(data, *stored);
     return std::string();

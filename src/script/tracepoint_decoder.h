@@ -39,7 +39,7 @@ class TracepointDecoder {
   TracepointDecoder(const RecordingInfo& info, Diagnostics& diagnostics);
   ~TracepointDecoder();
 
-  /// Those that lie within `raw`, but for the ones that every tracepoint has. None if `event` has no format.
+  /// The fields that lie within `raw`, without the `common_` ones. None if `event` has no format.
   [[nodiscard]] std::optional<std::vector<TracepointField>> fields(const Event& event, Bytes raw);
   /// As the kernel would print it. Empty if `event` has no format.
   [[nodiscard]] std::string text(const Event& event, Bytes raw, const KernelFunctionFinder& find_function);

@@ -23,7 +23,7 @@ std::atomic<bool> was_terminal_retaken;
 
 void send_to_terminal(std::string_view text) { std::ignore = write_all(STDOUT_FILENO, bytes_of(text)); }
 
-/// The other screen, no cursor and no wrapping. Ctrl-C and Ctrl-Z keep their meaning.
+/// Switches to the alternate screen, hides the cursor and turns wrapping off. Ctrl-C and Ctrl-Z keep their meaning.
 void take_terminal() {
   termios settings = users_terminal_settings;
   settings.c_lflag &= ~tcflag_t{ICANON | ECHO};
@@ -56,7 +56,7 @@ void leave_terminal_on_signal(int signal) {
   sigaddset(&only, signal);
   pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   raise(signal);
-  // Only a stop comes back.
+  // Only a stopping signal returns here, once the process is continued.
   catch_for_terminal(signal);
   take_terminal();
   was_terminal_retaken = true;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kColumnGap = 2;
 constexpr std::size_t kLeastNameColumns = 30;
 
-/// Of all columns but the last. Zero for one that is dropped.
+/// The widths of all columns but the last. Zero for one that is dropped.
 std::vector<std::size_t> column_widths(const TextTable& table, std::size_t width) {
   std::vector<std::size_t> widths;
   std::size_t used = 0;

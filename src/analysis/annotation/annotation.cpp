@@ -118,7 +118,7 @@ void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, bool att_sy
   }
 }
 
-/// A slow instruction's samples land on the next one, where the registers that it did not change still tell.
+/// A slow instruction's samples land on the next one, so those count too, for each register that it leaves unchanged.
 void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
                            AnnotatedInstruction& row) {
   for (const NamedRegister& read : instruction.reads) {

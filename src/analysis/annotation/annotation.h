@@ -15,12 +15,12 @@ namespace regprof {
 struct RegisterValues {
   std::string name;
   ValueSummary values;
-  /// Of the samples that they come from.
+  /// The weight of the samples that gave the values.
   std::uint64_t weight = 0;
 };
 
 struct AnnotatedInstruction {
-  /// As the file links it, or at run time for code without a file.
+  /// The ELF address, or the run-time address of code without a file.
   std::uint64_t address = 0;
   /// Empty where the code's bytes are not at hand.
   std::string text;
@@ -39,7 +39,7 @@ struct AnnotatedFunction {
   std::string event;
   std::uint64_t samples = 0;
   std::uint64_t weight = 0;
-  /// Of all the measure's samples, here or elsewhere.
+  /// The measure's weight in the whole recording.
   std::uint64_t event_weight = 0;
   std::vector<AnnotatedInstruction> instructions;
 };

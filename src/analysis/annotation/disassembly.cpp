@@ -16,7 +16,7 @@ namespace regprof {
 namespace {
 
 /// The length of a VEX or EVEX instruction, many of which are newer than Capstone. Without it, their operands would be
-/// decoded as further instructions. One for anything else.
+/// decoded as further instructions. It is 1 for other bytes.
 std::size_t x86_vector_instruction_length(Bytes code) {
   ByteReader reader(code);
   const unsigned prefix = reader.u8();

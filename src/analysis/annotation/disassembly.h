@@ -13,7 +13,7 @@ namespace regprof {
 struct NamedRegister {
   std::string name;
   RegisterView view;
-  /// The instruction leaves it as it was.
+  /// The instruction does not write the register.
   bool is_preserved = false;
 };
 

@@ -14,7 +14,7 @@
 namespace regprof {
 namespace {
 
-/// Of languages whose compilers and runtimes write line tables, and of what their generators read.
+/// The file extensions of languages that have line tables, and of the inputs of code generators.
 constexpr std::string_view kSourceExtensions =
     "adb ads asm c c++ cc cjs clj cp cpp cppm cr cs cu cuh cxx d dart def erl f f03 f08 f77 f90 f95 for go h h++ hh "
     "hpp "
@@ -56,7 +56,7 @@ std::optional<SourceFile> read_source_file(const std::string& path, const std::s
   if (!file && !sysroot.empty()) file = open_regular_file(path);
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0 || !is_source_path(real_path_of(file))) return std::nullopt;
-  // The files of /proc have no size, and some have no end.
+  // Files in /proc report a size of zero, and some never end.
   if (status.st_size == 0 || status.st_size > limits::kSourceFileBytes) return std::nullopt;
 
   const std::optional<std::string> text = read_to_end(file.get());

@@ -9,7 +9,7 @@
 namespace regprof {
 
 namespace limits {
-/// Several times SQLite's amalgamation.
+/// Several times the size of SQLite's amalgamation, which is among the largest source files.
 inline constexpr std::int64_t kSourceFileBytes = std::int64_t{64} << 20;
 }  // namespace limits
 
@@ -29,7 +29,7 @@ struct SourceFile {
 [[nodiscard]] std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot);
 
 /// When a recording was last written, in seconds since the epoch. A source file that is newer may have been edited.
-/// Nothing is newer than a pipe.
+/// For a pipe it is INT64_MAX.
 [[nodiscard]] std::int64_t recording_time(const std::string& path);
 
 }  // namespace regprof

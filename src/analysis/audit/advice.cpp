@@ -22,7 +22,7 @@ Finding fix_by_recording(std::string_view kind, std::string summary, std::string
   return finding;
 }
 
-/// Only then can a reader unwind again, with files that the recorder lacked.
+/// With the stack bytes, a reader can unwind again, using files that the recorder lacked.
 bool has_stack_bytes(const Profile& profile) {
   return std::ranges::all_of(profile.recordings, [](const auto& recording) { return recording.stack_dump_bytes != 0; });
 }

@@ -1,3 +1,6 @@
+// An audit counts the samples that each fault touches, by the module that caused it. A finding's share of all samples
+// is held against the tolerance for its kind, and the worst finding gives the verdict.
+
 #include "analysis/audit/audit.h"
 
 #include <fmt/format.h>
@@ -33,7 +36,7 @@ Verdict judge(std::uint64_t part, std::uint64_t whole, Tolerance tolerance) {
 /// What is the same for every row with one stack.
 struct StackFacts {
   FrameId outermost = 0;
-  /// The module whose caller is the outermost guess, if there is a guess.
+  /// If a frame was guessed: the module of the code that the outermost such frame called.
   std::optional<ModuleId> guessed_from;
 };
 
@@ -65,7 +68,7 @@ class Auditor {
     std::ranges::stable_sort(audit_.findings, std::greater{},
                              [](const Finding& finding) { return std::pair(finding.verdict, finding.samples); });
 
-    // Many small faults add up, though none of them is worth much alone.
+    // Findings are split by module and reason, so many harmless ones can add up to a poor recording.
     const std::uint64_t samples = profile_.counts.samples;
     audit_.verdict =
         std::max({judge(audit_.broken_stacks, samples, kDistorting), judge(audit_.unnamed, samples, kObscuring),
@@ -159,7 +162,7 @@ class Auditor {
     }
     for (const auto& [summary, finding] : switches_) add(finding, finding.samples, kDistorting);
     for (const auto& [key, samples] : unnamed_) {
-      // The file that is missing has the names too.
+      // A missing binary explains its missing names too, and has its own finding.
       const auto missing = ends_.find({StackEnd::missing_binary, key.first});
       if (key.first != kNoModule && missing != ends_.end() && 2 * missing->second >= samples) continue;
       add(advise_on_missing_symbols(profile_, key.first, key.second), samples, kObscuring, key.first);

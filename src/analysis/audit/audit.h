@@ -15,7 +15,7 @@ constexpr std::string_view name(Verdict verdict) { return kVerdictNames.at(stati
 struct Finding {
   /// A fixed word for scripts: a stack end, a note, "lost", "throttled", "no-symbols" and so on.
   std::string kind;
-  /// What it alone makes of the recording. It stays good if the samples are few or were put right.
+  /// The verdict that this finding alone would give. It is good if the samples are few or were corrected.
   Verdict verdict = Verdict::good;
   std::uint64_t samples = 0;
   ModuleId module = kNoModule;

@@ -1,3 +1,6 @@
+// A diff builds each side's call tree by function name, and has the NoiseModel judge every function's self and total
+// weight. A function is ranked by its total only if neither its own code nor its callees explain the change.
+
 #include "analysis/diff/diff.h"
 
 #include <fmt/format.h>
@@ -42,7 +45,7 @@ std::vector<std::string> names_in_either(const DiffSide& before, const DiffSide&
   return {names.begin(), names.end()};
 }
 
-/// Only functions with a hundredth of a profile count: a smaller one has little chance to pass for a change.
+/// The number of tests, for the correction for multiple comparisons. Parts under 1% rarely raise a false alarm.
 std::size_t count_tests(const DiffSide& side) {
   const std::uint64_t least = side.breakdown().tree.total().weight / 100;
   std::size_t tests = 0;
@@ -73,7 +76,7 @@ bool changed_in_calls(const FunctionChange& function, const DiffSide& before, co
   return explained / total.delta < 0.75;
 }
 
-/// Higher comes first. Among changes that may be noise, a slowdown is the one to look into.
+/// The sort key, highest first. Among changes that may be noise, a slowdown counts twice as much as a speed-up.
 std::pair<bool, double> prominence(const FunctionChange& function) {
   const Change& change = function.change();
   if (change.is_real) return {true, std::abs(change.delta)};

@@ -7,11 +7,11 @@ namespace regprof {
 
 struct FunctionChange {
   std::string name;
-  /// A label, from the new recording if the function is in it.
+  /// The module's short name, from the new recording if the function is in it.
   std::string module;
   Change self;
   Change total;
-  /// The change is in how much it asks of callees that did not change for their other callers.
+  /// It spends more or less time in callees that did not change for their other callers.
   bool is_in_calls = false;
 
   /// The one that the function is ranked by.
@@ -26,8 +26,8 @@ struct ProfileDiff {
   double scale = 1;
   /// Real changes by size, then the others by how near they come to being real.
   std::vector<FunctionChange> functions;
-  /// What the real slowdowns add, as a percentage of the old total. Code that is gone counts against them, so that a
-  /// new name is no slowdown.
+  /// What the real slowdowns add, as a percentage of the old total. Functions that are gone are subtracted, so
+  /// that renaming one is no slowdown.
   double slowdown_percent = 0;
   /// The new profile, and the change in each of its nodes' totals.
   CallTree tree;

@@ -9,7 +9,7 @@
 namespace regprof {
 namespace {
 
-/// Few enough that a slice holds many turns of a program's main loop.
+/// The timeline is cut into this many parts, few enough that each holds many turns of a program's main loop.
 constexpr std::size_t kSlices = 8;
 
 /// "module+0xstart" names a function only within one build, so across a rebuild such code is known by its module.

@@ -12,14 +12,14 @@ constexpr double kFalseAlarmRate = 0.01;
 constexpr double kMachineDrift = 0.10;
 /// A larger factor than this is not put down to the machine.
 constexpr double kLargestDrift = 1.5;
-/// The least and the most that one function is taken to vary from run to run, beside the others.
-constexpr double kLeastWander = 0.01;
-constexpr double kMostWander = 0.15;
+/// The bounds on a function's run-to-run standard deviation, relative to the other functions.
+constexpr double kLeastRunDeviation = 0.01;
+constexpr double kMostRunDeviation = 0.15;
 /// A share that swings by more than this belongs to a phase of the program, and tells nothing of the machine.
 constexpr double kPhaseSwing = 0.35;
-constexpr double kWanderOfAPhase = 0.06;
-/// A standard deviation that every function has, as a share of the program, so that trifles do not stand out.
-constexpr double kTrifle = 0.002;
+constexpr double kRunDeviationOfAPhase = 0.06;
+/// A standard deviation that every function has, as a share of the program, so that tiny changes are noise.
+constexpr double kNoiseFloor = 0.002;
 /// With fewer samples on either side, a function says nothing about the machine.
 constexpr std::uint64_t kSamplesToVote = 30;
 
@@ -57,8 +57,8 @@ double voting_samples(const ObservedPair& pair) {
   return samples < kSamplesToVote || before.weight == 0 || after.weight == 0 ? 0 : static_cast<double>(samples);
 }
 
-/// How far to believe a measured drift whose logarithm has this variance, from zero to one.
-double credit(double variance) { return squared(kMachineDrift) / (squared(kMachineDrift) + variance); }
+/// Shrinks an uncertain estimate of the drift towards none: 0 ignores it, 1 takes it. `variance` is of its logarithm.
+double shrinkage(double variance) { return squared(kMachineDrift) / (squared(kMachineDrift) + variance); }
 
 /// The logarithm of the factor by which the median function grew.
 double typical_growth(std::span<const ObservedPair> selves) {
@@ -72,28 +72,29 @@ double typical_growth(std::span<const ObservedPair> selves) {
     all += samples;
     largest = std::max(largest, samples);
   }
-  return all > largest ? median_leaning_to_zero(votes) * credit(2 / (all - largest)) : 0;
+  return all > largest ? median_leaning_to_zero(votes) * shrinkage(2 / (all - largest)) : 0;
 }
 
 double plausible_drift(double logarithm) { return std::clamp(std::exp(logarithm), 1 / kLargestDrift, kLargestDrift); }
 
-/// The dispersion is itself an estimate, from a few slices, so it must be well below one to earn anything.
+/// Scales the sampling variance down for regular work. The dispersion comes from only a few slices, so it must be well
+/// below one to have an effect.
 double sampling_factor(const Observation& observation) { return std::clamp(2.5 * observation.dispersion, 0.1, 1.0); }
 
 /// The standard deviation from run to run, as a share of the function, to judge by its variation within one run.
-double wander_of(const Observation& observation, Amount whole) {
+double run_deviation_of(const Observation& observation, Amount whole) {
   const double share = count_of(observation.amount) / count_of(whole);
   const double by_chance = 1 / (count_of(observation.amount) * std::max(1 - share, 0.01));
   // Load comes in long spells, so variation beyond chance does not average out over a run as chance does.
   const double swing = 2 * std::sqrt(std::max(0.0, observation.dispersion - 1.5) * by_chance);
-  return swing > kPhaseSwing ? kWanderOfAPhase : std::clamp(swing, kLeastWander, kMostWander);
+  return swing > kPhaseSwing ? kRunDeviationOfAPhase : std::clamp(swing, kLeastRunDeviation, kMostRunDeviation);
 }
 
 double observation_variance(const Observation& observation, Amount whole, RunModel model) {
   if (observation.amount.samples == 0) return 0;
-  const double wander = model == RunModel::steady ? 0 : wander_of(observation, whole);
+  const double deviation = model == RunModel::steady ? 0 : run_deviation_of(observation, whole);
   return squared(weight_of(observation.amount)) *
-         (sampling_factor(observation) / count_of(observation.amount) + squared(wander));
+         (sampling_factor(observation) / count_of(observation.amount) + squared(deviation));
 }
 
 }  // namespace
@@ -138,17 +139,17 @@ NoiseModel::Drift NoiseModel::drift_outside(const ObservedPair& pair) const {
   if (std::min({before.samples, before.weight, after.samples, after.weight}) == 0) return {1, squared(kMachineDrift)};
   const double variance =
       sampling_factor(pair.before) / count_of(before) + sampling_factor(pair.after) / count_of(after);
-  return {plausible_drift(std::log(weight_of(after) / weight_of(before)) * credit(variance)),
-          variance * credit(variance)};
+  return {plausible_drift(std::log(weight_of(after) / weight_of(before)) * shrinkage(variance)),
+          variance * shrinkage(variance)};
 }
 
 double NoiseModel::variance_of(const ObservedPair& pair) const {
-  // A machine that changed speed did not change it alike for all code.
+  // A change in the machine's speed affects some code more than other code.
   const double uneven_drift = model_ == RunModel::noisy ? std::log(scale_) / 4 : 0;
   return observation_variance(pair.after, after_, model_) +
          squared(scale_) *
              (observation_variance(pair.before, before_, model_) +
-              squared(uneven_drift * weight_of(pair.before.amount)) + squared(kTrifle * weight_of(before_)));
+              squared(uneven_drift * weight_of(pair.before.amount)) + squared(kNoiseFloor * weight_of(before_)));
 }
 
 Change NoiseModel::judge(const ObservedPair& pair, bool against_the_rest) const {

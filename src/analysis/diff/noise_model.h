@@ -32,7 +32,7 @@ enum class RunModel : std::uint8_t {
 struct Change {
   Amount before;
   Amount after;
-  /// The factor by which it would have grown anyway.
+  /// The factor of growth that is put down to the machine's speed.
   double scale = 1;
   /// The growth beyond that, in weight.
   double delta = 0;
@@ -51,7 +51,7 @@ class NoiseModel {
   [[nodiscard]] double scale() const { return scale_; }
 
   [[nodiscard]] Change judge_self(const ObservedPair& pair) const;
-  /// Totals overlap, so none is typical: the growth is taken against all that is outside this one.
+  /// Totals overlap and so have no median. The machine's factor comes from all the weight outside this total instead.
   [[nodiscard]] Change judge_total(const ObservedPair& pair) const;
 
  private:

@@ -51,7 +51,7 @@ std::string AddressNames::name_of(Address address, const Sample& sample) {
       return name_with_offset(location.chain.back().function, frame.offset - *location.function_start);
     }
   }
-  // A recording has only the mappings of code, but a module's data moves with its code.
+  // A recording has only executable mappings, but a module's data has the same load bias as its code.
   for (const Mapping& code : process.mappings()) {
     const ElfFile* elf = code.module->kind() == ModuleKind::file ? code.module->elf() : nullptr;
     const auto bias = elf != nullptr ? load_bias(*elf, code.range, code.offset) : std::nullopt;

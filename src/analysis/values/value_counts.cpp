@@ -18,7 +18,7 @@ struct CountedPair {
   std::uint64_t count;
 };
 
-/// One distinct value: its pairs, which are adjacent once sorted.
+/// One distinct value: its run of (value, caller) pairs in the sorted list.
 struct ValueRun {
   std::span<const CountedPair> pairs;
   std::uint64_t count = 0;

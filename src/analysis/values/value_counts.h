@@ -16,7 +16,7 @@ __extension__ using WideInteger = __int128;
 struct CallerCount {
   std::string name;
   std::uint64_t count = 0;
-  /// Of the values that this caller passed.
+  /// The sum of the values that this caller passed.
   WideInteger sum = 0;
 };
 
@@ -27,7 +27,8 @@ struct ValueCount {
   std::vector<CallerCount> callers;
 };
 
-/// The values from `low` to `high`, inclusive: zero alone, or one power of two up to the next, or its mirror image.
+/// The values from `low` to `high`, inclusive: zero alone, or one power of two up to the next, or the negatives of
+/// those.
 struct ValueBucket {
   WideInteger low = 0;
   WideInteger high = 0;

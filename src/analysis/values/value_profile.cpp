@@ -87,7 +87,7 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
   if (scope_.chosen_events.empty()) {
     const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
     if (!scope_.functions.empty() && std::ranges::all_of(scope_.functions, names_an_event)) return false;
-    // Beside calls, a timer's samples are not what a question about arguments means.
+    // If the recording has call events, an expression over arguments is about those, not about timer samples.
     const bool prefers_calls =
         scope_.functions.empty() && evaluator_.expression().reads_arguments() &&
         std::ranges::any_of(info_->events, [](const Event& event) { return event.traits().is_at_entry; });

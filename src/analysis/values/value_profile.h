@@ -41,7 +41,7 @@ class ValueProfile {
 
   /// `info` must last while its samples are added.
   void begin_recording(const RecordingInfo& info);
-  /// The first test: whether the sample is asked about at all.
+  /// Whether the sample is of the functions, addresses and events that were asked about.
   [[nodiscard]] bool is_in_scope(const Sample& sample);
   /// Gives the value that it counted, if the sample has one.
   std::optional<std::uint64_t> add(const Sample& sample);
@@ -53,7 +53,7 @@ class ValueProfile {
   [[nodiscard]] const ValueCounts& counts() const { return counts_; }
   /// The measures of the events that gave values.
   [[nodiscard]] const std::set<std::string>& events() const { return events_; }
-  /// How many calls the samples stand for. Zero if they are no calls.
+  /// How many calls the samples stand for. Zero for other samples.
   [[nodiscard]] std::uint64_t calls() const { return calls_; }
 
  private:
@@ -66,7 +66,7 @@ class ValueProfile {
   ValueCounts counts_;
   const RecordingInfo* info_ = nullptr;
   std::map<const Location*, std::optional<std::size_t>> depths_;
-  /// For suggestions: what could have been asked for.
+  /// The functions and call events that have samples, to suggest after a mistyped name.
   std::set<std::string, std::less<>> sampled_names_;
   std::set<std::string> events_;
   /// Those of this recording that are in `events_`.

@@ -58,7 +58,7 @@ class DiffCommand : public Command {
     try {
       if (picture_ != "-") print(diff, console);
     } catch (const OutputClosed&) {
-      // Piping into `head` must not open the gate.
+      // A closed pipe, as with `| head`, must not turn a failed gate into exit status 0.
       if (!fails_gate(diff, report_)) throw;
     }
     if (!fails_gate(diff, report_)) return 0;

@@ -96,7 +96,7 @@ class LiveTable {
     while (const Sample* sample = stream_.next()) {
       const std::uint64_t now = monotonic_ns();
       recent_.push_back({now, sample->weight, builder_.add(*sample)});
-      // Heartbeats wait behind samples, and keys should not.
+      // Heartbeats queue behind samples, so keys are also read here when there are many.
       if (now - last_tick_ns_ > kKeyDelayNs) tick();
     }
     terminal_.reset();
@@ -213,7 +213,7 @@ class TopCommand : public Command {
     return std::make_unique<LiveSession>(flags_.capture, diagnostics);
   }
 
-  /// A command whose output is hidden must not outlive a failure unseen.
+  /// If regprof fails, the command is ended too. Its output is hidden, so it would run on unnoticed.
   Profile watch(LiveSession& session, SampleStream& stream, HeldMessages& messages, Console& console) const try {
     return LiveTable(session, stream, options_, messages, console).run();
   } catch (const Error&) {

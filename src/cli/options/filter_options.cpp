@@ -89,7 +89,7 @@ Option label_option(LabelPatterns& labels) {
   return {"--label", "KEY=VALUE", "Only samples with this label; * and ? are wildcards in the value", add, Arity::many};
 }
 
-/// Alone it leaves the other kind out. The two flags together keep both kinds.
+/// --on-cpu or --off-cpu. Alone, it leaves the other kind of time out. The two flags together keep both kinds.
 Option kind_option(std::string names, std::string help, bool& kind, bool& other_kind) {
   const auto choose = [&kind, &other_kind](const std::string&) {
     other_kind = !kind;

@@ -8,7 +8,7 @@
 namespace regprof {
 namespace {
 
-/// A path that the user typed is checked at once, since a reader would only fall back in silence.
+/// A path that the user typed is checked at once, since the reader would silently do without it.
 Option existing_path_option(std::string names, std::string value_name, std::string help, std::string& target) {
   const bool wants_folder = value_name == "DIR";
   const auto apply = [&target, wants_folder](const std::string& path) {

@@ -109,7 +109,7 @@ RegisterTables::~RegisterTables() = default;
 void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint32_t row) {
   const EventId event = profile.rows[row].event;
   const StackId stack = profile.rows[row].stack;
-  // In a mixed state the registers are another function's, and a guest's are zeros at best.
+  // A mixed-state sample has another function's registers, and a guest's sample has none of the guest's.
   const bool is_misleading = sample.notes.has(Note::mixed_state) || sample.notes.has(Note::guest);
   if (stack == kEmptyStack || is_misleading || (!sample.user_regs && !sample.intr_regs)) return;
   state_->is_partial = state_->sets >= limits::kPageRegisterSets;

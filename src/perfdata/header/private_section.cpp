@@ -26,7 +26,7 @@ bool read_roles(Bytes roles, RecordingInfo& info) {
   if (roles.size() != info.events.size()) return false;
   for (Event& event : info.events) {
     const auto role = std::to_integer<std::uint8_t>(roles[event.index]);
-    if (role > static_cast<std::uint8_t>(EventRole::tracking)) return false;
+    if (role >= kEventRoles.size()) return false;
     event.role = static_cast<EventRole>(role);
   }
   return true;

@@ -1,3 +1,6 @@
+// A stack is a path in the profile's trie of frames. Each frame is found by its location's id in a plain array, and the
+// trie is searched only below the part that the sample shares with the previous one.
+
 #include "profile/build/stack_interner.h"
 
 #include <algorithm>
@@ -10,7 +13,7 @@ void StackInterner::forget_stream() {
 }
 
 StackId StackInterner::intern(const Sample& sample) {
-  // In a pass of their own, the frames' cache misses overlap.
+  // The frames are looked up in a loop of their own, so that the CPU can overlap their cache misses.
   const std::size_t size = sample.locations.size();
   root_first_.resize(size);
   for (std::size_t index = size; index-- > 0;) {

@@ -1,3 +1,7 @@
+// Sums a call tree by entry, in one pass over its nodes in depth-first order. Under recursion an entry is on a stack
+// more than once, so only its outermost nodes add to its total, and the same holds for a call from one entry to
+// another.
+
 #include "profile/tree/breakdown.h"
 
 #include <absl/container/flat_hash_map.h>

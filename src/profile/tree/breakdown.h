@@ -6,7 +6,7 @@ namespace regprof {
 
 struct Neighbour {
   EntryId entry = 0;
-  /// The samples in which the one calls the other directly, each once.
+  /// The samples with this direct call on their stack. Each counts once.
   Amount amount;
 };
 

@@ -1,3 +1,6 @@
+// An outline is a walk over the call tree, up or down, from all the nodes of one entry at once. The nodes that the walk
+// has reached are its frontier. One step groups their parents, or children, by entry, and each group is a branch.
+
 #include "profile/tree/call_paths.h"
 
 #include <algorithm>
@@ -7,7 +10,7 @@ namespace regprof {
 namespace {
 
 /// The nodes of one entry that a walk has reached, each with the weight that came that way.
-struct Front {
+struct Frontier {
   EntryId entry = 0;
   std::uint64_t weight = 0;
   std::vector<std::pair<NodeId, std::uint64_t>> nodes;
@@ -25,15 +28,15 @@ class PathWalker {
   PathWalker(const CallTree& tree, Direction direction, const PathLimits& limits)
       : tree_(tree), direction_(direction), limits_(limits) {}
 
-  std::vector<CallPath> walk(const Front& start) {
+  std::vector<CallPath> walk(const Frontier& start) {
     add_lines(step(start), 0);
     return std::move(paths_);
   }
 
  private:
   /// Where the samples go next, the heaviest way first.
-  [[nodiscard]] std::vector<Front> step(const Front& from) const {
-    std::map<EntryId, Front> next;
+  [[nodiscard]] std::vector<Frontier> step(const Frontier& from) const {
+    std::map<EntryId, Frontier> next;
     for (const auto& [node, weight] : from.nodes) {
       if (direction_ == Direction::up) {
         NodeId caller = node;
@@ -48,30 +51,30 @@ class PathWalker {
         id = callee.entry == from.entry ? id + 1 : callee.end;
       }
     }
-    std::vector<Front> ways;
-    for (auto& [entry, front] : next) {
-      front.entry = entry;
-      if (front.weight >= limits_.least_weight) ways.push_back(std::move(front));
+    std::vector<Frontier> ways;
+    for (auto& [entry, frontier] : next) {
+      frontier.entry = entry;
+      if (frontier.weight >= limits_.least_weight) ways.push_back(std::move(frontier));
     }
-    std::ranges::stable_sort(ways, std::greater{}, &Front::weight);
+    std::ranges::stable_sort(ways, std::greater{}, &Frontier::weight);
     if (ways.size() > limits_.most_branches) ways.resize(limits_.most_branches);
     return ways;
   }
 
-  [[nodiscard]] std::vector<Front> step_unless_done(const Front& from) const {
+  [[nodiscard]] std::vector<Frontier> step_unless_done(const Frontier& from) const {
     if (direction_ == Direction::down) return step(from);
     // What lies beyond these is the same in every program.
     if (tree_.entries[from.entry].name == "main") return {};
-    std::vector<Front> ways = step(from);
-    std::erase_if(ways, [&](const Front& way) { return tree_.entries[way.entry].name == "start_thread"; });
+    std::vector<Frontier> ways = step(from);
+    std::erase_if(ways, [&](const Frontier& way) { return tree_.entries[way.entry].name == "start_thread"; });
     return ways;
   }
 
-  void add_lines(const std::vector<Front>& ways, std::size_t depth) {
+  void add_lines(const std::vector<Frontier>& ways, std::size_t depth) {
     if (depth >= limits_.most_depth) return;
-    for (const Front& way : ways) {
+    for (const Frontier& way : ways) {
       CallPath path{{way.entry}, way.weight, depth, &way == &ways.back()};
-      std::vector<Front> next = step_unless_done(way);
+      std::vector<Frontier> next = step_unless_done(way);
       while (limits_.join_steps && next.size() == 1 && next.front().weight >= way.weight - way.weight / 10) {
         path.steps.push_back(next.front().entry);
         path.weight = next.front().weight;
@@ -88,25 +91,25 @@ class PathWalker {
   std::vector<CallPath> paths_;
 };
 
-Front outermost_calls(const CallTree& tree, EntryId entry) {
-  Front front{entry};
+Frontier outermost_calls(const CallTree& tree, EntryId entry) {
+  Frontier frontier{entry};
   for (NodeId id = 0; id < tree.nodes.size();) {
     const CallNode& node = tree.nodes[id];
-    if (node.entry == entry) front.add(id, tree.tallies[id].total.weight);
+    if (node.entry == entry) frontier.add(id, tree.tallies[id].total.weight);
     id = node.entry == entry ? node.end : id + 1;
   }
-  return front;
+  return frontier;
 }
 
 }  // namespace
 
 std::vector<CallPath> callers_of_self(const CallTree& tree, EntryId entry, const PathLimits& limits) {
-  Front front{entry};
+  Frontier frontier{entry};
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
     const std::uint64_t self = tree.tallies[id].self.weight;
-    if (tree.nodes[id].entry == entry && self != 0) front.add(id, self);
+    if (tree.nodes[id].entry == entry && self != 0) frontier.add(id, self);
   }
-  return PathWalker(tree, PathWalker::Direction::up, limits).walk(front);
+  return PathWalker(tree, PathWalker::Direction::up, limits).walk(frontier);
 }
 
 std::vector<CallPath> callers_of_total(const CallTree& tree, EntryId entry, const PathLimits& limits) {
