@@ -10,7 +10,7 @@
 #include <atomic>
 
 #include "base/text/text.h"
-#include "capture/events/spec/event_spec.h"
+#include "capture/target/mount_table.h"
 #include "elf/elf_file.h"
 #include "model/module.h"
 

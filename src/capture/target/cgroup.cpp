@@ -1,14 +1,11 @@
 #include "capture/target/cgroup.h"
 
 #include <fmt/format.h>
-#include <mntent.h>
 #include <unistd.h>
-
-#include <array>
-#include <memory>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
+#include "capture/target/mount_table.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
 
@@ -19,21 +16,8 @@ bool is_cgroup(const std::string& folder) { return access((folder + "/cgroup.pro
 
 }  // namespace
 
-std::string perf_cgroup_mount() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
-  std::string unified;
-  mntent mount{};
-  std::array<char, 8192> storage{};
-  while (mounts && getmntent_r(mounts.get(), &mount, storage.data(), storage.size()) != nullptr) {
-    const std::string_view type = mount.mnt_type;
-    if (type == "cgroup" && hasmntopt(&mount, "perf_event") != nullptr) return mount.mnt_dir;
-    if (type == "cgroup2" && unified.empty()) unified = mount.mnt_dir;
-  }
-  return unified;
-}
-
 std::string find_cgroup(const std::string& name) {
-  const std::string mount = perf_cgroup_mount();
+  const std::string mount = find_perf_cgroup_mount();
   if (!mount.empty() && is_cgroup(mount + "/" + name)) return mount + "/" + name;
   if (is_cgroup(name)) return name;
   if (mount.empty()) {

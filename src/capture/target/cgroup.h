@@ -6,9 +6,6 @@
 
 namespace regprof {
 
-/// Where the hierarchy that perf events follow is mounted: version 1's `perf_event`, else version 2. Empty if nowhere.
-[[nodiscard]] std::string perf_cgroup_mount();
-
 /// The folder of a cgroup, from that folder's path or from a name below the mount. Throws Error.
 [[nodiscard]] std::string find_cgroup(const std::string& name);
 

@@ -27,9 +27,6 @@ struct EventSources {
 /// precise_ip, pinned and the exclude_* bits. `sample_period` is zero unless a `period=` or `freq=` term set it.
 [[nodiscard]] std::vector<Event> parse_events(std::string_view spec, const EventSources& sources = {});
 
-/// Where tracefs is mounted. Empty if it is not.
-[[nodiscard]] std::string find_tracefs();
-
 /// RecordingInfo::tracing_data for the tracepoints among `events`. Empty if there are none.
 [[nodiscard]] ByteBuffer tracing_data_for(std::span<const Event> events, const EventSources& sources = {});
 

@@ -2,20 +2,18 @@
 
 #include <fmt/format.h>
 #include <fnmatch.h>
-#include <mntent.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <deque>
-#include <memory>
 #include <set>
 
 #include "base/os/file.h"
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "capture/events/spec/pmu_folder.h"
+#include "capture/target/mount_table.h"
 #include "perfdata/header/tracing_data.h"
 #include "regprof/error.h"
 
@@ -45,21 +43,6 @@ std::optional<std::uint64_t> tracepoint_id(const std::string& folder) {
 }
 
 }  // namespace
-
-std::string find_tracefs() {
-  const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
-  std::string through_debugfs;
-  mntent entry{};
-  std::array<char, 8192> strings{};
-  while (mounts && getmntent_r(mounts.get(), &entry, strings.data(), strings.size()) != nullptr) {
-    const std::string_view type = entry.mnt_type;
-    if (type == "tracefs") return entry.mnt_dir;
-    // The kernel mounts it there on first use.
-    const std::string automounted = std::string(entry.mnt_dir) + "/tracing";
-    if (type == "debugfs" && access((automounted + "/events").c_str(), F_OK) == 0) through_debugfs = automounted;
-  }
-  return through_debugfs;
-}
 
 std::vector<Event> find_tracepoints(std::string_view system, std::string_view name, const EventSources& sources) {
   const std::string typed = fmt::format("{}:{}", system, name);
