@@ -14,6 +14,7 @@ namespace regprof {
 namespace {
 
 constexpr std::string_view kKernelImageName = "[kernel.kallsyms]";
+constexpr std::string_view kUnnamedGroup = "{anon_group}";
 
 struct TextFeature {
   std::uint32_t bit;
@@ -83,6 +84,29 @@ void write_event_descriptions(const RecordingInfo& info, ByteWriter& out) {
   }
 }
 
+/// A group that overlaps the one before it, or has events that the recording lacks, is left out: perf would refuse it.
+void read_groups(ByteReader& in, RecordingInfo& info) {
+  info.groups.clear();
+  std::uint64_t first_free = 0;
+  for (std::uint32_t count = in.u32(); count != 0 && in.ok(); --count) {
+    const std::string_view name = read_feature_text(in);
+    RecordedGroup group{.name = std::string(name == kUnnamedGroup ? "" : name), .leader = in.u32(), .size = in.u32()};
+    const std::uint64_t end = std::uint64_t{group.leader} + group.size;
+    if (!in.ok() || group.size < 2 || group.leader < first_free || end > info.events.size()) continue;
+    first_free = end;
+    info.groups.push_back(std::move(group));
+  }
+}
+
+void write_groups(const RecordingInfo& info, ByteWriter& out) {
+  out.write(static_cast<std::uint32_t>(info.groups.size()));
+  for (const RecordedGroup& group : info.groups) {
+    write_feature_text(group.name.empty() ? kUnnamedGroup : group.name, out);
+    out.u32(group.leader);
+    out.u32(group.size);
+  }
+}
+
 /// The entries are BUILD_ID records, but for their type, which is not filled in.
 void read_build_ids(ByteReader& in, RecordingInfo& info) {
   const Event no_event;
@@ -134,6 +158,10 @@ FeatureSections encode_features(const RecordingInfo& info, std::endian order) {
   });
   add(feature::kCommandLine, !info.command_line.empty(), write_command_line);
   add(feature::kEventDescriptions, true, write_event_descriptions);
+  add(feature::kGroupDescriptions, !info.groups.empty(), write_groups);
+  // The section is empty. Its bit makes `perf report` show branches.
+  const auto has_branches = [](const Event& event) { return event.samples(PERF_SAMPLE_BRANCH_STACK); };
+  if (std::ranges::any_of(info.events, has_branches)) sections[feature::kBranchStack] = {};
   add(feature::kBuildId, !info.build_ids.empty(), write_build_ids);
   add(feature::kRegprof, info.regprof_format != 0, encode_private_section);
   ByteBuffer tracing_data = tracing_data_that_perf_accepts(info);
@@ -153,6 +181,7 @@ bool decode_feature(std::uint32_t bit, Bytes section, RecordingInfo& info) {
     case feature::kCpuCount: info.cpu_count = in.u32(); break;
     case feature::kCommandLine: read_command_line(in, info); break;
     case feature::kEventDescriptions: read_event_descriptions(in, info); break;
+    case feature::kGroupDescriptions: read_groups(in, info); break;
     case feature::kSimpleperfFiles: return decode_simpleperf_files(section, info);
     case feature::kSimpleperfFiles2: return decode_simpleperf_files2(section, info);
     case feature::kSimpleperfMetaInfo: return decode_simpleperf_meta_info(section, info);

@@ -35,10 +35,21 @@ struct EmbeddedSymbols {
   std::vector<Symbol> symbols;
 };
 
+/// Events that the kernel scheduled together, as `-e {a,b}` asks.
+struct RecordedGroup {
+  /// Empty unless it was written as `name{a,b}`.
+  std::string name;
+  /// The index of its first event. The others follow it.
+  std::uint32_t leader = 0;
+  std::uint32_t size = 0;
+};
+
 /// What a recording says about itself. A text is empty where the recording is silent.
 struct RecordingInfo {
   /// A pipe can add events at any time, and those already here never move.
   std::deque<Event> events;
+  /// In the order of their events.
+  std::vector<RecordedGroup> groups;
   std::endian byte_order = std::endian::native;
   /// `uname -m`
   std::string machine;
