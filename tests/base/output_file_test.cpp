@@ -46,6 +46,37 @@ TEST(OutputFile, ADocumentReplacesThePreviousOneAndKeepsItsMode) {
   EXPECT_EQ(entry_status(folder / "out").st_mode & 0777, 0640U);
 }
 
+TEST(OutputFile, NothingReplacesOrMovesARecordingThatIsStillOpen) {
+  const TempDir folder;
+  const std::string path = folder.write("out.old", "previous");
+  std::optional<OutputFile> live(std::in_place, path, kAsRecording);
+  // These began while the name was not yet taken.
+  OutputFile late_recording(path, kAsRecording);
+  OutputFile late_document(path, kAsDocument);
+  ASSERT_TRUE(write_all(live->fd(), bytes_of("live")));
+  live->publish();
+
+  EXPECT_THROW(late_recording.publish(), OutputInUse);
+  EXPECT_THROW(late_document.publish(), OutputInUse);
+  EXPECT_THROW(OutputFile(path, kAsRecording), OutputInUse);
+  EXPECT_THROW(OutputFile(path, kAsDocument), OutputInUse);
+  EXPECT_THROW(OutputFile(folder / "out", kAsRecording), OutputInUse) << "its previous file would become out.old";
+  EXPECT_EQ(read_file(path), "live");
+  EXPECT_EQ(read_file(path + ".old"), "previous");
+
+  live.reset();
+  publish_text(path, kAsRecording, "next");
+  EXPECT_EQ(read_file(path + ".old"), "live");
+}
+
+TEST(OutputFile, ARecordingReplacesOneThatIsLinkedAsItsOwnOldFile) {
+  const TempDir folder;
+  ASSERT_EQ(link(folder.write("out", "old").c_str(), (folder / "out.old").c_str()), 0);
+  publish_text(folder / "out", kAsRecording, "new");
+  EXPECT_EQ(read_file(folder / "out"), "new");
+  EXPECT_EQ(read_file(folder / "out.old"), "old");
+}
+
 TEST(OutputFile, AKillBeforePublishingLeavesTheFolderAsItWas) {
   const TempDir folder;
   const std::string path = folder.write("out", "old");

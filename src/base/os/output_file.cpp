@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -93,6 +95,47 @@ void check_replaceable(int folder, const struct stat& entry, const std::string& 
   }
 }
 
+[[noreturn]] void refuse_busy_output(const std::string& path, const std::string& entry) {
+  throw OutputInUse(
+      fmt::format("cannot write {}: another process is still recording to {}", printable(path), printable(entry)),
+      "Choose another path with -o, or wait for that recording to end.");
+}
+
+/// For a file that we may not open, as another user's recording is. A line of /proc/locks reads
+/// "1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF". On btrfs and overlayfs its device is not stat's.
+bool is_listed_as_locked(ino_t inode) {
+  const std::string locks = read_file("/proc/locks").value_or("");
+  const std::string ending = fmt::format(":{} 0 EOF", inode);
+  return std::ranges::any_of(lines_of(locks), [&](std::string_view line) {
+    return line.find(" FLOCK ") != std::string_view::npos && line.ends_with(ending);
+  });
+}
+
+bool is_file_at(const FileDescriptor& file, int folder, const std::string& entry) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(file.get(), &opened) == 0 && fstatat(folder, entry.c_str(), &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+/// Locks the folder's entry if it is a regular file. None if there is no entry. Throws OutputInUse if a recorder has
+/// it.
+std::optional<FileDescriptor> lock_entry(int folder, const std::string& entry, const std::string& path) {
+  struct stat named{};
+  if (fstatat(folder, entry.c_str(), &named, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
+  if (!S_ISREG(named.st_mode)) return FileDescriptor();
+  FileDescriptor file(openat(folder, entry.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!file && is_listed_as_locked(named.st_ino)) refuse_busy_output(path, entry);
+  if (!file) return file;
+  // NFS grants only a shared lock on a file that is open for reading.
+  const bool is_locked =
+      flock(file.get(), LOCK_EX | LOCK_NB) == 0 || (errno == EBADF && flock(file.get(), LOCK_SH | LOCK_NB) == 0);
+  if (!is_locked && errno == EWOULDBLOCK) refuse_busy_output(path, entry);
+  // Another recorder may have put its own file there before we had the lock.
+  if (!is_file_at(file, folder, entry)) refuse_busy_output(path, entry);
+  return file;
+}
+
 std::string path_in_proc(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
 
 /// A file system without owners refuses, and then the file is everybody's anyway.
@@ -143,7 +186,9 @@ OutputFile::OutputFile(const std::string& path, Kind kind)
   if (replaces_document && faccessat(folder.get(), entry_.c_str(), W_OK, AT_EACCESS) != 0) refuse_output(path, errno);
 
   folder_ = std::move(folder);
+  std::ignore = lock_previous();
   create_unnamed(kind == Kind::recording ? 0600 : 0666);
+  if (kind == Kind::recording) flock(fd(), LOCK_EX | LOCK_NB);
   if (replaces_document && is_trusted_owner(previous.st_uid)) fchmod(fd(), previous.st_mode & 0777);
 }
 
@@ -178,6 +223,11 @@ void OutputFile::publish() {
   folder_ = {};
 }
 
+std::optional<FileDescriptor> OutputFile::lock_previous() const {
+  if (kind_ == Kind::recording) std::ignore = lock_entry(folder_.get(), entry_ + ".old", name_);
+  return lock_entry(folder_.get(), entry_, name_);
+}
+
 bool OutputFile::keep_previous() {
   if (kind_ != Kind::recording) return false;
   if (renameat(folder_.get(), entry_.c_str(), folder_.get(), (entry_ + ".old").c_str()) == 0) return true;
@@ -190,10 +240,17 @@ void OutputFile::publish_by_link() {
   const int folder = folder_.get();
   const std::string unnamed = path_in_proc(fd());
   const auto link = [&] { return linkat(AT_FDCWD, unnamed.c_str(), folder, entry_.c_str(), AT_SYMLINK_FOLLOW) == 0; };
-  const bool kept = keep_previous();
+  // If the name is free, this takes it in one step, whoever else tries.
+  if (link()) return;
+  const std::optional<FileDescriptor> previous = lock_previous();
+  const bool kept = previous && keep_previous();
   // A link cannot replace an entry, and renaming over it would need a second name, which a kill could leave behind.
-  if (link() || (errno == EEXIST && unlinkat(folder, entry_.c_str(), 0) == 0 && link())) return;
+  // The previous recording is still there if PATH.old was a hard link to it, for then renaming does nothing.
+  if (previous && (kind_ == Kind::document || is_file_at(*previous, folder, entry_)))
+    unlinkat(folder, entry_.c_str(), 0);
+  if (link()) return;
   const int error = errno;
+  if (error == EEXIST && kind_ == Kind::recording) refuse_busy_output(name_, entry_);
   if (kept) renameat(folder, (entry_ + ".old").c_str(), folder, entry_.c_str());
   refuse_output(name_, error);
 }
@@ -208,7 +265,14 @@ void OutputFile::publish_by_copy() {
   if (!copy) refuse_output(name_, errno);
   try {
     if (!copy_contents(fd(), copy.get(), status.st_size)) refuse_output(name_, errno);
-    keep_previous();
+    if (kind_ == Kind::recording) flock(copy.get(), LOCK_EX | LOCK_NB);
+    const std::optional<FileDescriptor> previous = lock_previous();
+    if (previous) keep_previous();
+    // Renaming replaces silently, so a free name is first claimed by an empty file, which only one recorder can make.
+    const FileDescriptor claim(previous ? -1
+                                        : openat(folder, entry_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600));
+    if (!previous && !claim && errno == EEXIST) refuse_busy_output(name_, entry_);
+    if (claim) flock(claim.get(), LOCK_EX | LOCK_NB);
     if (renameat(folder, draft.c_str(), folder, entry_.c_str()) != 0) refuse_output(name_, errno);
   } catch (const Error&) {
     unlinkat(folder, draft.c_str(), 0);

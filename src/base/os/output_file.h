@@ -4,15 +4,24 @@
 #include <string>
 
 #include "base/os/file.h"
+#include "regprof/error.h"
 
 namespace regprof {
 
 /// The value of SUDO_UID or SUDO_GID, which count only for root.
 [[nodiscard]] std::optional<std::uint32_t> sudo_id(const char* variable);
 
+/// The path is that of a recording which is still being written.
+class OutputInUse : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A file that the user asked us to write. It has no name until `publish()`, so a command that fails or is killed
 /// before then leaves the folder as it was. A link at the path is replaced, not followed. Under sudo the file belongs
 /// to the invoking user. "-", "/dev/stdout", "/dev/fd/N", FIFOs and character devices are written directly.
+///
+/// A recording holds a lock (flock) on its file for as long as it is open, and no output replaces or moves such a file.
 class OutputFile {
  public:
   enum class Kind : std::uint8_t {
@@ -20,7 +29,7 @@ class OutputFile {
     document,   ///< The umask's mode, or the previous file's, which it replaces.
   };
 
-  /// Throws Error if the path cannot be written.
+  /// Throws Error if the path cannot be written, or OutputInUse. So does `publish`.
   OutputFile(const std::string& path, Kind kind);
   /// Adopts a descriptor that needs no publishing. `name` is what an error calls it.
   OutputFile(FileDescriptor file, std::string name);
@@ -38,6 +47,9 @@ class OutputFile {
   void publish_by_link();
   void publish_by_copy();
   bool keep_previous();
+  /// Throws OutputInUse if publishing would move or replace a live recording. The result holds the lock on the file
+  /// at the path, and is none if the name is free.
+  [[nodiscard]] std::optional<FileDescriptor> lock_previous() const;
 
   FileDescriptor file_;
   std::string name_;
