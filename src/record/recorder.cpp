@@ -52,7 +52,10 @@ class Recorder {
     diagnostics_.progress("");
     summary_.exit_status = exit_status ? *exit_status : session_.wait();
     summary_.was_signalled = session_.was_signalled();
-    rotation_.tidy(true);
+    // One signal may have ended the recording. Any other ends the wait.
+    const unsigned expected_signals = summary_.was_signalled ? 1 : 0;
+    rotation_.finish([&] { return session_.signal_count() > expected_signals; });
+    summary_.hook_failure = rotation_.failure();
     return summary_;
   }
 
@@ -72,6 +75,19 @@ class Recorder {
     summary_.path = rotates() ? rotation_.next_path() : options_.path;
     sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_.info(), names_,
                   sink_options(options_, session_));
+  }
+
+  void open_next_file() {
+    while (true) {
+      try {
+        open_file();
+        stream_.describe_tasks([this](const Record& record, const Module* module) { sink_->add(record, module); });
+        return sink_->flush();
+      } catch (const OutputInUse&) {
+        // Another recorder with the same base path rotated in the same millisecond.
+        continue;
+      }
+    }
   }
 
   void close_file() {
@@ -105,15 +121,13 @@ class Recorder {
     if (rotates() && std::chrono::nanoseconds(record_ns - *file_started_ns_) >= options_.rotation.interval) {
       file_started_ns_ = record_ns;
       close_file();
-      open_file();
-      stream_.describe_tasks([this](const Record& record, const Module* module) { sink_->add(record, module); });
-      sink_->flush();
+      open_next_file();
     }
     const std::uint64_t now_ns = monotonic_ns();
     if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
     flushed_ns_ = now_ns;
     flush();
-    rotation_.tidy(false);
+    rotation_.update();
     summary_.totals = stream_.totals();
     diagnostics_.progress(fmt::format("[regprof {} s: {}, {}]", (now_ns - started_ns_) / 1'000'000'000,
                                       describe_samples(summary_),

@@ -28,6 +28,8 @@ struct RecorderSummary {
   int exit_status = 0;
   /// A signal to regprof ended the recording.
   bool was_signalled = false;
+  /// Set if a file lacks a successful --on-rotate command.
+  std::optional<Error> hook_failure;
 };
 
 /// Records until the target ends. The kernel's rings are drained on another thread; this one unwinds and writes.

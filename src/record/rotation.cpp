@@ -6,36 +6,39 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <ctime>
+#include <thread>
 
 #include "base/os/file.h"
+#include "base/text/quantity.h"
 
 namespace regprof {
+namespace {
 
-std::string Rotation::next_path() {
-  using std::chrono::milliseconds;
-  const auto now = std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
-  last_stamp_ = std::max(now, last_stamp_ + milliseconds(1));
-  const std::time_t seconds = last_stamp_.count() / 1000;
+constexpr std::chrono::milliseconds kHookPollInterval{5};
+/// The last file's hook has this long even if the user is in a hurry, and a hook has as long again to obey SIGTERM.
+constexpr std::chrono::seconds kHookGrace{1};
+/// Only so many warnings are shown in all, and a dead archive must not use them up.
+constexpr std::uint64_t kMostNamedFailures = 20;
+
+std::string stamped_path(const std::string& base_path, std::chrono::milliseconds since_epoch) {
+  const std::time_t seconds = since_epoch.count() / 1000;
   std::tm utc{};
   std::array<char, 32> stamp{};
   std::strftime(stamp.data(), stamp.size(), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &utc));
-  return fmt::format("{}.{}.{:03}Z", base_path_, stamp.data(), last_stamp_.count() % 1000);
+  return fmt::format("{}.{}.{:03}Z", base_path, stamp.data(), since_epoch.count() % 1000);
 }
 
-void Rotation::file_finished(const std::string& path) {
-  finished_.push_back({path, options_.command.empty() ? 0 : start_command(path)});
-  tidy(false);
-}
-
-pid_t Rotation::start_command(const std::string& path) {
+/// Runs `command` on the file in a shell. Returns zero or the errno value, as posix_spawn does.
+int spawn_hook(const std::string& command, const std::string& path, pid_t& pid) {
   // The name reaches the shell as a parameter, so nothing in it is ever read as syntax.
-  const bool places_name = options_.command.find("$1") != std::string::npos;
-  // After a last semicolon the name would be run as a command.
-  const std::string unended = options_.command.substr(0, options_.command.find_last_not_of("; \t\n") + 1);
-  std::array<std::string, 5> words{"sh", "-c", places_name ? options_.command : unended + " \"$1\"", "regprof",
+  const bool uses_parameter = command.find("$1") != std::string::npos;
+  // After a final semicolon, the name would be run as a command.
+  const std::string trimmed = command.substr(0, command.find_last_not_of("; \t\n") + 1);
+  std::array<std::string, 5> words{"sh", "-c", uses_parameter ? command : trimmed + " \"$1\"", "regprof",
                                    path.starts_with('-') ? "./" + path : path};
   std::array<char*, 6> argv{words[0].data(), words[1].data(), words[2].data(), words[3].data(), words[4].data()};
 
@@ -46,33 +49,184 @@ pid_t Rotation::start_command(const std::string& path) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t pid = 0;
   const int error = posix_spawn(&pid, "/bin/sh", &actions, &attributes, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
-  if (error != 0) diagnostics_.warn(fmt::format("cannot run the --on-rotate command: {}", errno_text(error)));
-  return error == 0 ? pid : 0;
+  return error;
 }
 
-void Rotation::reap(FinishedFile& file, bool wait) {
-  int status = 0;
-  pid_t ended = 0;
+/// The child stays a zombie, so its process group's number cannot pass to another.
+bool has_exited(pid_t child) {
+  siginfo_t end{};
+  return waitid(P_PID, static_cast<id_t>(child), &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0;
+}
+
+}  // namespace
+
+Rotation::Rotation(std::string base_path, RotationOptions options, Diagnostics& diagnostics)
+    : base_path_(std::move(base_path)), options_(std::move(options)), diagnostics_(diagnostics) {
+  // While SIGCHLD is ignored, the kernel throws the hooks' exit statuses away.
+  struct sigaction action{};
+  was_sigchld_ignored_ =
+      !options_.command.empty() && sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  if (was_sigchld_ignored_) std::signal(SIGCHLD, SIG_DFL);
+}
+
+Rotation::~Rotation() {
+  if (was_sigchld_ignored_) std::signal(SIGCHLD, SIG_IGN);
+}
+
+std::string Rotation::next_path() {
+  using std::chrono::milliseconds;
+  const auto now = std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+  std::string path;
   do {
-    ended = waitpid(file.command_pid, &status, wait ? 0 : WNOHANG);
-  } while (ended < 0 && errno == EINTR);
-  if (ended == 0) return;
-  file.command_pid = 0;
-  if (status != 0) diagnostics_.warn(fmt::format("the --on-rotate command failed for {}", file.path));
+    last_stamp_ = std::max(now, last_stamp_ + milliseconds(1));
+    path = stamped_path(base_path_, last_stamp_);
+  } while (access(path.c_str(), F_OK) == 0);
+  return path;
 }
 
-void Rotation::tidy(bool wait) {
-  for (FinishedFile& file : finished_) {
-    if (file.command_pid != 0) reap(file, wait);
+void Rotation::file_finished(const std::string& path) {
+  files_.push_back({path, options_.command.empty() ? HookState::succeeded : HookState::waiting});
+  update();
+}
+
+void Rotation::update() {
+  collect_hooks();
+  start_hooks();
+  remove_old_files();
+}
+
+std::size_t Rotation::count_hooks(HookState state) const {
+  return static_cast<std::size_t>(std::ranges::count(files_, state, &FinishedFile::hook));
+}
+
+void Rotation::start_hooks() {
+  std::size_t running = count_hooks(HookState::running);
+  for (FinishedFile& file : files_) {
+    if (file.hook != HookState::waiting) continue;
+    if (running == kMostRunningHooks) {
+      return diagnostics_.warn(fmt::format(
+          "{} --on-rotate commands are still running, so further files wait for their turn{}", running,
+          options_.keep == 0 ? "" : fmt::format(". Up to {} such files stay beyond --keep", kMostUnarchivedFiles)));
+    }
+    if (const int error = spawn_hook(options_.command, file.path, file.hook_pid); error != 0) {
+      mark_failed(file, errno_text(error));
+    } else {
+      file.hook = HookState::running;
+      ++running;
+    }
   }
-  while (finished_.size() > options_.keep && finished_.front().command_pid == 0) {
-    if (options_.keep != 0) unlink(finished_.front().path.c_str());
-    finished_.pop_front();
+}
+
+void Rotation::collect_hooks() {
+  for (FinishedFile& file : files_) {
+    if (file.hook != HookState::running) continue;
+    int status = 0;
+    const pid_t ended = waitpid(file.hook_pid, &status, WNOHANG);
+    if (ended == 0) continue;
+    if (ended < 0) {
+      mark_failed(file, "its status is unknown");
+    } else if (WIFSIGNALED(status)) {
+      mark_failed(file, fmt::format("signal {}", WTERMSIG(status)));
+    } else if (status != 0) {
+      mark_failed(file, fmt::format("status {}", WEXITSTATUS(status)));
+    } else {
+      file.hook = HookState::succeeded;
+    }
   }
+}
+
+void Rotation::mark_failed(FinishedFile& file, std::string_view how) {
+  file.hook = HookState::failed;
+  if (first_failed_.empty() || file.path < first_failed_) first_failed_ = file.path;
+  last_failed_ = std::max(last_failed_, file.path);
+  if (++failed_hooks_ > kMostNamedFailures) return;
+  diagnostics_.warn(fmt::format("the --on-rotate command failed for {} ({}){}", file.path, how,
+                                failed_hooks_ == kMostNamedFailures ? "; further failures are only counted" : ""));
+  if (options_.keep == 0) return;
+  diagnostics_.warn(fmt::format("up to {} files whose command failed stay beyond --keep; then the oldest is removed",
+                                kMostUnarchivedFiles));
+}
+
+void Rotation::remove_old_files() {
+  const auto is_unarchived = [](const FinishedFile& file) {
+    return file.hook == HookState::waiting || file.hook == HookState::failed;
+  };
+  if (options_.keep == 0) {
+    std::erase_if(files_, [](const FinishedFile& file) {
+      return file.hook == HookState::succeeded || file.hook == HookState::failed;
+    });
+    return;
+  }
+  if (files_.size() <= options_.keep) return;
+  const auto first_kept = [&] { return files_.end() - static_cast<std::ptrdiff_t>(options_.keep); };
+  auto unarchived = static_cast<std::size_t>(std::count_if(files_.begin(), first_kept(), is_unarchived));
+  for (auto file = files_.begin(); file != first_kept();) {
+    if (is_unarchived(*file) && unarchived > kMostUnarchivedFiles) {
+      --unarchived;
+      ++removed_unarchived_;
+      if (file->hook == HookState::waiting) mark_failed(*file, "it did not run");
+      diagnostics_.warn(fmt::format(
+          "more than {} files lack a successful --on-rotate command, so the oldest are removed", kMostUnarchivedFiles));
+    } else if (file->hook != HookState::succeeded) {
+      ++file;
+      continue;
+    }
+    unlink(file->path.c_str());
+    file = files_.erase(file);
+  }
+}
+
+void Rotation::finish(const std::function<bool()>& should_give_up) {
+  const auto grace_end = std::chrono::steady_clock::now() + kHookGrace;
+  for (update(); count_hooks(HookState::running) != 0; update()) {
+    if (std::chrono::steady_clock::now() >= grace_end) {
+      if (should_give_up()) return abandon_hooks();
+      diagnostics_.notice("waiting for the --on-rotate command; Ctrl-C or SIGTERM ends it, and its files stay");
+    }
+    std::this_thread::sleep_for(kHookPollInterval);
+  }
+}
+
+void Rotation::abandon_hooks() {
+  const auto signal_hooks = [&](int signal) {
+    for (const FinishedFile& file : files_) {
+      if (file.hook == HookState::running) kill(-file.hook_pid, signal);
+    }
+  };
+  const auto is_alive = [](const FinishedFile& file) {
+    return file.hook == HookState::running && !has_exited(file.hook_pid);
+  };
+  signal_hooks(SIGTERM);
+  // One that asks for a password is stopped, because its process group is not the terminal's.
+  signal_hooks(SIGCONT);
+  const auto grace_end = std::chrono::steady_clock::now() + kHookGrace;
+  while (std::ranges::any_of(files_, is_alive) && std::chrono::steady_clock::now() < grace_end) {
+    std::this_thread::sleep_for(kHookPollInterval);
+  }
+  signal_hooks(SIGKILL);
+
+  // No status counts now: a script can catch SIGTERM and exit with 0. Nor is there a wait, which a dead NFS server
+  // could make endless.
+  for (FinishedFile& file : files_) {
+    if (file.hook == HookState::waiting) mark_failed(file, "it did not run");
+    if (file.hook != HookState::running) continue;
+    waitpid(file.hook_pid, nullptr, WNOHANG);
+    mark_failed(file, "it was ended");
+  }
+}
+
+std::optional<Error> Rotation::failure() const {
+  if (failed_hooks_ == 0) return std::nullopt;
+  std::string cause = "the --on-rotate command failed for ";
+  cause += failed_hooks_ == 1
+               ? first_failed_
+               : fmt::format("{}, from {} to {}", format_count(failed_hooks_, "file"), first_failed_, last_failed_);
+  if (removed_unarchived_ != 0)
+    cause += fmt::format("; the oldest {} had to be removed", format_count(removed_unarchived_));
+  return Error(cause, "Mend the command, and run it yourself on the files that were kept.");
 }
 
 }  // namespace regprof

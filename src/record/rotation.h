@@ -4,9 +4,12 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
+#include <optional>
 #include <string>
 
 #include "base/diagnostics.h"
+#include "regprof/error.h"
 
 namespace regprof {
 
@@ -15,37 +18,65 @@ struct RotationOptions {
   std::chrono::nanoseconds interval{};
   /// How many finished files to keep. Zero means all.
   std::uint64_t keep = 0;
-  /// A shell command, which gets each finished file's name as a further argument.
+  /// The hook: a shell command, which gets each finished file's name as a further argument.
   std::string command;
 };
 
-/// Names the files of a long recording, hands each finished one to the user's command, and removes the oldest.
+/// Names the files of a long recording, runs the user's hook on each finished one, and removes the oldest.
+///
+/// A hook is taken to archive its file, so `keep` removes a file only after its hook has succeeded. Both the hooks
+/// that run and the files that wait are bounded, so that a dead archive fills neither the process table nor the disk.
 class Rotation {
  public:
-  Rotation(std::string base_path, RotationOptions options, Diagnostics& diagnostics)
-      : base_path_(std::move(base_path)), options_(std::move(options)), diagnostics_(diagnostics) {}
+  /// Further hooks wait for their turn, in the order of their files.
+  static constexpr std::size_t kMostRunningHooks = 4;
+  /// How many files stay beyond `keep` because their hooks failed or have not started.
+  static constexpr std::size_t kMostUnarchivedFiles = 100;
 
-  /// The base path and the time now in UTC, so that names sort in time order.
+  Rotation(std::string base_path, RotationOptions options, Diagnostics& diagnostics);
+  Rotation(const Rotation&) = delete;
+  Rotation& operator=(const Rotation&) = delete;
+  ~Rotation();
+
+  /// A path that is not taken: the base path and the time now in UTC, so that names sort in time order.
   [[nodiscard]] std::string next_path();
   void file_finished(const std::string& path);
-  /// Notes the commands that have ended, or waits for all, and removes the files that are no longer kept.
-  void tidy(bool wait);
+  /// Collects the hooks that have ended, starts those that are next, and removes the files that are no longer kept.
+  void update();
+  /// Waits for all hooks. Once `should_give_up` says so, those that run are ended and the others never start.
+  void finish(const std::function<bool()>& should_give_up);
+
+  /// None unless a hook failed, was ended or never ran.
+  [[nodiscard]] std::optional<Error> failure() const;
 
  private:
+  enum class HookState : std::uint8_t { waiting, running, succeeded, failed };
   struct FinishedFile {
     std::string path;
-    /// While its command runs, a file is not removed.
-    pid_t command_pid = 0;
+    HookState hook = HookState::waiting;
+    /// While the hook runs. It leads a process group.
+    pid_t hook_pid = 0;
   };
 
-  pid_t start_command(const std::string& path);
-  void reap(FinishedFile& file, bool wait);
+  [[nodiscard]] std::size_t count_hooks(HookState state) const;
+  void start_hooks();
+  void collect_hooks();
+  void mark_failed(FinishedFile& file, std::string_view how);
+  void remove_old_files();
+  void abandon_hooks();
 
   std::string base_path_;
   RotationOptions options_;
   Diagnostics& diagnostics_;
   std::chrono::milliseconds last_stamp_{};
-  std::deque<FinishedFile> finished_;
+  /// Oldest first: those that have a hook to finish, or that `keep` may yet remove.
+  std::deque<FinishedFile> files_;
+  std::uint64_t failed_hooks_ = 0;
+  std::uint64_t removed_unarchived_ = 0;
+  /// The oldest and the newest file whose hook failed.
+  std::string first_failed_;
+  std::string last_failed_;
+  bool was_sigchld_ignored_ = false;
 };
 
 }  // namespace regprof

@@ -201,6 +201,8 @@ void LiveSession::stop() { state_->stop.raise(); }
 
 bool LiveSession::was_signalled() const { return state_->stop.came_by_signal(); }
 
+unsigned LiveSession::signal_count() const { return state_->stop.signal_count(); }
+
 int LiveSession::wait() { return state_->wait(); }
 
 std::string LiveSession::description() const {

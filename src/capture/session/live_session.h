@@ -31,6 +31,8 @@ class LiveSession : public RecordSource {
   /// Ends the recording soon. Any thread may call it.
   void stop();
   [[nodiscard]] bool was_signalled() const;
+  /// How many signals have asked for an end.
+  [[nodiscard]] unsigned signal_count() const;
 
   /// Waits for the command and gives its exit status, or 128 plus its signal; zero if there is no command. One that
   /// outlasts the duration, its target or `stop()` is sent SIGTERM, and ending by that counts as success.

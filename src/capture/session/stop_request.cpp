@@ -5,19 +5,27 @@
 #include <atomic>
 #include <cerrno>
 
+#include "base/text/quantity.h"
 #include "regprof/error.h"
 
 namespace regprof {
 namespace {
 
+constexpr std::uint64_t kSameRequestNs = 100'000'000;
+
 std::atomic<int> signalled_fd = -1;
-std::atomic<bool> was_signalled = false;
+std::atomic<unsigned> caught_signals = 0;
+std::atomic<std::uint64_t> last_signal_ns = 0;
 std::atomic<int> sent_signal = 0;
 
 void on_stop_signal(int signal, siginfo_t* origin, void* /*context*/) {
   const int pending_error = errno;
   if (origin->si_code != SI_KERNEL) sent_signal = signal;
-  was_signalled = true;
+  const std::uint64_t now_ns = monotonic_ns();
+  if (caught_signals == 0 || now_ns > last_signal_ns + kSameRequestNs) {
+    last_signal_ns = now_ns;
+    ++caught_signals;
+  }
   eventfd_write(signalled_fd, 1);
   errno = pending_error;
 }
@@ -31,7 +39,7 @@ StopRequest::StopRequest() : fd_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
 void StopRequest::catch_signals() {
   int unclaimed = -1;
   if (!signalled_fd.compare_exchange_strong(unclaimed, fd_.get())) return;
-  was_signalled = false;
+  caught_signals = 0;
   sent_signal = 0;
 
   struct sigaction action{};
@@ -40,7 +48,8 @@ void StopRequest::catch_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
     struct sigaction previous{};
     sigaction(signal, nullptr, &previous);
-    // nohup means it. A shell ignores SIGINT for any job in the background, where scripts still use it to stop us.
+    // An ignored SIGHUP or SIGQUIT stays ignored, as nohup asks. SIGINT does not: a shell ignores it for every
+    // background job, and scripts still send it to stop a recorder.
     if (previous.sa_handler == SIG_IGN && (signal == SIGHUP || signal == SIGQUIT)) continue;
     sigaction(signal, &action, nullptr);
     replaced_.emplace_back(signal, previous);
@@ -65,7 +74,7 @@ bool StopRequest::is_raised() const {
   return is_raised_ || came_by_signal();
 }
 
-bool StopRequest::came_by_signal() const { return !replaced_.empty() && was_signalled; }
+unsigned StopRequest::signal_count() const { return replaced_.empty() ? 0 : caught_signals.load(); }
 
 int StopRequest::take_sent_signal() { return replaced_.empty() ? 0 : sent_signal.exchange(0); }
 

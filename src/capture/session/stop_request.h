@@ -27,7 +27,9 @@ class StopRequest {
   /// Readable after a request or a nudge.
   [[nodiscard]] int fd() const { return fd_.get(); }
 
-  [[nodiscard]] bool came_by_signal() const;
+  [[nodiscard]] bool came_by_signal() const { return signal_count() != 0; }
+  /// Signals that come together count once: `timeout` sends one to its child and another to the process group.
+  [[nodiscard]] unsigned signal_count() const;
   /// The last signal that another process sent, once; or zero. Those from the terminal reach the command anyway.
   int take_sent_signal();
 

@@ -40,7 +40,8 @@ class RecordCommand final : public Command {
         .description =
             "Samples a command with all its threads and children, or a target that already runs. Stacks are "
             "unwound while recording, so the program needs no frame pointers and its stack bytes never "
-            "reach the disk. The exit status is the command's.",
+            "reach the disk. The exit status is the command's, or 1 if that is 0 and the recording or an --on-rotate "
+            "command failed.",
         .options = output_options(),
         .examples = {{"regprof record -- ./app --input big.txt", "Profile a program from start to end."},
                      {"regprof record -p 1234 --duration 10s", "Profile a running process for ten seconds."},
@@ -66,8 +67,9 @@ class RecordCommand final : public Command {
     RecorderSummary summary = record_to_file(options_, console.diagnostics);
     if (output) summary.path = "standard output";
     report(summary, console.diagnostics);
+    if (summary.hook_failure) console.messages.show(*summary.hook_failure);
     if (summary.was_signalled && summary.exit_status == 128 + SIGINT) die_of_interrupt();
-    return summary.exit_status;
+    return summary.exit_status == 0 && summary.hook_failure ? 1 : summary.exit_status;
   }
 
  private:
@@ -92,7 +94,11 @@ class RecordCommand final : public Command {
                     "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
         {"--rotate", "TIME", "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone.",
          set_interval},
-        {"--keep", "N", "With --rotate, keep only the last N finished files.", set_keep},
+        {"--keep", "N",
+         fmt::format(
+             "With --rotate, keep only the last N finished files, and up to {} whose --on-rotate command failed.",
+             Rotation::kMostUnarchivedFiles),
+         set_keep},
         text_option(
             "--on-rotate", "COMMAND",
             "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
