@@ -8,10 +8,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include "capture/bpf/protocol.h"
 #include "capture/events/event_layout.h"
 #include "capture/events/kernel_access.h"
+#include "capture/events/kernel_bugs.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
@@ -40,12 +42,22 @@ void check_bpf_permission() {
   if (!map) throw bpf_failure("the kernel refuses BPF", errno);
 }
 
+void check_kernel_survives_bpf() {
+  const KernelVersion version = KernelVersion::running();
+  const char* has_fix = std::getenv("REGPROF_KERNEL_HAS_USERCOPY_FIX");
+  if ((has_fix != nullptr && std::string_view(has_fix) == "1") || !bpf_user_reads_can_deadlock(version)) return;
+  throw Error("BPF can deadlock Linux " + version.text() + " with CONFIG_HARDENED_USERCOPY",
+              "Use `--capture perf`, or Linux 6.4, 6.1.36 or 6.3.10 and their later updates. If this kernel has commit "
+              "d319f344561d, set REGPROF_KERNEL_HAS_USERCOPY_FIX=1.");
+}
+
 }  // namespace
 
 BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_object__close) {
   if (sizeof kBpfObject == 1) throw bpf_failure("there is no BPF program for this architecture", ENOTSUP);
   libbpf_set_print(nullptr);
   check_bpf_permission();
+  check_kernel_survives_bpf();
   object_.reset(bpf_object__open_mem(kBpfObject, sizeof kBpfObject, nullptr));
   if (!object_) throw bpf_failure("the BPF object does not open", errno);
 

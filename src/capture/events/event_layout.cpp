@@ -27,7 +27,7 @@ void add_tracking(perf_event_attr& attr, const LayoutRules& rules) {
   attr.comm = 1;
   attr.comm_exec = 1;
   attr.task = 1;
-  attr.ksymbol = rules.kernel.samples_kernel_code && rules.kernel.maps_with_build_ids;
+  attr.ksymbol = rules.kernel.samples_kernel_code && rules.kernel.reports_kernel_symbols;
 }
 
 void add_counter_fields(perf_event_attr& attr, const CaptureOptions& options) {

@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "base/text/text.h"
+#include "capture/events/kernel_bugs.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
@@ -124,12 +125,15 @@ KernelAbilities probe_kernel() {
   }
   perf_event_attr in_kernel = plain;
   in_kernel.exclude_kernel = 0;
+  perf_event_attr with_symbols = plain;
+  with_symbols.ksymbol = 1;
   perf_event_attr with_build_ids = plain;
   ask_for_build_ids(with_build_ids);
   perf_event_attr with_losses = plain;
   with_losses.read_format = PERF_FORMAT_LOST;
   return {.samples_kernel_code = opens_on_self(in_kernel),
-          .maps_with_build_ids = opens_on_self(with_build_ids),
+          .maps_with_build_ids = !build_id_flag_leaks(KernelVersion::running()) && opens_on_self(with_build_ids),
+          .reports_kernel_symbols = opens_on_self(with_symbols),
           .counts_losses = opens_on_self(with_losses)};
 }
 

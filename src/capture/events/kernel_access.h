@@ -27,8 +27,10 @@ struct Subject {
 
 struct KernelAbilities {
   bool samples_kernel_code = false;
-  /// From Linux 5.12.
+  /// Whether mapping records can have build ids without harm to other profilers' records.
   bool maps_with_build_ids = false;
+  /// PERF_RECORD_KSYMBOL, from Linux 5.1.
+  bool reports_kernel_symbols = false;
   /// PERF_FORMAT_LOST, from Linux 6.0.
   bool counts_losses = false;
 };

@@ -1,6 +1,7 @@
 #include "capture/rings/batch.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "perfdata/records/record_codec.h"
 
@@ -15,6 +16,14 @@ Words through_first_user_entry(Words chain) {
     if (chain[index] == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return chain.subspan(0, index + 2);
   }
   return chain;
+}
+
+/// Another profiler that asks for build ids can leave their flag on our mapping records: see build_id_flag_leaks.
+void clear_build_id_flag(std::span<std::byte> record) {
+  perf_event_header header = record_header(record);
+  if (header.type != PERF_RECORD_MMAP2) return;
+  header.misc &= static_cast<std::uint16_t>(~PERF_RECORD_MISC_MMAP_BUILD_ID);
+  std::memcpy(record.data(), &header, sizeof header);
 }
 
 }  // namespace
@@ -73,6 +82,7 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
         entry.stack.size < sample->user_stack.size() ? entry.stack.size : sample->user_stack_capacity;
   } else {
     entry.record = append(bytes);
+    if (source.channel->written.attr.build_id == 0) clear_build_id_flag(std::span(bytes_).last(bytes.size()));
   }
   if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
     const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
