@@ -65,7 +65,11 @@ std::vector<std::uint64_t> slots_from_registers(Abi kernel, std::uint64_t mask, 
 std::uint64_t granted_slots(Abi kernel) {
   std::uint64_t mask = 0;
   for (const RegisterInfo& info : abi_info(kernel).registers) mask |= std::uint64_t{1} << info.perf_slot;
-  return mask & ~(std::uint64_t{1} << kArm64VectorGranuleSlot);
+  return mask & ~optional_slots(kernel);
+}
+
+std::uint64_t optional_slots(Abi kernel) {
+  return kernel == Abi::arm64 ? std::uint64_t{1} << kArm64VectorGranuleSlot : 0;
 }
 
 }  // namespace regprof

@@ -22,5 +22,7 @@ namespace regprof {
 
 /// Every slot that a `kernel` kernel grants on any CPU and for any event.
 [[nodiscard]] std::uint64_t granted_slots(Abi kernel);
+/// The others: arm64's vg, which needs SVE and a hardware event. The unwind rules of frames with SVE vectors use it.
+[[nodiscard]] std::uint64_t optional_slots(Abi kernel);
 
 }  // namespace regprof

@@ -74,13 +74,13 @@ Finding check_ring_memory() {
   bool is_small = false;
   Diagnostics diagnostics([&](Diagnostics::Kind, std::string_view) { is_small = true; });
   const std::vector<CpuRings> rings = map_rings({}, false, diagnostics);
-  const std::size_t bytes = rings.front().samples->size();
+  const std::size_t bytes = typical_ring_bytes(rings, {});
   Finding finding{
       .result = fmt::format("{} a CPU can be locked, on {}", format_size(bytes), format_count(rings.size(), "CPU")),
       .facts = {{"bytes", static_cast<std::int64_t>(bytes)}}};
   if (!is_small) return finding;
   finding.status = Status::unavailable;
-  finding.result = fmt::format("only {}, so samples may be lost", finding.result);
+  finding.result = fmt::format("only {}, so deep stacks are cut and samples may be lost", finding.result);
   finding.remedy = "Raise `ulimit -l` or the sysctl kernel.perf_event_mlock_kb.";
   return finding;
 }

@@ -9,14 +9,19 @@
 #include "base/text/text.h"
 #include "capture/events/event_choice.h"
 #include "capture/events/kernel_access.h"
+#include "capture/events/spec/core_groups.h"
 #include "capture/events/spec/event_spec.h"
-#include "capture/target/procfs.h"
 #include "doctor/checks.h"
 
 namespace regprof::doctor {
 namespace {
 
 int error_of(const perf_event_attr& attr) { return cpu_for(attr) ? 0 : errno; }
+
+/// ARM's PMUs cannot be named in a generic event until Linux 6.6. `record` then leaves the PMU to the CPU, too.
+perf_event_attr as_it_opens(const perf_event_attr& attr) {
+  return pmu_type_in_config(attr) != 0 && error_of(attr) == ENOENT ? without_pmu_type_in_config(attr) : attr;
+}
 
 std::string listed(const std::vector<std::string>& names, std::string_view separator) {
   return join(std::vector<std::string_view>(names.begin(), names.end()), separator);
@@ -52,19 +57,18 @@ std::int64_t count_exact_samples(const Bench& bench, std::string_view event, con
 
 perf_event_attr granted_event(std::string_view spec) {
   int error = 0;
-  const EventJudge judge{
-      .try_open = [&](const Event& event) { return error = error_of(event.attr); },
-      .samples_kernel_code = probe_kernel().samples_kernel_code,
-      .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000)),
-      .may_be_precise = machine_may_be_precise()};
+  const auto support = EventSupport::of_this_machine(probe_kernel(), [&](const EventGroup& group) {
+    return error = error_of(as_it_opens(group.events.front().attr));
+  });
   CaptureOptions options;
   if (!spec.empty()) options.events.emplace_back(spec);
   Diagnostics unheard;
-  const Event chosen = choose_events(options, judge, unheard).front();
+  Event chosen = choose_events(options, support, unheard).front().events.front();
+  chosen.attr = as_it_opens(chosen.attr);
   if (spec.empty()) return chosen.attr;
 
   perf_event_attr asked = chosen.attr;
-  asked.type = parse_events(spec).front().attr.type;
+  asked.type = parse_events(spec).front().events.front().attr.type;
   const bool is_stand_in = asked.type != chosen.attr.type;
   if (!is_stand_in) error = error_of(chosen.attr);
   if (is_stand_in || error != 0) throw refusal(error != 0 ? error : ENOENT, spec, asked);

@@ -10,6 +10,8 @@
 namespace regprof {
 namespace {
 
+constexpr std::uint64_t kOptionalSlot = std::uint64_t{1} << 46;
+
 /// A machine whose PMU takes what `accepts` says.
 struct PretendMachine {
   std::function<bool(const perf_event_attr&)> accepts;
@@ -18,10 +20,12 @@ struct PretendMachine {
 
   Event choose(const CaptureOptions& options = {}) {
     Diagnostics diagnostics([this](Diagnostics::Kind, std::string_view text) { said += text; });
-    const auto try_open = [this](const Event& event) {
+    const auto try_open = [this](const EventGroup& group) {
+      const Event& event = group.events.front();
       return event.attr.type == PERF_TYPE_SOFTWARE || (accepts && accepts(event.attr)) ? 0 : EOPNOTSUPP;
     };
-    return choose_events(options, {try_open, samples_kernel_code, 5000}, diagnostics).at(0);
+    const EventSupport support{try_open, samples_kernel_code, 5000, true, kOptionalSlot, {.pmus = "/nonexistent"}};
+    return choose_events(options, support, diagnostics).at(0).events.at(0);
   }
   [[nodiscard]] bool has_said(std::string_view text) const { return said.find(text) != std::string::npos; }
 };
@@ -45,6 +49,13 @@ TEST(EventChoice, SaysWhenThePrecisionThatWasAskedForIsRefused) {
 TEST(EventChoice, KeepsPrecisionOnAPmuThatCannotExcludeGuests) {
   PretendMachine ibs{[](const perf_event_attr& attr) { return attr.precise_ip <= 2 && !attr.exclude_guest; }};
   EXPECT_EQ(std::uint64_t{ibs.choose().attr.precise_ip}, 2U);
+}
+
+TEST(EventChoice, AsksForAnOptionalRegisterOnlyWhereItIsGranted) {
+  EXPECT_EQ(PretendMachine{[](const perf_event_attr&) { return true; }}.choose().attr.sample_regs_user, kOptionalSlot);
+  PretendMachine without_sve{[](const perf_event_attr& attr) { return attr.sample_regs_user == 0; }};
+  const perf_event_attr attr = without_sve.choose().attr;
+  EXPECT_TRUE(attr.type == PERF_TYPE_HARDWARE && attr.sample_regs_user == 0);
 }
 
 TEST(EventChoice, FallsBackToTheClockAndToUserCodeAndSaysSo) {

@@ -31,15 +31,33 @@ class EventSpec : public testing::Test {
     if (name != "cpu") folder_.write("pmus/" + name + "/cpus", "0-7\n");
   }
 
+  [[nodiscard]] std::deque<Event> all(std::string_view spec) const {
+    std::deque<Event> events;
+    for (const EventGroup& group : parse_events(spec, sources_)) {
+      events.insert(events.end(), group.events.begin(), group.events.end());
+    }
+    return events;
+  }
+
+  /// As in "{a b} {c} ".
+  [[nodiscard]] std::string groups(std::string_view spec) const {
+    std::string text;
+    for (const EventGroup& group : parse_events(spec, sources_)) {
+      text += group.name + (group.auxiliary_leader ? "{aux " : "{");
+      for (const Event& event : group.events) text += event.name + (&event == &group.events.back() ? "} " : " ");
+    }
+    return text;
+  }
+
   [[nodiscard]] Event one(std::string_view spec) const {
-    const std::vector<Event> events = parse_events(spec, sources_);
+    const std::deque<Event> events = all(spec);
     EXPECT_EQ(events.size(), 1U) << spec;
     return events.at(0);
   }
 
   [[nodiscard]] std::string refusal(std::string_view spec) const {
     try {
-      return "accepted " + parse_events(spec, sources_).at(0).name;
+      return "accepted " + all(spec).at(0).name;
     } catch (const UsageError& error) {
       return std::string(error.what()) + ". " + error.remedy();
     }
@@ -82,8 +100,8 @@ TEST_F(EventSpec, ModifiersExcludeWhatTheyDoNotName) {
 }
 
 TEST_F(EventSpec, ListsGroupsPatternsAndTerms) {
-  const std::vector<Event> events =
-      parse_events("mem:0x1000/8:w:u, cpu/event=1,umask=2,name=mine/,{cs,faults/period=10k/}:u,sched:*", sources_);
+  const std::deque<Event> events =
+      all("mem:0x1000/8:w:u, cpu/event=1,umask=2,name=mine/,{cs,faults/period=10k/}:u,sched:*");
   std::string names;
   for (const Event& event : events) names += event.name + " ";
   ASSERT_EQ(names, "mem:0x1000/8:w:u mine cs:u faults/period=10k/u sched:sched_switch sched:sched_wakeup ");
@@ -95,13 +113,49 @@ TEST_F(EventSpec, ListsGroupsPatternsAndTerms) {
 TEST_F(EventSpec, AHybridCpuGetsOneEventForEachKindOfCore) {
   add_core("cpu_atom", "10");
   add_core("cpu_core", "8");
-  const std::vector<Event> events = parse_events("instructions:u", sources_);
+  const std::deque<Event> events = all("instructions:u");
   ASSERT_EQ(events.size(), 2U);
   EXPECT_EQ(events[0].name, "cpu_atom/instructions/u");
   EXPECT_EQ(events[0].attr.config, 0xa'0000'0001U);
   EXPECT_EQ(events[1].attr.config, 0x8'0000'0001U);
   EXPECT_EQ(one("cpu_core/instructions/").attr.config, 0x8'0000'0001U);
   EXPECT_EQ(one("cpu-clock").name, "cpu-clock");
+}
+
+TEST_F(EventSpec, BracesMakeAGroupAndItsModifiersStayOutOfTheNames) {
+  EXPECT_EQ(groups("cs,ipc{cycles,instructions:k}:Su,sched:*,{sched:*}"),
+            "{cs} ipc{cycles:u instructions:ku} {sched:sched_switch} {sched:sched_wakeup} "
+            "{sched:sched_switch sched:sched_wakeup} ");
+  const std::vector<EventGroup> parsed = parse_events("{cycles,cs}:SW,{cycles,cs},cycles:S", sources_);
+  EXPECT_TRUE(parsed[0].reads_counters && parsed[0].is_weak);
+  EXPECT_FALSE(parsed[1].reads_counters || parsed[1].is_weak);
+  EXPECT_TRUE(parsed[2].reads_counters);
+}
+
+TEST_F(EventSpec, NoGroupSpansTwoKindsOfCore) {
+  add_core("cpu_atom", "10");
+  add_core("cpu_core", "8");
+  EXPECT_EQ(groups("{cycles,faults,r3c}"),
+            "{cpu_atom/cycles/ faults cpu_atom/r3c/} {cpu_core/cycles/ faults cpu_core/r3c/} ");
+  EXPECT_EQ(groups("{cpu_core/cycles/,faults}"), "{cpu_core/cycles/ faults} ");
+  EXPECT_EQ(groups("{cs,faults}"), "{cs faults} ");
+}
+
+TEST_F(EventSpec, LoadLatencyGetsItsLeaderOnTheCoresThatListOne) {
+  EXPECT_EQ(groups("cpu/mem-loads/"), "{cpu/mem-loads/} ");
+  add_core("cpu_atom", "10");
+  add_core("cpu_core", "8");
+  folder_.write("pmus/cpu_core/events/mem-loads-aux", "event=0x03,umask=0x82\n");
+  EXPECT_EQ(groups("cpu_atom/mem-loads/,cpu_core/event=0xcd,umask=1/"),
+            "{cpu_atom/mem-loads/} {aux cpu_core/event=0xcd,umask=1/} ");
+  EXPECT_EQ(groups("{cpu_core/mem-loads-aux/,cpu_core/mem-loads,ldlat=30/}"), "{aux cpu_core/mem-loads,ldlat=30/} ");
+  EXPECT_EQ(parse_events("cpu_core/mem-loads/", sources_).at(0).auxiliary_leader.value().config, 0x8203U);
+}
+
+TEST_F(EventSpec, TheEventAfterSlotsTakesItsGroupsSamples) {
+  folder_.write("pmus/cpu/events/slots", "event=0x00,umask=0x4\n");
+  EXPECT_EQ(parse_events("{slots,cycles}:S", sources_).at(0).sampler, 1U);
+  EXPECT_EQ(parse_events("{cycles,slots}:S", sources_).at(0).sampler, 0U);
 }
 
 TEST_F(EventSpec, LibpfmNamesReachTheLibrary) {
@@ -118,18 +172,20 @@ TEST_F(EventSpec, AMistakeIsNamedWithWhatWouldBeRight) {
                                                                {"cpu/event=1", "lacks the slash"},
                                                                {"sched:sched_swtch", "sched:sched_switch"},
                                                                {"mem:here", "address"},
+                                                               {"{}", "is empty"},
+                                                               {"{a,{b,c}}", "group inside"},
+                                                               {"{cycles", "closing brace"},
                                                                {" , ", "is empty"}};
   for (const auto& [spec, words] : cases) EXPECT_NE(refusal(spec).find(words), std::string::npos) << refusal(spec);
 }
 
 TEST_F(EventSpec, TracingDataHoldsTheFormatOfEachTracepoint) {
-  const ByteBuffer bytes =
-      tracing_data_for(parse_events("cycles,sched:sched_switch/name=renamed/", sources_), sources_);
+  const ByteBuffer bytes = tracing_data_for(all("cycles,sched:sched_switch/name=renamed/"), sources_);
   const TracingData data = decode_tracing_data(bytes);
   ASSERT_EQ(data.formats.size(), 1U);
   EXPECT_EQ(data.formats[0].system, "sched");
   EXPECT_EQ(data.formats[0].id(), 316U);
-  EXPECT_TRUE(tracing_data_for(parse_events("cycles", sources_), sources_).empty());
+  EXPECT_TRUE(tracing_data_for(all("cycles"), sources_).empty());
 }
 
 TEST(BranchFilter, AListWithoutAKindOfBranchMeansAny) {

@@ -51,6 +51,29 @@ void expect_full_info(const Reading& reading) {
   EXPECT_EQ(reading.info.build_ids.at("/lib.so").hex(), "61626364");
 }
 
+TEST(Writer, PerfSeesTheGroupsAndTheBranches) {
+  REQUIRE_PROGRAM("perf");
+  RecordingInfo info = full_info();
+  info.labels.clear();
+  info.groups = {{.name = "both", .leader = 0, .size = 2}};
+  for (Event& event : info.events) event.attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+  for (const bool pipe_mode : {false, true}) {
+    const TempDir folder;
+    const std::string bytes = write_recording(info, {.pipe_mode = pipe_mode},
+                                              [&](RecordingWriter& writer) { write_two_events(writer, info); });
+    const std::vector<RecordedGroup> groups = read_bytes(bytes).info.groups;
+    ASSERT_EQ(groups.size(), 1U);
+    EXPECT_TRUE(groups[0].name == "both" && groups[0].size == 2);
+    const std::string path = folder.write("data", bytes);
+    const std::string header =
+        output_of({"perf", "report", "-f", "--header-only", "-i", pipe_mode ? "-" : path}, {.input_file = path});
+    EXPECT_CONTAINS(header, "group: both{cpu-clock,malloc}");
+    if (!pipe_mode) {
+      EXPECT_CONTAINS(header, "contains samples with branch stack");
+    }
+  }
+}
+
 TEST(Writer, AFileThatWasNeverFinishedHasAllThatWasFlushed) {
   const TempDir folder;
   RecordingInfo info = full_info();

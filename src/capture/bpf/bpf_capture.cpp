@@ -61,7 +61,7 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
   object_.reset(bpf_object__open_mem(kBpfObject, sizeof kBpfObject, nullptr));
   if (!object_) throw bpf_failure("the BPF object does not open", errno);
 
-  const auto cpu_slots = static_cast<std::uint32_t>(online_cpus().back() + 1);
+  const auto cpu_slots = static_cast<std::uint32_t>(possible_cpus().back() + 1);
   bpf_map* flows = bpf_object__find_map_by_name(object_.get(), "flows");
   bpf_map__set_max_entries(flows, cpu_slots);
   bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "rings"), cpu_slots);
@@ -80,6 +80,7 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
       mmap(nullptr, cpu_slots * sizeof(stack_flow), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(flows), 0);
   if (shared == MAP_FAILED) throw bpf_failure("the BPF program's memory cannot be mapped", errno);
   flows_ = {static_cast<stack_flow*>(shared), cpu_slots};
+  for (stack_flow& flow : flows_) flow.bytes_per_microsecond = kSoftwareBytesPerMicrosecond;
 }
 
 BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
@@ -87,26 +88,24 @@ BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
 void BpfCapture::connect(const std::vector<CpuRings>& rings, Subject writer) {
   // A refusal must come now, while dumps are still a way out.
   attach(open_perf_event(software_event(PERF_COUNT_SW_CPU_CLOCK), {.id = 0}, -1), false);
-  perf_event_attr attr = bpf_message_layout();
-  const int ring_map = bpf_object__find_map_fd_by_name(object_.get(), "rings");
-  for (const CpuRings& ring : rings) {
-    // It belongs to a CPU, but carries only what our program writes for the target's samples.
-    FileDescriptor output = open_perf_event(attr, writer, ring.cpu);
-    if (!output && errno == EINVAL) {
-      attr.read_format = 0;
-      output = open_perf_event(attr, writer, ring.cpu);
-    }
-    if (!output) throw bpf_failure("the BPF program's output does not open", errno);
-    ring.samples->connect(output);
-    const int fd = output.get();
-    if (bpf_map_update_elem(ring_map, &ring.cpu, &fd, BPF_ANY) != 0) {
-      throw bpf_failure("the BPF program's output cannot be set", errno);
-    }
-    stack_flow& flow = flows_[static_cast<std::size_t>(ring.cpu)];
-    flow.ring_budget_bytes = ring.samples->size() / 8 * 5;
-    flow.bytes_per_microsecond = kSoftwareBytesPerMicrosecond;
-    outputs_.push_back(std::move(output));
+  for (const CpuRings& each : rings) connect(each, writer);
+}
+
+FileDescriptor BpfCapture::connect(const CpuRings& rings, Subject writer) {
+  // It belongs to a CPU, but carries only what our program writes for the target's samples.
+  FileDescriptor output = open_perf_event(output_attr_, writer, rings.cpu);
+  if (!output && errno == EINVAL && outputs_.empty()) {
+    output_attr_.read_format = 0;
+    output = open_perf_event(output_attr_, writer, rings.cpu);
   }
+  if (!output) throw bpf_failure("the BPF program's output does not open", errno);
+  rings.samples->connect(output);
+  flows_[static_cast<std::size_t>(rings.cpu)].ring_budget_bytes = rings.samples->size() / 8 * 5;
+  const int fd = output.get();
+  if (bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "rings"), &rings.cpu, &fd, BPF_ANY) != 0) {
+    throw bpf_failure("the BPF program's output cannot be set", errno);
+  }
+  return std::exchange(outputs_[rings.cpu], std::move(output));
 }
 
 void BpfCapture::slow_down_for_hardware() {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "capture/events/event_layout.h"
 #include "capture/events/kernel_access.h"
 #include "capture/rings/ring_set.h"
 
@@ -26,6 +28,8 @@ class BpfCapture {
 
   /// Makes it write to these rings, for any task's samples or for those of `writer` alone.
   void connect(const std::vector<CpuRings>& rings, Subject writer = {});
+  /// The same for one CPU. Returns the output event that it had until now, which died if the CPU went offline.
+  FileDescriptor connect(const CpuRings& rings, Subject writer = {});
   /// A hardware counter's interrupt must be short, so there it copies at a lower rate.
   void slow_down_for_hardware();
 
@@ -35,15 +39,17 @@ class BpfCapture {
   /// Tells the program how many stack bytes have left a CPU's ring since the start.
   void acknowledge(int cpu, std::uint64_t total_bytes);
 
-  /// The events through which it writes. The kernel counts its refused writes on them.
-  [[nodiscard]] std::span<const FileDescriptor> outputs() const { return outputs_; }
+  /// By CPU, the events through which it writes. The kernel counts its refused writes on them.
+  [[nodiscard]] const std::map<int, FileDescriptor>& outputs() const { return outputs_; }
+  [[nodiscard]] std::uint64_t output_read_format() const { return output_attr_.read_format; }
 
  private:
   std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
   std::span<stack_flow> flows_;
   int sampling_program_ = -1;
   int probe_program_ = -1;
-  std::vector<FileDescriptor> outputs_;
+  perf_event_attr output_attr_ = bpf_message_layout();
+  std::map<int, FileDescriptor> outputs_;
 };
 
 }  // namespace regprof

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "model/event.h"
 
@@ -11,13 +12,15 @@ struct Channel {
   Event written;
   const Event* delivered = nullptr;
   bool takes_stack_by_bpf = false;
+  /// If its samples read a group's counters: the delivered event of each, in order. An auxiliary leader's is null.
+  std::vector<const Event*> read_events;
 };
 
 /// What one of the kernel's event ids stands for.
 struct Source {
   /// Null for the BPF program's output.
   const Channel* channel = nullptr;
-  /// The descriptors that were opened together share this number.
+  /// The descriptors that one call opened for an event, on all CPUs and threads, share this number.
   std::uint32_t opening = 0;
   std::uint64_t id = 0;
 };

@@ -5,14 +5,15 @@
 
 #include "abi/abi.h"
 #include "abi/perf_slots.h"
+#include "capture/events/event_group.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
 namespace {
 
 bool has_user_state(const Event& event) {
-  const bool is_blind_wait = event.role == EventRole::off_cpu && event.attr.exclude_kernel;
-  return event.role != EventRole::tracking && !is_blind_wait;
+  const bool is_wait_without_samples = event.role == EventRole::off_cpu && event.attr.exclude_kernel;
+  return event.role != EventRole::tracking && !is_wait_without_samples && !only_counts(event);
 }
 
 bool wants_stack(const Event& event, const CaptureOptions& options) {
@@ -42,7 +43,7 @@ void add_registers(perf_event_attr& attr, EventRole role, const CaptureOptions& 
   const std::optional<Abi> kernel = running_kernel_abi();
   if (!kernel) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER;
-  attr.sample_regs_user = granted_slots(*kernel) | options.kept_user_slots;
+  attr.sample_regs_user |= granted_slots(*kernel) | options.kept_user_slots;
   if (options.kept_intr_slots == 0 || role == EventRole::off_cpu) return;
   attr.sample_type |= PERF_SAMPLE_REGS_INTR;
   attr.sample_regs_intr = granted_slots(*kernel) | options.kept_intr_slots;
@@ -80,7 +81,7 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
   attr.clockid = CLOCK_MONOTONIC;
   attr.sample_id_all = 1;
   attr.sample_type |= kCommonFields;
-  if (kernel.counts_losses) attr.read_format |= PERF_FORMAT_LOST;
+  if (kernel.counts_losses && !only_counts(event)) attr.read_format |= PERF_FORMAT_LOST;
   if (event.role == EventRole::tracking) add_tracking(attr, *this);
   if (!has_user_state(event)) return attr;
 
@@ -114,12 +115,39 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
 perf_event_attr LayoutRules::delivered_attr(const Event& event) const {
   perf_event_attr attr = kernel_attr(event);
   if (event.role != EventRole::tracking) attr.sample_type |= PERF_SAMPLE_PERIOD;
-  if ((attr.sample_type & PERF_SAMPLE_READ) == 0) attr.read_format = 0;
+  attr.read_format &= PERF_FORMAT_ID | PERF_FORMAT_GROUP;
+  // The counts are delivered as totals. Readers take those of an inherited event to be each thread's own.
+  if (event.samples(PERF_SAMPLE_READ)) attr.inherit = 0;
   attr.context_switch = 0;
   if (takes_stack_by_bpf(event)) {
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
     attr.sample_stack_user = kMostDumpBytes;
   }
+  return attr;
+}
+
+perf_event_attr with_sample_fields_of(perf_event_attr sampler, const perf_event_attr& counted) {
+  sampler.type = counted.type;
+  sampler.config = counted.config;
+  sampler.config1 = counted.config1;
+  sampler.config2 = counted.config2;
+  sampler.bp_type = counted.bp_type;
+  return with_modes_of(counted, sampler);
+}
+
+perf_event_attr counting_member_attr(const perf_event_attr& sampler, const perf_event_attr& member) {
+  perf_event_attr attr = with_sample_fields_of(sampler, member);
+  attr.sample_period = 0;
+  attr.freq = attr.precise_ip = attr.pinned = attr.exclusive = 0;
+  return attr;
+}
+
+perf_event_attr with_modes_of(const perf_event_attr& other, perf_event_attr attr) {
+  attr.exclude_user = other.exclude_user;
+  attr.exclude_kernel = other.exclude_kernel;
+  attr.exclude_hv = other.exclude_hv;
+  attr.exclude_host = other.exclude_host;
+  attr.exclude_guest = other.exclude_guest;
   return attr;
 }
 

@@ -23,6 +23,7 @@ struct LayoutRules {
   const CaptureOptions& options;
   KernelAbilities kernel;
   bool has_bpf = false;
+  /// Of a typical CPU's sample ring.
   std::size_t ring_bytes = 0;
 
   /// What is counted, from `event`, with the fields that its role needs: the attr that the kernel is given.
@@ -31,6 +32,13 @@ struct LayoutRules {
   [[nodiscard]] perf_event_attr delivered_attr(const Event& event) const;
   [[nodiscard]] bool takes_stack_by_bpf(const Event& event) const;
 };
+
+/// An attr that counts what `counted` does, and whose samples have the rate and the fields of `sampler`'s.
+[[nodiscard]] perf_event_attr with_sample_fields_of(perf_event_attr sampler, const perf_event_attr& counted);
+/// How a recording declares a member that is only read. perf gives it its sampler's samples, and so needs their layout.
+[[nodiscard]] perf_event_attr counting_member_attr(const perf_event_attr& sampler, const perf_event_attr& member);
+/// `attr`, in the privilege levels and the machines, host or guest, in which `other` counts.
+[[nodiscard]] perf_event_attr with_modes_of(const perf_event_attr& other, perf_event_attr attr);
 
 /// Of the events through which the BPF program writes.
 [[nodiscard]] perf_event_attr bpf_message_layout();

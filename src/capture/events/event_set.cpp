@@ -1,119 +1,109 @@
 #include "capture/events/event_set.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
+#include <climits>
 #include <unordered_set>
 
 #include "capture/events/event_choice.h"
 #include "capture/target/procfs.h"
+#include "perfdata/records/perf_abi.h"
 
 namespace regprof {
 namespace {
 
 /// Each round is over the threads that the last one missed, so they shrink fast. Those born later still inherit.
 constexpr int kMostAttachRounds = 16;
-/// Left for the output and for the target's binaries.
-constexpr rlim_t kSpareDescriptors = 32;
-
-std::uint64_t event_id(const FileDescriptor& descriptor) {
-  std::uint64_t id = 0;
-  ioctl(descriptor.get(), PERF_EVENT_IOC_ID, &id);
-  return id;
-}
-
-/// The count of losses is the last word, whatever else the event reads.
-std::uint64_t lost_records(const FileDescriptor& descriptor) {
-  std::array<std::uint64_t, 8> words{};
-  const ssize_t size = read(descriptor.get(), words.data(), sizeof words);
-  return size >= 16 ? words.at(static_cast<std::size_t>(size) / 8 - 1) : 0;
-}
-
-FileDescriptor open_with_spare_descriptors(const perf_event_attr& attr, Subject subject, int cpu) {
-  FileDescriptor descriptor = open_perf_event(attr, subject, cpu);
-  rlimit limit{};
-  if (!descriptor || getrlimit(RLIMIT_NOFILE, &limit) != 0) return descriptor;
-  if (static_cast<rlim_t>(descriptor.get()) + kSpareDescriptors < limit.rlim_cur) return descriptor;
-  errno = EMFILE;
-  return {};
-}
-
-/// On a hybrid CPU, an event exists on one kind of core only.
-bool is_for_other_cpus(int error, const perf_event_attr& attr) {
-  return is_hardware_event(attr) && (error == ENOENT || error == ENODEV);
-}
-
-perf_event_attr counting(perf_event_attr attr, const perf_event_attr& source) {
-  attr.type = source.type;
-  attr.config = source.config;
-  attr.config1 = source.config1;
-  attr.config2 = source.config2;
-  attr.bp_type = source.bp_type;
-  attr.inherit = source.inherit;
-  attr.exclude_user = source.exclude_user;
-  attr.exclude_kernel = source.exclude_kernel;
-  attr.exclude_hv = source.exclude_hv;
-  return attr;
-}
 
 }  // namespace
 
+/// One group of events, open for some subjects and CPUs. The set's `mutex_` guards what is open.
 class EventSet::Opening final : public OpenEvent {
  public:
-  Opening(EventSet& events, const Channel& of, const perf_event_attr& source)
-      : set(events), channel(of), attr(counting(of.written.attr, source)) {
+  /// A Subject's id, and a CPU.
+  using Place = std::pair<int, int>;
+  using Descriptors = std::map<Place, std::vector<FileDescriptor>>;
+
+  Opening(EventSet& events, std::vector<const Channel*> members, KernelGroup attrs, bool is_inherited)
+      : set(events), channels(std::move(members)), group(std::move(attrs)), inherits(is_inherited) {
     const std::lock_guard lock(set.mutex_);
-    number = set.opening_count_++;
+    first_number = set.opening_count_;
+    set.opening_count_ += static_cast<std::uint32_t>(channels.size());
   }
 
   ~Opening() override {
-    const std::lock_guard lock(set.mutex_);
-    control(PERF_EVENT_IOC_DISABLE);
-    if (set.openings_.erase(this) != 0) add_losses(set.closed_losses_);
-    const std::uint64_t now_ns = kernel_time_ns();
-    for (const FileDescriptor& descriptor : descriptors) set.closed_.emplace_back(now_ns, event_id(descriptor));
+    // Closing a probe's last descriptor is slow, so that happens after the locks are released.
+    Descriptors closed;
+    const std::scoped_lock lock(set.cpus_mutex_, set.mutex_);
+    set.openings_.erase(this);
+    closed = retire(descriptors.begin(), descriptors.end());
   }
 
-  [[nodiscard]] bool is_tracking() const { return channel.written.role == EventRole::tracking; }
+  [[nodiscard]] EventRole role() const { return channels.back()->written.role; }
+  [[nodiscard]] bool is_tracking() const { return role() == EventRole::tracking; }
 
-  /// It reaches the copies that tasks have inherited, too.
+  /// A group follows its leader. The request reaches the copies that tasks have inherited, too.
   void control(unsigned long request) const {
-    for (const FileDescriptor& descriptor : descriptors) ioctl(descriptor.get(), request, 0);
+    for (const auto& [place, members] : descriptors) ioctl(members.front().get(), request, 0);
   }
 
-  void add_losses(LossCounts& losses) const {
-    if ((attr.read_format & PERF_FORMAT_LOST) == 0) return;
-    for (const FileDescriptor& descriptor : descriptors) {
-      (is_tracking() ? losses.tracking : losses.samples) += lost_records(descriptor);
+  void add_losses(const std::vector<FileDescriptor>& members, LossCounts& losses) const {
+    for (std::size_t member = 0; member < members.size(); ++member) {
+      (is_tracking() ? losses.tracking : losses.samples) +=
+          lost_records(members[member], group.attrs()[member].read_format);
     }
   }
 
+  /// Stops the events at some places, and hands their descriptors over to be closed.
+  Descriptors retire(Descriptors::iterator first, Descriptors::iterator last) {
+    Descriptors retired;
+    while (first != last) {
+      ioctl(first->second.front().get(), PERF_EVENT_IOC_DISABLE, 0);
+      add_losses(first->second, set.closed_losses_);
+      for (const FileDescriptor& member : first->second) set.closed_.emplace_back(kernel_time_ns(), event_id(member));
+      retired.insert(descriptors.extract(first++));
+    }
+    return retired;
+  }
+
   EventSet& set;
-  const Channel& channel;
-  perf_event_attr attr;
-  std::uint32_t number = 0;
-  std::vector<FileDescriptor> descriptors;
+  /// In the group's order. An auxiliary leader's is null.
+  std::vector<const Channel*> channels;
+  KernelGroup group;
+  bool inherits;
+  std::optional<EventScope> scope;
+  /// Each member's Source::opening is this plus its index.
+  std::uint32_t first_number = 0;
+  /// Whether what is opened from now on is started at once.
+  bool is_enabled = false;
+  Descriptors descriptors;
   std::shared_ptr<FileDescriptor> program_holder;
 };
 
-EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, const std::vector<CpuRings>& rings,
-                   BpfCapture* bpf, std::deque<Event>& delivered)
-    : rules_(rules), target_(target), rings_(rings), bpf_(bpf), delivered_(delivered) {
+EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, std::vector<CpuRings>& rings, BpfCapture* bpf,
+                   RecordingInfo& delivered, Diagnostics& diagnostics)
+    : rules_(rules),
+      target_(target),
+      bpf_(bpf),
+      delivered_(delivered),
+      diagnostics_(diagnostics),
+      threads_(target.whole_processes(), [this](std::uint32_t tid, bool is_born) { follow_thread(tid, is_born); }),
+      rings_(rings) {
   if (bpf_ == nullptr) return;
-  for (const FileDescriptor& output : bpf_->outputs()) sources_[event_id(output)] = {};
+  for (const auto& [cpu, output] : bpf_->outputs()) sources_[event_id(output)] = {};
 }
 
 EventSet::~EventSet() { own_.clear(); }
 
 const Event& EventSet::declare(std::string name, EventRole role, const perf_event_attr& attr) {
-  const std::size_t index = delivered_.size();
+  const std::size_t index = delivered_.events.size();
   const Event asked{.attr = attr, .name = std::move(name), .ids = {index + 1}, .role = role, .index = index};
-  Event& delivered = delivered_.emplace_back(asked);
+  Event& delivered = delivered_.events.emplace_back(asked);
+  delivered_.event_index_by_id[asked.ids.front()] = index;
   delivered.attr = rules_.delivered_attr(asked);
   Channel& channel = channels_.emplace_back(Channel{asked, &delivered, rules_.takes_stack_by_bpf(asked)});
   channel.written.attr = rules_.kernel_attr(asked);
@@ -121,69 +111,115 @@ const Event& EventSet::declare(std::string name, EventRole role, const perf_even
   return delivered;
 }
 
-const Event& EventSet::add(const Event& event) {
-  perf_event_attr attr = event.attr;
-  attr.inherit = 1;
-  const Event& declared = declare(event.name, event.role, attr);
-  own_.push_back(open(declared, attr, std::nullopt));
-  return declared;
+KernelGroup EventSet::kernel_group(const EventGroup& group) const {
+  std::vector<perf_event_attr> attrs;
+  if (group.auxiliary_leader) {
+    attrs.push_back(rules_.kernel_attr({.attr = with_modes_of(group.events.front().attr, *group.auxiliary_leader)}));
+  }
+  for (const Event& event : group.events) attrs.push_back(rules_.kernel_attr(event));
+  return KernelGroup(std::move(attrs), group.core_pmu);
 }
 
-int EventSet::try_open(const Event& event) const {
-  perf_event_attr attr = rules_.kernel_attr(event);
-  attr.inherit = !target_.is_cpu_wide();
+bool EventSet::can_inherit(const EventGroup& group) const {
+  return !group.reads_counters || rules_.kernel.inherits_counter_reads;
+}
+
+const Event& EventSet::add(const EventGroup& group) {
+  const std::size_t first = delivered_.events.size();
+  std::vector<const Channel*> members(group.auxiliary_leader ? 1 : 0);
+  for (Event event : group.events) {
+    event.attr.inherit = can_inherit(group);
+    members.push_back(&channels_.at(declare(event.name, event.role, event.attr).index));
+  }
+  for (std::size_t index = first; index < delivered_.events.size() && group.reads_counters; ++index) {
+    Event& delivered = delivered_.events[index];
+    const perf_event_attr& sampler = delivered_.events[first + group.sampler].attr;
+    if (only_counts(delivered)) delivered.attr = counting_member_attr(sampler, delivered.attr);
+    for (const Channel* member : members) {
+      channels_[index].read_events.push_back(member != nullptr ? member->delivered : nullptr);
+    }
+  }
+  if (const auto size = static_cast<std::uint32_t>(group.events.size()); size > 1) {
+    delivered_.groups.push_back({group.name, static_cast<std::uint32_t>(first), size});
+  }
+  own_.push_back(
+      open_everywhere(std::make_unique<Opening>(*this, std::move(members), kernel_group(group), can_inherit(group))));
+  return delivered_.events[first];
+}
+
+int EventSet::try_open(const EventGroup& group) const {
+  const KernelGroup attrs = kernel_group(group);
   // Whether we may watch the target is another question, which opening the event there answers.
-  const Subject subject{.id = target_.is_cpu_wide() ? target_.cgroup_fd() : 0, .is_cgroup = target_.cgroup_fd() >= 0};
-  int error = 0;
-  for (const CpuRings& ring : rings_) {
-    if (open_perf_event(attr, subject, ring.cpu)) return 0;
-    error = errno;
-    if (!is_for_other_cpus(error, attr)) break;
+  const Subject subject{.id = is_cpu_wide() ? target_.cgroup_fd() : 0, .is_cgroup = target_.cgroup_fd() >= 0};
+  int error = ENOENT;
+  for (const CpuRings& rings : rings_) {
+    if (!samples_on(rings.cpu, EventRole::counter)) continue;
+    const KernelGroup::Opened opened = attrs.open(subject, rings.cpu, !is_cpu_wide() && can_inherit(group));
+    error = opened.error;
+    if (!opened.is_for_other_cpus) break;
   }
   return error;
 }
 
 std::unique_ptr<OpenEvent> EventSet::open(const Event& event, const perf_event_attr& source,
                                           const std::optional<EventScope>& scope) {
-  auto opening = std::make_unique<Opening>(*this, channels_.at(event.index), source);
-  if (!scope) {
-    open_on_target(*opening);
-  } else if (scope->cgroup_fd >= 0) {
-    open_on(*opening, {.id = scope->cgroup_fd, .is_cgroup = true}, false);
-  } else {
-    for (const std::uint32_t tid : scope->tids) open_on(*opening, {.id = static_cast<int>(tid)}, source.inherit);
-  }
+  const Channel& channel = channels_.at(event.index);
+  auto opening = std::make_unique<Opening>(*this, std::vector{&channel},
+                                           KernelGroup({with_sample_fields_of(channel.written.attr, source)}),
+                                           source.inherit != 0);
+  opening->scope = scope;
+  return open_everywhere(std::move(opening));
+}
+
+std::unique_ptr<EventSet::Opening> EventSet::open_everywhere(std::unique_ptr<Opening> opening) {
+  const std::lock_guard cpus_lock(cpus_mutex_);
+  const bool starts_with_command =
+      target_.is_launched() && (rules_.options.delay.count() == 0 || opening->is_tracking());
+  opening->group.set_enable_on_exec(starts_with_command && !opening->scope);
+  open_on_subjects(*opening, rings_);
+  opening->group.set_enable_on_exec(false);
+
   const std::lock_guard lock(mutex_);
   openings_.insert(opening.get());
   // A command runs as soon as it is released, which is a moment before sampling starts for the others.
-  const bool is_early = scope && target_.is_launched() && rules_.options.delay.count() == 0 && !has_stopped_;
+  const bool is_early = opening->scope && starts_with_command && !has_stopped_;
   if (is_sampling_ || is_early) opening->control(PERF_EVENT_IOC_ENABLE);
+  opening->is_enabled = is_sampling_ || starts_with_command;
   return opening;
 }
 
-void EventSet::open_on_target(Opening& opening) {
-  if (target_.is_cpu_wide()) {
-    return open_on(opening, {.id = target_.cgroup_fd(), .is_cgroup = target_.cgroup_fd() >= 0}, false);
+void EventSet::open_on_subjects(Opening& opening, Cpus cpus) {
+  const std::optional<EventScope>& scope = opening.scope;
+  if (scope ? scope->cgroup_fd >= 0 : is_cpu_wide()) {
+    const int cgroup_fd = scope ? scope->cgroup_fd : target_.cgroup_fd();
+    return open_on(opening, {.id = cgroup_fd, .is_cgroup = cgroup_fd >= 0}, false, cpus);
   }
-  const bool is_delayed = rules_.options.delay.count() > 0 && !opening.is_tracking();
-  opening.attr.enable_on_exec = target_.is_launched() && !is_delayed;
+  if (scope) {
+    for (const std::uint32_t tid : scope->tids) open_on(opening, {.id = static_cast<int>(tid)}, opening.inherits, cpus);
+    return;
+  }
   if (!opening.is_tracking()) {
-    for (const std::uint32_t tid : target_.lone_threads()) open_on(opening, {.id = static_cast<int>(tid)}, false);
+    for (const std::uint32_t tid : target_.lone_threads()) open_on(opening, {.id = static_cast<int>(tid)}, false, cpus);
   }
+  open_on_processes(opening, cpus);
+}
+
+void EventSet::open_on_processes(Opening& opening, Cpus cpus) {
+  std::vector<std::uint32_t> pids = threads_.processes();
   // Any thread of a process can map the code that a recorded one runs.
-  const std::vector<std::uint32_t> pids = opening.is_tracking() ? target_.processes() : target_.whole_processes();
+  const std::vector<std::uint32_t>& more = target_.lone_threads_processes();
+  if (opening.is_tracking()) pids.insert(pids.end(), more.begin(), more.end());
 
   // A thread that is born meanwhile may or may not have inherited the event, so it gets its own in any case.
   std::unordered_set<std::uint32_t> opened;
   for (int round = 0; round < kMostAttachRounds; ++round) {
     const std::size_t count = opened.size();
     for (const std::uint32_t pid : pids) {
-      const bool has_one_thread = target_.is_launched() && !proc_shows_our_pids();
-      std::vector<std::uint32_t> tids = has_one_thread ? std::vector{pid} : threads_of(pid);
+      std::vector<std::uint32_t> tids = threads_.present_threads_of(pid);
       // The youngest is the likeliest to start another before it has the event.
       std::ranges::reverse(tids);
       for (const std::uint32_t tid : tids) {
-        if (opened.insert(tid).second) open_on(opening, {.id = static_cast<int>(tid)}, opening.attr.inherit);
+        if (opened.insert(tid).second) open_on(opening, {.id = static_cast<int>(tid)}, opening.inherits, cpus);
       }
     }
     if (opened.size() == count) break;
@@ -198,53 +234,131 @@ bool EventSet::samples_on(int cpu, EventRole role) const {
          std::ranges::find(cpus, cpu) != cpus.end();
 }
 
-void EventSet::open_on(Opening& opening, Subject subject, bool inherits) {
-  perf_event_attr attr = opening.attr;
-  attr.inherit = inherits;
-  const Event& event = opening.channel.written;
-  const std::size_t first = opening.descriptors.size();
-  int error = 0;
-  for (const CpuRings& ring : rings_) {
-    if (!samples_on(ring.cpu, event.role)) continue;
-    FileDescriptor descriptor = open_with_spare_descriptors(attr, subject, ring.cpu);
-    error = descriptor ? 0 : errno;
-    if (error == ESRCH) return;
-    if (is_for_other_cpus(error, attr)) continue;
-    if (error != 0) break;
-    (opening.is_tracking() ? ring.tracking : ring.samples)->connect(descriptor);
-    const std::uint64_t id = event_id(descriptor);
+void EventSet::open_on(Opening& opening, Subject subject, bool inherits, Cpus cpus) {
+  KernelGroup::Opened opened;
+  // A CPU that comes online later need not be one on which the event counts.
+  bool is_open_somewhere = cpus.size() < rings_.size();
+  for (const CpuRings& rings : cpus) {
+    const Opening::Place place{subject.id, rings.cpu};
+    is_open_somewhere |= opening.descriptors.contains(place);
+    if (!samples_on(rings.cpu, opening.role()) || opening.descriptors.contains(place)) continue;
+    opened = opening.group.open(subject, rings.cpu, inherits);
+    if (opened.error == ESRCH) return;
+    if (opened.is_for_other_cpus) continue;
+    if (opened.error != 0) break;
+    is_open_somewhere = true;
     const std::lock_guard lock(mutex_);
-    if (opening.channel.takes_stack_by_bpf) attach_bpf(opening, descriptor);
-    sources_[id] = {&opening.channel, opening.number, id};
-    opening.descriptors.push_back(std::move(descriptor));
+    const std::vector<FileDescriptor>& members = opening.descriptors[place] = std::move(opened.descriptors);
+    for (std::size_t member = 0; member < members.size(); ++member) connect(opening, member, members[member], rings);
+    if (opening.is_enabled) ioctl(members.front().get(), PERF_EVENT_IOC_ENABLE, 0);
   }
-  if (error == 0 || (is_for_other_cpus(error, attr) && opening.descriptors.size() > first)) return;
-  throw OpenRefused(explain_refusal(error, opening.is_tracking() ? "" : event.name, attr, subject), error);
+  if (opened.error == 0 || (opened.is_for_other_cpus && is_open_somewhere)) return;
+  const Channel* refused = opening.channels[opened.refused];
+  const std::string& name = (refused != nullptr ? refused : opening.channels.back())->written.name;
+  throw OpenRefused(
+      explain_refusal(opened.error, opening.is_tracking() ? "" : name, opening.group.attrs()[opened.refused], subject),
+      opened.error);
 }
 
-void EventSet::attach_bpf(Opening& opening, const FileDescriptor& descriptor) {
-  if (opening.attr.type != PERF_TYPE_TRACEPOINT) return bpf_->attach(descriptor, false);
-  std::weak_ptr<FileDescriptor>& holder = program_holders_[opening.attr.config];
+void EventSet::connect(Opening& opening, std::size_t member, const FileDescriptor& descriptor, const CpuRings& rings) {
+  const Channel* channel = opening.channels[member];
+  if (channel == nullptr || only_counts(channel->written)) return;
+  (opening.is_tracking() ? rings.tracking : rings.samples)->connect(descriptor);
+  if (channel->takes_stack_by_bpf) attach_bpf(opening, opening.group.attrs()[member], descriptor);
+  const std::uint64_t id = event_id(descriptor);
+  sources_[id] = {channel, opening.first_number + static_cast<std::uint32_t>(member), id};
+}
+
+void EventSet::attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor) {
+  if (attr.type != PERF_TYPE_TRACEPOINT) return bpf_->attach(descriptor, false);
+  std::weak_ptr<FileDescriptor>& holder = program_holders_[attr.config];
   opening.program_holder = holder.lock();
   if (opening.program_holder) return;
   bpf_->attach(descriptor, true);
   holder = opening.program_holder = std::make_shared<FileDescriptor>(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0));
 }
 
+void EventSet::observe(const Record& record) { threads_.observe(record); }
+
+void EventSet::reread_threads() { threads_.reread(); }
+
+void EventSet::follow_thread(std::uint32_t tid, bool is_born) {
+  const auto id = static_cast<int>(tid);
+  for (const std::unique_ptr<Opening>& opening : own_) {
+    if (opening->inherits) continue;
+    if (!is_born) {
+      Opening::Descriptors closed;
+      const std::lock_guard lock(mutex_);
+      closed =
+          opening->retire(opening->descriptors.lower_bound({id, 0}), opening->descriptors.upper_bound({id, INT_MAX}));
+      continue;
+    }
+    try {
+      open_on(*opening, {.id = id}, false, rings_);
+    } catch (const OpenRefused& refusal) {
+      diagnostics_.warn(fmt::format("some new threads are not sampled: {}", errno_text(refusal.error())));
+    }
+  }
+}
+
+void EventSet::open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings) {
+  const std::lock_guard cpus_lock(cpus_mutex_);
+  const bool is_new = new_rings.has_value();
+  if (is_new) rings_.push_back(std::move(*new_rings));
+  const Cpus cpus(&*std::ranges::find(rings_, cpu, &CpuRings::cpu), 1);
+  if (bpf_ != nullptr) reconnect_bpf(cpus.front());
+  // A task's events outlive their CPU's absence. The kernel never starts a whole CPU's events again.
+  if (!is_new && !is_cpu_wide()) return;
+  // A process that was forked a moment ago can have inherited from one whose turn came first.
+  if (!is_cpu_wide()) may_overlap_ = true;
+  for (Opening* opening : openings_) {
+    if (!is_new) {
+      Opening::Descriptors closed;
+      const std::lock_guard lock(mutex_);
+      const auto [first, last] = opening->descriptors.equal_range({target_.cgroup_fd(), cpu});
+      closed = opening->retire(first, last);
+    }
+    opening->group.reread_cpus();
+    try {
+      open_on_subjects(*opening, cpus);
+    } catch (const Error& error) {
+      diagnostics_.warn(fmt::format("CPU {} has come online, and is not wholly sampled: {}", cpu, error.what()));
+    }
+  }
+}
+
+void EventSet::reconnect_bpf(const CpuRings& rings) {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (const FileDescriptor replaced = bpf_->connect(rings)) {
+      closed_losses_.samples += lost_records(replaced, bpf_->output_read_format());
+      closed_.emplace_back(kernel_time_ns(), event_id(replaced));
+    }
+    sources_[event_id(bpf_->outputs().at(rings.cpu))] = {};
+  } catch (const Error& error) {
+    diagnostics_.warn(
+        fmt::format("CPU {} has come online, and its samples have no stacks: {}", rings.cpu, error.what()));
+  }
+}
+
 bool EventSet::uses_bpf() const { return std::ranges::any_of(channels_, &Channel::takes_stack_by_bpf); }
 
 void EventSet::start_tracking() {
   const std::lock_guard lock(mutex_);
-  for (const Opening* opening : openings_) {
-    if (opening->is_tracking()) opening->control(PERF_EVENT_IOC_ENABLE);
+  for (Opening* opening : openings_) {
+    if (!opening->is_tracking()) continue;
+    opening->is_enabled = true;
+    opening->control(PERF_EVENT_IOC_ENABLE);
   }
 }
 
 void EventSet::start_sampling() {
   const std::lock_guard lock(mutex_);
   is_sampling_ = true;
-  for (const Opening* opening : openings_) {
-    if (!opening->is_tracking()) opening->control(PERF_EVENT_IOC_ENABLE);
+  for (Opening* opening : openings_) {
+    if (opening->is_tracking()) continue;
+    opening->is_enabled = true;
+    opening->control(PERF_EVENT_IOC_ENABLE);
   }
 }
 
@@ -253,8 +367,10 @@ void EventSet::stop() {
   is_sampling_ = false;
   has_stopped_ = true;
   for (const bool is_tracking : {false, true}) {
-    for (const Opening* opening : openings_) {
-      if (opening->is_tracking() == is_tracking) opening->control(PERF_EVENT_IOC_DISABLE);
+    for (Opening* opening : openings_) {
+      if (opening->is_tracking() != is_tracking) continue;
+      opening->is_enabled = false;
+      opening->control(PERF_EVENT_IOC_DISABLE);
     }
   }
 }
@@ -262,9 +378,12 @@ void EventSet::stop() {
 LossCounts EventSet::losses() const {
   const std::lock_guard lock(mutex_);
   LossCounts losses = closed_losses_;
-  for (const Opening* opening : openings_) opening->add_losses(losses);
+  for (const Opening* opening : openings_) {
+    for (const auto& [place, members] : opening->descriptors) opening->add_losses(members, losses);
+  }
   if (bpf_ != nullptr) {
-    for (const FileDescriptor& output : bpf_->outputs()) losses.samples += lost_records(output);
+    for (const auto& [cpu, output] : bpf_->outputs())
+      losses.samples += lost_records(output, bpf_->output_read_format());
   }
   return losses;
 }

@@ -10,9 +10,13 @@
 
 #include "capture/bpf/bpf_capture.h"
 #include "capture/events/channel.h"
+#include "capture/events/event_group.h"
 #include "capture/events/event_layout.h"
 #include "capture/events/event_opener.h"
+#include "capture/events/kernel_group.h"
 #include "capture/target/live_target.h"
+#include "capture/target/target_threads.h"
+#include "perfdata/header/recording_info.h"
 
 namespace regprof {
 
@@ -22,31 +26,42 @@ struct LossCounts {
   std::uint64_t tracking = 0;
 };
 
-/// A session's events and their descriptors: one for each CPU, and for each thread that was there at the start.
+/// A session's events and their descriptors: one for each CPU, and for each thread that was there at the start. The
+/// kernel copies them to the threads that are born later, and where it cannot, the set opens theirs too.
 class EventSet final : public EventOpener {
  public:
-  /// Declared events are added to `delivered`. `bpf` may be null. All of them outlive the set.
-  EventSet(const LayoutRules& rules, const LiveTarget& target, const std::vector<CpuRings>& rings, BpfCapture* bpf,
-           std::deque<Event>& delivered);
+  /// Declared events and their groups are added to `delivered`. `bpf` may be null. All of them outlive the set.
+  EventSet(const LayoutRules& rules, const LiveTarget& target, std::vector<CpuRings>& rings, BpfCapture* bpf,
+           RecordingInfo& delivered, Diagnostics& diagnostics);
   ~EventSet() override;
 
   const Event& declare(std::string name, EventRole role, const perf_event_attr& attr) override;
   [[nodiscard]] std::unique_ptr<OpenEvent> open(const Event& event, const perf_event_attr& source,
                                                 const std::optional<EventScope>& scope) override;
-  /// Declares an event and keeps it open on the whole target.
-  const Event& add(const Event& event);
-  /// Zero if `event` would open, else the errno value.
-  [[nodiscard]] int try_open(const Event& event) const;
+  /// Declares a group's events and keeps them open on the whole target. Returns the first.
+  const Event& add(const EventGroup& group);
+  /// Zero if `group` would open, else the errno value.
+  [[nodiscard]] int try_open(const EventGroup& group) const;
 
   void start_tracking();
   void start_sampling();
   void stop();
+
+  // Once the drain thread runs, it alone calls these.
+
+  /// Learns of the target's threads from its tracking records, which come in time order.
+  void observe(const Record& record);
+  /// Learns of them from /proc, after a time without such records.
+  void reread_threads();
+  /// Opens what a CPU lacks that has come online. `new_rings` are for one that had none, and join the set's.
+  void open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings);
 
   /// By the kernel's own count, which needs Linux 6.0.
   [[nodiscard]] LossCounts losses() const;
 
   /// Whether any event takes its stacks that way.
   [[nodiscard]] bool uses_bpf() const;
+  [[nodiscard]] bool is_cpu_wide() const { return target_.is_cpu_wide(); }
 
   /// Whether a thread can have both inherited an event and been given its own, and so write each record twice.
   [[nodiscard]] bool may_overlap() const { return may_overlap_; }
@@ -59,19 +74,33 @@ class EventSet final : public EventOpener {
 
  private:
   class Opening;
+  using Cpus = std::span<const CpuRings>;
 
-  void open_on_target(Opening& opening);
-  void open_on(Opening& opening, Subject subject, bool inherits);
-  void attach_bpf(Opening& opening, const FileDescriptor& descriptor);
+  [[nodiscard]] KernelGroup kernel_group(const EventGroup& group) const;
+  [[nodiscard]] bool can_inherit(const EventGroup& group) const;
+  /// Opens it on every CPU, and starts it if the session samples.
+  [[nodiscard]] std::unique_ptr<Opening> open_everywhere(std::unique_ptr<Opening> opening);
+  void open_on_subjects(Opening& opening, Cpus cpus);
+  void open_on_processes(Opening& opening, Cpus cpus);
+  void open_on(Opening& opening, Subject subject, bool inherits, Cpus cpus);
+  void connect(Opening& opening, std::size_t member, const FileDescriptor& descriptor, const CpuRings& rings);
+  void attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor);
+  void follow_thread(std::uint32_t tid, bool is_born);
+  void reconnect_bpf(const CpuRings& rings);
   [[nodiscard]] bool samples_on(int cpu, EventRole role) const;
 
   LayoutRules rules_;
   const LiveTarget& target_;
-  const std::vector<CpuRings>& rings_;
   BpfCapture* bpf_;
-  std::deque<Event>& delivered_;
+  RecordingInfo& delivered_;
+  Diagnostics& diagnostics_;
   std::deque<Channel> channels_;
   std::atomic<bool> may_overlap_ = false;
+  TargetThreads threads_;
+
+  /// Keeps a CPU from being added while another thread opens or closes an event. It is taken before `mutex_`.
+  std::mutex cpus_mutex_;
+  std::vector<CpuRings>& rings_;
 
   /// Guards the rest.
   mutable std::mutex mutex_;
@@ -80,12 +109,12 @@ class EventSet final : public EventOpener {
   std::uint32_t opening_count_ = 0;
   /// By tracepoint: the descriptor that its BPF program hangs on, which must stay open while any other is.
   std::map<std::uint64_t, std::weak_ptr<FileDescriptor>> program_holders_;
-  /// When, and the id.
+  /// When each event was closed, and its id.
   std::deque<std::pair<std::uint64_t, std::uint64_t>> closed_;
   LossCounts closed_losses_;
   bool is_sampling_ = false;
   bool has_stopped_ = false;
-  std::vector<std::unique_ptr<OpenEvent>> own_;
+  std::vector<std::unique_ptr<Opening>> own_;
 };
 
 }  // namespace regprof

@@ -95,12 +95,12 @@ bool opens_on_self(const perf_event_attr& attr) { return static_cast<bool>(open_
 
 }  // namespace
 
-FileDescriptor open_perf_event(const perf_event_attr& attr, Subject subject, int cpu) {
+FileDescriptor open_perf_event(const perf_event_attr& attr, Subject subject, int cpu, int group_leader) {
   // The kernel writes to the attr when it objects to its size.
   perf_event_attr copy = attr;
   copy.size = sizeof copy;
   const unsigned long flags = PERF_FLAG_FD_CLOEXEC | (subject.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-  return FileDescriptor(static_cast<int>(syscall(SYS_perf_event_open, &copy, subject.id, cpu, -1, flags)));
+  return FileDescriptor(static_cast<int>(syscall(SYS_perf_event_open, &copy, subject.id, cpu, group_leader, flags)));
 }
 
 perf_event_attr software_event(std::uint64_t config) {
@@ -131,10 +131,14 @@ KernelAbilities probe_kernel() {
   ask_for_build_ids(with_build_ids);
   perf_event_attr with_losses = plain;
   with_losses.read_format = PERF_FORMAT_LOST;
+  perf_event_attr with_inherited_reads = plain;
+  with_inherited_reads.inherit = 1;
+  with_inherited_reads.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
   return {.samples_kernel_code = opens_on_self(in_kernel),
           .maps_with_build_ids = !build_id_flag_leaks(KernelVersion::running()) && opens_on_self(with_build_ids),
           .reports_kernel_symbols = opens_on_self(with_symbols),
-          .counts_losses = opens_on_self(with_losses)};
+          .counts_losses = opens_on_self(with_losses),
+          .inherits_counter_reads = opens_on_self(with_inherited_reads)};
 }
 
 Restrictions Restrictions::of_this_process() {

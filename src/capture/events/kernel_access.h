@@ -20,7 +20,8 @@ struct Subject {
 };
 
 /// perf_event_open. On failure errno says why.
-[[nodiscard]] FileDescriptor open_perf_event(const perf_event_attr& attr, Subject subject, int cpu);
+[[nodiscard]] FileDescriptor open_perf_event(const perf_event_attr& attr, Subject subject, int cpu,
+                                             int group_leader = -1);
 
 /// A disabled software event of user code on CLOCK_MONOTONIC, which anyone who may profile at all may open.
 [[nodiscard]] perf_event_attr software_event(std::uint64_t config);
@@ -33,6 +34,8 @@ struct KernelAbilities {
   bool reports_kernel_symbols = false;
   /// PERF_FORMAT_LOST, from Linux 6.0.
   bool counts_losses = false;
+  /// PERF_SAMPLE_READ together with `inherit`, from Linux 6.12.
+  bool inherits_counter_reads = false;
 };
 
 /// Finds out by trying. Throws Error, with the remedy, if no event opens at all.

@@ -41,6 +41,8 @@ class Batch {
   /// If its end is not zero, tracking records may be missing between these times.
   std::uint64_t gap_start_ns = 0;
   std::uint64_t gap_end_ns = 0;
+  /// EventSet::may_overlap, when the batch was filled.
+  bool may_overlap = false;
 
  private:
   struct Extent {

@@ -24,8 +24,6 @@ DrainThread::DrainThread(Parts parts) : parts_(std::move(parts)) {
   watched_.push_back({.fd = parts_.stop.fd(), .events = POLLIN});
   for (const int fd : parts_.target.end_descriptors()) watched_.push_back({.fd = fd, .events = POLLIN});
   first_ring_ = watched_.size();
-  for (const CpuRings& rings : parts_.rings) watched_.push_back({.fd = rings.samples->fd(), .events = POLLIN});
-  for (const CpuRings& rings : parts_.rings) watched_.push_back({.fd = rings.tracking->fd(), .events = POLLIN});
   thread_ = std::thread([this] { run(); });
 }
 
@@ -42,6 +40,13 @@ void DrainThread::begin() {
 
 void DrainThread::join() {
   if (thread_.joinable()) thread_.join();
+}
+
+void DrainThread::watch_rings() {
+  if (watched_.size() == first_ring_ + 2 * parts_.rings.size()) return;
+  watched_.resize(first_ring_);
+  for (const CpuRings& rings : parts_.rings) watched_.push_back({.fd = rings.samples->fd(), .events = POLLIN});
+  for (const CpuRings& rings : parts_.rings) watched_.push_back({.fd = rings.tracking->fd(), .events = POLLIN});
 }
 
 void DrainThread::run() {
@@ -82,6 +87,8 @@ void DrainThread::drain_until_end() {
 }
 
 bool DrainThread::sleep(std::uint64_t wake_ns, bool wakes_for_tracking) {
+  // A CPU that has come online adds its rings.
+  watch_rings();
   const std::uint64_t left_ns = wake_ns - std::min(monotonic_ns(), wake_ns);
   const timespec timeout{.tv_sec = 0, .tv_nsec = static_cast<long>(left_ns)};
   const std::size_t count = watched_.size() - (wakes_for_tracking ? 0 : parts_.rings.size());

@@ -37,6 +37,7 @@ class DrainThread {
   void join();
 
  private:
+  void watch_rings();
   void run();
   void drain_until_end();
   /// False if the recording is to end.

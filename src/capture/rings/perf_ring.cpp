@@ -42,7 +42,9 @@ void PerfRing::connect(const FileDescriptor& event) const {
   throw Error("cannot connect an event to its ring buffer: " + errno_text(errno), "Try another event with -e.");
 }
 
-void PerfRing::refresh() { head_ = __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE); }
+void PerfRing::refresh() {
+  previous_head_ = std::exchange(head_, __atomic_load_n(&control_->data_head, __ATOMIC_ACQUIRE));
+}
 
 Bytes PerfRing::front() {
   if (tail_ == head_) return {};

@@ -28,6 +28,8 @@ class PerfRing {
   void refresh();
   /// The oldest record, valid until the next call. Empty if there is none.
   [[nodiscard]] Bytes front();
+  /// Whether the oldest record was there at the `refresh` before the last one.
+  [[nodiscard]] bool is_front_left_over() const { return tail_ < previous_head_; }
   void pop(Bytes record) { tail_ += record.size(); }
   /// Since the last `release`.
   [[nodiscard]] std::size_t popped_bytes() const { return tail_ - released_; }
@@ -40,6 +42,7 @@ class PerfRing {
   perf_event_mmap_page* control_;
   Bytes data_;
   std::uint64_t head_ = 0;
+  std::uint64_t previous_head_ = 0;
   std::uint64_t tail_ = 0;
   std::uint64_t released_ = 0;
   /// Holds a record that wraps around the ring's end.

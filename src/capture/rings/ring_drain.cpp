@@ -19,25 +19,29 @@ constexpr std::size_t kReleasesPerRing = 16;
 
 }  // namespace
 
-RingDrain::RingDrain(const std::vector<CpuRings>& rings, EventSet& events, BpfCapture* bpf, BatchQueue& queue,
-                     QueueLimits limits)
+RingDrain::RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
+                     BatchQueue& queue, QueueLimits limits)
     : rings_(rings),
       events_(events),
+      hotplug_(hotplug),
       bpf_(bpf),
       queue_(queue),
       limits_(limits),
-      message_event_{.attr = bpf_message_layout()},
-      joiners_(rings.size()) {}
+      message_event_{.attr = bpf_message_layout()} {}
 
 bool RingDrain::drain() {
   std::unique_ptr<Batch> batch = queue_.fresh();
   fill(*batch);
+  follow_target(*batch);
   queue_.push(std::move(batch));
   return saw_tracking_;
 }
 
 void RingDrain::drain_last() {
+  // The first pass leaves any record that is dated in the future, and all behind it, to the second.
   std::unique_ptr<Batch> batch = queue_.fresh();
+  fill(*batch);
+  queue_.push(std::exchange(batch, queue_.fresh()));
   fill(*batch);
   const LossCounts counted = events_.losses();
   batch->lost_samples += counted.samples - std::min(reported_.samples, counted.samples);
@@ -51,12 +55,39 @@ void RingDrain::fill(Batch& batch) {
   batch.horizon_ns = kernel_time_ns();
   queued_bytes_ = queue_.bytes();
   saw_tracking_ = false;
+  batch.may_overlap = events_.may_overlap();
+  joiners_.resize(rings_.size());
   events_.with_sources([&] {
     for (const CpuRings& rings : rings_) take_tracking(*rings.tracking, batch);
     for (std::size_t index = 0; index < rings_.size(); ++index) take_samples(rings_[index], joiners_[index], batch);
   });
   batch.sort(std::exchange(horizon_ns_, batch.horizon_ns));
   if (limits_.admits_tracking(queued_bytes_)) events_.forget_closed_before(horizon_ns_ - kClosedEventGraceNs);
+}
+
+void RingDrain::follow_target(Batch& batch) {
+  for (std::size_t index = 0; saw_tracking_ && !events_.is_cpu_wide() && index < batch.size(); ++index) {
+    if (batch.source(index).channel->written.role != EventRole::tracking) continue;
+    batch.decode(index, record_);
+    events_.observe(record_);
+  }
+  if (hotplug_.update()) {
+    if (batch.gap_end_ns == 0) batch.gap_start_ns = batch.horizon_ns;
+    batch.gap_end_ns = kernel_time_ns();
+  }
+  if (batch.gap_end_ns != 0) events_.reread_threads();
+}
+
+bool RingDrain::is_due(const PerfRing& ring, const Batch& batch, std::uint64_t& last_ns) {
+  if (record_.origin.time_ns <= batch.horizon_ns) {
+    last_ns = record_.origin.time_ns.value_or(last_ns);
+    return true;
+  }
+  if (!ring.is_front_left_over()) return false;
+  // It was in the ring before the horizon was read, so its time is wrong. Waiting for that time would stall the ring.
+  record_.origin.time_ns = last_ns;
+  if (auto* sample = std::get_if<RawSample>(&record_.body)) sample->time_ns = last_ns;
+  return true;
 }
 
 const Source* RingDrain::decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner) {
@@ -77,16 +108,16 @@ const Source* RingDrain::decode(Bytes bytes, Batch& batch, bool is_tracking, Sta
 }
 
 void RingDrain::take_tracking(PerfRing& ring, Batch& batch) {
-  // Beyond this no sample is queued either, and the kernel's ring has to hold them.
+  // The queue is full. No sample is queued either, so these records can wait in the kernel's ring.
   if (!limits_.admits_tracking(queued_bytes_)) return;
   std::uint64_t last_ns = horizon_ns_;
   ring.refresh();
   for (Bytes bytes = ring.front(); !bytes.empty(); bytes = ring.front()) {
-    const auto time_ns = record_time(bytes, message_event_.attr).value_or(0);
-    if (time_ns > batch.horizon_ns) break;
-    last_ns = time_ns;
     saw_tracking_ = true;
-    if (const Source* source = decode(bytes, batch, true, nullptr)) batch.add(*source, bytes, record_, nullptr, 0);
+    if (const Source* source = decode(bytes, batch, true, nullptr)) {
+      if (!is_due(ring, batch, last_ns)) break;
+      batch.add(*source, bytes, record_, nullptr, 0);
+    }
     ring.pop(bytes);
   }
   if (ring.release() >= kLargestTrackingRecord) return;
@@ -100,10 +131,11 @@ void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& 
     ring.release();
     if (bpf_ != nullptr) bpf_->acknowledge(rings.cpu, joiner.received_bytes());
   };
+  std::uint64_t last_ns = horizon_ns_;
   ring.refresh();
   for (Bytes bytes = ring.front(); !bytes.empty(); bytes = ring.front()) {
     if (const Source* source = decode(bytes, batch, false, &joiner)) {
-      if (record_.origin.time_ns > batch.horizon_ns) break;
+      if (!is_due(ring, batch, last_ns)) break;
       const auto* sample = std::get_if<RawSample>(&record_.body);
       const bool is_joined = sample != nullptr && source->channel->takes_stack_by_bpf;
       const UserState* state = is_joined ? joiner.state_for(*sample) : nullptr;

@@ -2,6 +2,7 @@
 
 #include "capture/events/event_set.h"
 #include "capture/rings/batch_queue.h"
+#include "capture/rings/cpu_hotplug.h"
 #include "capture/rings/stack_joiner.h"
 
 namespace regprof {
@@ -10,8 +11,8 @@ namespace regprof {
 class RingDrain {
  public:
   /// `bpf` may be null. All of them outlive the drain.
-  RingDrain(const std::vector<CpuRings>& rings, EventSet& events, BpfCapture* bpf, BatchQueue& queue,
-            QueueLimits limits);
+  RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
+            BatchQueue& queue, QueueLimits limits);
 
   /// Queues all that has been written until now, as one batch. True if a tracking record was among it.
   bool drain();
@@ -22,11 +23,15 @@ class RingDrain {
   void fill(Batch& batch);
   void take_tracking(PerfRing& ring, Batch& batch);
   void take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& batch);
+  /// Whether `record_`, the ring's oldest, belongs to this batch. `last_ns` is the time of the one before it.
+  bool is_due(const PerfRing& ring, const Batch& batch, std::uint64_t& last_ns);
+  void follow_target(Batch& batch);
   /// Decodes into `record_`. The source is null for a record that is not to be queued.
   const Source* decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner);
 
   const std::vector<CpuRings>& rings_;
   EventSet& events_;
+  CpuHotplug& hotplug_;
   BpfCapture* bpf_;
   BatchQueue& queue_;
   QueueLimits limits_;

@@ -26,6 +26,7 @@ std::string describe_event(const Event& event) {
   const perf_event_attr& attr = event.attr;
   if (event.role == EventRole::off_cpu) return "waiting time";
   if (event.role == EventRole::call) return "calls of " + event.name;
+  if (only_counts(event)) return "the count of " + event.name;
   const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
   if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));
   return attr.sample_period == 1 ? "every " + name : fmt::format("{} every {}", name, format_count(attr.sample_period));
@@ -41,10 +42,12 @@ struct LiveSession::State {
         diagnostics(listener),
         kernel(probe_kernel()),
         target(options.target, options.user),
-        stream(queue, options.data_addresses) {
+        stream(queue, options.data_addresses, target.is_cpu_wide()) {
+    CpuGenerations cpus = online_cpu_generations();
     set_up_rings();
-    const LayoutRules rules{options, kernel, bpf.has_value(), rings.front().samples->size()};
-    events.emplace(rules, target, rings, bpf ? &*bpf : nullptr, info.events);
+    const LayoutRules rules{options, kernel, bpf.has_value(), typical_ring_bytes(rings, options)};
+    events.emplace(rules, target, rings, bpf ? &*bpf : nullptr, info, diagnostics);
+    hotplug.emplace(std::move(cpus), rings, *events, diagnostics);
     open_events();
   }
 
@@ -69,15 +72,17 @@ struct LiveSession::State {
   }
 
   void open_events() {
-    const EventJudge judge{
-        .try_open = [this](const Event& event) { return events->try_open(event); },
-        .samples_kernel_code = kernel.samples_kernel_code,
-        .most_frequency_hz = static_cast<std::uint64_t>(kernel_setting("perf_event_max_sample_rate").value_or(100'000)),
-        .may_be_precise = machine_may_be_precise()};
-    const std::vector<Event> counters = choose_events(options, judge, diagnostics);
-    for (const Event& event : counters) events->add(event);
-    info.tracing_data = tracing_data_for(counters);
-    if (options.off_cpu) off_cpu = &events->add(off_cpu_event(kernel.samples_kernel_code));
+    const auto support =
+        EventSupport::of_this_machine(kernel, [this](const EventGroup& group) { return events->try_open(group); });
+    for (const EventGroup& group : choose_events(options, support, diagnostics)) {
+      events->add(group);
+      if (!group.reads_counters || kernel.inherits_counter_reads || target.is_cpu_wide()) continue;
+      diagnostics.notice(
+          "before Linux 6.12 a thread cannot inherit the counters that :S reads, so a new one is sampled only from a "
+          "moment after its start");
+    }
+    info.tracing_data = tracing_data_for(info.events);
+    if (options.off_cpu) off_cpu = &events->add({.events = {off_cpu_event(kernel.samples_kernel_code)}});
     if (options.off_cpu && !kernel.samples_kernel_code) {
       diagnostics.notice(
           "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
@@ -85,7 +90,7 @@ struct LiveSession::State {
     }
     if (options.calls.empty()) remove_stale_probes();
     if (!options.calls.empty()) calls.emplace(options, *events, diagnostics);
-    events->add(tracking_event());
+    events->add({.events = {tracking_event()}});
   }
 
   void start() {
@@ -94,13 +99,13 @@ struct LiveSession::State {
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
     const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};
-    drain.emplace(rings, *events, bpf ? &*bpf : nullptr, queue, queue_limits);
+    drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, queue, queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
+    events->reread_threads();
     thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [this] { stop_calls(); }});
     take_snapshots(snapshot_ns);
-    if (events->may_overlap()) stream.filter_overlap();
 
     // A launched command's events start by themselves at its exec.
     if (target.is_launched()) target.command()->release();
@@ -171,6 +176,7 @@ struct LiveSession::State {
   std::optional<BpfCapture> bpf;
   std::vector<CpuRings> rings;
   std::optional<EventSet> events;
+  std::optional<CpuHotplug> hotplug;
   std::optional<CallProbes> calls;
   const Event* off_cpu = nullptr;
   BatchQueue queue;

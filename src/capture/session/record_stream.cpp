@@ -39,6 +39,7 @@ void RecordStream::next_batch() {
   position_ = 0;
   is_batch_ended_ = false;
   is_ended_ = !batch_;
+  if (batch_ && batch_->may_overlap && !overlap_) overlap_.emplace();
   if (is_ended_ && waits_) waits_->slice(horizon_ns_, 0, outbox_);
   if (batch_ && on_waits_start_ && batch_->horizon_ns >= waits_start_ns_) std::exchange(on_waits_start_, {})(*waits_);
 }
@@ -50,6 +51,7 @@ bool RecordStream::take_record() {
   }
   batch_->decode(index, record_);
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
+  counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);
   return !(waits_ && waits_->consume(record_, outbox_));
 }

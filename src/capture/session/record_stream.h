@@ -4,6 +4,7 @@
 
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/overlap_filter.h"
+#include "capture/session/counter_totals.h"
 #include "capture/session/map_recovery.h"
 #include "capture/waits/wait_tracker.h"
 
@@ -13,12 +14,12 @@ namespace regprof {
 /// losses and heartbeats.
 class RecordStream {
  public:
-  RecordStream(BatchQueue& queue, bool maps_data) : queue_(queue), recovery_(maps_data) {}
+  RecordStream(BatchQueue& queue, bool maps_data, bool is_cpu_wide)
+      : queue_(queue), recovery_(maps_data), counter_totals_(is_cpu_wide) {}
 
   /// These are for the time before the first record.
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] MapRecovery& recovery() { return recovery_; }
-  void filter_overlap() { overlap_.emplace(); }
   /// `on_start` is called once, with the first batch that reaches `start_ns`.
   void track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start);
 
@@ -46,6 +47,7 @@ class RecordStream {
   bool holds_record_ = false;
 
   MapRecovery recovery_;
+  CounterTotals counter_totals_;
   std::optional<OverlapFilter> overlap_;
   std::optional<WaitTracker> waits_;
   std::uint64_t waits_start_ns_ = 0;

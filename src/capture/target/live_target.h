@@ -32,6 +32,7 @@ class LiveTarget {
   [[nodiscard]] const std::vector<std::uint32_t>& whole_processes() const { return whole_processes_; }
   /// Threads that are recorded without their siblings and children.
   [[nodiscard]] const std::vector<std::uint32_t>& lone_threads() const { return lone_threads_; }
+  [[nodiscard]] const std::vector<std::uint32_t>& lone_threads_processes() const { return lone_threads_processes_; }
 
   /// Once the command has ended, or all the processes and threads that were named.
   [[nodiscard]] bool has_ended() const;

@@ -111,6 +111,11 @@ std::vector<int> online_cpus() {
   return parse_cpu_list(list ? std::string(trim(*list)) : fmt::format("0-{}", sysconf(_SC_NPROCESSORS_ONLN) - 1));
 }
 
+std::vector<int> possible_cpus() {
+  const auto list = read_file("/sys/devices/system/cpu/possible");
+  return list ? parse_cpu_list(trim(*list)) : online_cpus();
+}
+
 std::uint64_t kernel_time_ns() {
   static const std::uint64_t offset = time_namespace_offset_ns();
   return monotonic_ns() - offset;

@@ -30,6 +30,8 @@ inline constexpr int kMostCpus = 65536;
 /// "0,2-3". Throws UsageError.
 [[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
 [[nodiscard]] std::vector<int> online_cpus();
+/// All that can ever be online until the next boot.
+[[nodiscard]] std::vector<int> possible_cpus();
 
 /// CLOCK_MONOTONIC as the kernel stamps records with it, which is without the offset of a time namespace.
 [[nodiscard]] std::uint64_t kernel_time_ns();

@@ -32,11 +32,14 @@ CounterReads::CounterReads(Words words, std::uint64_t read_format) : format_(rea
   size_ = counters;
 }
 
+std::size_t CounterReads::position_of_value(std::size_t index) const {
+  return has(PERF_FORMAT_GROUP) ? word_count(format_, index) : 0;
+}
+
 CounterRead CounterReads::operator[](std::size_t index) const {
-  const bool is_group = has(PERF_FORMAT_GROUP);
-  std::size_t at = is_group ? word_count(format_, index) : 0;
+  std::size_t at = position_of_value(index);
   CounterRead read{.value = words_[at++]};
-  if (!is_group) at += time_words(format_);
+  if (!has(PERF_FORMAT_GROUP)) at += time_words(format_);
   if (has(PERF_FORMAT_ID)) read.id = words_[at++];
   if (has(PERF_FORMAT_LOST)) read.lost = words_[at];
   return read;

@@ -25,6 +25,8 @@ class CounterReads {
   [[nodiscard]] bool fits_format() const { return !words_.empty(); }
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] CounterRead operator[](std::size_t index) const;
+  /// Which of the words is that counter's value.
+  [[nodiscard]] std::size_t position_of_value(std::size_t index) const;
   [[nodiscard]] std::optional<std::uint64_t> time_enabled_ns() const;
   [[nodiscard]] std::optional<std::uint64_t> time_running_ns() const;
 

@@ -13,7 +13,7 @@
 namespace regprof {
 namespace {
 
-constexpr std::string_view kModifierLetters = "ukhGHIpPDe";
+constexpr std::string_view kModifierLetters = "ukhGHIpPDeSW";
 
 /// The kernel does not say how precise an event can be, so ask for less until it opens.
 unsigned highest_precision(perf_event_attr attr) {
@@ -44,7 +44,8 @@ void apply_modifiers(std::string_view letters, perf_event_attr& attr) {
     throw UsageError(
         fmt::format("'{}' is not an event modifier that regprof takes", printable(letters.substr(wrong, 1))),
         "Use u (user), k (kernel), h (hypervisor), G (guest), H (host), I (not idle), p, pp or ppp "
-        "(precise), P (as precise as can be), D (pinned) or e (exclusive).");
+        "(precise), P (as precise as can be), D (pinned), e (exclusive), S (read the group's counters) or W (weak "
+        "group).");
   }
   const auto has = [&](char letter) { return letters.find(letter) != std::string_view::npos; };
   // Naming one of a kind excludes the others of that kind.

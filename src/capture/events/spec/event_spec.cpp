@@ -8,6 +8,7 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "capture/events/spec/core_groups.h"
 #include "capture/events/spec/event_modifiers.h"
 #include "capture/events/spec/pfm_events.h"
 #include "capture/events/spec/pmu_folder.h"
@@ -119,18 +120,19 @@ std::string nearest_or(std::string_view typed, const std::vector<std::string>& n
 
 class EventResolver {
  public:
-  explicit EventResolver(const EventSources& sources) : sources_(sources), pmus_(PmuFolder::all(sources.pmus)) {
-    for (const PmuFolder& pmu : pmus_) {
-      if (pmu.serves_core_kind()) core_kinds_.push_back(&pmu);
-    }
-    if (core_kinds_.size() < 2) core_kinds_.clear();
-  }
+  explicit EventResolver(const EventSources& sources)
+      : sources_(sources), pmus_(PmuFolder::all(sources.pmus)), core_kinds_(hybrid_core_pmus(pmus_)) {}
+
+  [[nodiscard]] const std::vector<PmuFolder>& pmus() const { return pmus_; }
 
   [[nodiscard]] std::vector<Event> resolve(const Spelling& spelling) const {
     const auto pmu = std::ranges::find(pmus_, spelling.head, &PmuFolder::name);
     const PmuFolder* const named_pmu = pmu != pmus_.end() ? &*pmu : nullptr;
     std::vector<Event> events =
         named_pmu != nullptr ? std::vector{event_with_code(spelling.head, {pmu->type(), 0})} : find_by_name(spelling);
+    // Those that speak of the group stay out of the name, so that an event has one name in any recording.
+    std::string modifiers = spelling.modifiers;
+    std::erase_if(modifiers, [](char letter) { return letter == 'S' || letter == 'W'; });
     for (Event& event : events) {
       const std::string_view terms = spelling.terms.value_or("");
       if (event.name.ends_with('/')) {
@@ -138,7 +140,7 @@ class EventResolver {
       } else if (spelling.terms || named_pmu != nullptr) {
         event.name += fmt::format("/{}/", terms);
       }
-      if (!spelling.modifiers.empty()) event.name += (event.name.ends_with('/') ? "" : ":") + spelling.modifiers;
+      if (!modifiers.empty()) event.name += (event.name.ends_with('/') ? "" : ":") + modifiers;
       for (const std::string_view term : split(terms, ',')) apply_term(term, named_pmu, event);
       event.attr.size = sizeof event.attr;
       apply_modifiers(spelling.modifiers, event.attr);
@@ -263,36 +265,60 @@ class EventResolver {
   std::vector<const PmuFolder*> core_kinds_;
 };
 
-/// "{a,b}:u" is a:u and b:u. Each is sampled by itself, as perf samples a group's members without the S modifier.
-std::vector<Spelling> spellings_of(std::string_view item) {
-  if (!item.starts_with('{')) return {take_apart(item)};
-  const std::size_t close = item.find('}');
+/// The members of NAME{a,b}:MODIFIERS, each with the group's modifiers after its own. `open` is where the brace is.
+std::vector<Spelling> members_of(std::string_view item, std::size_t open) {
+  const std::size_t close = item.find('}', open);
   if (close == std::string_view::npos) refuse_spelling(item, "lacks its closing brace");
+  if (item.find('{', open + 1) != std::string_view::npos) refuse_spelling(item, "has a group inside a group");
   const std::string_view after = item.substr(close + 1);
   if (!after.empty() && !after.starts_with(':')) refuse_spelling(item, "goes on after its closing brace");
   std::vector<Spelling> members;
-  for (const std::string_view member : split_event_list(item.substr(1, close - 1))) {
+  for (const std::string_view member : split_event_list(item.substr(open + 1, close - open - 1))) {
     members.emplace_back(take_apart(member)).modifiers += after.substr(after.empty() ? 0 : 1);
   }
+  if (members.empty()) refuse_spelling(item, "is empty");
   return members;
+}
+
+/// The groups that one item of a list stands for.
+std::vector<EventGroup> resolve_item(std::string_view item, const EventResolver& resolver) {
+  // A brace after a slash is part of a term's value.
+  const std::size_t open = item.find_first_of("{/");
+  const bool has_braces = open != std::string_view::npos && item[open] == '{';
+  EventGroup written{.spelling = std::string(item), .name = std::string(has_braces ? trim(item.substr(0, open)) : "")};
+  std::vector<Event> events;
+  for (const Spelling& member : has_braces ? members_of(item, open) : std::vector{take_apart(item)}) {
+    std::ranges::move(resolver.resolve(member), std::back_inserter(events));
+    written.reads_counters |= member.modifiers.find('S') != std::string::npos;
+    written.is_weak |= member.modifiers.find('W') != std::string::npos;
+  }
+  std::vector<EventGroup> groups;
+  const auto add_group = [&](std::vector<Event> members) {
+    written.events = std::move(members);
+    std::ranges::move(fit_to_cores(written, resolver.pmus()), std::back_inserter(groups));
+  };
+  if (has_braces) {
+    add_group(std::move(events));
+  } else {
+    for (Event& event : events) add_group({std::move(event)});
+  }
+  return groups;
 }
 
 }  // namespace
 
-std::vector<Event> parse_events(std::string_view spec, const EventSources& sources) {
+std::vector<EventGroup> parse_events(std::string_view spec, const EventSources& sources) {
   if (spec.size() > kMostEventListBytes) {
     throw UsageError(fmt::format("a list of events can have at most {} characters", kMostEventListBytes),
                      "Give -e several times.");
   }
   const EventResolver resolver(sources);
-  std::vector<Event> events;
+  std::vector<EventGroup> groups;
   for (const std::string_view item : split_event_list(spec)) {
-    for (const Spelling& spelling : spellings_of(item)) {
-      for (Event& event : resolver.resolve(spelling)) events.push_back(std::move(event));
-    }
+    std::ranges::move(resolve_item(item, resolver), std::back_inserter(groups));
   }
-  if (events.empty()) refuse_spelling(spec, "is empty");
-  return events;
+  if (groups.empty()) refuse_spelling(spec, "is empty");
+  return groups;
 }
 
 }  // namespace regprof

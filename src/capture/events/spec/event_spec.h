@@ -2,13 +2,13 @@
 
 // What people type for -e, -j, --user-regs and --intr-regs. A wrong spelling throws UsageError.
 
-#include <span>
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
-#include "model/event.h"
+#include "capture/events/event_group.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -20,15 +20,16 @@ struct EventSources {
   std::string tracefs;
 };
 
-/// The events of one `-e`, in perf's spelling. A hardware event on a hybrid CPU gives one for each core PMU, and a
-/// tracepoint pattern one for each match.
+/// The events of one `-e`, in perf's spelling. On a hybrid CPU, a hardware event or a group with one gives a group
+/// for each core PMU. A tracepoint pattern gives an event for each match.
 ///
-/// Each has its `name`, and in `attr` only what the spelling says: size, type, the configs, a breakpoint's fields,
-/// precise_ip, pinned and the exclude_* bits. `sample_period` is zero unless a `period=` or `freq=` term set it.
-[[nodiscard]] std::vector<Event> parse_events(std::string_view spec, const EventSources& sources = {});
+/// Each event has its `name`, and in `attr` only what the spelling says: size, type, the configs, a breakpoint's
+/// fields, precise_ip, pinned and the exclude_* bits. `sample_period` is zero unless a `period=` or `freq=` term set
+/// it.
+[[nodiscard]] std::vector<EventGroup> parse_events(std::string_view spec, const EventSources& sources = {});
 
 /// RecordingInfo::tracing_data for the tracepoints among `events`. Empty if there are none.
-[[nodiscard]] ByteBuffer tracing_data_for(std::span<const Event> events, const EventSources& sources = {});
+[[nodiscard]] ByteBuffer tracing_data_for(const std::deque<Event>& events, const EventSources& sources = {});
 
 /// `branch_sample_type` for a `-j` list such as "any_call,u". `-b` is "any".
 [[nodiscard]] std::uint64_t parse_branch_filter(std::string_view list);

@@ -61,7 +61,10 @@ std::vector<PmuFolder> PmuFolder::all(const std::string& root) {
   return pmus;
 }
 
-bool PmuFolder::serves_core_kind() const { return !trim(read_file(path_ + "/cpus").value_or("")).empty(); }
+std::vector<int> PmuFolder::cpus() const {
+  const std::string list = read_file(path_ + "/cpus").value_or("");
+  return trim(list).empty() ? std::vector<int>() : parse_cpu_list(trim(list));
+}
 
 std::vector<std::string> PmuFolder::event_names() const {
   std::vector<std::string> names = sorted_entries(path_ + "/events");
@@ -79,13 +82,27 @@ std::optional<std::string> PmuFolder::event_terms(std::string_view event) const 
   return std::nullopt;
 }
 
+std::optional<perf_event_attr> PmuFolder::event_attr(std::string_view event) const {
+  const std::optional<std::string> terms = event_terms(event);
+  if (!terms) return std::nullopt;
+  perf_event_attr attr{};
+  attr.type = type_;
+  for (const std::string_view term : split(*terms, ',')) {
+    const std::size_t equals = term.find('=');
+    const std::optional<std::uint64_t> value =
+        equals == std::string_view::npos ? 1 : parse_unsigned(term.substr(equals + 1));
+    if (value) set_term(term.substr(0, equals), *value, attr);
+  }
+  return attr;
+}
+
 std::vector<std::string> PmuFolder::term_names() const { return sorted_entries(path_ + "/format"); }
 
 bool PmuFolder::set_term(std::string_view term, std::uint64_t value, perf_event_attr& attr) const {
   const std::optional<std::string> format =
       is_plain_entry(term) ? read_file(fmt::format("{}/format/{}", path_, term)) : std::nullopt;
   if (!format) return false;
-  // Such as "config:0-7,32-35": the value's bits are dealt out from the lowest.
+  // Such as "config:0-7,32-35": the value's lowest bit goes to the mask's lowest, and so on.
   const std::string_view text = trim(*format);
   const std::size_t colon = text.find(':');
   __u64* const word = config_word(text.substr(0, colon), attr);

@@ -22,12 +22,14 @@ class PmuFolder {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] std::uint32_t type() const { return type_; }
-  /// Whether it counts on one kind of core. A hybrid CPU has several of these.
-  [[nodiscard]] bool serves_core_kind() const;
+  /// The CPUs of a PMU that counts on one kind of core, sorted. Empty for any other PMU.
+  [[nodiscard]] std::vector<int> cpus() const;
 
   [[nodiscard]] std::vector<std::string> event_names() const;
   /// The terms that a named event stands for. The name is in any letter case.
   [[nodiscard]] std::optional<std::string> event_terms(std::string_view event) const;
+  /// The type and configs of a named event, less any term whose value the user must give.
+  [[nodiscard]] std::optional<perf_event_attr> event_attr(std::string_view event) const;
   [[nodiscard]] std::vector<std::string> term_names() const;
 
   /// Puts `value` in the term's bits. False if there is no such term. Throws UsageError if it does not fit.

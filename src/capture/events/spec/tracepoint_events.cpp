@@ -74,7 +74,7 @@ std::vector<Event> find_tracepoints(std::string_view system, std::string_view na
   return found;
 }
 
-ByteBuffer tracing_data_for(std::span<const Event> events, const EventSources& sources) {
+ByteBuffer tracing_data_for(const std::deque<Event>& events, const EventSources& sources) {
   std::set<std::uint64_t> missing;
   for (const Event& event : events) {
     if (event.attr.type == PERF_TYPE_TRACEPOINT) missing.insert(event.attr.config);
