@@ -14,7 +14,7 @@
 #include "capture/rings/ring_set.h"
 #include "capture/target/procfs.h"
 #include "doctor/checks.h"
-#include "doctor/specimen_process.h"
+#include "doctor/test_process.h"
 
 namespace regprof::doctor {
 
@@ -113,7 +113,7 @@ Finding check_descriptors() {
 }
 
 Finding check_ptrace() {
-  const SpecimenProcess child(planted_specimen(kernel_abi()), -1);
+  const TestProcess child(planted_program(kernel_abi()), -1);
   if (ptrace(PTRACE_SEIZE, child.pid(), nullptr, nullptr) != 0) {
     throw Error(fmt::format("a child cannot be traced ({}), which --call needs", errno_text(errno)),
                 "Run regprof with sudo and outside any debugger, or give its container `--cap-add SYS_PTRACE`.");

@@ -8,8 +8,8 @@
 
 namespace regprof::doctor {
 
-/// The few instructions that specimens need. Registers go by their numbers in the instruction set, and nothing here
-/// uses the tables of abi/, which the specimens are to test.
+/// The few instructions that test programs need. Registers go by their numbers in the instruction set, and nothing here
+/// uses the tables of abi/, which the test programs are to test.
 class Assembler {
  public:
   /// `origin` is the address of the first byte of `code`.

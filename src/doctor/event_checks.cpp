@@ -27,7 +27,7 @@ std::string listed(const std::vector<std::string>& names, std::string_view separ
   return join(std::vector<std::string_view>(names.begin(), names.end()), separator);
 }
 
-/// With those that only 32-bit tasks have, such as ds.
+/// The kernel's registers, and those that only 32-bit tasks have, such as ds.
 std::vector<RegisterInfo> nameable_registers(Abi kernel) {
   const std::span<const RegisterInfo> native = abi_info(kernel).registers;
   std::vector<RegisterInfo> registers(native.begin(), native.end());
@@ -38,18 +38,18 @@ std::vector<RegisterInfo> nameable_registers(Abi kernel) {
   return registers;
 }
 
-std::int64_t count_exact_samples(const Bench& bench, std::string_view event, const perf_event_attr& attr) {
-  const LadderSpecimen specimen = ladder_specimen(kernel_abi());
+std::int64_t count_exact_samples(const ExperimentRunner& runner, std::string_view event, const perf_event_attr& attr) {
+  const CountingProgram program = counting_program(kernel_abi());
   std::int64_t exact = 0;
-  bench.run({.specimen = specimen,
-             .event_name = event,
-             .attr = attr,
-             .wanted_samples = 20,
-             .remedy = "Record with `-e cycles`."},
-            [&](const RawSample& sample, const UserState*) {
-              if ((sample.misc & PERF_RECORD_MISC_EXACT_IP) != 0) ++exact;
-              return true;
-            });
+  runner.run({.program = program,
+              .event_name = event,
+              .attr = attr,
+              .wanted_samples = 20,
+              .remedy = "Record with `-e cycles`."},
+             [&](const RawSample& sample, const UserState*) {
+               if ((sample.misc & PERF_RECORD_MISC_EXACT_IP) != 0) ++exact;
+               return true;
+             });
   return exact;
 }
 
@@ -62,16 +62,16 @@ perf_event_attr granted_event(std::string_view spec) {
   });
   CaptureOptions options;
   if (!spec.empty()) options.events.emplace_back(spec);
-  Diagnostics unheard;
-  Event chosen = choose_events(options, support, unheard).front().events.front();
+  Diagnostics ignored_notices;
+  Event chosen = choose_events(options, support, ignored_notices).front().events.front();
   chosen.attr = as_it_opens(chosen.attr);
   if (spec.empty()) return chosen.attr;
 
   perf_event_attr asked = chosen.attr;
   asked.type = parse_events(spec).front().events.front().attr.type;
-  const bool is_stand_in = asked.type != chosen.attr.type;
-  if (!is_stand_in) error = error_of(chosen.attr);
-  if (is_stand_in || error != 0) throw refusal(error != 0 ? error : ENOENT, spec, asked);
+  const bool fell_back_to_clock = asked.type != chosen.attr.type;
+  if (!fell_back_to_clock) error = error_of(chosen.attr);
+  if (fell_back_to_clock || error != 0) throw refusal(error != 0 ? error : ENOENT, spec, asked);
   return chosen.attr;
 }
 
@@ -79,7 +79,8 @@ perf_event_attr required_cycles(std::string_view spec, std::string_view subject)
   try {
     return granted_event(spec);
   } catch (const Error&) {
-    throw Verdict(Status::untestable, fmt::format("no cycles counter opens, and a software clock has no {}", subject));
+    throw EarlyFinding(Status::untestable,
+                       fmt::format("no cycles counter opens, and a software clock has no {}", subject));
   }
 }
 
@@ -87,7 +88,7 @@ Finding check_event(std::string_view spec) {
   return {.result = granted_event(spec).exclude_kernel ? "opens, for user code" : "opens"};
 }
 
-Finding check_precision(const Bench& bench) {
+Finding check_precision(const ExperimentRunner& runner) {
   std::vector<std::string> specs;
   perf_event_attr best{};
   for (unsigned level = 0; level <= 3; ++level) {
@@ -103,7 +104,7 @@ Finding check_precision(const Bench& bench) {
   // The first level promises a constant skid, and the others an exact IP.
   if (best.precise_ip == 1) return finding;
   if (best.precise_ip > 1) {
-    const std::int64_t exact = count_exact_samples(bench, specs.back(), best);
+    const std::int64_t exact = count_exact_samples(runner, specs.back(), best);
     finding.facts.push_back({"exact_samples", exact});
     finding.result += exact != 0 ? ", and give exact IPs" : ", but no IP is marked exact";
     if (exact != 0) return finding;
@@ -122,19 +123,19 @@ Finding check_branch_records() {
   return {.result = "cycles opens with branch records, for -b"};
 }
 
-Finding check_default_event(const Bench& bench) {
+Finding check_default_event(const ExperimentRunner& runner) {
   const perf_event_attr attr = granted_event();
   const bool is_counter = is_hardware_event(attr);
   const std::string modifiers = (attr.exclude_kernel ? "u" : "") + std::string(attr.precise_ip, 'p');
   const std::string event =
       fmt::format("{}{}{}", is_counter ? "cycles" : "cpu-clock", modifiers.empty() ? "" : ":", modifiers);
-  const LadderSpecimen specimen = ladder_specimen(kernel_abi());
-  bench.run({.specimen = specimen,
-             .event_name = event,
-             .attr = attr,
-             .wanted_samples = 3,
-             .remedy = is_counter ? "Record with `-e cpu-clock`." : "Record outside any sandbox or emulator."},
-            [&](const RawSample& sample, const UserState*) { return specimen.holds(sample.ip); });
+  const CountingProgram program = counting_program(kernel_abi());
+  runner.run({.program = program,
+              .event_name = event,
+              .attr = attr,
+              .wanted_samples = 3,
+              .remedy = is_counter ? "Record with `-e cpu-clock`." : "Record outside any sandbox or emulator."},
+             [&](const RawSample& sample, const UserState*) { return program.holds(sample.ip); });
   return {.result = fmt::format("record uses {}, and its samples arrive", event)};
 }
 

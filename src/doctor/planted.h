@@ -1,12 +1,12 @@
 #pragma once
 
-#include "doctor/trial.h"
+#include "doctor/experiment.h"
 
 namespace regprof::doctor {
 
-/// Each throws a `failed` Verdict, with `remedy`, that names the first thing to differ from what was planted.
+/// Each throws a `failed` EarlyFinding, with `remedy`, that names the first thing to differ from what was planted.
 struct PlantedValues {
-  const PlantedSpecimen& specimen;
+  const PlantedProgram& program;
   std::string_view remedy;
 
   /// `pc` is where the sample was taken, and `set` is what to call the registers.

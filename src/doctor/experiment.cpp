@@ -1,4 +1,4 @@
-#include "doctor/trial.h"
+#include "doctor/experiment.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -14,21 +14,21 @@
 #include "capture/events/event_choice.h"
 #include "capture/events/event_layout.h"
 #include "capture/rings/stack_joiner.h"
-#include "doctor/specimen_process.h"
+#include "doctor/test_process.h"
 #include "perfdata/records/record_codec.h"
 
 namespace regprof::doctor {
 namespace {
 
-constexpr std::size_t kTrialRingBytes = 128 << 10;
+constexpr std::size_t kExperimentRingBytes = 128 << 10;
 constexpr std::uint64_t kClockPeriodNs = 500'000;
-constexpr std::uint64_t kShortestTrialNs = 200'000'000;
-constexpr std::uint64_t kLongestTrialNs = 1'500'000'000;
+constexpr std::uint64_t kShortestExperimentNs = 200'000'000;
+constexpr std::uint64_t kLongestExperimentNs = 1'500'000'000;
 /// An event that has given nothing while its task ran this long will give nothing.
-constexpr std::uint64_t kTrialCpuTimeNs = 300'000'000;
+constexpr std::uint64_t kExperimentCpuTimeNs = 300'000'000;
 constexpr int kReadIntervalMs = 2;
 
-/// The one that we are on comes first.
+/// The CPUs that we may run on, the current one first.
 std::vector<int> usable_cpus() {
   std::vector<int> cpus{std::max(sched_getcpu(), 0)};
   cpu_set_t allowed{};
@@ -39,36 +39,37 @@ std::vector<int> usable_cpus() {
   return cpus;
 }
 
-/// A trial's child, with its event open and its ring.
-class RunningTrial {
+/// An experiment's child, with its event open and its ring.
+class RunningExperiment {
  public:
-  RunningTrial(const Trial& trial, int cpu) : child_(trial.specimen, cpu), event_{trial.attr} {
-    rings_.push_back({.cpu = cpu, .samples = PerfRing::map(cpu, kTrialRingBytes, kTrialRingBytes / 4)});
-    if (!rings_.front().samples) throw Verdict(Status::untestable, "the locked-memory limit leaves no room for a ring");
+  RunningExperiment(const Experiment& experiment, int cpu) : child_(experiment.program, cpu), event_{experiment.attr} {
+    rings_.push_back({.cpu = cpu, .samples = PerfRing::map(cpu, kExperimentRingBytes, kExperimentRingBytes / 4)});
+    if (!rings_.front().samples)
+      throw EarlyFinding(Status::untestable, "the locked-memory limit leaves no room for a ring");
 
     const std::string path = child_.path();
     perf_event_attr& attr = event_.attr;
-    if (trial.is_uprobe) attr.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
+    if (experiment.is_uprobe) attr.uprobe_path = reinterpret_cast<std::uintptr_t>(path.c_str());
     attr.sample_type |= kCommonFields | PERF_SAMPLE_IP;
     attr.disabled = 1;
     attr.enable_on_exec = 1;
     attr.use_clockid = 1;
     attr.clockid = CLOCK_MONOTONIC;
     descriptor_ = open_perf_event(attr, {.id = child_.pid()}, cpu);
-    if (!descriptor_) throw refusal(errno, trial.event_name, attr);
+    if (!descriptor_) throw refusal(errno, experiment.event_name, attr);
     ioctl(descriptor_.get(), PERF_EVENT_IOC_ID, &id_);
     rings_.front().samples->connect(descriptor_);
-    if (trial.bpf != nullptr) {
-      trial.bpf->connect(rings_, {.id = child_.pid()});
-      trial.bpf->attach(descriptor_, false);
+    if (experiment.bpf != nullptr) {
+      experiment.bpf->connect(rings_, {.id = child_.pid()});
+      experiment.bpf->attach(descriptor_, false);
     }
     child_.release();
   }
 
-  [[nodiscard]] const SpecimenProcess& child() const { return child_; }
+  [[nodiscard]] const TestProcess& child() const { return child_; }
 
   /// Returns how many samples counted, which is at most `most`.
-  std::size_t read(std::size_t most, const Observer& observe) {
+  std::size_t read(std::size_t most, const SampleCheck& check_sample) {
     PerfRing& ring = *rings_.front().samples;
     ring.refresh();
     std::size_t counted = 0;
@@ -79,7 +80,7 @@ class RunningTrial {
       const RawSample& sample = std::get<RawSample>(record.body);
       if (is_message) {
         joiner_.take(sample);
-      } else if (observe(sample, joiner_.state_for(sample))) {
+      } else if (check_sample(sample, joiner_.state_for(sample))) {
         ++counted;
       }
     }
@@ -88,7 +89,7 @@ class RunningTrial {
   }
 
  private:
-  SpecimenProcess child_;
+  TestProcess child_;
   Event event_;
   Event bpf_messages_{bpf_message_layout()};
   std::vector<CpuRings> rings_;
@@ -101,7 +102,7 @@ class RunningTrial {
 
 Abi kernel_abi() {
   if (const std::optional<Abi> abi = running_kernel_abi()) return *abi;
-  throw Verdict(Status::untestable, "regprof does not know this architecture's registers");
+  throw EarlyFinding(Status::untestable, "regprof does not know this architecture's registers");
 }
 
 std::optional<int> cpu_for(perf_event_attr attr) {
@@ -117,7 +118,7 @@ std::optional<int> cpu_for(perf_event_attr attr) {
 }
 
 Error refusal(int error, std::string_view name, const perf_event_attr& attr) {
-  // The usual remedy for these is to ask the doctor.
+  // For these errors `record`'s remedy is to run the doctor, which is no help here.
   if (error != ENOENT && error != ENODEV && error != EINVAL && error != EOPNOTSUPP) {
     return explain_refusal(error, name, attr, {.id = 0});
   }
@@ -145,27 +146,27 @@ RegisterSet registers_of(const RawRegisters& raw, Abi task) {
   return registers_from_slots(kernel_abi(), task, raw.mask, raw.values);
 }
 
-std::size_t Bench::run(const Trial& trial, const Observer& observe) const {
+std::size_t ExperimentRunner::run(const Experiment& experiment, const SampleCheck& check_sample) const {
   const std::uint64_t now_ns = monotonic_ns();
-  const std::uint64_t end_ns = std::clamp(deadline_ns_, now_ns + kShortestTrialNs, now_ns + kLongestTrialNs);
+  const std::uint64_t end_ns = std::clamp(deadline_ns_, now_ns + kShortestExperimentNs, now_ns + kLongestExperimentNs);
   const std::optional<int> counter_cpu =
-      is_hardware_event(trial.attr) && !trial.is_uprobe ? cpu_for(trial.attr) : std::nullopt;
-  RunningTrial running(trial, counter_cpu.value_or(usable_cpus().front()));
+      is_hardware_event(experiment.attr) && !experiment.is_uprobe ? cpu_for(experiment.attr) : std::nullopt;
+  RunningExperiment running(experiment, counter_cpu.value_or(usable_cpus().front()));
   std::size_t counted = 0;
   bool has_run = false;
   do {
     poll(nullptr, 0, kReadIntervalMs);
-    has_run = running.child().cpu_time_ns() >= kTrialCpuTimeNs;
-    counted += running.read(trial.wanted_samples - counted, observe);
+    has_run = running.child().cpu_time_ns() >= kExperimentCpuTimeNs;
+    counted += running.read(experiment.wanted_samples - counted, check_sample);
     running.child().require_alive();
-  } while (counted < trial.wanted_samples && !has_run && monotonic_ns() < end_ns);
+  } while (counted < experiment.wanted_samples && !has_run && monotonic_ns() < end_ns);
 
   if (counted != 0) return counted;
-  if (!has_run) throw Verdict(Status::untestable, "the machine is too busy to run the test program in time");
-  throw Verdict(Status::failed,
-                fmt::format("{} opens, but gave no sample of the {} test program in {}", trial.event_name,
-                            name(trial.specimen.abi), format_duration(kTrialCpuTimeNs)),
-                std::string(trial.remedy));
+  if (!has_run) throw EarlyFinding(Status::untestable, "the machine is too busy to run the test program in time");
+  throw EarlyFinding(Status::failed,
+                     fmt::format("{} opens, but gave no sample of the {} test program in {}", experiment.event_name,
+                                 name(experiment.program.abi), format_duration(kExperimentCpuTimeNs)),
+                     std::string(experiment.remedy));
 }
 
 }  // namespace regprof::doctor

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "doctor/doctor.h"
-#include "doctor/specimen.h"
+#include "doctor/test_program.h"
 #include "model/raw_sample.h"
 #include "regprof/error.h"
 
@@ -17,10 +17,10 @@ struct UserState;
 
 namespace regprof::doctor {
 
-/// Ends a check early.
-class Verdict : public Error {
+/// Thrown to end a check with this finding.
+class EarlyFinding : public Error {
  public:
-  Verdict(Status status, const std::string& result, std::string remedy = {})
+  EarlyFinding(Status status, const std::string& result, std::string remedy = {})
       : Error(result, std::move(remedy)), status_(status) {}
 
   [[nodiscard]] Status status() const { return status_; }
@@ -29,9 +29,9 @@ class Verdict : public Error {
   Status status_;
 };
 
-/// Throws Verdict on an architecture without a register table.
+/// Throws EarlyFinding on an architecture without a register table.
 [[nodiscard]] Abi kernel_abi();
-/// A CPU of ours on which the event opens; a hybrid CPU's counter is not on all. Else errno says why.
+/// A CPU that we may run on and on which the event opens: on a hybrid CPU, not all do. If none, errno says why.
 [[nodiscard]] std::optional<int> cpu_for(perf_event_attr attr);
 /// Why the event, called `name`, gave `error`.
 [[nodiscard]] Error refusal(int error, std::string_view name, const perf_event_attr& attr);
@@ -42,14 +42,14 @@ class Verdict : public Error {
 [[nodiscard]] perf_event_attr with_registers(perf_event_attr attr, std::uint64_t sample_field);
 [[nodiscard]] RegisterSet registers_of(const RawRegisters& raw, Abi task);
 
-/// One specimen under one event.
-struct Trial {
-  const Specimen& specimen;
+/// One test program under one event.
+struct Experiment {
+  const TestProgram& program;
   std::string_view event_name;
   /// A uprobe's path is filled in.
   perf_event_attr attr;
   bool is_uprobe = false;
-  /// It runs before each sample, if there is one.
+  /// The BPF program to run before each sample, or null.
   BpfCapture* bpf = nullptr;
   std::size_t wanted_samples = 1;
   /// What to do if the event opens and stays silent.
@@ -57,15 +57,15 @@ struct Trial {
 };
 
 /// Returns whether the sample counts. `from_bpf` is null unless the BPF program sent something for it.
-using Observer = std::function<bool(const RawSample& sample, const UserState* from_bpf)>;
+using SampleCheck = std::function<bool(const RawSample& sample, const UserState* from_bpf)>;
 
-/// Runs trials within one allowance of time.
-class Bench {
+/// Runs experiments, which share one deadline.
+class ExperimentRunner {
  public:
-  explicit Bench(std::uint64_t deadline_ns) : deadline_ns_(deadline_ns) {}
+  explicit ExperimentRunner(std::uint64_t deadline_ns) : deadline_ns_(deadline_ns) {}
 
   /// Returns how many samples counted: fewer than wanted if time ran out, and never none. Throws Error.
-  std::size_t run(const Trial& trial, const Observer& observe) const;
+  std::size_t run(const Experiment& experiment, const SampleCheck& check_sample) const;
 
  private:
   std::uint64_t deadline_ns_;

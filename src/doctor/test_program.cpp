@@ -1,4 +1,4 @@
-#include "doctor/specimen.h"
+#include "doctor/test_program.h"
 
 #include <elf.h>
 
@@ -7,11 +7,11 @@
 namespace regprof::doctor {
 namespace {
 
-// All of a specimen fits one page, so its stack is in memory whenever its code runs. A sample cannot fault it in.
+// All of a test program fits one page, so its stack is in memory whenever its code runs. A sample cannot fault it in.
 constexpr std::uint64_t kStackOffset = 0x100;
 constexpr std::uint64_t kCodeOffset = 0x140;
-constexpr std::uint64_t kCodeAddress = kSpecimenBase + kCodeOffset;
-static_assert(kStackOffset + PlantedSpecimen::kStack.size() <= kCodeOffset);
+constexpr std::uint64_t kCodeAddress = kProgramBase + kCodeOffset;
+static_assert(kStackOffset + PlantedProgram::kStack.size() <= kCodeOffset);
 
 template <class Header, class Segment>
 void write_elf_headers(const AbiInfo& info, std::size_t file_bytes, ByteWriter& out) {
@@ -30,7 +30,7 @@ void write_elf_headers(const AbiInfo& info, std::size_t file_bytes, ByteWriter& 
   auto& [load, stack] = segments;
   load.p_type = PT_LOAD;
   load.p_flags = PF_R | PF_X;
-  load.p_vaddr = kSpecimenBase;
+  load.p_vaddr = kProgramBase;
   load.p_memsz = load.p_filesz = static_cast<std::uint32_t>(file_bytes);
   load.p_align = 0x10000;
   // Without it a 32-bit program gets an executable stack, which the kernel logs and security modules refuse.
@@ -40,9 +40,9 @@ void write_elf_headers(const AbiInfo& info, std::size_t file_bytes, ByteWriter& 
   out.bytes(std::as_bytes(std::span(segments)));
 }
 
-Specimen link_specimen(Abi abi, const ByteBuffer& code) {
-  Specimen specimen{abi};
-  ByteWriter out(specimen.image);
+TestProgram link_program(Abi abi, const ByteBuffer& code) {
+  TestProgram program{abi};
+  ByteWriter out(program.image);
   const AbiInfo& info = abi_info(abi);
   if (info.pointer_bytes == 8) {
     write_elf_headers<Elf64_Ehdr, Elf64_Phdr>(info, kCodeOffset + code.size(), out);
@@ -50,15 +50,15 @@ Specimen link_specimen(Abi abi, const ByteBuffer& code) {
     write_elf_headers<Elf32_Ehdr, Elf32_Phdr>(info, kCodeOffset + code.size(), out);
   }
   out.pad_to(kStackOffset);
-  out.bytes(bytes_of(PlantedSpecimen::kStack));
+  out.bytes(bytes_of(PlantedProgram::kStack));
   out.pad_to(kCodeOffset);
   out.bytes(code);
-  return specimen;
+  return program;
 }
 
 }  // namespace
 
-PlantedSpecimen planted_specimen(Abi abi) {
+PlantedProgram planted_program(Abi abi) {
   ByteBuffer code;
   Assembler assembler(abi, code, kCodeAddress);
   RegisterSet registers(abi);
@@ -66,40 +66,40 @@ PlantedSpecimen planted_specimen(Abi abi) {
   // Downwards, because arm64's sp, which is last, goes through the first.
   for (auto number = static_cast<unsigned>(names.size()); number-- > 0;) {
     const std::uint64_t mark = 0xb1b1b100'a0a0a000 + number * std::uint64_t{0x1'00000001};
-    const std::uint64_t value = names[number] == "sp" ? kSpecimenBase + kStackOffset : mark;
+    const std::uint64_t value = names[number] == "sp" ? kProgramBase + kStackOffset : mark;
     assembler.set(number, value);
     registers.set(registers.info().require_register(names[number]), value);
   }
   const std::uint64_t entry = assembler.here();
   assembler.nop();
-  const std::uint64_t rest = assembler.here();
-  assembler.jump(rest);
-  return {link_specimen(abi, code), registers, entry, rest};
+  const std::uint64_t final_loop = assembler.here();
+  assembler.jump(final_loop);
+  return {link_program(abi, code), registers, entry, final_loop};
 }
 
-LadderSpecimen ladder_specimen(Abi abi) {
+CountingProgram counting_program(Abi abi) {
   ByteBuffer code;
   Assembler assembler(abi, code, kCodeAddress);
-  for (std::uint16_t rung = 0; rung != LadderSpecimen::kRungs; ++rung) assembler.set_small(0, rung);
-  const std::uint64_t rung_bytes = code.size() / LadderSpecimen::kRungs;
+  for (std::uint16_t step = 0; step != CountingProgram::kSteps; ++step) assembler.set_small(0, step);
+  const std::uint64_t step_bytes = code.size() / CountingProgram::kSteps;
   assembler.jump(kCodeAddress);
-  return {link_specimen(abi, code), kCodeAddress, rung_bytes};
+  return {link_program(abi, code), kCodeAddress, step_bytes};
 }
 
-bool LadderSpecimen::is_one_moment(const RegisterSet& registers) const {
+bool CountingProgram::is_consistent(const RegisterSet& registers) const {
   const auto pc = registers.pc();
   const auto written = registers.get(0);
   if (!pc || !written || !holds(*pc)) return false;
-  const std::uint64_t rung = (*pc - first_rung) / rung_bytes;
-  return *written == rung || *written == (rung + kRungs - 1) % kRungs;
+  const std::uint64_t step = (*pc - first_step) / step_bytes;
+  return *written == step || *written == (step + kSteps - 1) % kSteps;
 }
 
-Specimen system_call_specimen(Abi abi) {
+TestProgram system_call_program(Abi abi) {
   ByteBuffer code;
   Assembler assembler(abi, code, kCodeAddress);
   assembler.call_getppid();
   assembler.jump(kCodeAddress);
-  return link_specimen(abi, code);
+  return link_program(abi, code);
 }
 
 }  // namespace regprof::doctor
