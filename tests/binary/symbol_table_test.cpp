@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "elf/elf_file.h"
+#include "runtimes/runtime.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 
@@ -70,9 +71,11 @@ TEST(SymbolTable, NamesAStrippedGoProgram) {
   REQUIRE_PROGRAM("go");
   const test::TempDir folder;
   folder.write("app.go", "package main\nfunc main() { println() }\n");
-  test::shell(folder, "GOCACHE=$PWD/cache go build -o full app.go; strip -o app full");
+  test::shell(folder, "GOCACHE='" + test::build_path("go-cache") + "' go build -o full app.go; strip -o app full");
   const auto elf = ElfFile::open(folder / "app");
-  const SymbolTable table(elf.get());
+  const Runtime* runtime = runtime_that_built(elf.get());
+  ASSERT_NE(runtime, nullptr);
+  const SymbolTable table(elf.get(), nullptr, [&] { return runtime->symbols(*elf); });
   for (const std::string function : {"main.main", "runtime.mallocgc"}) {
     EXPECT_EQ(symbol_at(table, test::address_by_nm(folder / "full", function) + 1), function);
   }

@@ -25,6 +25,22 @@ std::uint64_t relocated_word(const ElfFile& elf, ElfAddress word) {
   return 0;
 }
 
+/// The address that is stored at `offset` in `region`. Zero if it is not known.
+ElfAddress address_at(const ElfFile& elf, ElfRegion region, std::uint64_t offset) {
+  ByteReader in(bytes_from(region.bytes, offset), elf.byte_order());
+  const std::uint64_t stored = elf.is_64_bit() ? in.u64() : in.u32();
+  return {stored != 0 ? stored : relocated_word(elf, region.address + offset)};
+}
+
+/// From Go 1.26 on, only `moduledata.text` says where Go's code starts. Before it come the table's address, six slices
+/// and three addresses.
+ElfAddress text_start_in_moduledata(const ElfFile& elf, ElfAddress table) {
+  constexpr std::uint64_t kTextWord = 1 + 6 * 3 + 3;
+  const std::optional<ElfRegion> moduledata = elf.section(".go.module");
+  if (!moduledata || address_at(elf, *moduledata, 0) != table) return {};
+  return address_at(elf, *moduledata, kTextWord * (elf.is_64_bit() ? 8 : 4));
+}
+
 }  // namespace
 
 std::optional<Pclntab> Pclntab::of(const ElfFile& elf) {
@@ -53,9 +69,9 @@ std::optional<Pclntab> Pclntab::read(ElfRegion region, const ElfFile& elf) {
   const auto word = [&] { return elf.is_64_bit() ? in.u64() : in.u32(); };
   table.count_ = word();
   word();  // source files
-  const ElfAddress text_word = region.address + in.offset();
-  table.text_ = {word()};
-  if (table.text_.value == 0) table.text_ = {relocated_word(elf, text_word)};
+  table.text_ = address_at(elf, region, in.offset());
+  word();
+  if (table.text_.value == 0) table.text_ = text_start_in_moduledata(elf, region.address);
   table.names_ = bytes_from(region.bytes, word());
   word();  // compilation units
   word();  // file names
