@@ -103,8 +103,11 @@ bool FrameState::apply(const Step& step, bool at_call) {
 
   const std::optional<std::uint64_t> caller_sp = get(abi_->sp);
   if (!caller_sp) return false;
+  // glibc's arm64 setjmp makes a call with its return address in a scratch register. That serves for one frame only.
+  const bool calls_without_frame = at_call && step.return_address.kind == Rule::Kind::register_plus;
+  if (calls_without_frame && *caller_sp == callee_sp) known_ &= ~bit_of(step.return_address.source);
   // A signal or a long jump may lead to any stack. Otherwise only a frame that has called nothing can be empty.
-  const bool rises = *caller_sp > callee_sp || (*caller_sp == callee_sp && !at_call);
+  const bool rises = *caller_sp > callee_sp || (*caller_sp == callee_sp && (!at_call || calls_without_frame));
   if (!rises && !moves_sp) return refuse(StackEnd::bad_frame);
   in_memory_ &= ~bit_of(abi_->sp);
   slots_[abi_->sp] = *caller_sp;

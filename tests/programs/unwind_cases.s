@@ -80,6 +80,28 @@ in_vfork:
 	ret
 	.cfi_endproc
 
+# As setjmp does on arm64.
+calls_without_frame:
+	.cfi_startproc
+	pop %rdi
+	.cfi_def_cfa_offset 0
+	.cfi_register %rip, %rdi
+	call recursive
+in_calls_without_frame:
+	push %rdi
+	ret
+	.cfi_endproc
+
+# It has no table and never returns. Its `mov` ends in c3, the byte of a `ret`, but no function starts behind that.
+ends_a_move_in_c3:
+	push %rbx
+	push %rbp
+	mov %rax, %rbx
+	sub $8, %rsp
+	call recursive
+in_ends_a_move_in_c3:
+	hlt
+
 _Unwind_Resume:
 	.cfi_startproc
 	push %rax

@@ -51,12 +51,16 @@ class TraceeMemory {
     }
   }
 
-  /// The emulator's signal trampolines are in a page of its own, which stands in for one that a recording lacks.
+  /// The emulator's signal trampolines are in a page of its own, which stands in for one that a recording lacks. From
+  /// QEMU 8.2 on that page is a real vDSO.
   void map_kernel_page(Address address) {
     const Address page{address.value & ~std::uint64_t{0xfff}};
-    const bool is_vdso = abi_ == Abi::arm64;
-    auto& module = modules_["trampolines"] = std::make_unique<TestModule>(
-        next_id_++, is_vdso ? ModuleKind::vdso : ModuleKind::kernel_page, is_vdso ? "[vdso]" : "[sigpage]");
+    const Bytes image = read(page.value, 0x1000);
+    std::unique_ptr<ElfFile> elf = ElfFile::from_image({image.begin(), image.end()}, "[vdso]");
+    const bool is_vdso = elf || abi_ == Abi::arm64;
+    auto& module = modules_[std::to_string(page.value)] =
+        std::make_unique<TestModule>(next_id_++, is_vdso ? ModuleKind::vdso : ModuleKind::kernel_page,
+                                     is_vdso ? "[vdso]" : "[sigpage]", std::move(elf));
     space_.map({{page, page + 0x1000}, {}, module.get()});
   }
 
@@ -161,6 +165,7 @@ class ShadowStack {
 
   void compare() {
     if (memory_.space().find({*now_.pc()}) == nullptr) memory_.read_mappings();
+    if (memory_.space().find({*now_.pc()}) == nullptr) memory_.map_kernel_page({*now_.pc()});
     std::vector<std::uint64_t> truth(calls_.size() + 1, *now_.pc());
     std::ranges::transform(calls_, truth.rbegin(), &Call::address);
 

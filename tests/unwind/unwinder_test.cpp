@@ -103,6 +103,22 @@ TEST_F(MadeUpStack, ReturnAddressMustBeMappedAndFollowACall) {
   }
 }
 
+TEST_F(MadeUpStack, ARegisterCanHoldTheReturnAddressAcrossACallButForOneFrameOnly) {
+  const std::uint64_t caller = at("in_calls_without_frame");
+  EXPECT_EQ(unwind(at("recursive"), {caller}, {{kRdi, at("in_start")}}), StackEnd::root);
+  EXPECT_EQ(frames_.size(), 3U);
+  EXPECT_EQ(unwind(at("recursive"), {caller}, {{kRdi, caller}}), StackEnd::bad_frame);
+  EXPECT_LE(frames_.size(), 3U);
+}
+
+TEST_F(MadeUpStack, NoFunctionStartsBehindAByteThatOnlyLooksLikeAReturn) {
+  // The saved rbp is where a function that started behind the `mov` would have its return address.
+  EXPECT_EQ(unwind(at("recursive"), {at("in_ends_a_move_in_c3"), 0, at("in_recursive"), 0, at("in_start")}),
+            StackEnd::root);
+  ASSERT_EQ(frames_.size(), 3U);
+  EXPECT_EQ(frames_[2].address.value, at("in_start"));
+}
+
 TEST_F(MadeUpStack, WalkAlwaysEnds) {
   EXPECT_EQ(unwind(at("recursive"), std::vector(2 * limits::kFramesPerStack, at("in_recursive"))),
             StackEnd::frame_limit);

@@ -29,6 +29,18 @@ std::optional<std::uint64_t> direct_call_target(const Code& code, std::uint64_t 
   return end + sign_extend(code.u32(end - 4), 32);
 }
 
+/// Whether the byte before `end` belongs to an instruction that goes on to the next, as the c3 of `mov %rax,%rbx` does,
+/// which alone would be a `ret`. Decoding that starts at a wrong byte falls into step within a few instructions.
+bool follows_ordinary_byte(Listing& listing, CodePosition end) {
+  constexpr std::uint64_t kRunUpBytes = 24;
+  for (CodePosition position = end - std::min(end, kRunUpBytes); position < end;) {
+    const Instruction instruction = listing.at(position);
+    position += std::max<std::uint64_t>(instruction.size, 1);
+    if (position >= end) return instruction.flow == Flow::next;
+  }
+  return false;
+}
+
 /// x86 functions start in too many ways to list, so look for the end of the one before.
 std::optional<FunctionStart> function_start_at(Listing& listing, CodePosition end, CodePosition limit) {
   const Code& code = listing.code();
@@ -36,7 +48,7 @@ std::optional<FunctionStart> function_start_at(Listing& listing, CodePosition en
                             (code.u8(end - 1) == 0xcc && code.u8(end) != 0xcc) || code.has(end - 2, "0f 0b") ||
                             code.has(end - 6, "ff 25") || (code.u16(end - 2) & 0xf8ff) == 0xe0ff;
   const bool follows_branch = code.u8(end - 5) == 0xe8 || code.u8(end - 2) == 0xeb;
-  if (!follows_exit && !follows_branch) return std::nullopt;
+  if ((!follows_exit && !follows_branch) || follows_ordinary_byte(listing, end)) return std::nullopt;
   constexpr std::uint64_t kLongestPadding = 64;
   CodePosition start = end;
   while (start < limit && start - end < kLongestPadding) {
