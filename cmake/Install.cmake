@@ -27,6 +27,13 @@ if(NOT CMAKE_CROSSCOMPILING)
   install(DIRECTORY ${manual}/ TYPE DATA)
 endif()
 
+# The names change between releases, as from libcapstone4 to libcapstone5.
+function(regprof_find_debian_package result file)
+  execute_process(COMMAND dpkg-query --search ${file} OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX REPLACE ":.*" "" owner "${owner}")
+  set(${result} "${owner}" PARENT_SCOPE)
+endfunction()
+
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
   set(CPACK_PACKAGE_CONTACT "The regprof authors")
@@ -35,8 +42,12 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Unwinds x86-64, i386, arm64 and arm32 stacks without frame pointers, and reads\nperf's recordings too. With the C++ library and its headers.")
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  # These are loaded on first use, so dpkg-shlibdeps cannot see them.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone4)
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
+
+  # These are loaded on first use, so neither dpkg-shlibdeps nor ldd can see them.
+  file(REAL_PATH ${pkgcfg_lib_capstone_capstone} capstone_library)
+  file(REAL_PATH ${pkgcfg_lib_libdebuginfod_debuginfod} debuginfod_library)
+  file(WRITE ${PROJECT_BINARY_DIR}/loaded-on-first-use "${capstone_library}\n${debuginfod_library}\n")
+  regprof_find_debian_package(CPACK_DEBIAN_PACKAGE_DEPENDS ${capstone_library})
+  regprof_find_debian_package(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${debuginfod_library})
   include(CPack)
 endif()
