@@ -11,6 +11,7 @@
 #include "elf/symbol_table.h"
 #include "perfdata/header/recording_info.h"
 #include "support/binaries.h"
+#include "support/machine.h"
 #include "support/subprocess.h"
 
 namespace regprof {
@@ -148,7 +149,7 @@ TEST_F(ModuleSearch, TakesAFileByItsPathOnceTheProcessHasGoneAndKeepsNoDescripto
 }
 
 TEST_F(ModuleSearch, FindsFilesInAnotherMountNamespace) {
-  if (test::run({"unshare", "-m", "true"}).status != 0) GTEST_SKIP() << "may not make a mount namespace";
+  REQUIRE_NAMESPACES();
   options.live = true;
   test::shell(folder, "mkdir box; cp " + other_build() + " box/app; gcc -g $programs/waiting.c -o full");
   std::optional<test::Subprocess> child;

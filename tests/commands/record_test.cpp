@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text/text.h"
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 
@@ -176,7 +177,7 @@ TEST_F(Recorded, SurvivesAKilledRecorder) {
 
 TEST_F(Recorded, AFullDiskLeavesWhatWasWrittenReadable) {
   REQUIRE_ROOT();
-  if (run({"unshare", "--mount", "true"}).status != 0) GTEST_SKIP() << "mount namespaces are not permitted here";
+  REQUIRE_NAMESPACES();
   const std::string script = R"(mkdir small && mount -t tmpfs -o size=32k none small || exit
     "$0" record -o small/data -F 4000 --user-regs "$1" 60000 q >/dev/null & recorder=$!
     wait $recorder; echo "status $?"; cp small/data regprof.data)";

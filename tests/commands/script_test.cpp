@@ -4,6 +4,7 @@
 
 #include "base/os/file.h"
 #include "base/text/text.h"
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 
@@ -12,15 +13,30 @@ namespace {
 
 std::string corpus_file(const std::string& name) { return data_path("corpus/" + name); }
 
+/// regprof prints what perf 6.1 does. Later ones pad ids to seven digits, and in the stack of a program that is not
+/// position-independent they show an address where 6.1 shows its offset in the file.
+bool is_perf_6_1() { return output_of({"perf", "--version"}).starts_with("perf version 6.1."); }
+
+std::string without_padding(std::string text) {
+  const auto is_padding = [](char before, char next) { return (before == ' ' || before == '\n') && next == ' '; };
+  text.insert(0, "\n");
+  text.erase(std::unique(text.begin(), text.end(), is_padding), text.end());
+  return text;
+}
+
 /// Compares line by line, so that a failure shows one line and not two files.
 void expect_same_as_perf(const std::string& recording, const Arguments& options) {
   Arguments ours{"script", "--no-inline", "-i", recording};
   Arguments perfs{"perf", "script", "-f", "--no-inline", "-i", recording};
   ours.insert(ours.end(), options.begin(), options.end());
   perfs.insert(perfs.end(), options.begin(), options.end());
-  const std::string got = regprof_output(ours);
-  const std::string expected = output_of(perfs);
+  std::string got = regprof_output(ours);
+  std::string expected = output_of(perfs);
   ASSERT_FALSE(expected.empty());
+  if (!is_perf_6_1()) {
+    got = without_padding(got);
+    expected = without_padding(expected);
+  }
   const auto differs = static_cast<std::size_t>(std::ranges::mismatch(got, expected).in1 - got.begin());
   const std::size_t from = differs - std::min<std::size_t>(differs, 200);
   EXPECT_EQ(got.substr(from, 400), expected.substr(from, 400)) << recording;
@@ -42,7 +58,8 @@ nlohmann::json first_jsonl_sample(const std::string& recording) {
 TEST(Script, AgreesWithPerfOnAFreshRecordingWithCallchains) {
   REQUIRE_PROGRAM("perf");
   const TempDir folder;
-  const std::string program = compile("tests/programs/two_spinners.cpp", {"-O0", "-g", "-static"}, "g++");
+  const std::string program =
+      compile("tests/programs/two_spinners.cpp", {"-O0", "-g", is_perf_6_1() ? "-static" : "-static-pie"}, "g++");
   const std::string failure =
       record_with_perf(folder / "perf.data", {"-g", "-e", "cpu-clock", "-F", "2000", "--", program});
   if (!failure.empty()) GTEST_SKIP() << failure;
@@ -150,6 +167,7 @@ TEST(Script, ASkiddedSampleShowsItsKernelAddressOnlyUnderRaw) {
 
 TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
   REQUIRE_ROOT();
+  REQUIRE_NAMESPACES();
   REQUIRE_PROGRAM("perf");
   const TempDir folder;
   const std::string in_own_namespace = R"(mkdir "$0/t" && mount -t tracefs nodev "$0/t" && exec "$@")";
@@ -168,11 +186,12 @@ TEST(Script, PerfReadsTheTracepointFieldsOfOurRecording) {
 
 TEST(Script, NamesKernelFunctionsInTracepointsAsPerfDoesButNeverByAnotherKernel) {
   REQUIRE_ROOT();
+  REQUIRE_NAMESPACES();
   REQUIRE_PROGRAM("perf");
   const TempDir folder;
   const std::string file = folder / "perf.data";
   const std::string script = R"(mkdir "$0/t" && mount -t tracefs nodev "$0/t" &&
-      exec perf record -N --no-bpf-event -e kmem:kmem_cache_free -o "$0/perf.data" env true)";
+      exec perf record -N --no-bpf-event --no-buildid-mmap -e kmem:kmem_cache_free -o "$0/perf.data" env true)";
   if (run({"unshare", "--mount", "sh", "-c", script, folder.path()}).status != 0) GTEST_SKIP() << "no such tracepoint";
   const std::string ours = regprof_output({"script", "-F", "trace", "-i", file});
   const std::string perfs = output_of({"perf", "script", "-F", "trace", "-i", file});
@@ -241,20 +260,22 @@ TEST(Script, PrintsTheCallersThatPerfTakesFromBranchRecords) {
   REQUIRE_TEST_DATA();
   REQUIRE_PROGRAM("perf");
   // perf's leaf is where the innermost call went, and ours is the sample's IP, so only the outer end is compared.
-  const auto outermost_frames = [](const std::string& script) {
-    std::vector<std::string> frames;
+  const auto outermost_frames = [](const std::string& script, std::uint64_t base) {
+    std::vector<std::uint64_t> frames;
     for (std::size_t end = script.find("\n\n"); end != std::string::npos; end = script.find("\n\n", end + 2)) {
       const std::size_t start = script.rfind('\n', end - 1);
-      frames.push_back(script.substr(start, end - start));
+      frames.push_back(std::stoull(script.substr(start, end - start), nullptr, 16) % base);
     }
     // The first eight samples have no branch records.
     frames.erase(frames.begin(), frames.begin() + std::min<std::ptrdiff_t>(8, std::ssize(frames)));
     return frames;
   };
   const std::string path = corpus_file("perfparser/vector_static_gcc.perf.lbr.data");
-  const auto ours = outermost_frames(regprof_output({"script", "-F", "tid,ip", "-i", path}));
+  const auto ours = outermost_frames(regprof_output({"script", "-F", "tid,ip", "-i", path}), UINT64_MAX);
   EXPECT_EQ(ours.size(), 21U);
-  EXPECT_EQ(ours, outermost_frames(output_of({"perf", "script", "-f", "-F", "tid,ip", "-i", path})));
+  constexpr std::uint64_t kLoadAddress = 0x400000;
+  EXPECT_EQ(ours, outermost_frames(output_of({"perf", "script", "-f", "-F", "tid,ip", "-i", path}),
+                                   is_perf_6_1() ? UINT64_MAX : kLoadAddress));
 }
 
 TEST(Script, AnUnknownFieldIsAWrongCommandLine) {

@@ -13,6 +13,8 @@
 #include <ctime>
 #include <thread>
 
+#include "support/subprocess.h"
+
 namespace regprof::test {
 
 bool kernel_is_at_least(const char* version) {
@@ -24,6 +26,8 @@ bool kernel_is_at_least(const char* version) {
 bool may_capture_by_bpf() {
   return geteuid() == 0 && kernel_is_at_least("5.17") && access("/sys/kernel/btf/vmlinux", F_OK) == 0;
 }
+
+bool may_make_namespaces() { return run({"unshare", "--mount", "--pid", "--fork", "true"}).status == 0; }
 
 bool vdso_reads_the_clock() {
   bool reads = false;

@@ -16,6 +16,8 @@ inline constexpr bool kIsX86Machine = false;
 bool kernel_is_at_least(const char* version);
 /// Whether this user and this kernel meet what docs/recording.md asks for the BPF capture.
 bool may_capture_by_bpf();
+/// A container can deny them even to root.
+bool may_make_namespaces();
 /// False where the vDSO falls back on the system call, as it does for some clock sources.
 bool vdso_reads_the_clock();
 
@@ -23,5 +25,7 @@ bool vdso_reads_the_clock();
 
 #define REQUIRE_X86_MACHINE() \
   if (!::regprof::test::kIsX86Machine) GTEST_SKIP() << "needs an x86-64 machine"
+#define REQUIRE_NAMESPACES() \
+  if (!::regprof::test::may_make_namespaces()) GTEST_SKIP() << "may not make a mount or pid namespace"
 #define REQUIRE_KERNEL(version) \
   if (!::regprof::test::kernel_is_at_least(version)) GTEST_SKIP() << "needs Linux " << (version)

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/byte_writer.h"
+#include "support/machine.h"
 #include "symbols/naming_fixture.h"
 
 namespace regprof::test {
@@ -171,7 +172,7 @@ TEST_F(JitFiles, AMapThatIsAFifoIsNotWaitedFor) {
 }
 
 TEST_F(JitFiles, AMapWrittenAtExitInOtherNamespacesIsFound) {
-  if (run({"unshare", "-mpf", "true"}).status != 0) GTEST_SKIP() << "may not make namespaces";
+  REQUIRE_NAMESPACES();
   const std::string script =
       "mount -t tmpfs none /tmp; trap 'echo 1000 10 inside > /tmp/perf-$$.map; exit' TERM; "
       "echo ready; sleep 600 & wait";

@@ -188,7 +188,7 @@ test('the Firefox Profiler shows the totals of report', async () => {
   assert.ok(Math.abs(whole - report(blocked(), '--wall').weight) < 1);
 });
 
-test('perf and hotspot read a perf export, with the totals of report', () => {
+test('perf reads a perf export, with the totals of report', () => {
   const file = exportAs('.data', calltree(), '--format', 'perf');
   const whole = report(calltree(), '--no-inline');
   const options = ['--stdio', '--no-inline', '--children', '-g', 'none', '-s', 'sym', '--show-total-period', '-t', ';'];
@@ -202,7 +202,14 @@ test('perf and hotspot read a perf export, with the totals of report', () => {
     assert.equal(period, self);
     assert.ok(Math.abs(share - (100 * total) / whole.weight) < 0.01);
   }
+});
 
+test('hotspot reads a perf export, with the samples of report', (t) => {
+  if (!run('apt-cache', ['pkgnames', 'hotspot']).split('\n').includes('hotspot')) {
+    return t.skip('this release has no package of hotspot');
+  }
   const parser = run('dpkg', ['-L', 'hotspot']).match(/.*hotspot-perfparser$/m)[0];
-  assert.match(run(parser, ['--input', file, '--print-stats']), new RegExp(`^samples: ${whole.samples}$`, 'm'));
+  const file = exportAs('.data', calltree(), '--format', 'perf');
+  const { samples } = report(calltree());
+  assert.match(run(parser, ['--input', file, '--print-stats']), new RegExp(`^samples: ${samples}$`, 'm'));
 });

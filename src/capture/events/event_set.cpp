@@ -1,7 +1,7 @@
 #include "capture/events/event_set.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>

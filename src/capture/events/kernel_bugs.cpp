@@ -1,6 +1,6 @@
 #include "capture/events/kernel_bugs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <algorithm>

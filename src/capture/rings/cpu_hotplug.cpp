@@ -1,6 +1,6 @@
 #include "capture/rings/cpu_hotplug.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>
