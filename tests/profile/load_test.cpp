@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
+#include "attribute/stored/stored_sample.h"
+#include "perfdata/write/recording_writer.h"
 #include "profile/build/profile_builder.h"
+#include "profile/labels.h"
 #include "profile/load/load_profile.h"
 #include "support/paths.h"
 #include "support/sample_maker.h"
@@ -40,6 +43,30 @@ TEST(MergeProfiles, KeepsOnlyTheDetailThatBothHave) {
   EXPECT_TRUE(merged.timeline.empty());
   ASSERT_EQ(merged.rows.size(), 2);
   EXPECT_EQ(merged.rows[0].amount.samples, 3);
+}
+
+TEST(LoadProfile, FiltersAndSumsByTheLabelsOfEachSampleInAFile) {
+  const test::TempDir folder;
+  Event event{.name = "cycles"};
+  event.attr.size = sizeof event.attr;
+  const RecordingInfo info{.events = {event}, .regprof_format = 2, .labels = {{"zone", "a"}}};
+  RecordingWriter writer(OutputFile(folder / "labels.data", OutputFile::Kind::recording), info);
+  SampleStorer storer;
+  for (const std::string_view query : {"SELECT 1", "UPDATE t", "", "SELECT 2", "SELECT 1"}) {
+    Attribution sample{.mode = Mode::user};
+    if (!query.empty()) sample.own_labels.push_back({"query", query});
+    writer.write({.event = &info.events[0], .body = storer.store({}, sample, info.events[0], Abi::x86_64)});
+  }
+  writer.finish(info);
+
+  Diagnostics diagnostics;
+  const Profile profile = load_profile({.paths = {folder / "labels.data"}},
+                                       {.labels = {{"query", {"SELECT*"}}, {"zone", {"a"}}}}, {}, diagnostics);
+  std::map<std::string_view, std::uint64_t> samples;
+  for (const ProfileRow& row : profile.rows)
+    samples[label_value(profile, row.labels, "query").value()] += row.amount.samples;
+  EXPECT_EQ(samples, (std::map<std::string_view, std::uint64_t>{{"SELECT 1", 2}, {"SELECT 2", 1}}));
+  EXPECT_EQ(profile.counts.filtered_out, 2);
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ void write_page_samples(const Profile& profile, const CallTree& tree, JsonWriter
 
 void write_page_event(const ProfileEvent& event, JsonWriter& json) {
   json.begin_object()
-      .member("name", event.name)
+      .member("name", event.measure.name)
       .member("waiting", event.measure.traits.is_duration)
       .member("offCpu", event.measure.traits.is_waiting)
       .end_object();

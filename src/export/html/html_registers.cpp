@@ -71,6 +71,18 @@ struct RegisterTables::State {
   std::vector<Operand> arguments;
   std::uint64_t sets = 0;
   bool is_partial = false;
+  /// By EventId.
+  std::vector<EventId> firsts_of_measures;
+
+  /// The events of one measure, such as those of several kinds of core, share their tables.
+  EventId first_of_measure(const Profile& profile, EventId event) {
+    while (firsts_of_measures.size() <= event) {
+      const Measure& measure = profile.events[firsts_of_measures.size()].measure;
+      const auto first = std::ranges::find(profile.events, measure, &ProfileEvent::measure);
+      firsts_of_measures.push_back(static_cast<EventId>(first - profile.events.begin()));
+    }
+    return firsts_of_measures[event];
+  }
 
   RegisterTable& count_sample(const RegisterTableKey& key) {
     ++sets;
@@ -107,7 +119,6 @@ RegisterTables::RegisterTables() : state_(std::make_unique<State>()) {
 RegisterTables::~RegisterTables() = default;
 
 void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint32_t row) {
-  const EventId event = profile.rows[row].event;
   const StackId stack = profile.rows[row].stack;
   // A mixed-state sample has another function's registers, and a guest's sample has none of the guest's.
   const bool is_misleading = sample.notes.has(Note::mixed_state) || sample.notes.has(Note::guest);
@@ -115,6 +126,7 @@ void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint
   state_->is_partial = state_->sets >= limits::kPageRegisterSets;
   if (state_->is_partial) return;
 
+  const EventId event = state_->first_of_measure(profile, profile.rows[row].event);
   const std::span<const SourceLine> leaf = profile.chain(profile.stacks[stack].frame);
   if (sample.event->traits().is_at_entry) state_->add_arguments(sample, event, leaf.back().function);
   if (sample.intr_regs) state_->add_registers(*sample.intr_regs, ValueSet::interrupt, event, leaf);

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include "export/firefox.h"
 #include "export/flame_graph.h"
@@ -28,6 +29,25 @@ TEST(Exports, AllMarkWaitsExactlyWhereTheyAreAddedToCpuTime) {
       EXPECT_EQ(out.text().find("[waiting]") != std::string::npos, has_cpu_time) << format;
     }
   }
+}
+
+TEST(Exports, APageHasOneTableOfRegistersForAllKindsOfCore) {
+  test::SampleMaker maker;
+  const Event& small = maker.add_event("cpu_atom/cycles/", PERF_TYPE_HARDWARE, 0);
+  const Event& big = maker.add_event("cpu_core/cycles/", PERF_TYPE_HARDWARE, 0);
+  maker.next.user_regs.emplace(Abi::x86_64).set(0, 7);
+  RegisterTables registers;
+  for (const Event* event : {&big, &small}) {
+    maker.next.event = event;
+    const std::uint32_t row = maker.builder.add(maker.make({"main"}));
+    registers.add(maker.next, maker.builder.profile(), row);
+  }
+  const auto page = nlohmann::json::parse(page_data_json(maker.finish(), registers, {}));
+  ASSERT_EQ(page["measures"].size(), 1);
+  const auto& tables = page["registers"]["tables"];
+  ASSERT_EQ(tables.size(), 1);
+  EXPECT_EQ(tables[0]["samples"], 2);
+  EXPECT_EQ(page["events"][tables[0]["event"].get<std::size_t>()]["name"], "cycles");
 }
 
 }  // namespace
