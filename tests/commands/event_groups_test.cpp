@@ -164,6 +164,20 @@ TEST_F(HybridCpu, EachKindOfCoreIsSampledWhetherOrNotAnEventCanNameItsPmu) {
   }
 }
 
+TEST_F(HybridCpu, AFlameGraphAndTopHaveTheWorkOfBothKinds) {
+  ASSERT_EQ(record(on_both_kinds({"-e", "cycles:u"}), machine()).status, 0);
+  ASSERT_EQ(sampled_events().size(), 2U);
+  const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded"});
+  std::size_t in_folded = 0;
+  for (const std::string_view line : lines_of(folded))
+    in_folded += std::stoul(std::string(line.substr(line.rfind(' '))));
+  EXPECT_EQ(in_folded, script_samples(data_).size());
+
+  const std::string top = regprof_output(on_both_kinds({"top", "-e", "cycles:u", "--"}), machine());
+  EXPECT_THAT(top, HasSubstr("\ncycles:u: "));
+  EXPECT_THAT(top, testing::Not(HasSubstr("/cycles/u: "))) << "a section for one kind";
+}
+
 TEST_F(HybridCpu, EitherKindOfCoreCanBeChosen) {
   for (const auto& [cpu, event] : {std::pair("0", "cpu_core/cycles/u"), std::pair("1", "cpu_atom/cycles/u")}) {
     const RunResult result = record(on_both_kinds({"-e", "cycles:u", "-C", cpu}), machine());
