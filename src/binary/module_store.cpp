@@ -1,6 +1,7 @@
 #include "binary/module_store.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <elf.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -10,12 +11,16 @@
 #include <map>
 
 #include "abi/abi.h"
+#include "base/text/escape.h"
+#include "binary/find/embedded_elf.h"
 #include "binary/find/file_finder.h"
 #include "binary/find/file_identity.h"
 #include "binary/find/live_files.h"
 #include "binary/find/running_kernel.h"
 #include "binary/find/vdso.h"
 #include "binary/lazy_module.h"
+#include "elf/elf_symbols.h"
+#include "elf/load_bias.h"
 #include "perfdata/header/recording_info.h"
 #include "regprof/error.h"
 
@@ -36,7 +41,20 @@ ModuleKind kind_of(const MmapRecord& mapping) {
   if (path == "[sigpage]" || path == "[vectors]" || path == "[vsyscall]" || path.starts_with("[uprobes")) {
     return ModuleKind::kernel_page;
   }
+  // .NET maps its precompiled code from PE files. Like its JIT code, that keeps frame pointers and is in the perf map.
+  if (without_deleted_mark(path).ends_with(".dll") && mapping.build_id.empty()) return ModuleKind::anonymous;
   return path.empty() || path.starts_with('[') || path.starts_with("//anon") ? ModuleKind::anonymous : ModuleKind::file;
+}
+
+/// Every architecture's vDSO exports its functions under one of these prefixes.
+bool is_vdso(const ElfFile& elf) {
+  const ElfSymbols symbols(elf, SHT_DYNSYM);
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    const std::string_view name = symbols.name_of(symbols[index]);
+    if (symbols[index].section != SHN_UNDEF && (name.starts_with("__vdso_") || name.starts_with("__kernel_")))
+      return true;
+  }
+  return false;
 }
 
 void check_search_options(const SearchOptions& options) {
@@ -45,8 +63,10 @@ void check_search_options(const SearchOptions& options) {
     throw Error(fmt::format("the sysroot {} is not a folder", options.sysroot),
                 "Name the folder that holds the recorded machine's files at their recorded paths.");
   }
-  if (!options.vdso.empty() && !ElfFile::open(options.vdso)) {
-    throw Error(fmt::format("the vDSO image {} is missing or is not an ELF file", options.vdso),
+  const std::unique_ptr<ElfFile> vdso = ElfFile::open(options.vdso);
+  if (!options.vdso.empty() && (!vdso || !is_vdso(*vdso))) {
+    throw Error(fmt::format("the vDSO image {} {}", options.vdso,
+                            vdso ? "is an ELF file, but not a vDSO" : "is missing or is not an ELF file"),
                 "Name a copy of the [vdso] mapping of a process on the recorded machine.");
   }
 }
@@ -88,9 +108,10 @@ struct EvictedFile {
 };
 
 struct ModuleStore::State {
-  State(SearchOptions search, const RecordingInfo& recording, Diagnostics& diagnostics)
+  State(SearchOptions search, const RecordingInfo& recording, Diagnostics& messages)
       : options(std::move(search)),
         info(recording),
+        diagnostics(messages),
         finder(options.sysroot, options.live ? FileFinder::Network::forbidden : FileFinder::Network::allowed,
                diagnostics) {}
 
@@ -147,7 +168,12 @@ struct ModuleStore::State {
     const ModuleKey key = file_key(mapping, build_id);
     if (const Module* module = find(key)) return *module;
     LazyModule::Opener open = [this, build_id, identity, path = std::string(mapping.path)] {
-      return was_replaced(path, identity) ? nullptr : finder.find_binary(path, build_id);
+      if (!was_replaced(path, identity)) return finder.find_binary(path, build_id);
+      diagnostics.warn(
+          fmt::format("{} was replaced after it was recorded, so it is not used. The names that the recording holds "
+                      "still are. For its code, put the recorded file under a folder and pass that as --sysroot.",
+                      printable(path)));
+      return std::unique_ptr<ElfFile>();
     };
     return *add(key, {.kind = kind, .path = key.path, .build_id = build_id, .file = identity}, std::move(open)).module;
   }
@@ -245,6 +271,7 @@ struct ModuleStore::State {
 
   SearchOptions options;
   const RecordingInfo& info;
+  Diagnostics& diagnostics;
   FileFinder finder;
   LiveFiles live_files;
   std::uint32_t numbered_files = 0;
@@ -274,6 +301,19 @@ const Module& ModuleStore::module_for(const MmapRecord& mapping) {
   return state_->options.live ? state_->live_file(mapping) : state_->recorded_file(mapping, kind);
 }
 
+std::optional<std::uint64_t> ModuleStore::embedded_start(const MmapRecord& mapping) {
+  const SearchOptions& options = state_->options;
+  if (kind_of(mapping) != ModuleKind::file || mapping.offset.value == 0) return std::nullopt;
+  // A reader opens a file only once it is hit, and one with a recorded build id is nearly always plain ELF.
+  if (!options.live && !state_->build_id_of(mapping).empty()) return std::nullopt;
+  const Module& module = module_for(mapping);
+  if (module.kind() != ModuleKind::file ||
+      (module.elf() != nullptr && load_bias(*module.elf(), mapping.range, mapping.offset)))
+    return std::nullopt;
+  if (options.live) return LiveFiles::find_embedded(mapping);
+  return find_embedded_elf(open_regular_file(std::string(mapping.path), options.sysroot).get(), mapping.offset);
+}
+
 std::vector<std::shared_ptr<const Module>> ModuleStore::evictable() const {
   std::vector<std::shared_ptr<const Module>> modules;
   for (const auto& [id, owned] : state_->modules) {
@@ -285,7 +325,8 @@ std::vector<std::shared_ptr<const Module>> ModuleStore::evictable() const {
 
 bool ModuleStore::was_unlinked(const Module& module, std::optional<std::uint32_t> pid) const {
   return module.kind() == ModuleKind::file && module.elf() != nullptr &&
-         LiveFiles::was_unlinked(module.path(), state_->modules.at(module.id()).stamp, pid);
+         LiveFiles::was_unlinked(std::string(split_embedded_path(module.path()).file),
+                                 state_->modules.at(module.id()).stamp, pid);
 }
 
 void ModuleStore::evict(const Module& module) {

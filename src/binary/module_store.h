@@ -33,6 +33,8 @@ class ModuleStore {
   ~ModuleStore();
 
   const Module& module_for(const MmapRecord& mapping);
+  /// If the mapping is of an ELF file that lies inside another file, where it starts there.
+  [[nodiscard]] std::optional<std::uint64_t> embedded_start(const MmapRecord& mapping);
 
   // A live store would otherwise grow, and keep deleted files on the disk, for as long as the recording lasts.
 

@@ -119,12 +119,12 @@ struct ElfFile::State {
   }
 };
 
-std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor file, std::string path) {
+std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor file, std::string path, std::uint64_t start) {
   auto state = std::make_unique<State>();
   state->path = std::move(path);
   state->mapping = MappedFile::map(file.get());
   if (!state->mapping) return nullptr;
-  state->bytes = state->mapping->bytes();
+  state->bytes = file_part(state->mapping->bytes(), start, UINT64_MAX);
   return parse(std::move(state));
 }
 
@@ -231,6 +231,17 @@ std::optional<ElfRegion> ElfFile::segment(std::uint32_t type) const {
     if (found.p_type == type) return ElfRegion{{found.p_vaddr}, file_part(bytes(), found.p_offset, found.p_filesz)};
   }
   return std::nullopt;
+}
+
+std::vector<ElfSegment> ElfFile::loadable_segments() const {
+  std::vector<ElfSegment> loads;
+  for (const GElf_Phdr& segment : state_->segments) {
+    if (segment.p_type != PT_LOAD) continue;
+    loads.push_back({{segment.p_vaddr},
+                     {{segment.p_offset}, {segment.p_offset + segment.p_filesz}},
+                     (segment.p_flags & PF_X) != 0});
+  }
+  return loads;
 }
 
 }  // namespace regprof

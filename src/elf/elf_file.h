@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/address.h"
 #include "base/build_id.h"
@@ -29,11 +30,19 @@ struct ElfSection {
   Bytes stored;
 };
 
+/// A loadable segment, as far as the file holds it.
+struct ElfSegment {
+  ElfAddress address;
+  Range<FileOffset> in_file;
+  bool is_code = false;
+};
+
 /// One ELF file or in-memory image. It keeps no descriptor open, and any thread may call it.
 class ElfFile {
  public:
   /// Null if the bytes are not ELF. `path` is where the file was found, for messages and for its neighbours.
-  [[nodiscard]] static std::unique_ptr<ElfFile> open(FileDescriptor file, std::string path);
+  /// With a `start`, the ELF file is the part of a larger one from that offset on.
+  [[nodiscard]] static std::unique_ptr<ElfFile> open(FileDescriptor file, std::string path, std::uint64_t start = 0);
   /// The same, and also null if `path` is not a regular file. With a `root`, links and ".." cannot escape it.
   [[nodiscard]] static std::unique_ptr<ElfFile> open(const std::string& path, const std::string& root = {});
   [[nodiscard]] static std::unique_ptr<ElfFile> from_image(ByteBuffer image, std::string path);
@@ -63,6 +72,8 @@ class ElfFile {
   [[nodiscard]] std::optional<ElfRegion> section(std::string_view name) const;
   /// The first segment of a `PT_*` type, for files that have lost their section headers.
   [[nodiscard]] std::optional<ElfRegion> segment(std::uint32_t type) const;
+  [[nodiscard]] std::vector<ElfSegment> loadable_segments() const;
+
   /// By section index.
   [[nodiscard]] std::span<const ElfSection> sections() const;
   [[nodiscard]] const ElfSection* find_section(std::string_view name) const;

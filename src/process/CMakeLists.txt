@@ -1,1 +1,1 @@
-regprof_layer(process USES binary model)
+regprof_layer(process USES base binary model)

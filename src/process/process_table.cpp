@@ -29,6 +29,15 @@ AddressSpace& writable(std::shared_ptr<const AddressSpace>& space) {
 
 }  // namespace
 
+MmapRecord record_of(std::uint32_t pid, const Mapping& mapping) {
+  return {.pid = pid,
+          .tid = pid,
+          .range = mapping.range,
+          .offset = mapping.offset,
+          .path = mapping.module->path(),
+          .build_id = mapping.module->build_id()};
+}
+
 const Module* ProcessTable::apply(const Record& record) {
   if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) return map(*mmap);
   if (const auto* comm = std::get_if<CommRecord>(&record.body)) rename(*comm);
@@ -49,6 +58,8 @@ const Module* ProcessTable::map(const MmapRecord& record) {
       .map({record.range, offset_in_module(record, module), &module});
   return &module;
 }
+
+void ProcessTable::map(std::uint32_t pid, const Mapping& mapping) { writable(processes_[pid].space).map(mapping); }
 
 void ProcessTable::unmap(std::uint32_t pid, Range<Address> range) {
   if (const auto found = processes_.find(pid); found != processes_.end()) writable(found->second.space).unmap(range);
@@ -148,14 +159,7 @@ void ProcessTable::describe(const RecordObserver& emit) const {
   for (const auto& [pid, process] : processes_) {
     if (is_running.contains(pid) && !is_running[pid]) continue;
     for (const Mapping& mapping : process.space->mappings()) {
-      emit({.origin = {.pid = pid, .tid = pid},
-            .body = MmapRecord{.pid = pid,
-                               .tid = pid,
-                               .range = mapping.range,
-                               .offset = mapping.offset,
-                               .path = mapping.module->path(),
-                               .build_id = mapping.module->build_id()}},
-           mapping.module);
+      emit({.origin = {.pid = pid, .tid = pid}, .body = record_of(pid, mapping)}, mapping.module);
     }
   }
 }

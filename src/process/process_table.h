@@ -20,6 +20,9 @@ struct Process {
   std::uint32_t thread_count = 0;
 };
 
+/// The record that would have made a mapping.
+[[nodiscard]] MmapRecord record_of(std::uint32_t pid, const Mapping& mapping);
+
 /// Sees a record that is no sample, and for a mapping of code also its module.
 using RecordObserver = std::function<void(const Record&, const Module*)>;
 
@@ -30,6 +33,8 @@ class ProcessTable {
 
   /// For a mapping of code, returns its module.
   const Module* apply(const Record& record);
+  /// For code that is known to be there, though no record says so.
+  void map(std::uint32_t pid, const Mapping& mapping);
   /// For code that is known to be gone, though no record says so.
   void unmap(std::uint32_t pid, Range<Address> range);
   /// Empties the address spaces of the processes whose threads had all exited by `time_ns`.

@@ -35,12 +35,13 @@ struct SampleStream::State {
   void apply(const Record& record) {
     // While a sample holds an address space, the tracker would have to copy it to add a mapping.
     sample.user_space = sample.kernel_space = no_mappings();
-    const Module* module = tracker.apply(record);
-    resolver.observe(record);
+    tracker.apply(record, [this](const Record& applied, const Module* module) {
+      resolver.observe(applied);
+      if (observer.on_record) observer.on_record(applied, module);
+    });
     if (const auto* lost = std::get_if<LostRecord>(&record.body)) totals.lost += lost->count;
     if (const auto* throttle = std::get_if<ThrottleRecord>(&record.body))
       totals.throttles += throttle->is_throttled ? 1 : 0;
-    if (observer.on_record) observer.on_record(record, module);
     if (std::holds_alternative<Heartbeat>(record.body)) evict_modules(record.origin.time_ns.value_or(0));
   }
 

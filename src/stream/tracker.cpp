@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "binary/find/embedded_elf.h"
+#include "process/copied_text.h"
 #include "stream/recorded_abi.h"
 
 namespace regprof {
@@ -15,12 +17,40 @@ std::uint64_t weight_of(const RawSample& raw, const perf_event_attr& attr) {
 }  // namespace
 
 Tracker::Tracker(const SearchOptions& options, const RecordingInfo& info, Diagnostics& diagnostics)
-    : info_(info), diagnostics_(diagnostics), modules_(options, info, diagnostics) {}
+    : is_live_(options.live), info_(info), diagnostics_(diagnostics), modules_(options, info, diagnostics) {}
 
-const Module* Tracker::apply(const Record& record) {
-  const Module* module = processes_.apply(record);
-  if (module != nullptr) evictor_.observe(std::get<MmapRecord>(record.body));
-  return module;
+void Tracker::apply(const Record& record, const RecordObserver& forward) {
+  const auto* task = std::get_if<TaskRecord>(&record.body);
+  if (task != nullptr && task->is_synthesized) snapshot_ = {task->pid, record.origin.time_ns};
+  const auto* mapping = std::get_if<MmapRecord>(&record.body);
+  // From format 2 on, a recording has its mappings corrected already.
+  const bool may_need_correcting = mapping != nullptr && mapping->executable && mapping->mode == Mode::user &&
+                                   mapping->pid != kKernelPid && (is_live_ || info_.regprof_format < 2);
+  if (may_need_correcting) return apply_mapping(record, forward);
+  forward(record, processes_.apply(record));
+}
+
+void Tracker::apply_mapping(Record record, const RecordObserver& forward) {
+  auto& mapping = std::get<MmapRecord>(record.body);
+  evictor_.observe(mapping);
+  std::string path;
+  if (const std::optional<std::uint64_t> start = modules_.embedded_start(mapping)) {
+    mapping.path = path = embedded_path(mapping.path, *start);
+    mapping.offset = mapping.offset - *start;
+    mapping.build_id = {};
+  }
+
+  std::vector<Mapping> text;
+  if (may_hold_copied_text(mapping)) {
+    const bool is_snapshot = is_live_ && snapshot_ == std::pair(mapping.pid, record.origin.time_ns);
+    text = is_snapshot ? text_copied_earlier(mapping, modules_)
+                       : text_still_under(mapping, *processes_.process(mapping.pid).space, is_live_);
+  }
+  forward(record, processes_.apply(record));
+  for (const Mapping& copy : text) {
+    processes_.map(mapping.pid, copy);
+    forward({record.event, record.origin, record_of(mapping.pid, copy)}, copy.module);
+  }
 }
 
 void Tracker::track(const Record& record, const RawSample& raw, Sample& sample) {

@@ -18,8 +18,8 @@ class Tracker {
   /// `info` outlives the tracker.
   Tracker(const SearchOptions& options, const RecordingInfo& info, Diagnostics& diagnostics);
 
-  /// For every record but samples. For a mapping of code, returns its module.
-  const Module* apply(const Record& record);
+  /// For every record but samples. `forward` gets it once it is applied, or the records that correct it.
+  void apply(const Record& record, const RecordObserver& forward);
   /// Sets all of `sample` that a Resolver does not. Its `raw` and `comm` are views, into the record and the tracker.
   void track(const Record& record, const RawSample& raw, Sample& sample);
 
@@ -33,8 +33,10 @@ class Tracker {
   void describe(const RecordObserver& emit) const { processes_.describe(emit); }
 
  private:
+  void apply_mapping(Record record, const RecordObserver& forward);
   void learn_kernel_abi(const Event& event);
 
+  bool is_live_;
   const RecordingInfo& info_;
   Diagnostics& diagnostics_;
   ModuleStore modules_;
@@ -42,6 +44,8 @@ class Tracker {
   ModuleEvictor evictor_{processes_, modules_};
   CounterGrowth counter_growth_;
   std::optional<Abi> kernel_abi_;
+  /// The process that a live session is describing as it found it, and the time of those records.
+  std::pair<std::uint32_t, std::optional<std::uint64_t>> snapshot_;
   const Event* last_event_ = nullptr;
 };
 

@@ -35,11 +35,12 @@ TEST(Resolvers, OnSeveralThreadsAndLongAfterTheTrackerGiveWhatOneStreamDoes) {
 
   const std::unique_ptr<RecordSource> source = open_recording(folder + "perf.data", diagnostics);
   Tracker tracker(options.search, source->info(), diagnostics);
+  const auto ignore = [](const Record&, const Module*) {};
   std::deque<OwnedRecord> records;
   std::vector<Sample> samples;
   while (const Record* next = source->next()) {
     if (!std::holds_alternative<RawSample>(next->body)) {
-      tracker.apply(*next);
+      tracker.apply(*next, ignore);
       if (std::holds_alternative<MmapRecord>(next->body)) records.emplace_back(*next);
       continue;
     }
@@ -48,7 +49,8 @@ TEST(Resolvers, OnSeveralThreadsAndLongAfterTheTrackerGiveWhatOneStreamDoes) {
   }
   // What the tracker learns later must not reach the samples that it has handed out.
   const std::uint32_t pid = samples.back().raw->pid;
-  tracker.apply({.body = MmapRecord{.pid = pid, .tid = pid, .range = {{0}, {UINT64_MAX >> 8}}, .path = "/other"}});
+  tracker.apply({.body = MmapRecord{.pid = pid, .tid = pid, .range = {{0}, {UINT64_MAX >> 8}}, .path = "/other"}},
+                ignore);
 
   constexpr std::size_t kThreads = 3;
   std::vector<std::string> resolved(samples.size());

@@ -2,6 +2,7 @@
 
 #include "base/byte_reader.h"
 #include "base/os/mapped_file.h"
+#include "binary/find/embedded_elf.h"
 
 namespace regprof {
 namespace {
@@ -40,6 +41,9 @@ Bytes find_stored_zip_entry(Bytes archive, std::string_view wanted) {
 
 std::unique_ptr<ElfFile> open_possibly_in_apk(const std::string& path, const std::string& root) {
   std::unique_ptr<ElfFile> elf = ElfFile::open(path, root);
+  if (const EmbeddedPath embedded = split_embedded_path(path); !elf && embedded.start != 0) {
+    return ElfFile::open(open_regular_file(std::string(embedded.file), root), path, embedded.start);
+  }
   const std::size_t mark = path.find("!/");
   if (elf || mark == std::string::npos) return elf;
   const std::optional<MappedFile> archive = MappedFile::map(open_regular_file(path.substr(0, mark), root).get());

@@ -104,11 +104,13 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const std::string& path, const 
   // What now has the name of a deleted file is another file, unless a build id says otherwise.
   const bool can_be_there = path.starts_with('/') && (plain_path == path || !build_id.empty());
   std::unique_ptr<ElfFile> at_path = can_be_there ? open_possibly_in_apk(plain_path, sysroot_) : nullptr;
+  // People also gather a board's files in one flat folder.
+  const std::string flat_path = "/" + std::string(base_name(plain_path));
+  if (build_id.empty() && !at_path && can_be_there && !sysroot_.empty()) return ElfFile::open(flat_path, sysroot_);
   if (build_id.empty() || (at_path && at_path->build_id() == build_id)) return at_path;
 
   if (!sysroot_.empty()) {
-    // People also gather a board's files in one flat folder.
-    if (auto elf = open_with_build_id("/" + std::string(base_name(plain_path)), sysroot_, build_id)) return elf;
+    if (auto elf = open_with_build_id(flat_path, sysroot_, build_id)) return elf;
   }
   if (auto elf = open_with_build_id(build_id_path(kDebugFolder, build_id), sysroot_, build_id)) return elf;
   if (auto elf = open_in_perf_cache(build_id, path.starts_with("[vdso") ? "vdso" : "elf")) return elf;

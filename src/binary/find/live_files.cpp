@@ -6,8 +6,10 @@
 
 #include <cerrno>
 
+#include "binary/find/embedded_elf.h"
 #include "binary/find/file_finder.h"
 #include "binary/find/file_identity.h"
+#include "binary/find/process_memory.h"
 
 namespace regprof {
 namespace {
@@ -62,7 +64,8 @@ LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mappin
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return {};
   if (mapping.build_id.empty() && mapping.inode != 0 && !has_inode(file.get(), identity_in(mapping))) return {};
-  std::unique_ptr<ElfFile> elf = ElfFile::open(std::move(file), std::string(mapping.path));
+  std::unique_ptr<ElfFile> elf =
+      ElfFile::open(std::move(file), std::string(mapping.path), split_embedded_path(mapping.path).start);
   if (!mapping.build_id.empty() && (!elf || elf->build_id() != mapping.build_id)) return {};
 
   const Bytes bytes = elf ? elf->bytes() : Bytes{};
@@ -75,7 +78,7 @@ LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mappin
 }
 
 LiveFile LiveFiles::open(const MmapRecord& mapping) {
-  const std::string path(without_deleted_mark(mapping.path));
+  const std::string path(without_deleted_mark(split_embedded_path(mapping.path).file));
   // Two file systems can have the same inode number at the same path, so without the device our own view goes last.
   if (FileDescriptor file = open_regular_file(path);
       !mapping.build_id.empty() || is_on_device(file.get(), identity_in(mapping))) {
@@ -92,11 +95,22 @@ LiveFile LiveFiles::open(const MmapRecord& mapping) {
     found.is_elsewhere = true;
     if (found.was_reached) return found;
   }
-  return {};
+  // An ordinary user cannot open a deleted file through /proc, but can read the memory that it is mapped to.
+  std::unique_ptr<ElfFile> rebuilt = elf_from_memory(mapping);
+  const bool was_rebuilt = rebuilt != nullptr;
+  return {.elf = std::move(rebuilt), .was_reached = was_rebuilt, .is_elsewhere = true};
+}
+
+std::optional<std::uint64_t> LiveFiles::find_embedded(const MmapRecord& mapping) {
+  const std::string task = live_task_folder(mapping.pid);
+  FileDescriptor file = open_regular_file(extent_path(task, mapping));
+  if (!file) file = open_regular_file(std::string(mapping.path), task + "/root");
+  if (!file) file = open_regular_file(std::string(mapping.path));
+  return find_embedded_elf(file.get(), mapping.offset);
 }
 
 bool LiveFiles::was_rewritten(const MmapRecord& mapping, const FileStamp& stamp) {
-  const std::string path(mapping.path);
+  const std::string path(split_embedded_path(mapping.path).file);
   std::optional<FileStamp> now = stamp_at(path, stamp);
   if (!now) now = stamp_at(process_root(mapping) + path, stamp);
   if (!now) now = stamp_at(extent_path(live_task_folder(mapping.pid), mapping), stamp);

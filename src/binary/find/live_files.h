@@ -32,6 +32,8 @@ class LiveFiles {
  public:
   [[nodiscard]] LiveFile open(const MmapRecord& mapping);
 
+  /// See find_embedded_elf.
+  [[nodiscard]] static std::optional<std::uint64_t> find_embedded(const MmapRecord& mapping);
   /// Whether the file that `open` gave has been written since, as by `cp new old`.
   [[nodiscard]] static bool was_rewritten(const MmapRecord& mapping, const FileStamp& stamp);
   /// Whether the file that `open` gave is no longer at `path`, for us nor for the process `pid`, if there is one.
