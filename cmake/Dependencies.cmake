@@ -53,6 +53,19 @@ regprof_need_file(IBERTY_LIBRARY "libiberty, of binutils")
 regprof_need_file(PFM_LIBRARY libpfm4)
 regprof_need_file(PROTOZERO_HEADERS protozero)
 
+# LLVM's demangler is a header, so the host's serves a cross build too. Debian has a folder for each version.
+function(regprof_has_recent_demangler is_usable folder)
+  file(STRINGS ${folder}/llvm/Demangle/ItaniumDemangle.h concepts REGEX "class RequiresExpr")
+  if(NOT concepts)
+    set(${is_usable} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+file(GLOB llvm_folders /usr/include/llvm-[0-9]* /usr/lib*/llvm*/include)
+list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
+find_path(LLVM_DEMANGLER_HEADERS llvm/Demangle/ItaniumDemangle.h HINTS ${llvm_folders} NO_CMAKE_FIND_ROOT_PATH
+          VALIDATOR regprof_has_recent_demangler)
+regprof_need_file(LLVM_DEMANGLER_HEADERS "the headers of LLVM 18 or newer")
+
 # regprof declares for itself what later kernels added.
 check_cxx_source_compiles("#include <linux/version.h>
   static_assert(LINUX_VERSION_CODE >= KERNEL_VERSION(5, 10, 0));

@@ -15,7 +15,8 @@ struct UserStackFinder::Evidence {
   void walk_from(const RegisterSet& registers, Walk& walk) const {
     walk.frames.clear();
     const SampleMemory memory = segments.is_stack_flat ? memory_of(sample, registers) : SampleMemory{};
-    walk.end = code.unwind({registers, memory, context.user, *segments.code_base}, walk.frames);
+    walk.end =
+        code.unwind({registers, memory, context.user, *segments.code_base, sample.frame_pointer_chain}, walk.frames);
   }
 };
 

@@ -45,6 +45,35 @@ std::optional<ElfAddress> end_of_code(const ElfFile& elf, const ElfSymbol& symbo
   return section.range.end;
 }
 
+/// Whether the last instruction before `address`, padding aside, is a return.
+bool follows_return(const ElfFile& elf, ElfAddress address) {
+  constexpr std::uint64_t kMostPadding = 64;
+  const std::uint64_t end = elf.offset_of(address).value_or(FileOffset{}).value;
+  if (end < kMostPadding || end > elf.bytes().size()) return true;
+  const std::string_view code = text_of(elf.bytes().subspan(end - kMostPadding, kMostPadding));
+  using namespace std::string_view_literals;
+  if (elf.machine() == EM_AARCH64) {
+    std::string_view rest = code;
+    while (rest.ends_with("\x1f\x20\x03\xd5") || rest.ends_with("\0\0\0\0"sv)) rest.remove_suffix(4);
+    return rest.ends_with("\xc0\x03\x5f\xd6");
+  }
+  if (elf.machine() != EM_X86_64 && elf.machine() != EM_386) return true;
+  // The bytes that int3 and the nops of every length are made of.
+  const std::size_t last = code.find_last_not_of("\x90\xcc\x66\x2e\x0f\x1f\x40\x44\x80\x84\0"sv);
+  return last == std::string_view::npos || code[last] == '\xc3';
+}
+
+bool is_label_in(const Symbol& symbol, const Symbol& function, const ElfFile* code) {
+  if (!symbol.is_local || symbol.has_size || function.has_size || !function.range.contains(symbol.range.start))
+    return false;
+  // NASM calls a function's labels "FUNCTION.LABEL". A macro's are "..@N.LABEL", which has been cut like a version.
+  const bool is_named_for_it =
+      symbol.name.starts_with(function.name) && symbol.name.substr(function.name.size()).starts_with('.');
+  if (is_named_for_it || symbol.name == "..") return true;
+  // An author who gives functions a type would have given this one.
+  return symbol.is_untyped && !function.is_untyped && code != nullptr && !follows_return(*code, symbol.range.start);
+}
+
 std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& elf) {
   const std::optional<ElfRegion> packed = elf.section(".gnu_debugdata");
   if (!packed) return nullptr;
@@ -64,7 +93,7 @@ SymbolTable::SymbolTable(const ElfFile* elf, const ElfFile* debug_elf, const Fal
     add_symbols(*elf, SHT_DYNSYM);
     add_plt_stubs(*elf);
   }
-  sort_and_index();
+  sort_and_index(elf);
 }
 
 SymbolTable::~SymbolTable() = default;
@@ -94,6 +123,8 @@ void SymbolTable::add_symbols(const ElfFile& elf, std::uint32_t table_type) {
                         .range = {start, raw.size != 0 ? start + raw.size : unsized_end},
                         .has_size = raw.size != 0,
                         .is_local = raw.binding == STB_LOCAL,
+                        .is_weak = raw.binding == STB_WEAK,
+                        .is_untyped = raw.type == STT_NOTYPE,
                         .is_thumb = is_thumb,
                         .is_ifunc = raw.type == STT_GNU_IFUNC,
                         .is_old_version = is_old || table.is_hidden_version(i)});
@@ -117,13 +148,26 @@ void SymbolTable::add_plt_stubs(const ElfFile& elf) {
   }
 }
 
-void SymbolTable::sort_and_index() {
+/// An assembler keeps its labels as symbols. One inside a function that has a size is passed over by the index. This
+/// removes those that would cut a function without a size into pieces.
+void SymbolTable::drop_inner_labels(const ElfFile* code) {
+  std::optional<Symbol> function;
+  std::erase_if(symbols_, [&](const Symbol& symbol) {
+    if (function && function->range.start == symbol.range.start) return false;
+    if (function && is_label_in(symbol, *function, code)) return true;
+    function = symbol;
+    return false;
+  });
+}
+
+void SymbolTable::sort_and_index(const ElfFile* code) {
   std::ranges::sort(arm_marks_, {}, [](const ArmMark& mark) { return mark.range.start; });
   std::sort(symbols_.begin(), symbols_.end(), [](const Symbol& a, const Symbol& b) {
     return a.range.start.value != b.range.start.value ? a.range.start.value < b.range.start.value
                                                       : alias_rank(a) < alias_rank(b);
   });
 
+  drop_inner_labels(code);
   entries_.reserve(symbols_.size());
   std::vector<std::uint32_t> open_entries;
   for (std::uint32_t i = 0; i < symbols_.size(); ++i) {
@@ -163,6 +207,11 @@ std::vector<const Symbol*> SymbolTable::named(std::string_view name) const {
   }
   std::ranges::sort(found, {}, [](const Symbol* symbol) { return std::pair(bool{symbol->is_old_version}, symbol); });
   return found;
+}
+
+std::span<const Symbol> SymbolTable::aliases_of(const Symbol& symbol) const {
+  return std::ranges::equal_range(symbols_, symbol.range.start, {},
+                                  [](const Symbol& each) { return each.range.start; });
 }
 
 std::optional<ArmContent> SymbolTable::arm_content(ElfAddress address) const {

@@ -26,6 +26,9 @@ struct Symbol {
   /// and is one byte if it lists only those that it exports.
   bool has_size : 1 = true;
   bool is_local : 1 = false;
+  bool is_weak : 1 = false;
+  /// It has no type, as a label in assembly has none unless its author gives it one.
+  bool is_untyped : 1 = false;
   bool is_thumb : 1 = false;
   /// The address is that of a resolver, which returns the function to call.
   bool is_ifunc : 1 = false;
@@ -52,6 +55,8 @@ class SymbolTable {
   [[nodiscard]] const Symbol* find(ElfAddress address) const;
   /// Those with this mangled name, one for each address, current versions first. This reads the whole table.
   [[nodiscard]] std::vector<const Symbol*> named(std::string_view name) const;
+  /// All the symbols that start where `symbol` does, itself included.
+  [[nodiscard]] std::span<const Symbol> aliases_of(const Symbol& symbol) const;
   /// In address order, aliases included.
   [[nodiscard]] std::span<const Symbol> all() const { return symbols_; }
 
@@ -72,7 +77,8 @@ class SymbolTable {
 
   void add_symbols(const ElfFile& elf, std::uint32_t table_type);
   void add_plt_stubs(const ElfFile& elf);
-  void sort_and_index();
+  void sort_and_index(const ElfFile* code);
+  void drop_inner_labels(const ElfFile* code);
 
   std::vector<Symbol> symbols_;
   /// One for each distinct address.

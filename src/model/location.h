@@ -8,6 +8,9 @@
 
 namespace regprof {
 
+/// Follows the name of a function whose code the linker has merged with that of others, which the rest then names.
+inline constexpr std::string_view kFoldedMark = " [folded with ";
+
 struct SourceFrame {
   /// Demangled. Empty without a symbol.
   std::string_view function;
@@ -30,6 +33,8 @@ struct Location {
   std::string_view label;
   /// The runtime whose language the function is written in. Empty for native code.
   std::string_view runtime;
+  /// Several functions share this code, and the name of the last in `chain` has kFoldedMark.
+  bool is_folded = false;
 };
 
 /// Names code that is not on a sample's stack, such as the target of a pointer.

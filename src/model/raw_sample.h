@@ -60,6 +60,8 @@ struct RawSample {
   std::uint64_t user_stack_capacity = 0;
   /// What the BPF capture copied besides `user_stack`. No file holds it.
   std::span<const MemoryRegion> memory;
+  /// The user part of the kernel's callchain, where a live session asked for it only to fall back on.
+  Words frame_pointer_chain;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

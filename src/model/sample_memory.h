@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/address.h"
@@ -7,14 +8,16 @@
 
 namespace regprof {
 
-/// A copy of some of a task's memory.
+/// A copy of some of a task's memory, or a record of what a runtime's BPF part found there.
 struct MemoryRegion {
   Address start;
   Bytes bytes;
+  /// Zero for a copy. A record has its runtime's tag, and no address.
+  std::uint32_t record_tag = 0;
 
   /// From `address` to the region's end. Empty if it lies outside.
   [[nodiscard]] Bytes from(Address address) const {
-    return address - start < bytes.size() ? bytes.subspan(address - start) : Bytes{};
+    return record_tag == 0 && address - start < bytes.size() ? bytes.subspan(address - start) : Bytes{};
   }
 };
 
@@ -32,6 +35,12 @@ struct SampleMemory {
       if (const Bytes bytes = region.from(address); bytes.size() >= size) return bytes;
     }
     return {};
+  }
+
+  /// The words of a runtime's record. Empty if the capture made none.
+  [[nodiscard]] Words record(std::uint32_t tag) const {
+    const auto found = std::ranges::find(others, tag, &MemoryRegion::record_tag);
+    return found != others.end() ? Words(found->bytes, std::endian::native) : Words{};
   }
 };
 

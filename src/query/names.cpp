@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "model/location.h"
+
 namespace regprof {
 namespace {
 
@@ -78,6 +80,7 @@ std::string_view without_return_type(std::string_view name) {
 }  // namespace
 
 std::string bare_name(std::string_view name) {
+  name = name.substr(0, name.find(kFoldedMark));
   const std::string untemplated = replace_groups(name, "<>", "");
   const std::string plain = replace_groups(untemplated, "()", "");
   const bool has_return_type = untemplated != name && plain != untemplated && !name.starts_with('<');
@@ -119,6 +122,12 @@ bool wildcard_matches(std::string_view pattern, std::string_view text) {
 
 bool function_matches(std::string_view pattern, std::string_view name) {
   if (wildcard_matches(pattern, name)) return true;
+  if (const std::size_t mark = name.find(kFoldedMark); mark != std::string_view::npos && name.ends_with(']')) {
+    const std::string_view others = name.substr(mark + kFoldedMark.size());
+    const std::string_view other = others.substr(0, std::min(others.rfind(" and "), others.size() - 1));
+    return function_matches(pattern, name.substr(0, mark)) ||
+           (other.find(kFoldedMark) == std::string_view::npos && function_matches(pattern, other));
+  }
   const std::string bare = bare_name(name);
   for (std::string_view tail = bare; !wildcard_matches(pattern, tail);) {
     const std::size_t scope = tail.find("::");

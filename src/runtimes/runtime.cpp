@@ -6,6 +6,9 @@
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
+#include "runtimes/luajit/luajit.h"
+#include "runtimes/ocaml/ocaml.h"
+#include "runtimes/python/python.h"
 
 namespace regprof {
 
@@ -13,6 +16,9 @@ RuntimeList all_runtimes() {
   static const auto runtimes = std::to_array<const Runtime*>({
       &go::runtime(),
       &hotspot::runtime(),
+      &luajit::runtime(),
+      &ocaml::runtime(),
+      &python::runtime(),
       // It takes any JIT code, so it comes last.
       &jit::runtime(),
   });
@@ -29,6 +35,12 @@ const Runtime* runtime_that_built(const ElfFile* elf) {
 const Runtime* runtime_that_compiled(const ElfFile* elf, const Symbol& function) {
   const Runtime* runtime = runtime_that_built(elf);
   return runtime != nullptr && runtime->compiled(function) ? runtime : nullptr;
+}
+
+bool maps_path_with(const AddressSpace& space, std::string_view part) {
+  return std::ranges::any_of(space.mappings(), [&](const Mapping& mapping) {
+    return mapping.module != nullptr && mapping.module->path().find(part) != std::string::npos;
+  });
 }
 
 }  // namespace regprof

@@ -48,6 +48,9 @@ class Runtime : public unwind::RuntimeRules {
   /// For the processes that it runs in. Null if all its frames are native ones.
   [[nodiscard]] virtual std::unique_ptr<ScriptReader> make_script_reader() const { return nullptr; }
 
+  /// As its language writes a symbol that is mangled in its own way. None for any other symbol.
+  [[nodiscard]] virtual std::optional<std::string> demangle(std::string_view /*symbol*/) const { return std::nullopt; }
+
   // For the files that it built.
 
   /// The functions of a stripped file.
@@ -81,6 +84,9 @@ using RuntimeList = std::span<const Runtime* const>;
 [[nodiscard]] const Runtime* runtime_that_built(const ElfFile* elf);
 /// The same, but null for one of the file's C functions.
 [[nodiscard]] const Runtime* runtime_that_compiled(const ElfFile* elf, const Symbol& function);
+
+/// Whether the path of one of the mapped files has `part` in it, as most runtimes are recognised.
+[[nodiscard]] bool maps_path_with(const AddressSpace& space, std::string_view part);
 
 /// As the unwinder takes them.
 [[nodiscard]] inline std::vector<const unwind::RuntimeRules*> unwind_rules(RuntimeList runtimes = all_runtimes()) {

@@ -7,6 +7,7 @@
 #include "elf/elf_file.h"
 #include "model/core_event.h"
 #include "stream/recorded_abi.h"
+#include "symbols/jit/jit_names.h"
 
 namespace regprof {
 
@@ -18,11 +19,13 @@ Resolver::Resolver(const StreamOptions& options, const RecordingInfo& info, Diag
       symbolizer_(options.symbols, info, diagnostics) {}
 
 void Resolver::observe(const Record& record) {
-  // Following a running JIT's files has a cost. Without names, only the rules for precise events ask about them.
+  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) has_jitdump_ |= is_jitdump(mapping->path);
+  // Following a running JIT's files has a cost. Without names, they serve only for a jitdump's unwind tables and for
+  // the rules for precise events.
   const auto is_precise = [](const Event& event) { return event.attr.precise_ip != 0; };
   const bool asks_for_names =
       options_.symbolize || !options_.symbols.live || std::ranges::any_of(info_.events, is_precise);
-  if (asks_for_names) symbolizer_.observe(record);
+  if (asks_for_names || has_jitdump_) symbolizer_.observe(record);
 }
 
 void Resolver::forget(const std::shared_ptr<const Module>& module) {
@@ -111,7 +114,15 @@ void Resolver::gather_labels(Sample& sample) {
 }
 
 StackEnd Resolver::unwind(const UnwindContext& context, std::vector<Frame>& frames) {
-  return unwinder_.unwind(context, frames);
+  UnwindContext with_tables = context;
+  if (has_jitdump_) with_tables.jit = this;
+  return unwinder_.unwind(with_tables, frames);
+}
+
+const unwind::Step* Resolver::step_at(const Frame& frame, Abi abi) {
+  const JitFunction* function = symbolizer_.dumped_function_at(frame.lookup_address(), owner_);
+  if (function == nullptr || !function->eh_frame) return nullptr;
+  return jit_tables_.step_at(function->eh_frame, abi, frame.lookup_address() - function->range.start);
 }
 
 std::optional<FileOffset> Resolver::function_start(const Frame& frame) {

@@ -5,6 +5,7 @@
 #include "attribute/attributor.h"
 #include "attribute/stored/stored_sample.h"
 #include "model/sample.h"
+#include "runtimes/jit/announced_tables.h"
 #include "runtimes/script_frames.h"
 #include "stream/stream_options.h"
 #include "symbols/symbolizer.h"
@@ -15,7 +16,7 @@ namespace regprof {
 ///
 /// It writes only to its own caches, so each thread can have one. Each must then see every record that is no sample,
 /// in order with the samples that it resolves.
-class Resolver final : CodeView {
+class Resolver final : CodeView, JitUnwindInfo {
  public:
   /// `info` outlives the resolver.
   Resolver(const StreamOptions& options, const RecordingInfo& info, Diagnostics& diagnostics);
@@ -35,6 +36,7 @@ class Resolver final : CodeView {
   StackEnd unwind(const UnwindContext& context, std::vector<Frame>& frames) override;
   std::optional<FileOffset> function_start(const Frame& frame) override;
   std::optional<Address> direct_callee(const Frame& frame) override;
+  const unwind::Step* step_at(const Frame& frame, Abi abi) override;
 
   StreamOptions options_;
   const RecordingInfo& info_;
@@ -44,6 +46,8 @@ class Resolver final : CodeView {
   Unwinder unwinder_;
   ScriptFrameMerger script_frames_;
   Symbolizer symbolizer_;
+  jit::AnnouncedTables jit_tables_;
+  bool has_jitdump_ = false;
   /// Of the sample that is being resolved.
   FrameOwner owner_;
   std::vector<Label> labels_;

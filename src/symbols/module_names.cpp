@@ -9,6 +9,7 @@
 #include "elf/elf_file.h"
 #include "elf/symbol_table.h"
 #include "runtimes/runtime.h"
+#include "unwind/code/landmarks.h"
 #include "unwind/unwind_tables.h"
 
 namespace regprof {
@@ -48,11 +49,48 @@ std::optional<ElfAddress> ModuleNames::unwind_entry_start(ElfAddress address) {
   return address - (*offset - range->start);
 }
 
+DebugInfo* ModuleNames::debug_info() {
+  if (!context_.reads_dwarf) return nullptr;
+  if (!debug_info_) debug_info_ = DebugInfo::open(module_, context_.pool, context_.diagnostics);
+  return debug_info_->get();
+}
+
+const std::vector<std::string_view>& ModuleNames::folded_with(const Symbol& symbol) {
+  static const std::vector<std::string_view> none;
+  if (has_plain_symbols_ || module_.symbols().aliases_of(symbol).size() < 2) return none;
+  const auto [entry, is_new] = folded_.try_emplace(&symbol);
+  std::vector<std::string_view>& functions = entry->second;
+  if (!is_new) return functions;
+  functions = folded_functions(module_.symbols(), symbol, context_.pool);
+  const auto described =
+      !functions.empty() && debug_info() != nullptr ? debug_info()->name(symbol.range.start, {}) : std::nullopt;
+  if (described) {
+    const auto owner = std::ranges::find(functions, described->chain.back().function);
+    if (owner != functions.end()) std::iter_swap(functions.begin(), owner);
+  }
+  return functions;
+}
+
 std::string_view ModuleNames::shown_name(const Symbol& symbol) {
-  const auto [entry, is_new] = shown_names_.try_emplace(&symbol);
-  if (is_new)
-    entry->second = has_plain_symbols_ ? context_.pool.intern(symbol.name) : context_.pool.function_name(symbol.name);
-  return entry->second;
+  if (const auto known = shown_names_.find(&symbol); known != shown_names_.end()) return known->second;
+  NamePool& pool = context_.pool;
+  const std::vector<std::string_view>& folded = folded_with(symbol);
+  if (!folded.empty()) return shown_names_[&symbol] = pool.intern(folded_name(folded));
+  return shown_names_[&symbol] = has_plain_symbols_ ? pool.intern(symbol.name) : pool.function_name(symbol.name);
+}
+
+std::optional<Naming> ModuleNames::folded_callee(FileOffset return_address) {
+  const ElfFile* elf = module_.elf();
+  if (elf == nullptr || !elf->abi() || !elf->is_intact()) return std::nullopt;
+  const auto target = unwind::direct_call_target({&abi_info(*elf->abi()), elf->bytes()}, return_address.value);
+  const std::optional<ElfAddress> start = target ? elf->address_of(FileOffset{*target}) : std::nullopt;
+  const Symbol* symbol = start ? module_.symbols().find(*start) : nullptr;
+  if (symbol == nullptr || folded_with(*symbol).empty() || debug_info() == nullptr) return std::nullopt;
+  const std::optional<ElfAddress> call = elf->address_of(return_address - 1);
+  const std::string_view called = call ? debug_info()->callee_at(*call + 1) : std::string_view{};
+  const std::vector<std::string_view>& functions = folded_with(*symbol);
+  const auto callee = std::ranges::find(functions, called);
+  return callee != functions.end() ? std::optional(Naming::of_symbol(*callee, *target)) : std::nullopt;
 }
 
 Naming ModuleNames::name(ElfAddress address) {
@@ -62,7 +100,11 @@ Naming ModuleNames::name(ElfAddress address) {
   if (symbol == nullptr || !symbol->has_size) {
     // A symbol without a size reaches as far as its unwind entry does, and never into the next.
     start = unwind_entry_start(address);
-    if (start && (symbol == nullptr || symbol->range.start < *start)) {
+    const bool is_label_in_entry =
+        start && symbol != nullptr && symbol->is_untyped && symbol->is_local && symbol->range.start > *start;
+    if (const Symbol* first = is_label_in_entry ? module_.symbols().find(*start) : nullptr) {
+      if (first->range.start == *start) symbol = first;
+    } else if (start && (symbol == nullptr || symbol->range.start < *start)) {
       symbol = module_.symbols().find(*start);
       if (symbol != nullptr && (symbol->has_size || symbol->range.start != *start)) symbol = nullptr;
     }
@@ -71,10 +113,8 @@ Naming ModuleNames::name(ElfAddress address) {
   const std::string_view function = symbol != nullptr ? shown_name(*symbol) : std::string_view{};
 
   std::optional<Naming> naming;
-  if (context_.reads_dwarf && (symbol == nullptr || !symbol->is_plt_stub)) {
-    if (!debug_info_) debug_info_ = DebugInfo::open(module_, context_.pool, context_.diagnostics);
-    if (*debug_info_) naming = (*debug_info_)->name(address, function);
-  }
+  if ((symbol == nullptr || !symbol->is_plt_stub) && debug_info() != nullptr)
+    naming = debug_info()->name(address, function);
   if (!naming) naming.emplace().chain[0].function = function;
   if (symbol != nullptr) naming->detail = std::max(naming->detail, Detail::symbol);
   if (start) naming->bytes_into_function = address - *start;

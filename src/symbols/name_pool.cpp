@@ -1,7 +1,7 @@
 #include "symbols/name_pool.h"
 
 #include "base/bounds.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 

@@ -8,6 +8,9 @@
 namespace regprof {
 namespace {
 
+/// After the key of a file, for the functions that its calls to folded code mean.
+constexpr const char* kCalleesSuffix = " callees";
+
 std::string path_key(const Module& module) {
   const std::uint32_t number = module.file_identity().number;
   return number == 0 ? module.path() : fmt::format("{}#{}", module.path(), number);
@@ -105,6 +108,23 @@ std::optional<ElfAddress> NameSources::elf_address(const Frame& frame) {
   return ElfAddress{frame.lookup_offset().value + *code->address_bias};
 }
 
+ModuleNames& NameSources::names_of(const Module& module, KnownFile& file) {
+  if (!file.names) {
+    file.pool = std::make_unique<NamePool>();
+    file.names =
+        std::make_unique<ModuleNames>(module, NamingContext{*file.pool, context_.diagnostics, context_.reads_dwarf});
+  }
+  return *file.names;
+}
+
+std::optional<Naming> NameSources::folded_callee(const Frame& caller) {
+  if (origin_of(caller) != CodeOrigin::file || !caller.is_return_address) return std::nullopt;
+  KnownFile& file = known_file(caller);
+  const std::string key = (file.trusts_only_stored ? path_key(*caller.module) : storage_key(caller)) + kCalleesSuffix;
+  if (const Naming* stored_naming = naming_at(stored_code(key), caller.offset.value)) return *stored_naming;
+  return file.trusts_only_stored ? std::nullopt : names_of(*caller.module, file).folded_callee(caller.offset);
+}
+
 Naming NameSources::name_in_file(const Frame& frame) {
   KnownFile& file = known_file(frame);
   const Naming* stored_naming = naming_at(file.stored, frame.lookup_offset().value);
@@ -113,17 +133,13 @@ Naming NameSources::name_in_file(const Frame& frame) {
 
   Naming naming;
   if (const std::optional<ElfAddress> address = file.trusts_only_stored ? std::nullopt : elf_address(frame)) {
-    if (!file.names) {
-      file.pool = std::make_unique<NamePool>();
-      file.names = std::make_unique<ModuleNames>(*frame.module,
-                                                 NamingContext{*file.pool, context_.diagnostics, context_.reads_dwarf});
-    }
+    ModuleNames& names = names_of(*frame.module, file);
     // A recorder that found the function had the binary too, and so all that a stripped one can tell.
     if (stored_naming != nullptr && stored_naming->bytes_into_function) {
-      if (!file.is_richer_than_stripped) file.is_richer_than_stripped = file.names->is_richer_than_stripped();
+      if (!file.is_richer_than_stripped) file.is_richer_than_stripped = names.is_richer_than_stripped();
       if (!*file.is_richer_than_stripped) return *stored_naming;
     }
-    naming = file.names->name(*address);
+    naming = names.name(*address);
   }
   return stored_naming != nullptr && stored_naming->detail >= naming.detail ? *stored_naming : naming;
 }
@@ -166,7 +182,10 @@ void NameSources::store(const Frame& frame, StoredNames& names) {
   const bool keeps_path = origin == CodeOrigin::file && known_file(frame).trusts_only_stored;
   const bool is_unknown = naming.detail == Detail::nothing && !naming.bytes_into_function;
   if (is_unknown && !keeps_path && frame.module->elf() == nullptr) return;
-  StoredNames::Code& code = names.code[keeps_path ? path_key(*frame.module) : storage_key(frame)];
+  const std::string key = keeps_path ? path_key(*frame.module) : storage_key(frame);
+  if (const std::optional<Naming> callee = folded_callee(frame))
+    names.code[key + kCalleesSuffix].namings[frame.offset.value] = *callee;
+  StoredNames::Code& code = names.code[key];
   const std::uint64_t position =
       origin == CodeOrigin::file ? frame.lookup_offset().value : frame.lookup_address().value;
   if (origin == CodeOrigin::file) {

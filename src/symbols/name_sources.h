@@ -22,6 +22,8 @@ class NameSources {
 
   /// The richest naming of a frame that is not in JIT code.
   [[nodiscard]] Naming name(const Frame& frame);
+  /// See ModuleNames::folded_callee.
+  [[nodiscard]] std::optional<Naming> folded_callee(const Frame& caller);
   [[nodiscard]] const JitTable& jit_table(std::uint32_t pid);
 
   /// Puts the naming of a frame that is not in JIT code where `name` will look for it.
@@ -48,6 +50,7 @@ class NameSources {
   [[nodiscard]] const StoredNames::Code* stored_code(std::string_view key);
   [[nodiscard]] KnownFile& known_file(const Frame& frame);
   [[nodiscard]] std::optional<ElfAddress> elf_address(const Frame& frame);
+  [[nodiscard]] ModuleNames& names_of(const Module& module, KnownFile& file);
   [[nodiscard]] Naming name_in_file(const Frame& frame);
   [[nodiscard]] Naming name_in_kernel(const Frame& frame, KernelNames& kernel);
 

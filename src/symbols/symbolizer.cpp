@@ -79,6 +79,8 @@ struct Symbolizer::State {
     location.chain.assign(chain.begin(), chain.end());
     location.function_start = function_start;
     location.label = location.chain.back().function;
+    location.is_folded = location.label.ends_with(']') && location.label.find(kFoldedMark) != std::string_view::npos;
+    has_folded_code |= location.is_folded;
     if (location.label.empty() && location.function_start && frame.module != nullptr) {
       const std::string_view file = base_name(without_deleted_mark(frame.module->path()));
       location.label = pool.intern(fmt::format("{}+{:#x}", file, location.function_start->value));
@@ -138,6 +140,20 @@ struct Symbolizer::State {
     return frame.script != nullptr ? locate_script(frame) : locate_jit(frame, owner);
   }
 
+  /// Which of the functions that share `folded`'s code was called, if the caller's debug info says.
+  const Location& unfold(const Frame& frame, const Location& folded, const Frame& caller) {
+    const auto [entry, is_new] = by_caller.try_emplace({&folded, CodeKey(caller)}, &folded);
+    const std::optional<Naming> callee = is_new ? sources.folded_callee(caller) : std::nullopt;
+    // After a tail call, the caller's callee is not this function.
+    if (!callee || FileOffset{callee->bytes_into_function.value_or(0)} != folded.function_start) return *entry->second;
+    const std::string_view name = callee->chain.back().function;
+    // The lines and the inlined calls are those of the first function in the folded name.
+    const bool has_own_lines = folded.label.substr(0, folded.label.find(kFoldedMark)) == name;
+    SourceChain chain = has_own_lines ? SourceChain(folded.chain.begin(), folded.chain.end()) : SourceChain(1);
+    chain.back().function = name;
+    return *(entry->second = &add_location(frame, chain, folded.function_start));
+  }
+
   struct LocatedFrame {
     CodeKey key{Frame{}};
     const Location* location = nullptr;
@@ -161,6 +177,8 @@ struct Symbolizer::State {
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
+  bool has_folded_code = false;
+  absl::flat_hash_map<std::pair<const Location*, CodeKey>, const Location*> by_caller;
   absl::flat_hash_set<const Module*> located_modules;
   /// What the locations in evicted modules point to.
   std::vector<std::pair<std::shared_ptr<const Module>, std::unique_ptr<NamePool>>> evicted;
@@ -198,6 +216,10 @@ void Symbolizer::locate(std::span<const Frame> stack, FrameOwner owner, std::vec
     locations[index] = location != nullptr ? location : &state.locate_without_key(stack[index], owner);
     __builtin_prefetch(locations[index]);
   }
+  for (std::size_t index = 0; state.has_folded_code && index + 1 < stack.size(); ++index) {
+    if (!locations[index]->is_folded || stack[index + 1].module != stack[index].module) continue;
+    locations[index] = &state.unfold(stack[index], *locations[index], stack[index + 1]);
+  }
 }
 
 std::optional<FileOffset> Symbolizer::function_start(const Frame& frame, FrameOwner owner) {
@@ -206,6 +228,10 @@ std::optional<FileOffset> Symbolizer::function_start(const Frame& frame, FrameOw
   const JitFunction* function = state_->sources.jit_table(owner.pid).find(frame.lookup_address(), owner.time_ns);
   if (function == nullptr) return std::nullopt;
   return start_of_function(frame, frame.lookup_address() - function->range.start);
+}
+
+const JitFunction* Symbolizer::dumped_function_at(Address address, FrameOwner owner) {
+  return state_->sources.jit().dumped_function_at(address, owner);
 }
 
 const Location& Symbolizer::skid_stand_in() {

@@ -8,6 +8,7 @@
 #include "model/location.h"
 #include "perfdata/header/recording_info.h"
 #include "perfdata/records/record.h"
+#include "symbols/jit/jit_table.h"
 #include "symbols/symbol_options.h"
 
 namespace regprof {
@@ -26,6 +27,9 @@ class Symbolizer final : public CodeNames {
   const Location& skid_stand_in();
   /// Location::function_start, for a caller that needs no name.
   [[nodiscard]] std::optional<FileOffset> function_start(const Frame& frame, FrameOwner owner);
+
+  /// See JitNames::dumped_function_at.
+  [[nodiscard]] const JitFunction* dumped_function_at(Address address, FrameOwner owner);
 
   /// Learns of JIT dumps, of where the kernel lies and of the code that it makes. Give it every record but samples.
   void observe(const Record& record);

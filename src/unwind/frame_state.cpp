@@ -17,12 +17,30 @@ bool names_a_slot(const Rule& rule) {
 FrameState::FrameState(const RegisterSet& registers, const SampleMemory& memory)
     : abi_(&registers.info()),
       memory_(memory),
-      word_offsets_(memory.stack.bytes.size() -
-                    std::min<std::size_t>(memory.stack.bytes.size(), abi_->pointer_bytes - 1U)),
       pointer_mask_(abi_->pointer_mask()),
       link_register_(abi_->link_register ? bit_of(*abi_->link_register) : 0),
       known_(registers.known()),
-      slots_(registers.values()) {}
+      slots_(registers.values()) {
+  walk_on(memory.stack);
+}
+
+void FrameState::walk_on(const MemoryRegion& stack) {
+  stack_ = stack;
+  word_offsets_ = stack.bytes.size() - std::min<std::size_t>(stack.bytes.size(), abi_->pointer_bytes - 1U);
+}
+
+void FrameState::switch_stack(std::uint64_t sp) {
+  known_ = bit_of(abi_->pc);
+  set(abi_->sp, sp);
+  sp_is_exact_ = true;
+  walk_on({{sp}, memory_.at({sp})});
+}
+
+void FrameState::set(Register reg, std::uint64_t value) {
+  slots_[reg] = value;
+  known_ |= bit_of(reg);
+  in_memory_ &= ~bit_of(reg);
+}
 
 std::optional<std::uint64_t> FrameState::read(std::uint64_t address, std::size_t size) {
   if (const Bytes bytes = memory_.at({address}, size); !bytes.empty()) {

@@ -42,11 +42,11 @@ class FrameState {
     return slots_[reg];
   }
 
-  /// A pointer-sized word from the stack that sp was on. It avoids std::optional, which GCC passes through memory.
+  /// A pointer-sized word from the stack that the walk is on. It avoids std::optional, which GCC passes through memory.
   [[nodiscard]] bool read_word(std::uint64_t address, std::uint64_t& word) const {
-    const std::uint64_t offset = address - memory_.stack.start.value;
+    const std::uint64_t offset = address - stack_.start.value;
     if (offset >= word_offsets_) return false;
-    const std::byte* at = memory_.stack.bytes.data() + offset;
+    const std::byte* at = stack_.bytes.data() + offset;
     word = abi_->pointer_bytes == 8 ? load<std::uint64_t>(at, std::endian::little)
                                     : load<std::uint32_t>(at, std::endian::little);
     return true;
@@ -60,6 +60,11 @@ class FrameState {
 
   /// Moves to the caller. `at_call` says that this frame waits in a call, and so is not halfway through an epilogue.
   [[nodiscard]] bool apply(const Step& step, bool at_call);
+  /// Goes on in the same frame on another stack, where nothing is known of the other registers.
+  void switch_stack(std::uint64_t sp);
+  /// For a runtime that has saved a register elsewhere.
+  void set(Register reg, std::uint64_t value);
+
   /// Moves over `frames`, innermost first, to the caller that the last of them returns to.
   void pass(std::span<const FixedFrame> frames, std::uint64_t return_address);
 
@@ -79,14 +84,17 @@ class FrameState {
     return false;
   }
 
+  void walk_on(const MemoryRegion& stack);
   std::optional<std::uint64_t> find_cfa(const Step& step);
   /// The value that a rule gives, or for a saved register the address of its slot.
   std::optional<std::uint64_t> evaluate(const Step& step, const Rule& rule, std::uint64_t cfa);
 
   const AbiInfo* abi_;
   SampleMemory memory_;
-  /// How many offsets in the stack a whole word starts at.
-  std::uint64_t word_offsets_;
+  /// The region that the walk is on.
+  MemoryRegion stack_;
+  /// How many offsets in it a whole word starts at.
+  std::uint64_t word_offsets_ = 0;
   std::uint64_t pointer_mask_;
   /// Its bit, if the ABI has one. Every call overwrites it.
   std::uint64_t link_register_;

@@ -38,7 +38,16 @@ class NativeRules {
   [[nodiscard]] virtual const Step* intern(const Step& step) = 0;
 };
 
-/// A runtime's rules for one file that its compiler made. Each answer is cached, so none needs to be fast.
+/// A walk that has come to a frame which only a runtime can leave.
+struct WalkSoFar {
+  /// Leaf first, so the frame to leave is the last.
+  std::span<const Frame> frames;
+  /// That frame's registers.
+  FrameState& state;
+  const AddressSpace& space;
+};
+
+/// A runtime's rules for one file that its compiler made. The sites that it describes are cached.
 class FileRules {
  public:
   virtual ~FileRules() = default;
@@ -51,13 +60,28 @@ class FileRules {
   [[nodiscard]] virtual Site describe(const Place& place, NativeRules& native) = 0;
   /// The site at a return address that follows no call, if the runtime is known to plant one there.
   [[nodiscard]] virtual std::optional<Site> describe_planted(const Place& place, NativeRules& native) = 0;
+
+  /// For a site whose method is `runtime`, with that site's step. Moves `walk.state` to the caller, or says why the
+  /// stack ends here.
+  [[nodiscard]] virtual std::optional<StackEnd> leave(const WalkSoFar& walk, const Step* step) = 0;
+  /// The walk has run out of copied memory at `last`. Says whether `callers`, which the kernel found by frame pointer,
+  /// are the whole rest of its stack.
+  [[nodiscard]] virtual bool completes(const Frame& last, std::span<const Frame> callers) = 0;
 };
 
 /// A way out of a frame in JIT code.
 struct JitStep {
+  /// What must come of the step for its caller to be kept.
+  enum class Proof : std::uint8_t {
+    valid_caller,
+    /// A frame pointer leads on from that caller.
+    next_frame_pointer,
+    /// The walk goes on from that caller without meeting a bad frame.
+    rest_of_walk,
+  };
+
   Step step;
-  /// The caller that it finds is kept only if the walk gets beyond that caller too.
-  bool needs_confirming = false;
+  Proof proof = Proof::valid_caller;
 };
 
 /// The unwinder's half of a runtime: see runtimes/runtime.h. It keeps no state, so all threads share one.
@@ -75,8 +99,7 @@ class RuntimeRules {
   /// Whether it makes or interprets code in a process with these mappings.
   [[nodiscard]] virtual bool runs_in(const AddressSpace& /*space*/) const { return false; }
   /// For a process that it runs in. None leaves the frame to the next runtime, and at last to its frame pointer.
-  [[nodiscard]] virtual std::optional<JitStep> step_out_of_jit_code(const Frame& /*frame*/, FrameState& /*state*/,
-                                                                    const AddressSpace& /*space*/) const {
+  [[nodiscard]] virtual std::optional<JitStep> step_out_of_jit_code(const WalkSoFar& /*walk*/) const {
     return std::nullopt;
   }
 };

@@ -14,7 +14,16 @@ namespace regprof {
 
 namespace unwind {
 class RuntimeRules;
-}
+class Step;
+}  // namespace unwind
+
+/// The unwind tables that a process has announced for code that it made, as a jitdump can.
+class JitUnwindInfo {
+ public:
+  virtual ~JitUnwindInfo() = default;
+  /// Null if none covers the frame. Valid until the next call.
+  [[nodiscard]] virtual const unwind::Step* step_at(const Frame& frame, Abi abi) = 0;
+};
 
 /// A task's user-mode state at one moment.
 struct UnwindContext {
@@ -23,6 +32,9 @@ struct UnwindContext {
   const AddressSpace& space;
   /// Added to the set's ip, and to return addresses into the same code segment, to make them linear.
   std::uint64_t segment_base = 0;
+  /// The pc and the return addresses that the kernel found by following frame pointers, if it was asked to.
+  Words frame_pointer_chain{};
+  JitUnwindInfo* jit = nullptr;
 };
 
 /// Walks user stacks. It caches what it learns about each module, so each thread needs its own.

@@ -8,7 +8,9 @@
 
 #include "base/bounds.h"
 #include "unwind/arch/architecture.h"
+#include "unwind/doubts.h"
 #include "unwind/exception_landing.h"
+#include "unwind/frame_pointer_chain.h"
 #include "unwind/signal_frames.h"
 
 namespace regprof::unwind {
@@ -27,38 +29,19 @@ Frame frame_at(Address address, std::uint64_t sp, const MappedSite& found, Via v
           .module = found.module,
           .offset = found.offset,
           .via = via,
-          .is_return_address = at_call && found.site.origin == Site::Origin::call,
+          .is_return_address = at_call && found.site.follows_call(),
           .sp = {sp}};
 }
-
-/// Frames that passed their own checks, and that the rest of the walk can still show to be wrong. Each is an index.
-struct Doubts {
-  /// A frame that may be about to land in an exception handler: see exception_landing.h.
-  std::optional<std::size_t> thrower;
-  /// A frame at an address without code, where a call through a bad pointer led.
-  std::optional<std::size_t> stray_call;
-
-  /// Takes back the frames that the walk's `end` disproves, and gives the true end.
-  StackEnd settle(const AbiInfo& abi, StackEnd end, std::vector<Frame>& frames) const {
-    if (stray_call && end == StackEnd::bad_frame && (!thrower || *thrower >= *stray_call)) {
-      frames.resize(*stray_call);
-      return end;
-    }
-    if (!thrower || *thrower + 1 == frames.size()) return end;
-    if (end != StackEnd::bad_frame && !has_lost_its_caller(abi, frames[*thrower], frames[*thrower + 1])) return end;
-    frames.resize(*thrower + 1);
-    return StackEnd::bad_frame;
-  }
-};
 
 /// Each function that moves to the caller returns whether it did. If not, it has left the reason in `end_`.
 class Walk {
  public:
   Walk(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames)
       : space_(context.space),
+        jit_(context.jit),
         caches_(caches),
         frames_(frames),
-        landing_limit_(frames.size() + kLandingDepth),
+        first_(frames.size()),
         abi_(context.registers.info()),
         state_(context.registers, context.memory),
         pointer_mask_(abi_.pointer_mask()),
@@ -81,7 +64,8 @@ class Walk {
     if (site_.method == Site::Method::stop) return stop(site_.end);
     if (frames_.size() >= limits::kFramesPerStack) return stop(StackEnd::frame_limit);
     if (site_.frame_bytes != 0 && leave_fixed_frames()) return true;
-    if (frames_.size() <= landing_limit_ && may_land_in_handler(site_.step)) doubts_.thrower = frames_.size() - 1;
+    if (frames_.size() <= first_ + kLandingDepth && may_land_in_handler(site_.step))
+      doubts_.thrower = frames_.size() - 1;
     if (leave_by_method()) return true;
     // A guess that fails its checks leaves the code as undescribed as it was.
     const bool was_guess = site_.step != nullptr && is_guess(site_.step->via);
@@ -93,8 +77,9 @@ class Walk {
       case Site::Method::step: return leave_by_step();
       case Site::Method::step_or_frame_pointer:
         return try_step(*site_.step) || (end_ == StackEnd::bad_frame && follow_frame_pointer());
-      case Site::Method::frame_pointer: return leave_by_runtime() || follow_frame_pointer();
+      case Site::Method::frame_pointer: return leave_jit_code() || follow_frame_pointer();
       case Site::Method::signal_or_link_register: return leave_unreadable_code();
+      case Site::Method::runtime: return leave_by_runtime();
       case Site::Method::stop: break;
     }
     return stop(site_.end);
@@ -139,12 +124,26 @@ class Walk {
   }
 
   bool leave_by_runtime() {
+    const std::optional<StackEnd> end =
+        caches_.sites.runtime_rules(*frames_.back().module)->leave(so_far(), site_.step);
+    return end ? stop(*end) : arrive(Via::cfi, true);
+  }
+
+  bool leave_jit_code() {
     if (!is_jit_code(frames_.back().module)) return false;
-    for (const RuntimeRules* runtime : caches_.runtimes.in(space_)) {
-      const std::optional<JitStep> jit = runtime->step_out_of_jit_code(frames_.back(), state_, space_);
-      if (jit && (jit->needs_confirming ? try_step_and_frame_pointer(jit->step) : try_step(jit->step))) return true;
-    }
-    return false;
+    const Step* announced = jit_ != nullptr ? jit_->step_at(frames_.back(), abi_.abi) : nullptr;
+    if (announced != nullptr && try_step(*announced)) return true;
+    return std::ranges::any_of(caches_.runtimes.in(space_), [&](const RuntimeRules* runtime) {
+      const std::optional<JitStep> jit = runtime->step_out_of_jit_code(so_far());
+      return jit && try_jit_step(*jit);
+    });
+  }
+
+  bool try_jit_step(const JitStep& jit) {
+    if (jit.proof == JitStep::Proof::next_frame_pointer) return try_step_and_frame_pointer(jit.step);
+    if (!try_step(jit.step)) return false;
+    if (jit.proof == JitStep::Proof::rest_of_walk && !doubts_.unproven) doubts_.unproven = frames_.size() - 1;
+    return true;
   }
 
   bool try_step_and_frame_pointer(const Step& step) {
@@ -200,7 +199,7 @@ class Walk {
     const std::uint64_t mask = at_call ? address_mask_ : address_mask_ & ~thumb_bit_;
     Address address{(state_.pc() + segment_base_) & mask};
     MappedSite found = find_site(address, at_call);
-    if (segment_base_ != 0 && found.site.origin != Site::Origin::call) {
+    if (segment_base_ != 0 && !found.site.follows_call()) {
       // A far call has led into the segment, from flat code.
       segment_base_ = 0;
       address = {state_.pc() & mask};
@@ -216,6 +215,7 @@ class Walk {
           abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;
       return stop(is_marked_end ? StackEnd::root : StackEnd::bad_frame);
     }
+    if (origin == Site::Origin::call_or_function_start) doubts_.maybe_planted = frames_.size();
     append({address.value & ~thumb_bit_}, found, via, at_call);
     return true;
   }
@@ -229,7 +229,7 @@ class Walk {
     if (!state_.apply(step, false)) return stop(state_.failure());
     const Address address{state_.pc() & address_mask_};
     const MappedSite caller = find_site(address, true);
-    if (caller.site.origin != Site::Origin::call || !caller.is_read_from_file) return stop(StackEnd::bad_frame);
+    if (!caller.site.follows_call() || !caller.is_read_from_file) return stop(StackEnd::bad_frame);
     doubts_.stray_call = frames_.size();
     frames_.push_back(stray);
     append({address.value & ~thumb_bit_}, caller, step.via, true);
@@ -247,6 +247,8 @@ class Walk {
     return false;
   }
 
+  WalkSoFar so_far() { return {std::span(frames_).subspan(first_), state_, space_}; }
+
   MappedSite find_site(Address address, bool at_call) { return caches_.sites.find(space_, abi_.abi, address, at_call); }
 
   bool is_new_thread() {
@@ -255,10 +257,11 @@ class Walk {
   }
 
   const AddressSpace& space_;
+  JitUnwindInfo* jit_;
   WalkCaches& caches_;
   std::vector<Frame>& frames_;
-  /// Only the frames up to this count can be landing in an exception handler.
-  std::size_t landing_limit_;
+  /// The index of this walk's leaf in `frames_`.
+  std::size_t first_;
   const AbiInfo& abi_;
   FrameState state_;
   std::uint64_t pointer_mask_;
@@ -275,7 +278,10 @@ class Walk {
 }  // namespace
 
 StackEnd walk_stack(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames) {
-  return Walk(context, caches, frames).run(context.registers.sp().has_value());
+  const std::size_t first = frames.size();
+  const StackEnd end = Walk(context, caches, frames).run(context.registers.sp().has_value());
+  const bool may_go_on = end == StackEnd::truncated && !context.frame_pointer_chain.empty();
+  return may_go_on && finish_by_frame_pointer_chain(context, caches.sites, first, frames) ? StackEnd::root : end;
 }
 
 }  // namespace regprof::unwind

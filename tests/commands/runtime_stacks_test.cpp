@@ -1,3 +1,5 @@
+#include "commands/runtime_stacks.h"
+
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -12,50 +14,6 @@ namespace regprof::test {
 namespace {
 
 using testing::HasSubstr;
-using testing::Not;
-
-class RuntimeStacks : public testing::TestWithParam<const char*> {
- protected:
-  void SetUp() override {
-    if (geteuid() != 0 && (uses_bpf() || !users_may_profile())) GTEST_SKIP() << "needs root";
-  }
-
-  [[nodiscard]] static bool uses_bpf() { return std::string_view(GetParam()) == "bpf"; }
-
-  std::vector<ScriptSample> record(const Arguments& command) {
-    Arguments arguments{"record", "-o", folder_ / "data", "-e", "cpu-clock:u", "--capture", GetParam(), "--"};
-    arguments.insert(arguments.end(), command.begin(), command.end());
-    regprof_output(arguments);
-    return script_samples(folder_ / "data");
-  }
-
-  /// The samples that are taken in `function`, of which there must be enough to tell.
-  static std::vector<ScriptSample> taken_in(std::vector<ScriptSample> samples, std::string_view function) {
-    std::erase_if(samples, [&](const ScriptSample& sample) { return !sample.user_stack().ends_with(function); });
-    EXPECT_GT(samples.size(), 30U);
-    return samples;
-  }
-
-  std::vector<ScriptSample> spin_on_other_stack(const std::string& kind) {
-    return taken_in(
-        record({compile("tests/programs/other_stacks.cpp", {"-O2", "-std=c++20", "-lboost_context"}, "g++"), kind}),
-        "spin");
-  }
-
-  std::vector<ScriptSample> record_odd_stack(const std::string& kind, const std::string& flag = "-g") {
-    return record({compile("tests/programs/odd_stacks.c", {"-O2", flag}), kind});
-  }
-
-  /// Without its line breaks and indents.
-  std::string audit() {
-    std::istringstream words(regprof_output({"audit", "--all", "-i", folder_ / "data"}));
-    std::string text;
-    for (std::string word; words >> word;) text += word + " ";
-    return text;
-  }
-
-  TempDir folder_;
-};
 
 TEST_P(RuntimeStacks, FibersEndAtTheirEntry) {
   for (const char* kind : {"ucontext", "boost"}) {
@@ -117,6 +75,7 @@ TEST_P(RuntimeStacks, FrameAddressInTheRedZoneIsReadOrTheStackEnds) {
     ASSERT_EQ(sample.user_stack("odd_stacks"), "_start;main;in_red_zone");
   }
   EXPECT_EQ(truncated == 0, uses_bpf());
+  EXPECT_EQ(audit().find("keeps its frame's address below sp") == std::string::npos, uses_bpf()) << audit();
 }
 
 TEST_P(RuntimeStacks, SplitStackEndsAtItsSegmentAndTheAuditSaysWhy) {
@@ -188,78 +147,6 @@ TEST_P(RuntimeStacks, I386HasWholeAndTrueStacks) {
   EXPECT_GE(whole_share(samples), 0.99);
   for (const ScriptSample& sample : samples)
     ASSERT_TRUE(is_true_calltree_stack(sample, "calltree")) << sample.user_stack();
-}
-
-std::string build_go(const TempDir& folder, const std::string& name, const Arguments& flags = {}) {
-  Arguments command{"go", "build", "-o", folder / name};
-  command.insert(command.end(), flags.begin(), flags.end());
-  command.push_back(source_path("tests/programs/" + name + ".go"));
-  output_of(command, {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder / "go",
-                                      "GOFLAGS=-buildvcs=false"}});
-  return folder / name;
-}
-
-#ifdef __x86_64__
-TEST(GoCalls, HaveRegistersButNoArgumentsByCsConvention) {
-  REQUIRE_PROGRAM("go");
-  const TempDir folder;
-  regprof_output({"record", "--call", "main.leaf", "-c", "100", build_go(folder, "goroutines")},
-                 {.folder = folder.path()});
-  const RunResult refused = run_regprof({"values", "--value", "arg1"}, {.folder = folder.path()});
-  EXPECT_EQ(refused.status, 1);
-  EXPECT_NE(refused.err.find("in a Go function"), std::string::npos) << refused.err;
-  EXPECT_NE(regprof_output({"values", "--value", "ax", "--json"}, {.folder = folder.path()}).find("0x186a0"),
-            std::string::npos);
-}
-#endif
-
-TEST_P(RuntimeStacks, GoKeepsTheCallerOfAFramelessLeaf) {
-  REQUIRE_PROGRAM("go");
-  const std::vector<ScriptSample> samples = record({build_go(folder_, "goroutines")});
-  EXPECT_GE(whole_share(samples), 0.99);
-  for (const ScriptSample& sample : taken_in(samples, "main.leaf")) {
-    ASSERT_TRUE(sample.user_stack().starts_with("runtime.goexit")) << sample.user_stack();
-    ASSERT_TRUE(sample.user_stack().ends_with(";main.main.func1;main.middle;main.leaf")) << sample.user_stack();
-  }
-}
-
-TEST_P(RuntimeStacks, StrippedGoHasWholeStacksWithoutGuesses) {
-  REQUIRE_PROGRAM("go");
-  for (const Arguments& flags : {Arguments{"-ldflags=-s -w"}, Arguments{"-ldflags=-s -w", "-buildmode=pie"},
-                                 Arguments{"-ldflags=-s -w -linkmode=external"},
-                                 Arguments{"-ldflags=-s -w -linkmode=external", "-buildmode=pie"}}) {
-    for (const ScriptSample& sample : taken_in(record({build_go(folder_, "goroutines", flags)}), "main.leaf")) {
-      ASSERT_EQ(sample.stack_end, "root") << flags.back() << ": " << sample.user_stack();
-      ASSERT_EQ(sample.user_stack(), "runtime.goexit;main.main.func1;main.middle;main.leaf");
-      ASSERT_EQ(std::ranges::count(sample.frames, "cfi", &ScriptFrame::via), 3);
-    }
-    EXPECT_THAT(audit(), Not(HasSubstr("-fasynchronous-unwind-tables")));
-  }
-}
-
-TEST_P(RuntimeStacks, GoReadsTheClockOnAnotherStack) {
-  REQUIRE_PROGRAM("go");
-  if (!vdso_reads_the_clock()) GTEST_SKIP() << "this machine's clock needs a system call";
-  std::size_t in_vdso = 0;
-  std::size_t whole = 0;
-  for (const ScriptSample& sample : record({build_go(folder_, "go_clock")})) {
-    if (sample.frames.empty() || sample.frames.front().module != "[vdso]") continue;
-    ++in_vdso;
-    if (sample.stack_end != "root") continue;
-    ++whole;
-    // The runtime reads the clock too.
-    if (!sample.has_function("time.Now") && !sample.has_function("time.Since")) continue;
-    ASSERT_THAT(sample.user_stack(),
-                testing::ContainsRegex(
-                    "^runtime.goexit[^;]*;(runtime.main;main.main|main.main.func1);main.work;main.readClock;"));
-  }
-  ASSERT_GE(in_vdso, 30U);
-  if (uses_bpf()) {
-    EXPECT_GE(whole, in_vdso * 9 / 10);
-  } else {
-    EXPECT_THAT(audit(), HasSubstr("Go calls the vDSO on another stack"));
-  }
-  EXPECT_THAT(audit(), Not(HasSubstr("Build " + folder_ / "go_clock")));
 }
 
 TEST_P(RuntimeStacks, RustThreadsReachTheirStart) {

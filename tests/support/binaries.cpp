@@ -26,6 +26,15 @@ std::string shell(const TempDir& folder, const std::string& script) {
       {.folder = folder.path(), .environment = {"programs=" + source_path("tests/programs"), "clang=" + clang_path()}});
 }
 
+std::string build_go(const TempDir& folder, const std::string& name, const Arguments& flags) {
+  Arguments command{"go", "build", "-o", folder / name};
+  command.insert(command.end(), flags.begin(), flags.end());
+  command.push_back(source_path("tests/programs/" + name + ".go"));
+  output_of(command, {.environment = {"GOCACHE=" + build_path("go-cache"), "GOPATH=" + folder / "go",
+                                      "GOFLAGS=-buildvcs=false"}});
+  return folder / name;
+}
+
 std::string build_id_by_readelf(const std::string& path) {
   return std::string(trim(output_of({"sh", "-c", "readelf -n \"$0\" | sed -n 's/.*Build ID://p'", path})));
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/diagnostics.h"
 #include "support/paths.h"
@@ -34,6 +35,9 @@ class ScopedVariable {
 /// Runs a script that must succeed in `folder`, and returns its output. `$programs` is tests/programs, and
 /// `$clang` is clang_path().
 std::string shell(const TempDir& folder, const std::string& script);
+
+/// Builds tests/programs/NAME.go in `folder`, with the `go` that is on the PATH, and returns the program.
+std::string build_go(const TempDir& folder, const std::string& name, const std::vector<std::string>& flags = {});
 
 /// In hex, as readelf gives it.
 std::string build_id_by_readelf(const std::string& path);

@@ -1,10 +1,11 @@
 #include <dlfcn.h>
+#include <gmock/gmock.h>
 #include <gnu/libc-version.h>
 
 #include <set>
 
 #include "elf/symbol_table.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 #include "symbols/naming_fixture.h"
 
 namespace regprof::test {
@@ -57,10 +58,43 @@ TEST_F(Names, InCppCarryTheirScopes) {
   }
   EXPECT_EQ(chains,
             (std::set<std::string>{"app::Box<int>::put(int) in app::run(int)",
-                                   "app::(anonymous namespace)::Local::touch in app::run(int)::Nested::call()"}));
+                                   "app::(anonymous namespace)::Local::touch() in app::run(int)::Nested::call()"}));
+}
+
+TEST_F(Names, TellLambdasAndStaticOverloadsApart) {
+  const auto inlined_into_run = [&](const char* debug_flag) {
+    const std::string program = compile("tests/programs/same_names.cpp", {"-O2", debug_flag}, "g++");
+    const Symbol& run = *session.frame_in(program, 0).module->symbols().named("_Z3runi").at(0);
+    std::set<std::string> names;
+    for (ElfAddress address = run.range.start; address < run.range.end; address = address + 1) {
+      const std::vector<SourceFrame>& chain = session.locate(session.frame_at(program, address)).chain;
+      if (chain.size() == 2) names.emplace(chain[0].function);
+    }
+    return names;
+  };
+  // The first three are as c++filt spells the symbols that the functions get at -O0.
+  EXPECT_THAT(inlined_into_run("-g"),
+              testing::UnorderedElementsAre(
+                  "add(int)", "add((anonymous namespace)::Point const&, unsigned long)", "void both<long>(long)",
+                  testing::MatchesRegex(R"(run::\{lambda@22:[0-9]+\}::operator\(\)\(int\) const)"),
+                  testing::MatchesRegex(R"(run::\{lambda@23:[0-9]+\}::operator\(\)\(int\) const)")));
+  EXPECT_EQ(inlined_into_run("-g1").size(), 5U);
 }
 
 #ifdef __x86_64__
+TEST_F(Names, OfAssemblyLabelsAreThoseOfTheirFunction) {
+  const std::string program =
+      compile("tests/programs/assembly_labels.s", {"-shared", "-nostdlib", "-Wa,-L", "-Wl,--discard-none"});
+  const auto name_at = [&](const char* label) {
+    return session.locate(session.frame_at(program, {address_by_nm(program, label)})).label;
+  };
+  EXPECT_EQ(name_at("nasm_style.loop"), "nasm_style");
+  EXPECT_EQ(name_at("..@7.in_macro"), "nasm_style");
+  EXPECT_EQ(name_at("again"), "gas_style");
+  EXPECT_EQ(name_at("inside_entry"), "with_cfi");
+  EXPECT_EQ(name_at("untyped_function"), "untyped_function");
+}
+
 TEST_F(Names, NeverComeFromANeighbour) {
   const std::string full = compile("tests/programs/odd_symbols.s", {"-shared", "-nostdlib"});
   shell(folder, "strip -o app " + full);
@@ -141,6 +175,34 @@ TEST(Demangle, ReadsCppAndBothRustSchemes) {
   EXPECT_EQ(demangle("i"), "i") << "a C function, though it would demangle as a type";
 }
 
+TEST(Demangle, ReadsWhatNewerClangMakesOfConceptsAndEnableIf) {
+  const TempDir folder;
+  folder.write("new.cpp",
+               "#include <concepts>\n"
+               "template <class T, std::enable_if_t<std::is_integral_v<T>, int> = 0> T by_trait(T n) { return n; }\n"
+               "template <std::integral T> T by_concept(T n) { return n; }\n"
+               "long use() { return by_trait(1L) + by_concept(2); }\n");
+  std::vector<std::string> names;
+  const std::string symbols = shell(folder, "$clang -std=c++20 -c new.cpp; nm -j new.o");
+  for (const std::string_view symbol : lines_of(symbols)) names.push_back(demangle(symbol));
+  EXPECT_THAT(names, testing::UnorderedElementsAre("use()", "long by_trait<long, 0>(long)",
+                                                   testing::StartsWith("int by_concept<int>(int)")));
+}
+
+TEST(Demangle, ReadsDAndOcaml) {
+  EXPECT_EQ(demangle("_D5shape6Circle4areaMFiZd"), "shape.Circle.area(int)");
+  EXPECT_EQ(demangle("_DYNAMIC"), "_DYNAMIC");
+  EXPECT_EQ(demangle("camlShape__$2b$2b_271"), "Shape.++_271");
+  EXPECT_EQ(demangle("camlStdlib__List.map_12"), "Stdlib.List.map_12");
+  EXPECT_EQ(demangle("camlStdlib__List$add_12"), "Stdlib.List.add_12");
+  EXPECT_EQ(demangle("caml_call_gc"), "caml_call_gc");
+
+  // Each parameter is a function of two of the one before.
+  std::string doubling = "_D1fFPFiiZv";
+  for (int level = 0; level < 60; ++level) doubling += level == 0 ? "PFQiQkZv" : "PFQkQmZv";
+  EXPECT_EQ(demangle(doubling + "Zv"), doubling + "Zv");
+}
+
 TEST(Demangle, ReadsLongNamesAndLeavesHostileOnesAlone) {
   EXPECT_EQ(demangle("_Z2000" + std::string(2000, 'x') + "v"), std::string(2000, 'x') + "()");
   const std::string deep = "_Z1f" + std::string(4000, 'P') + "i";
@@ -158,6 +220,10 @@ TEST(Demangle, ReadsLongNamesAndLeavesHostileOnesAlone) {
 TEST(Demangle, DropsOnlyTheSuffixesOfClones) {
   EXPECT_EQ(without_clone_suffix("parse.constprop.0.isra.0"), "parse");
   EXPECT_EQ(without_clone_suffix("_Z1fv.cold"), "_Z1fv");
+  EXPECT_EQ(without_clone_suffix("parse.warm.0"), "parse");
+  EXPECT_EQ(without_clone_suffix("parse.__part.2"), "parse");
+  EXPECT_EQ(without_clone_suffix("_Z4taskv.resume"), "_Z4taskv");
+  EXPECT_EQ(without_clone_suffix("camlQueue.cleanup"), "camlQueue.cleanup");
   EXPECT_EQ(without_clone_suffix("main._omp_fn.0"), "main._omp_fn.0");
   EXPECT_EQ(without_clone_suffix("sort.partition"), "sort.partition");
 }

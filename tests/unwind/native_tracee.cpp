@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -13,13 +14,19 @@ namespace regprof::test {
 #ifdef __x86_64__
 namespace {
 
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
 class NativeTracee final : public Tracee {
  public:
-  NativeTracee(const std::string& program, Abi abi) : abi_(abi), pid_(fork()) {
+  NativeTracee(std::vector<std::string> command, std::vector<std::string> environment, Abi abi)
+      : abi_(abi), pid_(fork()) {
     if (pid_ == 0) {
       ptrace(PTRACE_TRACEME, 0, nullptr, nullptr);
-      const std::array<char*, 1> no_environment{};
-      execle(program.c_str(), program.c_str(), nullptr, no_environment.data());
+      execvpe(command[0].c_str(), pointers_to(command).data(), pointers_to(environment).data());
       _exit(127);
     }
     wait_for_stop();
@@ -61,6 +68,14 @@ class NativeTracee final : public Tracee {
     return set;
   }
 
+  runtime_memory find_runtimes() override {
+    user_regs_struct registers{};
+    ptrace(PTRACE_GETREGS, pid_, nullptr, &registers);
+    runtime_memory found{};
+    find_runtime_memory(pid_, &registers, &found);
+    return found;
+  }
+
   [[nodiscard]] pid_t pid() const override { return pid_; }
 
  private:
@@ -79,10 +94,15 @@ class NativeTracee final : public Tracee {
 }  // namespace
 
 std::unique_ptr<Tracee> trace_natively(const std::string& program, Abi abi) {
-  return std::make_unique<NativeTracee>(program, abi);
+  return std::make_unique<NativeTracee>(std::vector{program}, std::vector<std::string>{}, abi);
+}
+
+std::unique_ptr<Tracee> trace_command(std::vector<std::string> command, std::vector<std::string> environment) {
+  return std::make_unique<NativeTracee>(std::move(command), std::move(environment), Abi::x86_64);
 }
 #else
 std::unique_ptr<Tracee> trace_natively(const std::string&, Abi) { return nullptr; }
+std::unique_ptr<Tracee> trace_command(std::vector<std::string>, std::vector<std::string>) { return nullptr; }
 #endif
 
 }  // namespace regprof::test

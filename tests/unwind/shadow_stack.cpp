@@ -4,8 +4,10 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <deque>
 #include <fstream>
 #include <map>
+#include <ranges>
 #include <sstream>
 
 #include "runtimes/runtime.h"
@@ -42,8 +44,10 @@ class TraceeMemory {
     for (std::string line; std::getline(maps, line);) {
       std::uint64_t start = 0, end = 0, offset = 0;
       char dash = 0;
-      std::string ignored, path;
-      std::istringstream(line) >> std::hex >> start >> dash >> end >> ignored >> offset >> ignored >> ignored >> path;
+      std::string rights, ignored, path;
+      std::istringstream(line) >> std::hex >> start >> dash >> end >> rights >> offset >> ignored >> ignored >> path;
+      if (path.empty() && rights[2] == 'x' && tracee_.memory_base() == 0 && abi_ == Abi::x86_64)
+        space_.map({{{start}, {end}}, {start}, &jit_});
       if (!path.starts_with('/') && path != "[vdso]") continue;
       const Range<Address> range{{start - tracee_.memory_base()}, {end - tracee_.memory_base()}};
       const TestModule& module = module_at(path, range);
@@ -83,7 +87,8 @@ class TraceeMemory {
   Abi abi_;
   ByteBuffer buffer_ = ByteBuffer(std::size_t{64} << 10);
   std::map<std::string, std::unique_ptr<TestModule>> modules_;
-  std::uint32_t next_id_ = 0;
+  TestModule jit_{0, ModuleKind::anonymous, "//anon"};
+  std::uint32_t next_id_ = 1;
   AddressSpace space_;
 };
 
@@ -104,9 +109,27 @@ class ShadowStack {
     memory_.read_mappings();
   }
 
+  void prepare(const RuntimeCheck& check) {
+    runtime_check_ = check;
+    for (const Mapping& mapping : memory_.space().mappings()) {
+      const std::vector<const Symbol*> symbols = mapping.module->symbols().named(check.function);
+      if (symbols.empty()) continue;
+      // The program is not position-independent.
+      tracee_.run_to({symbols[0]->range.start.value});
+      now_ = tracee_.registers();
+      memory_.read_mappings();
+      std::vector<Frame> frames;
+      unwind(frames);
+      for (const Frame& caller : frames | std::views::drop(1) | std::views::reverse)
+        calls_.push_back({caller.address.value, 0});
+      least_depth_ = calls_.size();
+      return;
+    }
+  }
+
   Verdict run() && {
-    constexpr std::size_t kMostInstructions = 400'000;
-    for (std::size_t count = 0; count < kMostInstructions; ++count) {
+    const std::size_t most_instructions = runtime_check_ ? 2'000'000 : 400'000;
+    for (std::size_t count = 0; count < most_instructions && calls_.size() >= least_depth_; ++count) {
       // Loops add little after their second turn.
       if (++visits_[{*now_.pc(), calls_.empty() ? 0 : calls_.back().address}] <= 2) compare();
       const RegisterSet before = now_;
@@ -146,7 +169,54 @@ class ShadowStack {
     if (memory_.space().find({calls_.back().address}) == nullptr) memory_.map_kernel_page({calls_.back().address});
   }
 
+  /// A runtime returns on a stack that has moved, jumps back over several calls, or returns into a new fiber.
+  bool follow_switch(const RegisterSet& before) {
+    const std::uint64_t opcode = memory_.number(*before.pc(), 2);
+    const bool is_return = (opcode & 0xff) == 0xc3;
+    const bool is_jump_by_register = (opcode & 0xf8ff) == 0xe0ff;
+    if (!is_return && !is_jump_by_register) return false;
+    const auto call = std::ranges::find(calls_.rbegin(), calls_.rend(), *now_.pc(), &Call::address);
+    if (call != calls_.rend()) {
+      calls_.erase(std::prev(call.base()), calls_.end());
+    } else if (is_return) {
+      calls_.assign(1, fresh_return());
+    }
+    return true;
+  }
+
+  StackEnd unwind(std::vector<Frame>& frames) {
+    std::deque<ByteBuffer> copies;
+    const auto copy = [&](std::uint64_t start, std::size_t size) {
+      const Bytes bytes = memory_.read(start, size);
+      return MemoryRegion{{start}, copies.emplace_back(bytes.begin(), bytes.end())};
+    };
+    std::vector<MemoryRegion> others;
+    const runtime_memory found = runtime_check_ ? tracee_.find_runtimes() : runtime_memory{};
+    if (runtime_check_) others.push_back(copy(*now_.pc(), 16));
+    if (found.record_tag != 0) others.push_back({{}, std::as_bytes(std::span(found.record)), found.record_tag});
+    for (const std::uint64_t start : std::span(found.region_starts, found.region_count))
+      others.push_back(copy(start, SIZE_MAX));
+    return unwinder_.unwind({now_, {{{*now_.sp()}, memory_.read(*now_.sp(), SIZE_MAX)}, others}, memory_.space()},
+                            frames);
+  }
+
+  [[nodiscard]] bool is_checked(const std::vector<std::uint64_t>& truth) const {
+    if (!runtime_check_) return true;
+    const auto is_jit = [&](std::uint64_t address) {
+      const Mapping* mapping = memory_.space().find({address});
+      return mapping != nullptr && mapping->module->kind() == ModuleKind::anonymous;
+    };
+    // Go's scheduler works for no goroutine, though one called it, and a fiber's stack has no caller while it starts.
+    const auto has_left_caller = [&](std::uint64_t address) {
+      const std::string function = function_at(address);
+      return function == "runtime.mcall" || function.starts_with("runtime.gosched") || function == "start_fiber";
+    };
+    return runtime_check_->only_below_jit_code ? std::ranges::any_of(truth, is_jit)
+                                               : std::ranges::none_of(truth, has_left_caller);
+  }
+
   void follow(const RegisterSet& before, bool was_thumb) {
+    if (runtime_check_ && follow_switch(before)) return;
     // The emulator runs one more instruction after sigreturn, so that is known by sp leaving the signal frame.
     constexpr std::uint64_t kLessThanASignalFrame = 256;
     if (!calls_.empty() && calls_.back().is_interruption && *now_.sp() + kLessThanASignalFrame > calls_.back().sp) {
@@ -169,9 +239,9 @@ class ShadowStack {
     std::vector<std::uint64_t> truth(calls_.size() + 1, *now_.pc());
     std::ranges::transform(calls_, truth.rbegin(), &Call::address);
 
-    const Bytes stack = memory_.read(*now_.sp(), SIZE_MAX);
+    if (!is_checked(truth)) return;
     std::vector<Frame> frames;
-    const StackEnd end = unwinder_.unwind({now_, {{{*now_.sp()}, stack}}, memory_.space()}, frames);
+    const StackEnd end = unwind(frames);
     verdict_.functions.insert(function_at(*now_.pc()));
 
     const auto is_true = [](const Frame& frame, std::uint64_t address) { return frame.address.value == address; };
@@ -221,7 +291,10 @@ class ShadowStack {
   RegisterSet now_;
   TraceeMemory memory_;
   Unwinder unwinder_{unwind_rules()};
+  std::optional<RuntimeCheck> runtime_check_;
   std::vector<Call> calls_;
+  /// Stepping ends once there are fewer calls.
+  std::size_t least_depth_ = 0;
   std::map<std::pair<std::uint64_t, std::uint64_t>, int> visits_;
   std::set<std::uint64_t> reported_;
   Verdict verdict_;
@@ -232,6 +305,13 @@ class ShadowStack {
 Verdict check_every_instruction(Tracee& tracee, const std::string& program, StartAt start) {
   ShadowStack shadow(tracee);
   if (start == StartAt::program_entry) shadow.run_to_entry_of(program);
+  return std::move(shadow).run();
+}
+
+Verdict check_every_instruction(Tracee& tracee, const std::string& program, const RuntimeCheck& check) {
+  ShadowStack shadow(tracee);
+  if (check.function.empty()) shadow.run_to_entry_of(program);
+  shadow.prepare(check);
   return std::move(shadow).run();
 }
 

@@ -30,4 +30,13 @@ enum class StartAt : std::uint8_t { first_instruction, program_entry };
 
 Verdict check_every_instruction(Tracee& tracee, const std::string& program, StartAt start);
 
+/// For a program that switches stacks or makes code. The unwinder gets what the BPF capture would copy.
+struct RuntimeCheck {
+  /// Steps through one call of this function, and takes the stack at its entry as it is unwound. Else through it all.
+  std::string function;
+  /// Checks only the instructions in code that the program made, and in what that calls.
+  bool only_below_jit_code = false;
+};
+Verdict check_every_instruction(Tracee& tracee, const std::string& program, const RuntimeCheck& check);
+
 }  // namespace regprof::test

@@ -4,9 +4,11 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "abi/register_set.h"
 #include "base/address.h"
+#include "unwind/bpf_runtimes.h"
 
 namespace regprof::test {
 
@@ -22,6 +24,8 @@ class Tracee {
   [[nodiscard]] virtual RegisterSet registers() = 0;
   [[nodiscard]] virtual bool is_in_thumb_mode() const { return false; }
 
+  [[nodiscard]] virtual runtime_memory find_runtimes() { return {}; }
+
   /// The process that holds the program's memory, and where the program's address 0 is in it.
   [[nodiscard]] virtual pid_t pid() const = 0;
   [[nodiscard]] virtual std::uint64_t memory_base() const { return 0; }
@@ -29,6 +33,7 @@ class Tracee {
 
 /// Under ptrace. Null unless this machine is x86-64.
 std::unique_ptr<Tracee> trace_natively(const std::string& program, Abi abi);
+std::unique_ptr<Tracee> trace_command(std::vector<std::string> command, std::vector<std::string> environment = {});
 /// Under qemu-user, through its gdb stub.
 std::unique_ptr<Tracee> trace_in_emulator(const std::string& program, Abi abi);
 

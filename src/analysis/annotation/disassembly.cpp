@@ -10,7 +10,7 @@
 #include "elf/elf_file.h"
 #include "elf/symbol_table.h"
 #include "regprof/error.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {

@@ -148,6 +148,14 @@ std::optional<Finding> advise_on_stack_switch(std::string_view function) {
   return std::nullopt;
 }
 
+Finding advise_on_red_zone(std::string_view function) {
+  return fix_by_recording(name(StackEnd::truncated),
+                          fmt::format("Stacks end at once in {}. It keeps its frame's address below sp, where the "
+                                      "kernel's own dump does not reach, or its frame is larger than that dump.",
+                                      function),
+                          "Record as root with `--capture bpf`, which copies up to 2 MiB and the bytes below sp.");
+}
+
 Finding advise_on_note(Note note) {
   switch (note) {
     case Note::skid:

@@ -11,6 +11,8 @@ namespace regprof {
 
 /// For stacks that are cut off in `function`, if that is because it moves to another stack and not for their depth.
 [[nodiscard]] std::optional<Finding> advise_on_stack_switch(std::string_view function);
+/// For a function whose stacks nearly all end at its own frame.
+[[nodiscard]] Finding advise_on_red_zone(std::string_view function);
 [[nodiscard]] Finding advise_on_note(Note note);
 [[nodiscard]] Finding advise_on_missing_symbols(const Profile& profile, ModuleId module, Mode mode);
 /// `module` holds the code that no table describes, and so whose caller was guessed.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "analysis/audit/advice.h"
@@ -36,6 +37,9 @@ Verdict judge(std::uint64_t part, std::uint64_t whole, Tolerance tolerance) {
 /// What is the same for every row with one stack.
 struct StackFacts {
   FrameId outermost = 0;
+  /// The user frame that ran, and whether it is the only one.
+  std::optional<FrameId> user_leaf;
+  bool has_one_user_frame = false;
   /// If a frame was guessed: the module of the code that the outermost such frame called.
   std::optional<ModuleId> guessed_from;
 };
@@ -44,7 +48,11 @@ std::vector<StackFacts> learn_stack_facts(const Profile& profile) {
   std::vector<StackFacts> facts(profile.stacks.size());
   for (StackId id = 1; id < profile.stacks.size(); ++id) {
     const StackNode& node = profile.stacks[id];
-    facts[id] = node.caller == kEmptyStack ? StackFacts{node.frame, {}} : facts[node.caller];
+    facts[id] = node.caller == kEmptyStack ? StackFacts{node.frame} : facts[node.caller];
+    if (profile.frames[node.frame].mode == Mode::user) {
+      facts[id].has_one_user_frame = !facts[id].user_leaf;
+      facts[id].user_leaf = node.frame;
+    }
     if (node.caller == kEmptyStack || facts[id].guessed_from) continue;
     if (is_guess(profile.frames[profile.stacks[node.caller].frame].via)) {
       facts[id].guessed_from = profile.frames[node.frame].module;
@@ -58,6 +66,7 @@ class Auditor {
   explicit Auditor(const Profile& profile) : profile_(profile), facts_(learn_stack_facts(profile)) {}
 
   Audit run() {
+    find_red_zone_users();
     for (const ProfileRow& row : profile_.rows) count(row);
     audit_.whole_stacks = profile_.counts.of(StackEnd::root);
     for (const auto& [site, samples] : sites_) audit_.break_sites.push_back({site.first, site.second, samples});
@@ -77,6 +86,31 @@ class Auditor {
   }
 
  private:
+  /// A shortage of stack bytes cuts stacks at any depth, and only now and then at the first frame. A function whose
+  /// stacks nearly all end there needs bytes that no dump from sp upwards has.
+  void find_red_zone_users() {
+    const auto is_x86_64 = [](const ProfileRecording& recording) { return recording.machine == "x86_64"; };
+    if (!std::ranges::all_of(profile_.recordings, is_x86_64)) return;
+    std::map<FunctionId, std::pair<std::uint64_t, std::uint64_t>> all_and_cut;
+    for (const ProfileRow& row : profile_.rows) {
+      const StackFacts& facts = facts_[row.stack];
+      if (!facts.user_leaf) continue;
+      auto& [all, cut] = all_and_cut[profile_.chain(*facts.user_leaf).back().function];
+      all += row.amount.samples;
+      if (row.end == StackEnd::truncated && facts.has_one_user_frame) cut += row.amount.samples;
+    }
+    for (const auto& [function, samples] : all_and_cut) {
+      if (samples.second >= 10 && samples.second >= samples.first * 8 / 10) red_zone_users_.insert(function);
+    }
+  }
+
+  [[nodiscard]] std::optional<Finding> explain_truncation(const StackFacts& facts, FunctionId outermost) const {
+    const std::string& function = profile_.functions[outermost].name;
+    if (std::optional<Finding> stack_switch = advise_on_stack_switch(function)) return stack_switch;
+    if (facts.has_one_user_frame && red_zone_users_.contains(outermost)) return advise_on_red_zone(function);
+    return std::nullopt;
+  }
+
   void count(const ProfileRow& row) {
     const std::uint64_t samples = row.amount.samples;
     const bool has_frames = row.stack != kEmptyStack;
@@ -92,10 +126,10 @@ class Auditor {
       audit_.broken_stacks += samples;
       sites_[{row.end, outermost}] += samples;
     }
-    const std::optional<Finding> stack_switch =
-        row.end == StackEnd::truncated ? advise_on_stack_switch(profile_.functions[outermost].name) : std::nullopt;
-    if (stack_switch) {
-      switches_.try_emplace(stack_switch->summary, *stack_switch).first->second.samples += samples;
+    const std::optional<Finding> cause =
+        row.end == StackEnd::truncated ? explain_truncation(facts, outermost) : std::nullopt;
+    if (cause) {
+      truncations_.try_emplace(cause->summary, *cause).first->second.samples += samples;
     } else if (row.end != StackEnd::root) {
       const bool is_the_modules_fault =
           row.end == StackEnd::no_unwind_info || row.end == StackEnd::missing_binary || row.end == StackEnd::bad_frame;
@@ -160,7 +194,7 @@ class Auditor {
       const Tolerance if_not_broken = end == StackEnd::no_user_state ? kHarmless : kLimiting;
       add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
     }
-    for (const auto& [summary, finding] : switches_) add(finding, finding.samples, kDistorting);
+    for (const auto& [summary, finding] : truncations_) add(finding, finding.samples, kDistorting);
     for (const auto& [key, samples] : unnamed_) {
       // A missing binary explains its missing names too, and has its own finding.
       const auto missing = ends_.find({StackEnd::missing_binary, key.first});
@@ -187,8 +221,9 @@ class Auditor {
   std::uint64_t waits_without_stacks_ = 0;
   std::map<std::pair<StackEnd, FunctionId>, std::uint64_t> sites_;
   std::map<std::pair<StackEnd, ModuleId>, std::uint64_t> ends_;
-  /// By their summaries.
-  std::map<std::string, Finding> switches_;
+  std::set<FunctionId> red_zone_users_;
+  /// Those with a known cause, by their summaries.
+  std::map<std::string, Finding> truncations_;
   std::map<std::pair<ModuleId, Mode>, std::uint64_t> unnamed_;
   std::map<ModuleId, std::uint64_t> guesses_;
 };

@@ -7,7 +7,7 @@
 
 #include "elf/elf_symbols.h"
 #include "elf/load_bias.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {

@@ -40,8 +40,11 @@ struct workspace {
   __u32 gap_pages, most_gap_pages;
   __u64 ring_is_full;
   __u64 alternate_low, alternate_size, interrupted_sp;
-  struct runtime_stacks stacks;
+  struct runtime_memo memo;
   union runtime_scratch scratch;
+  /// These two are sent as one message.
+  struct stack_page record_header;
+  struct runtime_stacks stacks;
   struct user_frame frame;
   struct stack_head head;
   __u8 red_zone[RED_ZONE_BYTES];
@@ -68,6 +71,14 @@ struct {
   __uint(key_size, sizeof(__u32));
   __uint(value_size, sizeof(struct stack_flow));
 } flows SEC(".maps");
+
+/// By pid. Only the processes of a runtime have an entry.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 1024);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct runtime_memo));
+} memos SEC(".maps");
 
 static __always_inline __u64 min(__u64 a, __u64 b) { return a < b ? a : b; }
 
@@ -141,26 +152,52 @@ static __always_inline void copy_stack(struct sample* sample, enum stack_message
   bpf_loop((__u32)(settings.most_stack_bytes / STACK_PAGE_BYTES + 1), copy_page, sample, 0);
 }
 
-static __always_inline void copy_alternate_stack(struct sample* sample, const struct task_struct* task, __u64 sp) {
+/// Returns the sp that the signal interrupted, or zero.
+static __always_inline __u64 copy_alternate_stack(struct sample* sample, __u64 sp) {
   struct workspace* work = sample->work;
   const __u64 top = work->alternate_low + work->alternate_size;
   copy_stack(sample, STACK_PAGE, sp, top);
   work->at = top & ~15ULL;
   work->interrupted_sp = 0;
   bpf_loop((__u32)(min(top - sp, SIGNAL_FRAME_SEARCH_BYTES) / 16), look_for_signal_frame, sample, 0);
-  if (work->interrupted_sp == 0 || work->ring_is_full) return;
-  const __u64 end = stack_end(task, work->interrupted_sp, 0);
-  copy_stack(sample, REGION_FIRST_PAGE, work->interrupted_sp - RED_ZONE_BYTES, end);
+  return work->interrupted_sp;
 }
 
-static __always_inline void copy_ordinary_stack(struct sample* sample, const struct task_struct* task, __u64 sp) {
+static __always_inline void ask_runtimes(struct workspace* work, const struct task_struct* task, __u64 sp) {
+  const __u32 pid = (__u32)(bpf_get_current_pid_tgid() >> 32);
+  const struct runtime_memo* known = bpf_map_lookup_elem(&memos, &pid);
+  const struct runtime_memo none = {};
+  work->memo = known ? *known : none;
+  const struct runtime_task state = {work->head.registers, sp, thread_pointer(task), &work->memo};
+  if (find_runtime_stacks(&state, &work->scratch, &work->stacks)) bpf_map_update_elem(&memos, &pid, &work->memo, 0);
+}
+
+static long copy_runtime_region(__u32 index, struct sample* sample) {
   struct workspace* work = sample->work;
-  const struct runtime_task state = {work->head.registers, sp, thread_pointer(task)};
-  find_runtime_stacks(&state, &work->scratch, &work->stacks);
-  copy_stack(sample, STACK_PAGE, sp, stack_end(task, sp, work->stacks.current_end));
-  if (work->stacks.other_end != 0 && !work->ring_is_full) {
-    copy_stack(sample, REGION_FIRST_PAGE, work->stacks.other_start, work->stacks.other_end);
+  __u64 slot = index;
+  barrier_var(slot);
+  if (slot >= RUNTIME_REGIONS || work->ring_is_full) return 1;
+  const __u64 start = work->stacks.regions[slot].start;
+  __u64 end = work->stacks.regions[slot].end;
+  if (end == 0) end = stack_end(bpf_get_current_task_btf(), start, 0);
+  copy_stack(sample, REGION_FIRST_PAGE, start, end);
+  return 0;
+}
+
+/// Sends the stack that `sp` is in, from `start` on, and whatever else a runtime's stack goes on in.
+static __always_inline void copy_task_stacks(struct sample* sample, const struct task_struct* task,
+                                             enum stack_message_kind kind, __u64 sp, __u64 start) {
+  struct workspace* work = sample->work;
+  ask_runtimes(work, task, sp);
+  copy_stack(sample, kind, start, stack_end(task, sp, work->stacks.current_end));
+  if (work->stacks.record_tag != 0 && !work->ring_is_full) {
+    work->record_header.kind = RUNTIME_RECORD;
+    work->record_header.size = sizeof work->stacks.record;
+    work->record_header.address = work->stacks.record_tag;
+    work->ring_is_full = bpf_perf_event_output(sample->context, &rings, BPF_F_CURRENT_CPU, &work->record_header,
+                                               sizeof work->record_header + sizeof work->stacks.record) == -ENOSPC;
   }
+  bpf_loop((__u32)min(work->stacks.region_count, RUNTIME_REGIONS), copy_runtime_region, sample, 0);
 }
 
 /// Hand-written code keeps even its frame's address below sp. Returns how many bytes it read.
@@ -206,10 +243,11 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   work->ring_is_full = 0;
   work->alternate_low = task->sas_ss_sp;
   work->alternate_size = task->sas_ss_size;
-  if (sp - work->alternate_low < work->alternate_size) {
-    copy_alternate_stack(&sample, task, sp);
-  } else {
-    copy_ordinary_stack(&sample, task, sp);
+  const int is_in_handler = sp - work->alternate_low < work->alternate_size;
+  const __u64 task_sp = is_in_handler ? copy_alternate_stack(&sample, sp) : sp;
+  if (task_sp != 0 && !work->ring_is_full) {
+    copy_task_stacks(&sample, task, is_in_handler ? REGION_FIRST_PAGE : STACK_PAGE, task_sp,
+                     is_in_handler ? task_sp - RED_ZONE_BYTES : sp);
   }
   work->credit -= min(allowed - work->allowance, work->credit);
   return !work->ring_is_full;

@@ -24,6 +24,8 @@ enum stack_message_kind {
   REGION_FIRST_PAGE,
   /// A later page of that region.
   REGION_PAGE,
+  /// What a runtime has found out: a stack_page whose address is the runtime's tag, and then its words.
+  RUNTIME_RECORD,
 };
 // NOLINTEND(performance-enum-size)
 

@@ -7,7 +7,7 @@
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "capture/calls/functions/entry_caveats.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {

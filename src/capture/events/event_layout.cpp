@@ -96,7 +96,8 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
   attr.exclude_callchain_kernel = attr.exclude_kernel;
   if (!wants_stack(event, options)) return attr;
   // A precise event can replace the ip among the registers. The chain's first user entry is the one that fits sp.
-  attr.exclude_callchain_user = attr.precise_ip == 0;
+  // Without BPF, the rest of the chain is all that is seen of a stack that the task has switched away from.
+  attr.exclude_callchain_user = attr.precise_ip == 0 && (takes_stack_by_bpf(event) || event.role == EventRole::call);
   if (takes_stack_by_bpf(event) && event.role != EventRole::call) return attr;
   attr.sample_type |= PERF_SAMPLE_STACK_USER;
   attr.sample_stack_user = dump_bytes(attr, *this);

@@ -10,12 +10,16 @@ namespace {
 
 Bytes at_most(Bytes bytes, std::size_t most) { return bytes.first(std::min(bytes.size(), most)); }
 
-/// Beyond its first user entry, a chain is the kernel's guess by frame pointer.
-Words through_first_user_entry(Words chain) {
+/// The user part of a chain is the kernel's guess by frame pointer, so it is set aside where there is a stack to
+/// unwind. A precise event keeps its first user entry, which is the ip that fits sp.
+void set_user_chain_aside(RawSample& sample, bool is_precise) {
+  const Words chain = sample.callchain;
   for (std::size_t index = 0; index + 1 < chain.size(); ++index) {
-    if (chain[index] == static_cast<std::uint64_t>(PERF_CONTEXT_USER)) return chain.subspan(0, index + 2);
+    if (chain[index] != static_cast<std::uint64_t>(PERF_CONTEXT_USER)) continue;
+    sample.callchain = chain.subspan(0, is_precise ? index + 2 : index);
+    sample.frame_pointer_chain = chain.subspan(index + 1, chain.size() - index - 1);
+    return;
   }
-  return chain;
 }
 
 /// Another profiler that asks for build ids can leave their flag on our mapping records: see build_id_flag_leaks.
@@ -64,7 +68,7 @@ Batch::Extent Batch::append_regions(std::span<const MemoryRegion> regions, std::
   for (const MemoryRegion& region : regions) {
     const Bytes kept = at_most(region.bytes, std::max(most_bytes, kSmallRegionBytes));
     most_bytes -= std::min(most_bytes, kept.size());
-    regions_.push_back({region.start, append(kept)});
+    regions_.push_back({region.start, append(kept), region.record_tag});
   }
   return {first, regions.size()};
 }
@@ -131,8 +135,7 @@ void Batch::decode(std::size_t index, Record& record) {
   sample->time_ns = entry.time_ns;
   if (!sample->has(PERF_SAMPLE_PERIOD)) sample->period = attr.sample_period;
   sample->fields |= PERF_SAMPLE_PERIOD;
-  if (attr.precise_ip != 0 && attr.sample_stack_user != 0)
-    sample->callchain = through_first_user_entry(sample->callchain);
+  if (attr.sample_stack_user != 0) set_user_chain_aside(*sample, attr.precise_ip != 0);
   if (channel.takes_stack_by_bpf) sample->fields |= PERF_SAMPLE_STACK_USER;
   if (entry.registers.size != 0) sample->user_regs.values = Words(view(entry.registers), std::endian::native);
   if (!entry.has_stack) return;
@@ -140,7 +143,7 @@ void Batch::decode(std::size_t index, Record& record) {
   sample->user_stack_capacity = entry.stack_capacity;
   decoded_regions_.clear();
   for (const Region& region : std::span(regions_).subspan(entry.regions.offset, entry.regions.size)) {
-    decoded_regions_.push_back({region.start, view(region.bytes)});
+    decoded_regions_.push_back({region.start, view(region.bytes), region.record_tag});
   }
   sample->memory = decoded_regions_;
 }

@@ -52,6 +52,7 @@ class Batch {
   struct Region {
     Address start;
     Extent bytes;
+    std::uint32_t record_tag;
   };
   struct Entry {
     std::uint64_t time_ns = 0;

@@ -26,6 +26,7 @@ StackJoiner::Region& StackJoiner::begin_region(std::uint64_t start) {
   Region& region = regions_[region_count_++];
   region.start = start;
   region.bytes.clear();
+  region.record_tag = 0;
   return region;
 }
 
@@ -50,6 +51,14 @@ void StackJoiner::take(const RawSample& message) {
     stack_.bytes.clear();
     return;
   }
+  if (kind == RUNTIME_RECORD) {
+    if (!has_head_ || message.tid != tid_) return;
+    Region& record = begin_region(0);
+    record.record_tag = static_cast<std::uint32_t>(address);
+    record.add(0, in.bytes(size));
+    return;
+  }
+
   received_bytes_ += size;
   if (!has_head_ || message.tid != tid_) return;
   if (kind == REGION_FIRST_PAGE) begin_region(address);
@@ -70,7 +79,7 @@ const UserState* StackJoiner::state_for(const RawSample& sample) {
   served_ip_ = sample.ip;
   views_.clear();
   for (const Region& region : std::span(regions_).first(region_count_))
-    views_.push_back({{region.start}, region.bytes});
+    views_.push_back({{region.start}, region.bytes, region.record_tag});
   state_ = {registers_, stack_.bytes, views_};
   return &state_;
 }

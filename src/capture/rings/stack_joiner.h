@@ -22,6 +22,7 @@ class StackJoiner {
   struct Region {
     std::uint64_t start = 0;
     ByteBuffer bytes;
+    std::uint32_t record_tag = 0;
 
     void add(std::uint64_t address, Bytes page);
   };

@@ -1,7 +1,10 @@
 #include "runtimes/go/file_rules.h"
 
+#include <algorithm>
+
 #include "elf/symbol_table.h"
 #include "runtimes/go/frame_sizes.h"
+#include "runtimes/go/roles.h"
 #include "runtimes/go/stack_switches.h"
 
 namespace regprof::go {
@@ -38,6 +41,22 @@ Site describe_injected_call(const Place& place, NativeRules& native) {
   return {.step = native.intern(step), .method = Site::Method::step};
 }
 
+/// It is called by C, whose registers the table does not say that it saves.
+Site describe_crosscall(const Place& place, NativeRules& native) {
+  const Site by_code = native.describe_by_code(place);
+  if (by_code.step == nullptr) return native.describe_frame(place);
+  Step step = *by_code.step;
+  step.via = Via::cfi;
+  return {.step = native.intern(step), .method = Site::Method::step};
+}
+
+Site describe_stack_switch(const Place& place, NativeRules& native) {
+  Site site = native.describe_frame(place);
+  if (site.step == nullptr) return Site::stopping(StackEnd::no_unwind_info);
+  site.method = Site::Method::runtime;
+  return site;
+}
+
 }  // namespace
 
 std::optional<unwind::CfiTable::Match> GoFileRules::find(ElfAddress address, unwind::StepPool& pool) {
@@ -54,10 +73,18 @@ Site GoFileRules::describe(const Place& place, NativeRules& native) {
   if (is_goexit(place, native.code())) return Site::stopping(StackEnd::root);
   const Symbol* symbol = module_.symbols().find(place.address);
   switch (symbol != nullptr ? role_of(symbol->name) : Role::ordinary) {
-    case Role::stack_bottom: return Site::stopping(StackEnd::root);
-    case Role::switches_stack: return Site::stopping(place.at_call ? StackEnd::root : StackEnd::no_unwind_info);
+    case Role::goexit:
+    case Role::thread_start: return Site::stopping(StackEnd::root);
+    case Role::leaves_for_good:
+      return place.at_call ? Site::stopping(StackEnd::root) : describe_stack_switch(place, native);
+    case Role::systemstack:
+    case Role::asmcgocall:
+    case Role::morestack:
+    case Role::cgocallback: return describe_stack_switch(place, native);
+    case Role::crosscall: return describe_crosscall(place, native);
     case Role::calls_vdso: return describe_vdso_call(place, native);
     case Role::injected: return describe_injected_call(place, native);
+    case Role::scheduler:
     case Role::ordinary: break;
   }
   return native.describe_frame(place);
@@ -66,6 +93,21 @@ Site GoFileRules::describe(const Place& place, NativeRules& native) {
 std::optional<Site> GoFileRules::describe_planted(const Place& place, NativeRules& native) {
   if (is_goexit(place, native.code())) return Site::stopping(StackEnd::root, Site::Origin::planted);
   return describe(place, native).end == StackEnd::root ? std::optional(Site::stopping(StackEnd::root)) : std::nullopt;
+}
+
+std::optional<StackEnd> GoFileRules::leave(const unwind::WalkSoFar& walk, const Step* step) {
+  return leave_stack_switch(walk, *step);
+}
+
+// Go keeps frame pointers on x86-64 and arm64, and leaves the chain intact when it moves to the system stack.
+bool GoFileRules::completes(const Frame& last, std::span<const Frame> callers) {
+  // After morestack the goroutine may run elsewhere, and from a callback the chain would pass over the C frames.
+  const auto breaks_chain = [](const Frame& frame) {
+    return role_of(frame) == Role::morestack || role_of(frame) == Role::cgocallback;
+  };
+  const auto is_go = [this](const Frame& frame) { return frame.module == &module_; };
+  return !breaks_chain(last) && std::ranges::none_of(callers, breaks_chain) && std::ranges::all_of(callers, is_go) &&
+         role_of(callers.back()) == Role::goexit;
 }
 
 }  // namespace regprof::go

@@ -15,6 +15,8 @@ class GoFileRules final : public unwind::FileRules {
   std::optional<Range<ElfAddress>> function_range(ElfAddress address) override;
   unwind::Site describe(const unwind::Place& place, unwind::NativeRules& native) override;
   std::optional<unwind::Site> describe_planted(const unwind::Place& place, unwind::NativeRules& native) override;
+  std::optional<StackEnd> leave(const unwind::WalkSoFar& walk, const unwind::Step* step) override;
+  bool completes(const Frame& last, std::span<const Frame> callers) override;
 
  private:
   const Module& module_;

@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "runtimes/go/file_rules.h"
-#include "runtimes/go/stack_switches.h"
+#include "runtimes/go/roles.h"
 
 namespace regprof::go {
 namespace {
@@ -66,17 +66,28 @@ class GoRuntime final : public Runtime {
             .remedy = "Nothing, where Go's runtime is switching stacks. Before Go 1.18, link without -s and -w."};
       case CodeFault::guessed_callers:
         return RuntimeAdvice{.remedy =
-                                 "Nothing, where Go's runtime calls the vDSO. Before Go 1.18, link without -s and -w."};
+                                 "Record as root to follow Go's stack switches exactly. Its calls to the vDSO stay "
+                                 "guesses. Before Go 1.18, link without -s and -w."};
       case CodeFault::no_names: break;
     }
     return std::nullopt;
   }
 
   [[nodiscard]] std::optional<RuntimeAdvice> explain_truncation(std::string_view function) const override {
-    if (role_of(function) != Role::calls_vdso) return std::nullopt;
-    return RuntimeAdvice{"Go calls the vDSO on another stack, and the goroutine's own was not copied.",
-                         "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.",
-                         true};
+    constexpr std::string_view kRemedy =
+        "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.";
+    switch (role_of(function)) {
+      case Role::calls_vdso:
+        return RuntimeAdvice{"Go calls the vDSO on another stack, and the goroutine's own was not copied.", kRemedy,
+                             true};
+      case Role::systemstack:
+      case Role::asmcgocall:
+      case Role::morestack:
+      case Role::cgocallback:
+        return RuntimeAdvice{"Go switches between a goroutine's stack and the system stack, and only one was copied.",
+                             kRemedy, true};
+      default: return std::nullopt;
+    }
   }
 };
 

@@ -1,24 +1,17 @@
 #pragma once
 
-// Go's tables describe each function as if it stayed on one stack. These are the ones that do not.
+// A function that switches stacks has its frame on the stack that it came from, and saves its sp there in that stack's
+// `sched` before it moves. So the walk sets sp to the saved value, and takes the function's ordinary step from there.
+// A caller is accepted only if it is seen to call that very function: a thread can be between any two instructions of
+// a switch, and the same functions also run without switching.
 
-#include <cstdint>
-#include <string_view>
+#include <optional>
+
+#include "unwind/runtime_rules.h"
 
 namespace regprof::go {
 
-enum class Role : std::uint8_t {
-  ordinary,
-  /// The first frame of a goroutine or a thread.
-  stack_bottom,
-  /// Moves to a thread's system stack, at whose bottom it then stays.
-  switches_stack,
-  /// Visits the system stack to call the vDSO, and keeps its own sp in a register.
-  calls_vdso,
-  /// A signal handler makes it look as if the interrupted code had called it.
-  injected,
-};
-
-[[nodiscard]] Role role_of(std::string_view symbol);
+/// FileRules::leave, for a frame of one of the functions that switch stacks. `step` is what its table says.
+[[nodiscard]] std::optional<StackEnd> leave_stack_switch(const unwind::WalkSoFar& walk, const unwind::Step& step);
 
 }  // namespace regprof::go

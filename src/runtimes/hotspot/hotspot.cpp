@@ -1,7 +1,5 @@
 #include "runtimes/hotspot/hotspot.h"
 
-#include <algorithm>
-
 #include "runtimes/jit/prologue.h"
 
 namespace regprof::hotspot {
@@ -47,23 +45,17 @@ std::optional<JitStep> step_out_of_frameless_code(const Frame& frame, FrameState
   if (frame.is_return_address || state.abi().abi != Abi::x86_64 || !state.is_aligned_as_at_entry()) return std::nullopt;
   const Mapping* caller = space.find({state.read(state.sp()).value_or(0)});
   if (caller == nullptr || !unwind::is_jit_code(caller->module)) return std::nullopt;
-  return JitStep{unwind::entry_step(state.abi()), true};
+  return JitStep{unwind::entry_step(state.abi()), JitStep::Proof::next_frame_pointer};
 }
 
 class HotSpotRuntime final : public Runtime {
  public:
-  [[nodiscard]] bool runs_in(const AddressSpace& space) const override {
-    return std::ranges::any_of(space.mappings(), [](const Mapping& mapping) {
-      // The path has a suffix if an upgrade has replaced the file.
-      return mapping.module != nullptr && mapping.module->path().find("/libjvm.so") != std::string::npos;
-    });
-  }
+  [[nodiscard]] bool runs_in(const AddressSpace& space) const override { return maps_path_with(space, "/libjvm.so"); }
 
-  [[nodiscard]] std::optional<JitStep> step_out_of_jit_code(const Frame& frame, FrameState& state,
-                                                            const AddressSpace& space) const override {
-    const std::optional<Code> code = jit::code_at_leaf(frame, state);
-    const std::optional<JitStep> step = code ? step_out_of_prologue(*code, state) : std::nullopt;
-    return step ? step : step_out_of_frameless_code(frame, state, space);
+  [[nodiscard]] std::optional<JitStep> step_out_of_jit_code(const unwind::WalkSoFar& walk) const override {
+    const std::optional<Code> code = jit::code_at_leaf(walk);
+    const std::optional<JitStep> step = code ? step_out_of_prologue(*code, walk.state) : std::nullopt;
+    return step ? step : step_out_of_frameless_code(walk.frames.back(), walk.state, walk.space);
   }
 };
 

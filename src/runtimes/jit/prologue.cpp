@@ -2,7 +2,9 @@
 
 namespace regprof::jit {
 
-std::optional<unwind::Code> code_at_leaf(const Frame& frame, const unwind::FrameState& state) {
+std::optional<unwind::Code> code_at_leaf(const unwind::WalkSoFar& walk) {
+  const Frame& frame = walk.frames.back();
+  const unwind::FrameState& state = walk.state;
   if (frame.via != Via::sample || state.abi().abi != Abi::x86_64) return std::nullopt;
   const Bytes bytes = state.memory().at(frame.address);
   return bytes.empty() ? std::nullopt : std::optional(unwind::Code{&state.abi(), bytes});

@@ -11,7 +11,7 @@ namespace regprof::jit {
 
 /// The instructions from a sampled pc on. None for any other frame, for any ABI but x86-64, and if the capture did
 /// not copy them.
-[[nodiscard]] std::optional<unwind::Code> code_at_leaf(const Frame& frame, const unwind::FrameState& state);
+[[nodiscard]] std::optional<unwind::Code> code_at_leaf(const unwind::WalkSoFar& walk);
 
 /// Whether `mov rbp, rsp` is at `offset`, in either of its encodings.
 [[nodiscard]] bool is_move_from_sp(const unwind::Code& code, std::uint64_t offset);

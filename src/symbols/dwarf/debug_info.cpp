@@ -20,7 +20,7 @@ struct DebugInfo::State {
         diagnostics(messages),
         image(elf),
         splits(module, elf),
-        names(pool) {}
+        names(pool, module.symbols()) {}
 
   /// dwz moves the DWARF that several binaries share into a supplementary file, which .gnu_debugaltlink or DWARF 5's
   /// .debug_sup names.
@@ -136,6 +136,11 @@ DebugInfo::~DebugInfo() = default;
 std::optional<Naming> DebugInfo::name(ElfAddress address, std::string_view function) {
   DwarfUnit* unit = state_->unit_at(address);
   return unit != nullptr ? std::optional(unit->name(address, function)) : std::nullopt;
+}
+
+std::string_view DebugInfo::callee_at(ElfAddress return_address) {
+  DwarfUnit* unit = state_->unit_at(return_address - 1);
+  return unit != nullptr ? unit->callee_at(return_address) : std::string_view{};
 }
 
 Parameters DebugInfo::parameters_of(ElfAddress function) {

@@ -22,6 +22,8 @@ class DebugInfo {
 
   /// `function` is the symbol's name for the outermost frame, or empty. None outside every unit.
   [[nodiscard]] std::optional<Naming> name(ElfAddress address, std::string_view function);
+  /// The function that the call before `return_address` names in the source. Empty if no entry describes the call.
+  [[nodiscard]] std::string_view callee_at(ElfAddress return_address);
   [[nodiscard]] Parameters parameters_of(ElfAddress function);
 
  private:

@@ -5,14 +5,18 @@
 namespace regprof {
 namespace {
 
-bool language_has_scopes(Dwarf_Die unit) {
+NamingStyle naming_style(Dwarf_Die unit) {
   switch (number_attribute(unit, DW_AT_language).value_or(0)) {
     case DW_LANG_C:
     case DW_LANG_C89:
     case DW_LANG_C99:
     case DW_LANG_C11:
-    case DW_LANG_Go: return false;
-    default: return true;
+    case DW_LANG_Go: return NamingStyle::plain;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14: return NamingStyle::cpp;
+    default: return NamingStyle::scoped;
   }
 }
 
@@ -22,7 +26,7 @@ DwarfUnit::DwarfUnit(Dwarf_Die die, std::unique_ptr<SplitUnit> split, FunctionNa
     : die_(die),
       split_(std::move(split)),
       root_(split_ ? split_->root : die),
-      has_scopes_(language_has_scopes(root_)),
+      style_(naming_style(root_)),
       names_(names),
       pool_(pool) {
   index_functions(root_, Search::namespaces, 0);
@@ -39,6 +43,7 @@ void DwarfUnit::index_functions(Dwarf_Die parent, Search search, int depth) {
   for_each_child(parent, [&](Dwarf_Die child) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_subprogram) add_scope(child, functions_);
+    if (tag == DW_TAG_subprogram && style_ == NamingStyle::cpp) names_.note_definition(child);
     if (search == Search::everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module) {
       index_functions(child, search, depth + 1);
     }
@@ -88,6 +93,36 @@ SourceFrame DwarfUnit::call_site(Dwarf_Die call) {
           .line = static_cast<std::uint32_t>(number_attribute(call, DW_AT_call_line).value_or(0))};
 }
 
+void DwarfUnit::index_call_sites(Dwarf_Die parent, Scope& function, int depth) {
+  if (depth > limits::kDwarfDepth) return;
+  for_each_child(parent, [&](Dwarf_Die child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) index_call_sites(child, function, depth + 1);
+    if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site) return;
+    const bool is_standard = tag == DW_TAG_call_site;
+    Dwarf_Attribute attribute;
+    Dwarf_Addr return_address = 0;
+    Dwarf_Die callee;
+    if (dwarf_formaddr(dwarf_attr(&child, is_standard ? DW_AT_call_return_pc : DW_AT_low_pc, &attribute),
+                       &return_address) == 0 &&
+        dwarf_formref_die(dwarf_attr(&child, is_standard ? DW_AT_call_origin : DW_AT_abstract_origin, &attribute),
+                          &callee) != nullptr) {
+      function.callees->emplace(ElfAddress{return_address}, callee);
+    }
+  });
+}
+
+std::string_view DwarfUnit::callee_at(ElfAddress return_address) {
+  Scope* function = function_at(return_address - 1);
+  if (function == nullptr) return {};
+  if (!function->callees) {
+    function->callees = std::make_unique<absl::flat_hash_map<ElfAddress, Dwarf_Die>>();
+    index_call_sites(function->die, *function, 0);
+  }
+  const auto callee = function->callees->find(return_address);
+  return callee != function->callees->end() ? names_.name_of(callee->second, style_) : std::string_view{};
+}
+
 Parameters DwarfUnit::parameters_of(ElfAddress function) {
   Scope* scope = function_at(function);
   // With -gline-tables-only a function can have a DIE, but it has no DW_AT_frame_base and lists no parameters.
@@ -103,7 +138,7 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
   Naming naming;
   if (Scope* scope = function_at(address)) {
     naming.detail = Detail::inline_chain;
-    if (function.empty()) function = names_.name_of(scope->die, has_scopes_);
+    if (function.empty()) function = names_.name_of(scope->die, style_);
     // Build the chain outermost first. Each frame's line is the call site of the next inlined call.
     for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
       if (!std::exchange(scope->is_indexed, true)) index_inlined_calls(scope->die, *scope, 0);
@@ -111,7 +146,7 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
       if (call == nullptr) break;
       scope = *call;
       naming.chain.back() = call_site(scope->die);
-      naming.chain.back().function = std::exchange(function, names_.name_of(scope->die, has_scopes_));
+      naming.chain.back().function = std::exchange(function, names_.name_of(scope->die, style_));
       naming.chain.emplace_back();
     }
   }

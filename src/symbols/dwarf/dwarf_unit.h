@@ -39,6 +39,8 @@ class DwarfUnit {
 
   /// `function` is the symbol's name for the outermost frame. If it is empty, DWARF's is taken.
   [[nodiscard]] Naming name(ElfAddress address, std::string_view function);
+  /// See DebugInfo::callee_at.
+  [[nodiscard]] std::string_view callee_at(ElfAddress return_address);
   [[nodiscard]] Parameters parameters_of(ElfAddress function);
 
  private:
@@ -47,12 +49,15 @@ class DwarfUnit {
     Dwarf_Die die;
     bool is_indexed = false;
     RangeIndex<Scope*> inlined;
+    /// By return address, the entries of the functions that it calls. Read on first use.
+    std::unique_ptr<absl::flat_hash_map<ElfAddress, Dwarf_Die>> callees{};
   };
   enum class Search : std::uint8_t { namespaces, everywhere };
 
   void add_scope(Dwarf_Die die, RangeIndex<Scope*>& index);
   void index_functions(Dwarf_Die parent, Search search, int depth);
   void index_inlined_calls(Dwarf_Die parent, Scope& scope, int depth);
+  void index_call_sites(Dwarf_Die parent, Scope& function, int depth);
   [[nodiscard]] Scope* function_at(ElfAddress address);
   [[nodiscard]] std::string_view file_path(const char* name);
   [[nodiscard]] SourceFrame call_site(Dwarf_Die call);
@@ -60,7 +65,7 @@ class DwarfUnit {
   Dwarf_Die die_;
   std::unique_ptr<SplitUnit> split_;
   Dwarf_Die root_;
-  bool has_scopes_;
+  NamingStyle style_;
   FunctionNames& names_;
   NamePool& pool_;
 

@@ -37,9 +37,24 @@ std::size_t JitDumpParser::parse_header(Bytes bytes) {
   return has_header_ ? size : 0;
 }
 
+void JitDumpParser::parse_unwinding_info(Bytes body) {
+  ByteReader reader(body, order_);
+  const std::uint64_t size = reader.u64();
+  const std::uint64_t header_size = reader.u64();
+  reader.skip(8);  // how much of it is mapped
+  // .eh_frame is followed by its .eh_frame_hdr, which one function does not need.
+  const Bytes eh_frame = reader.bytes(size - header_size);
+  is_eh_frame_pending_ = !eh_frame.empty() && eh_frame.size() <= limits::kNameBytes;
+  if (is_eh_frame_pending_ && (!eh_frame_ || text_of(*eh_frame_) != text_of(eh_frame))) {
+    eh_frame_ = std::make_shared<ByteBuffer>(eh_frame.begin(), eh_frame.end());
+  }
+}
+
 void JitDumpParser::parse_record(std::uint32_t type, std::uint64_t time_ns, Bytes body, JitTable& table) {
   constexpr std::uint32_t kCodeLoad = 0;
   constexpr std::uint32_t kCodeMove = 1;
+  constexpr std::uint32_t kUnwindingInfo = 4;
+  if (type == kUnwindingInfo) return parse_unwinding_info(body);
   if (type != kCodeLoad && type != kCodeMove) return;
   ByteReader reader(body, order_);
   reader.skip(16);  // pid, tid, vma
@@ -51,6 +66,7 @@ void JitDumpParser::parse_record(std::uint32_t type, std::uint64_t time_ns, Byte
   JitFunction function;
   if (type == kCodeLoad) {
     function.name = reader.c_string().substr(0, limits::kNameBytes);
+    if (std::exchange(is_eh_frame_pending_, false)) function.eh_frame = eh_frame_;
   } else if (const JitFunction* moved = table.find(old_start, time_ns);
              moved != nullptr && moved->range.start == old_start) {
     function = *moved;

@@ -27,12 +27,16 @@ class JitDumpParser {
 
  private:
   std::size_t parse_header(Bytes bytes);
+  void parse_unwinding_info(Bytes body);
   void parse_record(std::uint32_t type, std::uint64_t time_ns, Bytes body, JitTable& table);
 
   bool has_header_ = false;
   bool is_damaged_ = false;
   bool has_usable_clock_ = true;
   std::endian order_ = std::endian::native;
+  /// Unwinding info comes before the code that it describes. A run of functions with the same bytes shares them.
+  std::shared_ptr<const ByteBuffer> eh_frame_;
+  bool is_eh_frame_pending_ = false;
 };
 
 }  // namespace regprof

@@ -1,12 +1,10 @@
 #include "symbols/jit/jit_names.h"
 
+#include "base/text/quantity.h"
 #include "base/text/text.h"
 
 namespace regprof {
 namespace {
-
-/// A runtime maps its "jit-PID.dump" as code, just so that the file's name gets into the recording.
-bool is_jitdump(std::string_view path) { return base_name(path).starts_with("jit-") && path.ends_with(".dump"); }
 
 bool can_hold_jit_code(const MmapRecord& mapping) {
   return mapping.executable && mapping.build_id.empty() &&
@@ -15,6 +13,8 @@ bool can_hold_jit_code(const MmapRecord& mapping) {
 }
 
 }  // namespace
+
+bool is_jitdump(std::string_view path) { return base_name(path).starts_with("jit-") && path.ends_with(".dump"); }
 
 JitNames::Watched& JitNames::watch(std::uint32_t pid) {
   std::unique_ptr<Watched>& watched = processes_[pid];
@@ -33,6 +33,7 @@ void JitNames::observe_mapping(const MmapRecord& mapping) {
     return;
   }
   Watched& watched = watch(mapping.pid);
+  watched.has_dump = true;
   if (options_.live) {
     watched.process->add_dump(mapping.path);
   } else {
@@ -64,6 +65,19 @@ const JitTable& JitNames::table_of(std::uint32_t pid) {
     watched.process->update();
   }
   return watched.table;
+}
+
+const JitFunction* JitNames::dumped_function_at(Address address, FrameOwner owner) {
+  const auto found = processes_.find(owner.pid);
+  if (found == processes_.end() || !found->second->has_dump) return nullptr;
+  Watched& watched = *found->second;
+  const JitTable& table = table_of(owner.pid);
+  // Samples come in batches, some time after they were taken, so this reads about once for each batch.
+  if (options_.live && owner.time_ns > watched.read_ns) {
+    watched.read_ns = monotonic_ns();
+    watched.process->update();
+  }
+  return table.find(address, owner.time_ns);
 }
 
 void JitNames::update() {

@@ -5,10 +5,14 @@
 
 #include <memory>
 
+#include "model/frame.h"
 #include "perfdata/records/record.h"
 #include "symbols/jit/jit_process.h"
 
 namespace regprof {
+
+/// A runtime maps its "jit-PID.dump" as code, just so that the file's name gets into the recording.
+[[nodiscard]] bool is_jitdump(std::string_view path);
 
 /// The JIT code of every process, from the files that their runtimes write.
 class JitNames {
@@ -23,6 +27,8 @@ class JitNames {
 
   /// Empty for a process without JIT files. It stays until `evict`.
   [[nodiscard]] const JitTable& table_of(std::uint32_t pid);
+  /// The function at `address` by a jitdump, with all that was written to it by `owner.time_ns`. Null without one.
+  [[nodiscard]] const JitFunction* dumped_function_at(Address address, FrameOwner owner);
   [[nodiscard]] bool is_watching(std::uint32_t pid) const { return processes_.contains(pid); }
 
   /// Reads what running processes have added.
@@ -43,6 +49,9 @@ class JitNames {
     /// Eviction sorts the table, so it waits until there is enough to gain.
     std::size_t size_for_eviction = kLeastForEviction;
     bool is_thinned_out = false;
+    bool has_dump = false;
+    /// When the files were last read for a sample.
+    std::uint64_t read_ns = 0;
   };
 
   Watched& watch(std::uint32_t pid);

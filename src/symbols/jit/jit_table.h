@@ -3,11 +3,13 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/address.h"
+#include "base/bytes.h"
 
 namespace regprof {
 
@@ -18,6 +20,8 @@ struct JitFunction {
   std::uint64_t from_ns = 0;
   /// When its process gave way to another with the same pid.
   std::uint64_t until_ns = UINT64_MAX;
+  /// A CIE and the function's FDE, if a jitdump gave them.
+  std::shared_ptr<const ByteBuffer> eh_frame{};
 };
 
 /// The code that runtimes have announced under one pid. An address can hold many functions in turn.

@@ -34,6 +34,12 @@ bool is_impossible(const AbiInfo& abi, const Step& step) {
   return slot.operand >= 0 || (!abi.link_register && step.cfa.operand + slot.operand < 0);
 }
 
+/// Code that moves to another stack calls itself a signal frame, as OCaml's does, so that debuggers follow it there.
+/// A true signal frame restores every register, the first among them.
+bool switches_stack_at_a_call(const AbiInfo& abi, const Step& step) {
+  return step.interrupts_caller && step.rule_for(0) == nullptr && step.rule_for(abi.sp) == nullptr;
+}
+
 bool saves_part_of(const Step& table, const Step& read) {
   if (read.return_address.kind != Rule::Kind::saved) return true;
   return read.return_address == table.return_address && std::ranges::all_of(read.rules(), [&](const Rule& rule) {
@@ -122,6 +128,17 @@ Site ModuleSites::describe_by_table(const Place& place, const CfiTable::Match& m
   }
   if (is_impossible(abi(), step) || (second_row && is_impossible(abi(), *second_row->step)))
     return describe_by_code(place);
+  if (switches_stack_at_a_call(abi(), step)) {
+    Step call = step;
+    call.via = Via::cfi;
+    call.interrupts_caller = false;
+    // A rule for sp lets the walk go down the addresses.
+    call.add(abi().sp, {.kind = Rule::Kind::cfa_plus});
+    return stepping(pool_.intern(call));
+  }
+  if (place.at_call && match.function.end - place.address <= 2 && starts_function({code_.offset_of(place.position)})) {
+    return {.step = &step, .method = Site::Method::step, .origin = Site::Origin::call_or_function_start};
+  }
   const Step* correction = place.at_call || code_.is_x86() ? nullptr : correct_table(place, match);
   return stepping(correction != nullptr ? correction : &step);
 }

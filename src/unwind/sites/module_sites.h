@@ -8,7 +8,7 @@
 namespace regprof::unwind {
 
 /// Works out the sites of one ELF module: from landmarks first, then from tables, and last by reading the code.
-class ModuleSites final : NativeRules {
+class ModuleSites final : public NativeRules {
  public:
   /// `tables` are the module's, and outlive this object.
   ModuleSites(const Module& module, UnwindTables& tables);

@@ -15,12 +15,16 @@ struct Site {
     frame_pointer,
     /// Kernel code whose bytes are unknown: a signal trampoline if the stack shows it, and else a leaf function.
     signal_or_link_register,
+    /// The way on depends on the task's state, so the file's runtime is asked each time. `step` is the table's.
+    runtime,
   };
 
   /// How the address can have become a return address.
   enum class Origin : std::uint8_t {
     /// A call ends there, or the code cannot be read.
     call,
+    /// A call that never returns ends there, and the next function starts. Only the walk can tell which is meant.
+    call_or_function_start,
     /// The kernel or a runtime put it there: a signal trampoline, or the bottom of a stack.
     planted,
     /// A function starts there. It is the bottom of a fiber's stack if CFI led to it from a call, and else a stray
@@ -40,6 +44,8 @@ struct Site {
   /// nothing but the return address, `return_slot` bytes above sp.
   std::uint16_t frame_bytes = 0;
   std::uint16_t return_slot = 0;
+
+  [[nodiscard]] bool follows_call() const { return origin == Origin::call || origin == Origin::call_or_function_start; }
 
   [[nodiscard]] static Site stopping(StackEnd reason, Origin how = Origin::call) {
     return {.end = reason, .origin = how};

@@ -117,6 +117,11 @@ std::optional<Range<FileOffset>> SiteCache::function_range(const Module& module,
   return tables != nullptr ? tables->function_range(offset) : std::nullopt;
 }
 
+FileRules* SiteCache::runtime_rules(const Module& module) {
+  const UnwindTables* tables = modules_->of(module).tables.get();
+  return tables != nullptr ? tables->runtime() : nullptr;
+}
+
 // The direct-mapped table may keep its entries: their tags are those of address spaces that are gone.
 void SiteCache::forget(const Module& module) { modules_->known.erase(&module); }
 

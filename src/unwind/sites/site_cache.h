@@ -62,6 +62,8 @@ class SiteCache {
   [[nodiscard]] const Step* step_by_code(const Module& module, CodePosition position, bool at_call);
 
   [[nodiscard]] std::optional<Range<FileOffset>> function_range(const Module& module, FileOffset offset);
+  /// Null unless a runtime built the module.
+  [[nodiscard]] FileRules* runtime_rules(const Module& module);
   /// Drops all that is known of a module. No address space that is still in use may map it.
   void forget(const Module& module);
 

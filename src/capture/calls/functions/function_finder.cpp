@@ -8,7 +8,7 @@
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "capture/calls/functions/branches.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {

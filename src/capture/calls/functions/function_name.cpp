@@ -9,7 +9,7 @@
 
 #include "base/text/text.h"
 #include "regprof/error.h"
-#include "symbols/demangle.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {
