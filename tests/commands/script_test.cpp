@@ -13,15 +13,25 @@ namespace {
 
 std::string corpus_file(const std::string& name) { return data_path("corpus/" + name); }
 
-/// regprof prints what perf 6.1 does. Later ones pad ids to seven digits, and in the stack of a program that is not
-/// position-independent they show an address where 6.1 shows its offset in the file.
 bool is_perf_6_1() { return output_of({"perf", "--version"}).starts_with("perf version 6.1."); }
 
-std::string without_padding(std::string text) {
-  const auto is_padding = [](char before, char next) { return (before == ' ' || before == '\n') && next == ' '; };
-  text.insert(0, "\n");
-  text.erase(std::unique(text.begin(), text.end(), is_padding), text.end());
-  return text;
+/// regprof prints what perf 6.1 does, so beside that one this changes nothing. Later ones pad ids more, add a branch's
+/// speculation, and show a user frame's address in place of its offset in the file. The two share the offset in the
+/// page.
+std::string comparable(const std::string& script) {
+  if (is_perf_6_1()) return script;
+  std::string common;
+  for (std::string_view line : lines_of(script)) {
+    bool is_user_address = line.starts_with("\t ");
+    for (line = trim(line); !line.empty(); line = trim(line)) {
+      std::string_view word = take_word(line);
+      if (std::exchange(is_user_address, false) && word.size() > 3) word = word.substr(word.size() - 3);
+      if (word.starts_with("0x") && std::ranges::count(word, '/') == 7) word = word.substr(0, word.rfind('/'));
+      common.append(word).push_back(' ');
+    }
+    common.push_back('\n');
+  }
+  return common;
 }
 
 /// Compares line by line, so that a failure shows one line and not two files.
@@ -30,13 +40,9 @@ void expect_same_as_perf(const std::string& recording, const Arguments& options)
   Arguments perfs{"perf", "script", "-f", "--no-inline", "-i", recording};
   ours.insert(ours.end(), options.begin(), options.end());
   perfs.insert(perfs.end(), options.begin(), options.end());
-  std::string got = regprof_output(ours);
-  std::string expected = output_of(perfs);
+  const std::string got = comparable(regprof_output(ours));
+  const std::string expected = comparable(output_of(perfs));
   ASSERT_FALSE(expected.empty());
-  if (!is_perf_6_1()) {
-    got = without_padding(got);
-    expected = without_padding(expected);
-  }
   const auto differs = static_cast<std::size_t>(std::ranges::mismatch(got, expected).in1 - got.begin());
   const std::size_t from = differs - std::min<std::size_t>(differs, 200);
   EXPECT_EQ(got.substr(from, 400), expected.substr(from, 400)) << recording;
@@ -58,16 +64,15 @@ nlohmann::json first_jsonl_sample(const std::string& recording) {
 TEST(Script, AgreesWithPerfOnAFreshRecordingWithCallchains) {
   REQUIRE_PROGRAM("perf");
   const TempDir folder;
-  const std::string program =
-      compile("tests/programs/two_spinners.cpp", {"-O0", "-g", is_perf_6_1() ? "-static" : "-static-pie"}, "g++");
+  const std::string program = compile("tests/programs/two_spinners.cpp", {"-O0", "-g", "-static"}, "g++");
   const std::string failure =
       record_with_perf(folder / "perf.data", {"-g", "-e", "cpu-clock", "-F", "2000", "--", program});
   if (!failure.empty()) GTEST_SKIP() << failure;
   expect_same_as_perf(folder / "perf.data", {"-F", "comm,pid,tid,time,period,event,ip"});
   expect_same_as_perf(folder / "perf.data", {"-F", "tid,time,ip", "--reltime", "--max-stack", "2"});
 
-  const std::string ours = regprof_output({"script", "-i", folder / "perf.data"});
-  const std::string perfs = output_of({"perf", "script", "--no-inline", "-i", folder / "perf.data"});
+  const std::string ours = comparable(regprof_output({"script", "-i", folder / "perf.data"}));
+  const std::string perfs = comparable(output_of({"perf", "script", "--no-inline", "-i", folder / "perf.data"}));
   std::size_t compared = 0;
   for (const std::string_view line : lines_of(perfs)) {
     if (line.find("spinners::") == std::string_view::npos) continue;
