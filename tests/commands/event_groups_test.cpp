@@ -124,6 +124,35 @@ TEST_F(RecordedEvents, RecordsThatAreDatedFarInTheFutureStillArrive) {
   EXPECT_NEAR(static_cast<double>(script_samples(data_).size()), kKnownFaults / 100, 10);
 }
 
+TEST_F(RecordedEvents, ASmallRingGetsShorterDumpsAsTheRateRises) {
+  const auto notices = [&](Arguments arguments) {
+    arguments.insert(arguments.end(), {"--capture", "perf", "-e", "cpu-clock", "-m", "512K", "true"});
+    return record(arguments).err;
+  };
+  EXPECT_THAT(notices({"-F", "999"}), HasSubstr("dumps of 64.0 KiB"));
+  EXPECT_THAT(notices({"-F", "2000"}), HasSubstr("dumps of 32.0 KiB"));
+  EXPECT_THAT(notices({"-F", "9000"}), HasSubstr("dumps of 16.0 KiB"));
+  EXPECT_THAT(notices({"-F", "9000", "--call-graph", "dwarf,48K"}), HasSubstr("dumps of 48.0 KiB"));
+}
+
+TEST_F(RecordedEvents, AnOrdinaryUserCanRunTwoRecordersUnderALockLimitOf64KiB) {
+  REQUIRE_ROOT();
+  if (!users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
+  std::filesystem::copy_file(known_counts(), folder_ / "known_counts");
+  std::filesystem::copy_file(regprof_path(), folder_ / "regprof");
+  // Any other recorder of the same user would take from the allowance.
+  const std::string user = std::to_string(1'000'000 + getpid());
+  const RunResult result = run({"setpriv", "--reuid", user, "--regid", user, "--clear-groups", "sh", "-c",
+                                "ulimit -l 64 && ./regprof record -o data ./regprof record -o inner ./known_counts 2"},
+                               {.folder = folder_.path()});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.err, testing::ContainsRegex("rings of only (256|512)"));
+  std::vector<ScriptSample> samples = script_samples(data_);
+  std::erase_if(samples, [](const ScriptSample& sample) { return !sample.has_function("spinning"); });
+  ASSERT_GE(samples.size(), 20U);
+  EXPECT_GE(whole_share(samples), 0.95);
+}
+
 class HybridCpu : public RecordedEvents {
  protected:
   void SetUp() override {
@@ -195,6 +224,11 @@ TEST_F(HybridCpu, EachKindOfCoreHasItsOwnGroup) {
   const auto periods = periods_by_perf(data_);
   EXPECT_NEAR(sum_of(periods.at("cpu_core/instructions/u")), kKnownFaults * 2 / 5, 500);
   EXPECT_NEAR(sum_of(periods.at("cpu_atom/instructions/u")), kKnownFaults * 3 / 5, 500);
+
+  const auto events = nlohmann::json::parse(regprof_output({"report", "-i", data_, "--json"})).at("events");
+  ASSERT_EQ(events.size(), 1U) << "the report adds the two kinds up";
+  EXPECT_NEAR(events.at(0).at("members").at(0).at("weight").get<double>(), kKnownFaults, 1000);
+  EXPECT_TRUE(events.at(0).at("ipc").is_number());
 }
 
 TEST_F(HybridCpu, AnEventThatOneKindLacksIsRecordedOnTheOtherWithAWarning) {

@@ -23,9 +23,10 @@ class X86LabHotplug : public Lab {
   /// The workload is started by a grandchild, which is there before the CPU is.
   void expect_true_stacks_after(const std::function<void()>& hotplug, Arguments options, const RunOptions& user = {}) {
     const TempDir signals;
-    const std::string script = R"((echo ready; until [ -e "$1" ]; do sleep 0.1; done; taskset 2 "$0" 400; true); true)";
+    const std::string script =
+        R"((echo ready; until [ -e "$1" ]; do sleep 0.1; done; taskset 2 "$0" 2000 p; true); true)";
     const std::string program = workload("tree", kNativeAbi);
-    options.insert(options.begin(), {"regprof", "record", "-o", signals / "data", "-F", "499"});
+    options.insert(options.begin(), {"regprof", "record", "-o", signals / "data", "-F", "99"});
     options.insert(options.end(), {"--", "sh", "-c", script, program, signals / "go"});
     Subprocess recorder(options, user);
     ASSERT_TRUE(recorder.wait_for_output("ready"));
@@ -35,12 +36,15 @@ class X86LabHotplug : public Lab {
     const RunResult result = recorder.wait();
     ASSERT_EQ(result.status, 0) << result.err;
 
-    const std::vector<ScriptSample> samples = script_samples(signals / "data");
-    expect_calltree(samples, program, kNativeAbi);
-    // Five branches take 400 ms each. A thread with an event twice would have twice the time.
+    const std::vector<ScriptSample> samples = samples_in(script_samples(signals / "data"), program);
+    ASSERT_GE(samples.size(), 20U);
+    EXPECT_GE(whole_share(samples), 0.9);
     double seconds = 0;
-    for (const ScriptSample& sample : samples_in(samples, program)) seconds += static_cast<double>(sample.period) / 1e9;
-    EXPECT_LT(seconds, 3);
+    for (const ScriptSample& sample : samples) {
+      EXPECT_TRUE(is_true_calltree_stack(sample, program)) << sample.user_stack();
+      seconds += static_cast<double>(sample.period) / 1e9;
+    }
+    EXPECT_LT(seconds, 3) << "it runs for two seconds, so it has the event twice";
   }
 };
 
@@ -49,12 +53,13 @@ TEST_F(X86LabHotplug, ACpuThatGoesOfflineAndReturnsKeepsItsStacks) {
     set_online(false);
     set_online(true);
   };
-  expect_true_stacks_after(leave_and_return, {});
-  expect_true_stacks_after(leave_and_return, {"-a"});
+  expect_true_stacks_after(leave_and_return, {"-e", "cpu-clock:u"});
+  expect_true_stacks_after(leave_and_return, {"-e", "cpu-clock:u", "-a"});
 }
 
 TEST_F(X86LabHotplug, ACpuThatIsAddedIsSampled) {
-  for (const Arguments& options : std::vector<Arguments>{{}, {"-a"}, {"-e", "{cpu-clock,page-faults}:S"}}) {
+  for (const Arguments& options : std::vector<Arguments>{
+           {"-e", "cpu-clock:u"}, {"-e", "cpu-clock:u", "-a"}, {"-e", "{cpu-clock,page-faults}:Su"}}) {
     SCOPED_TRACE(testing::PrintToString(options));
     set_online(false);
     expect_true_stacks_after([] { set_online(true); }, options);

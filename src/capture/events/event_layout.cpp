@@ -11,6 +11,12 @@
 namespace regprof {
 namespace {
 
+// A dump takes its full size in the ring, however little of it is live, so a small ring trades depth against losses.
+/// A ring that fills sooner than this loses samples while the reader waits for a busy CPU.
+constexpr std::uint64_t kLeastRingMilliseconds = 8;
+/// Below this, ordinary programs lose more stacks to the cut than samples to a full ring.
+constexpr std::uint64_t kLeastUsefulDumpBytes = 16 << 10;
+
 bool has_user_state(const Event& event) {
   const bool is_wait_without_samples = event.role == EventRole::off_cpu && event.attr.exclude_kernel;
   return event.role != EventRole::tracking && !is_wait_without_samples && !only_counts(event);
@@ -57,7 +63,12 @@ std::uint32_t dump_bytes(const perf_event_attr& attr, const LayoutRules& rules) 
     const bool has_bulk = (attr.sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK)) != 0;
     most -= std::min<std::uint64_t>(1024 + 8 * chain + (has_bulk ? 8192 : 0), most / 2);
   }
-  if (rules.options.stack_bytes != 0) most = std::min(most, (rules.options.stack_bytes + 7) / 8 * 8);
+  if (rules.options.stack_bytes != 0) {
+    most = std::min(most, (rules.options.stack_bytes + 7) / 8 * 8);
+  } else if (attr.freq && attr.sample_freq != 0) {
+    const std::uint64_t affordable = rules.ring_bytes * 1000 / (kLeastRingMilliseconds * attr.sample_freq) / 8 * 8;
+    most = std::min(most, std::max(affordable, kLeastUsefulDumpBytes));
+  }
   return static_cast<std::uint32_t>(std::min(most, rules.ring_bytes / 8));
 }
 

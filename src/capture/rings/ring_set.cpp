@@ -36,12 +36,21 @@ std::vector<int> cpus_by_need(const CaptureOptions& options) {
   return cpus;
 }
 
-/// Without CAP_IPC_LOCK: the user's allowance for each CPU, and beyond that the process's own limit.
-std::size_t lockable_bytes(std::size_t online_cpu_count) {
+std::size_t least_locked_bytes(std::size_t cpu_count) {
+  return cpu_count * RingSizes{smallest_ring_bytes(), smallest_ring_bytes()}.locked_bytes();
+}
+
+/// Without CAP_IPC_LOCK, the kernel grants an allowance for each CPU, which all of a user's processes share, and beyond
+/// that each process's own limit. Enough of the allowance is left for a second recorder to start.
+std::size_t lockable_bytes() {
+  const std::size_t cpu_count = online_cpus().size();
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  const auto allowance = static_cast<std::size_t>(kernel_setting("perf_event_mlock_kb").value_or(516)) * kKiB;
-  return allowance * online_cpu_count + std::min<rlim_t>(limit.rlim_cur, SIZE_MAX / 2);
+  const std::size_t own = std::min<rlim_t>(limit.rlim_cur, SIZE_MAX / 4);
+  const std::size_t shared =
+      static_cast<std::size_t>(kernel_setting("perf_event_mlock_kb").value_or(516)) * kKiB * cpu_count;
+  const std::size_t left_for_another = least_locked_bytes(cpu_count) - std::min(own, least_locked_bytes(cpu_count));
+  return own + shared - std::min(shared, left_for_another);
 }
 
 /// Room for about an eighth of a second, which is longer than a busy machine keeps the reader waiting.
@@ -76,15 +85,20 @@ std::vector<CpuRings> try_rings(const std::vector<int>& cpus, const std::vector<
 
 /// The first `sampled` of the CPUs want `wanted_bytes`. Empty if not even the smallest rings can be locked.
 std::vector<CpuRings> map_largest_rings(const std::vector<int>& cpus, std::size_t sampled, std::size_t wanted_bytes) {
-  const std::size_t limit = lockable_bytes(online_cpus().size());
-  const std::size_t least = cpus.size() * RingSizes{smallest_ring_bytes(), smallest_ring_bytes()}.locked_bytes();
+  const std::size_t limit = lockable_bytes();
+  const std::size_t least = least_locked_bytes(cpus.size());
   // Privilege lifts the limit, and the user's other recordings count against it, so only trying tells what is left.
   for (std::size_t budget = SIZE_MAX;;) {
     const std::vector<RingSizes> plan = plan_rings(cpus.size(), sampled, wanted_bytes, budget);
     if (std::vector<CpuRings> rings = try_rings(cpus, plan); !rings.empty() || budget == least) return rings;
     std::size_t tried = 0;
     for (const RingSizes& sizes : plan) tried += sizes.locked_bytes();
-    budget = std::max(least, tried > limit ? std::max(limit, tried / 2) : tried / 4 * 3);
+    if (tried / 4 > limit) {
+      budget = tried / 2;
+    } else {
+      budget = tried > limit ? limit : tried / 4 * 3;
+    }
+    budget = std::max(budget, least);
   }
 }
 
