@@ -61,7 +61,7 @@ using Arm64LabWithSve = Lab;
 TEST_F(Arm64LabWithSve, AFrameWithAVectorIsUnwoundByItsLength) {
   for (const char* capture : {"perf", "bpf"}) {
     SCOPED_TRACE(capture);
-    auto samples = samples_of({"--capture", capture, "-F", "499", "sve-frame", "600"});
+    auto samples = samples_of({"--capture", capture, "-F", "499", "sve-frame", "3000"});
     std::erase_if(samples, [](const ScriptSample& sample) { return !sample.has_function("holds_vector"); });
     ASSERT_GE(samples.size(), 50U);
     EXPECT_GE(whole_share(samples), 0.97);

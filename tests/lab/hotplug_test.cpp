@@ -37,7 +37,7 @@ class X86LabHotplug : public Lab {
     ASSERT_EQ(result.status, 0) << result.err;
 
     const std::vector<ScriptSample> samples = samples_in(script_samples(signals / "data"), program);
-    ASSERT_GE(samples.size(), 20U);
+    ASSERT_GE(samples.size(), 20U) << result.err;
     EXPECT_GE(whole_share(samples), 0.9);
     double seconds = 0;
     for (const ScriptSample& sample : samples) {

@@ -7,7 +7,8 @@
 
 __attribute__((noipa)) static void spin(svuint64_t* vector, long milliseconds) {
   (void)vector;
-  while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000)) {
+  const clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000);
+  while (clock() < end) {
     for (volatile int turn = 0; turn < 1000000; ++turn) {
     }
   }

@@ -261,7 +261,7 @@ std::vector<EventGroup> choose_events(const CaptureOptions& options, const Event
 }
 
 Event off_cpu_event(bool samples_kernel_code) {
-  // The switch records need no permission. The sample just before each one, with its stack, is the kernel's.
+  // Context-switch records need no privilege. The sample that gives each its stack is taken in the kernel, and does.
   Event event{.attr = software_event(samples_kernel_code ? PERF_COUNT_SW_CONTEXT_SWITCHES : PERF_COUNT_SW_DUMMY),
               .name = "off-cpu",
               .role = EventRole::off_cpu};

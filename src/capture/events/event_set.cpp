@@ -6,12 +6,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <unordered_set>
 
 #include "capture/events/event_choice.h"
-#include "capture/target/procfs.h"
-#include "perfdata/records/perf_abi.h"
+#include "capture/events/opening.h"
 
 namespace regprof {
 namespace {
@@ -21,69 +19,6 @@ constexpr int kMostAttachRounds = 16;
 
 }  // namespace
 
-/// One group of events, open for some subjects and CPUs. The set's `mutex_` guards what is open.
-class EventSet::Opening final : public OpenEvent {
- public:
-  /// A Subject's id, and a CPU.
-  using Place = std::pair<int, int>;
-  using Descriptors = std::map<Place, std::vector<FileDescriptor>>;
-
-  Opening(EventSet& events, std::vector<const Channel*> members, KernelGroup attrs, bool is_inherited)
-      : set(events), channels(std::move(members)), group(std::move(attrs)), inherits(is_inherited) {
-    const std::lock_guard lock(set.mutex_);
-    first_number = set.opening_count_;
-    set.opening_count_ += static_cast<std::uint32_t>(channels.size());
-  }
-
-  ~Opening() override {
-    // Closing a probe's last descriptor is slow, so that happens after the locks are released.
-    Descriptors closed;
-    const std::scoped_lock lock(set.cpus_mutex_, set.mutex_);
-    set.openings_.erase(this);
-    closed = retire(descriptors.begin(), descriptors.end());
-  }
-
-  [[nodiscard]] EventRole role() const { return channels.back()->written.role; }
-  [[nodiscard]] bool is_tracking() const { return role() == EventRole::tracking; }
-
-  /// A group follows its leader. The request reaches the copies that tasks have inherited, too.
-  void control(unsigned long request) const {
-    for (const auto& [place, members] : descriptors) ioctl(members.front().get(), request, 0);
-  }
-
-  void add_losses(const std::vector<FileDescriptor>& members, LossCounts& losses) const {
-    for (std::size_t member = 0; member < members.size(); ++member) {
-      (is_tracking() ? losses.tracking : losses.samples) +=
-          lost_records(members[member], group.attrs()[member].read_format);
-    }
-  }
-
-  /// Stops the events at some places, and hands their descriptors over to be closed.
-  Descriptors retire(Descriptors::iterator first, Descriptors::iterator last) {
-    Descriptors retired;
-    while (first != last) {
-      ioctl(first->second.front().get(), PERF_EVENT_IOC_DISABLE, 0);
-      add_losses(first->second, set.closed_losses_);
-      for (const FileDescriptor& member : first->second) set.closed_.emplace_back(kernel_time_ns(), event_id(member));
-      retired.insert(descriptors.extract(first++));
-    }
-    return retired;
-  }
-
-  EventSet& set;
-  /// In the group's order. An auxiliary leader's is null.
-  std::vector<const Channel*> channels;
-  KernelGroup group;
-  bool inherits;
-  std::optional<EventScope> scope;
-  /// Each member's Source::opening is this plus its index.
-  std::uint32_t first_number = 0;
-  /// Whether what is opened from now on is started at once.
-  bool is_enabled = false;
-  Descriptors descriptors;
-  std::shared_ptr<FileDescriptor> program_holder;
-};
-
 EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, std::vector<CpuRings>& rings, BpfCapture* bpf,
                    RecordingInfo& delivered, Diagnostics& diagnostics)
     : rules_(rules),
@@ -92,6 +27,7 @@ EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, std::vect
       delivered_(delivered),
       diagnostics_(diagnostics),
       threads_(target.whole_processes(), [this](std::uint32_t tid, bool is_born) { follow_thread(tid, is_born); }),
+      first_added_cpu_(rings.size()),
       rings_(rings) {
   if (bpf_ == nullptr) return;
   for (const auto& [cpu, output] : bpf_->outputs()) sources_[event_id(output)] = {};
@@ -276,69 +212,6 @@ void EventSet::attach_bpf(Opening& opening, const perf_event_attr& attr, const F
   if (opening.program_holder) return;
   bpf_->attach(descriptor, true);
   holder = opening.program_holder = std::make_shared<FileDescriptor>(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0));
-}
-
-void EventSet::observe(const Record& record) { threads_.observe(record); }
-
-void EventSet::reread_threads() { threads_.reread(); }
-
-void EventSet::follow_thread(std::uint32_t tid, bool is_born) {
-  const auto id = static_cast<int>(tid);
-  for (const std::unique_ptr<Opening>& opening : own_) {
-    if (opening->inherits) continue;
-    if (!is_born) {
-      Opening::Descriptors closed;
-      const std::lock_guard lock(mutex_);
-      closed =
-          opening->retire(opening->descriptors.lower_bound({id, 0}), opening->descriptors.upper_bound({id, INT_MAX}));
-      continue;
-    }
-    try {
-      open_on(*opening, {.id = id}, false, rings_);
-    } catch (const OpenRefused& refusal) {
-      diagnostics_.warn(fmt::format("some new threads are not sampled: {}", errno_text(refusal.error())));
-    }
-  }
-}
-
-void EventSet::open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings) {
-  const std::lock_guard cpus_lock(cpus_mutex_);
-  const bool is_new = new_rings.has_value();
-  if (is_new) rings_.push_back(std::move(*new_rings));
-  const Cpus cpus(&*std::ranges::find(rings_, cpu, &CpuRings::cpu), 1);
-  if (bpf_ != nullptr) reconnect_bpf(cpus.front());
-  // A task's events outlive their CPU's absence. The kernel never starts a whole CPU's events again.
-  if (!is_new && !is_cpu_wide()) return;
-  // A process that was forked a moment ago can have inherited from one whose turn came first.
-  if (!is_cpu_wide()) may_overlap_ = true;
-  for (Opening* opening : openings_) {
-    if (!is_new) {
-      Opening::Descriptors closed;
-      const std::lock_guard lock(mutex_);
-      const auto [first, last] = opening->descriptors.equal_range({target_.cgroup_fd(), cpu});
-      closed = opening->retire(first, last);
-    }
-    opening->group.reread_cpus();
-    try {
-      open_on_subjects(*opening, cpus);
-    } catch (const Error& error) {
-      diagnostics_.warn(fmt::format("CPU {} has come online, and is not wholly sampled: {}", cpu, error.what()));
-    }
-  }
-}
-
-void EventSet::reconnect_bpf(const CpuRings& rings) {
-  const std::lock_guard lock(mutex_);
-  try {
-    if (const FileDescriptor replaced = bpf_->connect(rings)) {
-      closed_losses_.samples += lost_records(replaced, bpf_->output_read_format());
-      closed_.emplace_back(kernel_time_ns(), event_id(replaced));
-    }
-    sources_[event_id(bpf_->outputs().at(rings.cpu))] = {};
-  } catch (const Error& error) {
-    diagnostics_.warn(
-        fmt::format("CPU {} has come online, and its samples have no stacks: {}", rings.cpu, error.what()));
-  }
 }
 
 bool EventSet::uses_bpf() const { return std::ranges::any_of(channels_, &Channel::takes_stack_by_bpf); }

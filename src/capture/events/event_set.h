@@ -85,7 +85,9 @@ class EventSet final : public EventOpener {
   void open_on(Opening& opening, Subject subject, bool inherits, Cpus cpus);
   void connect(Opening& opening, std::size_t member, const FileDescriptor& descriptor, const CpuRings& rings);
   void attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor);
+  void open_on_new_thread(Opening& opening, std::uint32_t tid, Cpus cpus);
   void follow_thread(std::uint32_t tid, bool is_born);
+  void catch_up_with_added_cpus(const TaskRecord& fork, std::uint64_t time_ns);
   void reconnect_bpf(const CpuRings& rings);
   [[nodiscard]] bool samples_on(int cpu, EventRole role) const;
 
@@ -97,6 +99,11 @@ class EventSet final : public EventOpener {
   std::deque<Channel> channels_;
   std::atomic<bool> may_overlap_ = false;
   TargetThreads threads_;
+  /// Where the added CPUs begin in `rings_`, and when the last of them had been opened on the threads that we knew.
+  std::size_t first_added_cpu_;
+  std::uint64_t cpu_added_ns_ = 0;
+  /// The threads that we learnt of too late for that, and when they got those CPUs' events.
+  std::map<std::uint32_t, std::uint64_t> caught_up_ns_;
 
   /// Keeps a CPU from being added while another thread opens or closes an event. It is taken before `mutex_`.
   std::mutex cpus_mutex_;

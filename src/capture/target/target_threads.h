@@ -24,6 +24,7 @@ class TargetThreads {
   void reread();
 
   [[nodiscard]] std::vector<std::uint32_t> processes() const;
+  [[nodiscard]] bool has_process(std::uint32_t pid) const { return by_process_.contains(pid); }
   /// By /proc at this moment, where that shows our pid namespace.
   [[nodiscard]] std::vector<std::uint32_t> present_threads_of(std::uint32_t pid) const;
 
