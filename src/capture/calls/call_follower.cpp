@@ -127,7 +127,7 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
   };
   const auto is_dispensable = [](const Probe& probe) { return probe.watch.kind == WatchKind::loader; };
 
-  // The thread can be running, so the old ones go last, unless their breakpoints are needed.
+  // The thread may be running, so its old probes are closed last, unless the new ones need their debug registers.
   for (const Watch& watch : wanted) {
     const auto is_open = [&] {
       return std::ranges::any_of(thread.probes, [&](const Probe& probe) { return probe.serves(watch); });

@@ -11,7 +11,7 @@
 namespace regprof {
 namespace {
 
-/// The most that any CPU has.
+/// No CPU has more debug registers than this.
 constexpr std::size_t kMostHardwareBreakpoints = 16;
 
 perf_event_attr breakpoint_attr(const CodeSite& site) {

@@ -13,11 +13,11 @@ namespace regprof {
 /// A watch as it is open on one thread.
 struct Probe {
   Watch watch;
-  /// Of a uprobe, which follows its file to any address. A hardware breakpoint has none.
+  /// The tracepoint id of a uprobe, which works wherever its file is mapped. None for a hardware breakpoint.
   std::optional<std::uint64_t> tracepoint;
-  /// A call's samples.
+  /// For a call: the event that samples it.
   std::unique_ptr<OpenEvent> samples;
-  /// Any other watch's counter, which stops the thread, and its count when it was last read.
+  /// For any other watch: a counter that stops the thread, and its count when it was last read.
   FileDescriptor trap;
   std::uint64_t hits = 0;
 

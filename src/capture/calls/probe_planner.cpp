@@ -25,7 +25,7 @@ std::optional<std::uint64_t> bound_value(const BindingSlot& slot, const LoadedMo
   return is_bound ? value : std::nullopt;
 }
 
-/// A reference without a version gets the current one.
+/// A reference without a symbol version binds to the symbol's default version.
 bool binds_to(const DynamicSymbol& reference, const Definition& definition) {
   if (reference.version.empty()) return !definition.symbol->is_old_version;
   return reference.version == definition.exported->version;

@@ -20,7 +20,7 @@ constexpr auto kX86_32Waits = std::to_array<std::uint64_t>({256, 319, 441, 177, 
 
 /// ERESTARTNOHAND, which is private to the kernel and its tracers.
 constexpr std::int64_t kRestartUnlessHandled = -514;
-/// PSTATE.SS
+/// PSTATE.SS, arm64's software-step bit.
 constexpr std::uint64_t kSoftwareStepBit = std::uint64_t{1} << 21;
 
 }  // namespace

@@ -153,7 +153,7 @@ int Tracer::seize(std::uint32_t tid, bool with_offspring) {
 void Tracer::follow() {
   constexpr int kOwnTracees = WEXITED | __WALL | __WNOTHREAD;
   while (!is_stopping_) {
-    // A stop that was only looked at keeps its signal, should we die before we pass it on.
+    // WNOWAIT leaves the stop pending, so its signal is still delivered if we die before we pass it on.
     siginfo_t change{};
     if (waitid(P_ALL, 0, &change, kOwnTracees | WNOWAIT) != 0) {
       if (errno == EINTR) continue;

@@ -34,7 +34,7 @@ class BatchQueue {
   void close(std::exception_ptr failure = nullptr);
   [[nodiscard]] std::size_t bytes() const;
 
-  /// Takes back the batch before, if any, and waits for the next. Null at the end.
+  /// Recycles the previous batch, if any, and waits for the next. Null at the end.
   [[nodiscard]] std::unique_ptr<Batch> pop(std::unique_ptr<Batch> used);
 
  private:

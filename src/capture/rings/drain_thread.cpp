@@ -51,7 +51,7 @@ void DrainThread::watch_rings() {
 
 void DrainThread::run() {
   pthread_setname_np(pthread_self(), "regprof-drain");
-  // It does little, but must do it on time on a machine that the target keeps busy. Only root is granted this.
+  // The rings must be emptied on time even when the target keeps every CPU busy. This needs CAP_SYS_NICE.
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kDrainNiceness);
   try {
     drain_until_end();

@@ -10,7 +10,7 @@
 namespace regprof {
 namespace {
 
-/// With less room than this, the kernel may have dropped a mapping record. It says so only with the next that fits.
+/// With less room than this, the kernel may have dropped a mapping record. It reports that only once another fits.
 constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
 /// A closed event's last record can lie behind a later one in its ring, and so wait for another round.
 constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;

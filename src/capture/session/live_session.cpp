@@ -19,7 +19,7 @@
 namespace regprof {
 namespace {
 
-/// A signal to the whole process group reaches the command by itself. This long, it may end by that one.
+/// A signal to the whole process group reaches the command too, so we wait this long before we pass it on.
 constexpr int kSignalGraceMs = 200;
 
 std::string describe_event(const Event& event) {
@@ -94,7 +94,7 @@ struct LiveSession::State {
   }
 
   void start() {
-    // Until now there was nothing to finish, and a signal had to be able to end a wait for a FIFO's reader.
+    // Not earlier: opening a FIFO blocks until it has a reader, and a signal must be able to end that wait.
     if (options.handle_signals) stop.catch_signals();
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.

@@ -71,7 +71,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// What the child sends if it gets no further. A successful exec closes the socket instead.
+/// What the child sends if it fails before or at its exec. A successful exec closes the socket instead.
 struct LaunchFailure {
   int error = 0;
   int is_from_exec = 0;

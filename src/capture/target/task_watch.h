@@ -13,7 +13,7 @@ class TaskWatch {
   [[nodiscard]] static TaskWatch of_thread(std::uint32_t tid);
 
   [[nodiscard]] bool has_ended() const;
-  /// Readable at the end. It is -1 for a thread and before Linux 5.3, where one has to keep asking.
+  /// A pidfd, readable once the task has ended. -1 for a thread and before Linux 5.3: then poll `has_ended`.
   [[nodiscard]] int fd() const { return pidfd_.get(); }
 
  private:

@@ -62,7 +62,7 @@ class SleeperReader {
   }
 
   bool has_stacks_;
-  /// In the order of their slots, on every ABI.
+  /// sp and pc. A register dump is in slot order, and on every ABI sp has the lower slot.
   std::array<std::uint64_t, 2> sp_and_pc_{};
   ByteBuffer stack_ = ByteBuffer(kSleeperStackBytes);
 };

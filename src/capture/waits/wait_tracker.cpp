@@ -38,7 +38,7 @@ bool WaitTracker::consume(const Record& record, Outbox& out) {
     if (phase != Phase::exited) threads_[sample->tid] = {Phase::leaving, sample->time_ns, keep(*sample)};
     return true;
   }
-  // It runs, so the end of its wait was lost, and how long that was is not known.
+  // The thread is running, so the record that ended its wait was lost, and the length of that wait is unknown.
   if (phase == Phase::waiting) threads_.erase(found);
   return false;
 }

@@ -36,7 +36,7 @@ class WaitTracker {
   static void deliver(Thread& thread, std::uint64_t time_ns, Outbox& out);
 
   const Event& event_;
-  /// Those that are not running.
+  /// The threads that are off their CPUs.
   std::unordered_map<std::uint32_t, Thread> threads_;
 };
 
