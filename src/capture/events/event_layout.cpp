@@ -150,7 +150,8 @@ perf_event_attr with_sample_fields_of(perf_event_attr sampler, const perf_event_
 perf_event_attr counting_member_attr(const perf_event_attr& sampler, const perf_event_attr& member) {
   perf_event_attr attr = with_sample_fields_of(sampler, member);
   attr.sample_period = 0;
-  attr.freq = attr.precise_ip = attr.pinned = attr.exclusive = 0;
+  attr.precise_ip = 0;
+  attr.freq = attr.pinned = attr.exclusive = 0;
   return attr;
 }
 
