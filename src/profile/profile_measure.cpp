@@ -13,6 +13,8 @@ std::uint64_t scaled_weight(std::uint64_t weight, double scale) {
 bool is_evenly_sampled(const ProfileEvent& event) {
   const Measure& measure = event.measure;
   // To hold a frequency the kernel varies the period: a little for what follows time, wildly for page faults.
+  // A member of a group that is only read has neither, and its samples are the leader's.
+  if (event.frequency == 0 && event.period == 0 && measure.unit != Unit::samples) return false;
   const bool has_even_period = event.frequency == 0 || measure.unit == Unit::samples || measure.follows_time();
   return measure.traits.is_statistical && measure.unit != Unit::custom && !event.mixed_rates && has_even_period;
 }

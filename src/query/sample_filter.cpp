@@ -38,7 +38,7 @@ void SampleFilter::finish(Diagnostics& diagnostics) const {
 bool SampleFilter::accepts(const Sample& sample) {
   // Every sample's labels are looked at, so that one which another filter hides is not reported as missing.
   const bool has_labels = spec_.labels.empty() || labels_.accepts(sample.labels);
-  return accepts_origin(sample.origin) && has_labels && accepts_event(*sample.event) &&
+  return accepts_origin(sample.origin) && has_labels && accepts_group(sample) &&
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
          std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&
@@ -53,6 +53,12 @@ bool SampleFilter::accepts_origin(const RecordOrigin& origin) {
   }
   return passes_intervals(spec_.pids, origin.pid) && passes_intervals(spec_.tids, origin.tid) &&
          passes_intervals(spec_.cpus, origin.cpu) && passes_intervals(spec_.times, origin.time_ns);
+}
+
+bool SampleFilter::accepts_group(const Sample& sample) {
+  const auto is_accepted = [&](const GroupMember& member) { return accepts_event(*member.event); };
+  return accepts_event(*sample.event) ||
+         (spec_.matches_group_members && std::ranges::any_of(sample.group_members, is_accepted));
 }
 
 bool SampleFilter::accepts_event(const Event& event) {

@@ -35,6 +35,8 @@ struct FilterSpec {
   std::vector<std::string> comms;
   /// See `event_matches`.
   std::vector<std::string> events;
+  /// Whether a sample also passes `events` by a member of its group, for outputs that keep a group together.
+  bool matches_group_members = false;
   /// Anywhere on the stack, inlined or not. See `function_matches`.
   std::vector<std::string> functions;
   /// The leaf's, by path or base name.
@@ -66,6 +68,7 @@ class SampleFilter {
 
  private:
   bool accepts_origin(const RecordOrigin& origin);
+  bool accepts_group(const Sample& sample);
   bool accepts_event(const Event& event);
   bool accepts_stack(const Sample& sample);
   bool holds_function(const Location& location);

@@ -4,8 +4,7 @@
 
 namespace regprof {
 
-void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep,
-                     Diagnostics& diagnostics) {
+void write_perf_data(SampleStream& stream, OutputFile file, const SampleChoice& choice, Diagnostics& diagnostics) {
   NameCollector names(stream.options().symbols, stream.info(), diagnostics);
   // A pipe declares its events and its machine in its first records, so the header waits for those.
   std::optional<RecordingSink> opened;
@@ -21,9 +20,10 @@ void write_perf_data(SampleStream& stream, OutputFile file, const std::function<
     if (opened || !is_header) sink().add(record, module);
   }});
   while (const Sample* sample = stream.next()) {
-    if (keep(*sample)) sink().add(*sample);
+    if (choice.keeps(*sample)) sink().add(*sample);
   }
   stream.set_observer({});
+  choice.finish();
   sink().finish();
 }
 

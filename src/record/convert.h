@@ -5,9 +5,14 @@
 
 namespace regprof {
 
-/// Writes the stream as a corrected, unwound and uncompressed perf.data, without stack bytes. Only the samples that
-/// `keep` accepts are written.
-void write_perf_data(SampleStream& stream, OutputFile file, const std::function<bool(const Sample&)>& keep,
-                     Diagnostics& diagnostics);
+/// Which samples a conversion writes.
+struct SampleChoice {
+  std::function<bool(const Sample&)> keeps = [](const Sample&) { return true; };
+  /// Called after the last sample. If it throws, the file is not published.
+  std::function<void()> finish = [] {};
+};
+
+/// Writes the stream as a corrected, unwound and uncompressed perf.data, without stack bytes.
+void write_perf_data(SampleStream& stream, OutputFile file, const SampleChoice& choice, Diagnostics& diagnostics);
 
 }  // namespace regprof

@@ -47,6 +47,12 @@ class RecordedEvents : public testing::Test {
     return periods;
   }
 
+  static std::size_t total_of(const std::string& folded) {
+    std::size_t total = 0;
+    for (const std::string_view line : lines_of(folded)) total += std::stoul(std::string(line.substr(line.rfind(' '))));
+    return total;
+  }
+
   static double sum_of(const std::map<std::string, double>& by_thread) {
     double sum = 0;
     for (const auto& [tid, period] : by_thread) sum += period;
@@ -90,6 +96,32 @@ TEST_F(RecordedEvents, SamplesThatReadTheirGroupCountEveryThreadOnAnyKernel) {
         nlohmann::json::parse(regprof_output({"report", "-i", data_, "--json", "--function", "faulting"}));
     EXPECT_GE(report["events"][0]["members"][0]["weight"].get<double>(), 0.6 * kKnownFaults);
   }
+}
+
+TEST_F(RecordedEvents, AFilteredCopyHasOnlyTheCountsOfItsSamples) {
+  REQUIRE_PROGRAM("perf");
+  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
+  const auto faults_in = [](const std::string& path, const std::vector<std::string>& filter) {
+    std::vector<std::string> arguments{"report", "-i", path, "--json"};
+    arguments.insert(arguments.end(), filter.begin(), filter.end());
+    return nlohmann::json::parse(regprof_output(arguments))["events"][0]["members"][0]["weight"].get<double>();
+  };
+  const std::string copy = folder_ / "copy.data";
+  const std::vector<std::string> filter{"--function", "spinning"};
+  regprof_output({"export", "-i", data_, "--format", "perf", "-o", copy, filter[0], filter[1]});
+  EXPECT_EQ(sum_of(periods_by_perf(copy)["page-faults"]), faults_in(data_, filter));
+  EXPECT_LT(faults_in(copy, {}), faults_in(data_, {}));
+
+  // A filter that cannot be answered costs no older file.
+  EXPECT_EQ(run_regprof({"export", "-i", data_, "--format", "perf", "-o", copy, "--label", "servce=api"}).status, 2);
+  EXPECT_EQ(faults_in(copy, {}), faults_in(data_, filter));
+}
+
+TEST_F(RecordedEvents, AMemberThatIsOnlyReadCanBeChosen) {
+  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
+  const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded", "-e", "page-faults"});
+  EXPECT_NEAR(static_cast<double>(total_of(folded)), kKnownFaults, 500);
+  EXPECT_THAT(regprof_output({"script", "-i", data_, "-e", "page-faults"}), HasSubstr("page-faults"));
 }
 
 TEST_F(RecordedEvents, EachRotatedFileHasOnlyItsOwnCounts) {
@@ -196,15 +228,20 @@ TEST_F(HybridCpu, EachKindOfCoreIsSampledWhetherOrNotAnEventCanNameItsPmu) {
 TEST_F(HybridCpu, AFlameGraphAndTopHaveTheWorkOfBothKinds) {
   ASSERT_EQ(record(on_both_kinds({"-e", "cycles:u"}), machine()).status, 0);
   ASSERT_EQ(sampled_events().size(), 2U);
-  const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded"});
-  std::size_t in_folded = 0;
-  for (const std::string_view line : lines_of(folded))
-    in_folded += std::stoul(std::string(line.substr(line.rfind(' '))));
-  EXPECT_EQ(in_folded, script_samples(data_).size());
+  EXPECT_EQ(total_of(regprof_output({"export", "-i", data_, "--format", "folded"})), script_samples(data_).size());
 
   const std::string top = regprof_output(on_both_kinds({"top", "-e", "cycles:u", "--"}), machine());
   EXPECT_THAT(top, HasSubstr("\ncycles:u: "));
   EXPECT_THAT(top, testing::Not(HasSubstr("/cycles/u: "))) << "a section for one kind";
+}
+
+TEST_F(HybridCpu, ARecordingOfOneKindOfCoreMergesWithOneOfBoth) {
+  ASSERT_EQ(record(on_both_kinds({"-e", "cycles:u", "-C", "0"}), machine()).status, 0);
+  const std::string one_kind = folder_ / "one-kind.data";
+  std::filesystem::rename(data_, one_kind);
+  ASSERT_EQ(record(on_both_kinds({"-e", "cycles:u"}), machine()).status, 0);
+  const std::string folded = regprof_output({"export", "-i", one_kind, "-i", data_, "--format", "folded"});
+  EXPECT_EQ(total_of(folded), script_samples(one_kind).size() + script_samples(data_).size());
 }
 
 TEST_F(HybridCpu, EitherKindOfCoreCanBeChosen) {

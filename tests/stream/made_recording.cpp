@@ -92,9 +92,7 @@ SeenSample MadeRecording::read(const MadeSample& sample, const AttributionPolicy
 SeenSample MadeRecording::read_converted() {
   Diagnostics diagnostics;
   SampleStream stream(open_recording(folder_ / "made.data", diagnostics), {.runtimes = runtimes}, diagnostics);
-  write_perf_data(
-      stream, OutputFile(folder_ / "converted.data", OutputFile::Kind::recording), [](const Sample&) { return true; },
-      diagnostics);
+  write_perf_data(stream, OutputFile(folder_ / "converted.data", OutputFile::Kind::recording), {}, diagnostics);
   return first_sample(folder_ / "converted.data", {.runtimes = {}});
 }
 

@@ -88,11 +88,14 @@ class ExportCommand : public Command {
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
     // The writer drives the stream itself, as it also copies the records that are not samples.
     const std::unique_ptr<SampleStream> stream = open_samples(input_.single_path(), input_.stream, diagnostics);
-    SampleFilter filter(profile_.filter);
+    FilterSpec spec = profile_.filter;
+    spec.matches_group_members = true;
+    SampleFilter filter(std::move(spec));
     filter.begin_recording(stream->info());
-    write_perf_data(
-        *stream, std::move(file), [&](const Sample& sample) { return filter.accepts(sample); }, diagnostics);
-    filter.finish(diagnostics);
+    write_perf_data(*stream, std::move(file),
+                    {.keeps = [&](const Sample& sample) { return filter.accepts(sample); },
+                     .finish = [&] { filter.finish(diagnostics); }},
+                    diagnostics);
   }
 
   const std::vector<ExportFormat> formats_ = all_export_formats();

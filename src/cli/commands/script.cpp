@@ -51,6 +51,7 @@ class ScriptCommand : public Command {
     input_.stream.symbols.lines = is_jsonl || text_.fields.names(ScriptField::srcline);
     // A progress line would land among the samples.
     if (console.width != 0) input_.stream.show_progress = false;
+    filter_.matches_group_members = true;
     SampleReader reader(input_.single_source(), filter_, console.diagnostics, GroupMembers::attached);
     while (reader.next_recording()) {
       SampleStream& stream = reader.stream();

@@ -22,6 +22,13 @@ auto line_traits(const Profile& profile, const SourceLine& line) {
                                : std::tuple(line.function, kNoFile, std::uint32_t{0});
 }
 
+/// One recording can have an event on several kinds of core, which share a measure, and another on only one of them.
+bool is_same_but_for_joining(const ProfileEvent& a, const ProfileEvent& b) {
+  Measure renamed = b.measure;
+  if (a.measure.name == a.name || b.measure.name == b.name) renamed.name = a.measure.name;
+  return renamed == a.measure;
+}
+
 }  // namespace
 
 std::size_t ProfileTables::FrameKey::operator()(FrameId frame) const {
@@ -47,7 +54,8 @@ std::uint32_t ProfileTables::machine_of(std::uint32_t recording) const {
 EventId ProfileTables::event_id(const ProfileEvent& event) {
   for (EventId id = 0; id < profile_.events.size(); ++id) {
     ProfileEvent& known = profile_.events[id];
-    if (known.name != event.name || known.measure != event.measure) continue;
+    if (known.name != event.name || !is_same_but_for_joining(known, event)) continue;
+    if (known.measure.name == known.name) known.measure.name = event.measure.name;
     known.mixed_rates |= event.mixed_rates || known.frequency != event.frequency || known.period != event.period;
     return id;
   }
