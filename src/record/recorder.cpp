@@ -46,20 +46,27 @@ class Recorder {
     } catch (const Error& error) {
       // The signal is the command's too.
       if (session_.was_signalled()) session_.wait();
+      // The finished files are whole, and archiving them may be what frees the disk.
+      finish_hooks();
+      if (summary_.hook_failure) diagnostics_.warn(summary_.hook_failure->what());
       throw Error(error.what(),
                   error.remedy() + (summary_.samples == 0 ? "" : " What was written so far can be read."));
     }
     diagnostics_.progress("");
     summary_.exit_status = exit_status ? *exit_status : session_.wait();
     summary_.was_signalled = session_.was_signalled();
-    // One signal may have ended the recording. Any other ends the wait.
-    const unsigned expected_signals = summary_.was_signalled ? 1 : 0;
-    rotation_.finish([&] { return session_.signal_count() > expected_signals; });
-    summary_.hook_failure = rotation_.failure();
+    finish_hooks();
     return summary_;
   }
 
  private:
+  void finish_hooks() {
+    // One signal may have ended the recording. Any other ends the wait.
+    const unsigned expected_signals = session_.was_signalled() ? 1 : 0;
+    rotation_.finish([&] { return session_.signal_count() > expected_signals; });
+    summary_.hook_failure = rotation_.failure();
+  }
+
   [[nodiscard]] bool rotates() const { return options_.rotation.interval.count() > 0; }
 
   /// That a function is nowhere in the target shows only at the end, and such a failure must cost no older file either.
