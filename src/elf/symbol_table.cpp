@@ -70,8 +70,10 @@ bool is_label_in(const Symbol& symbol, const Symbol& function, const ElfFile* co
   const bool is_named_for_it =
       symbol.name.starts_with(function.name) && symbol.name.substr(function.name.size()).starts_with('.');
   if (is_named_for_it || symbol.name == "..") return true;
-  // An author who gives functions a type would have given this one.
-  return symbol.is_untyped && !function.is_untyped && code != nullptr && !follows_return(*code, symbol.range.start);
+  // An author who gives functions a type would have given this one. But a local function can be the compiler's own
+  // frame_dummy, which ends in a jump and comes just before the program's first object.
+  return symbol.is_untyped && !function.is_untyped && !function.is_local && code != nullptr &&
+         !follows_return(*code, symbol.range.start);
 }
 
 std::unique_ptr<ElfFile> open_mini_debug_info(const ElfFile& elf) {

@@ -76,7 +76,9 @@ std::string_view ModuleNames::shown_name(const Symbol& symbol) {
   NamePool& pool = context_.pool;
   const std::vector<std::string_view>& folded = folded_with(symbol);
   if (!folded.empty()) return shown_names_[&symbol] = pool.intern(folded_name(folded));
-  return shown_names_[&symbol] = has_plain_symbols_ ? pool.intern(symbol.name) : pool.function_name(symbol.name);
+  // A Go program can hold C++ and Rust too.
+  const bool is_plain = has_plain_symbols_ && !symbol.name.starts_with("_Z") && !symbol.name.starts_with("_R");
+  return shown_names_[&symbol] = is_plain ? pool.intern(symbol.name) : pool.function_name(symbol.name);
 }
 
 std::optional<Naming> ModuleNames::folded_callee(FileOffset return_address) {

@@ -224,6 +224,10 @@ TEST(Demangle, DropsOnlyTheSuffixesOfClones) {
   EXPECT_EQ(without_clone_suffix("parse.__part.2"), "parse");
   EXPECT_EQ(without_clone_suffix("_Z4taskv.resume"), "_Z4taskv");
   EXPECT_EQ(without_clone_suffix("camlQueue.cleanup"), "camlQueue.cleanup");
+  EXPECT_EQ(without_clone_suffix("Server.destroy"), "Server.destroy");
+  const std::string rust = "_ZN54_$LT$app..actor..Worker$u20$as$u20$app..cold..Task$GT$3run17h0123456789abcdefE";
+  EXPECT_EQ(without_clone_suffix(rust), rust);
+  EXPECT_EQ(without_clone_suffix(rust + ".llvm.42"), rust);
   EXPECT_EQ(without_clone_suffix("main._omp_fn.0"), "main._omp_fn.0");
   EXPECT_EQ(without_clone_suffix("sort.partition"), "sort.partition");
 }

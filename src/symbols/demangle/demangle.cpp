@@ -125,19 +125,19 @@ std::string_view without_clone_suffix(std::string_view name) {
       ".eh",
       ".warm",
       ".org",
-      // The parts of a C++ coroutine.
-      ".resume",
-      ".actor",
-      ".destroy",
-      ".cleanup",
   });
+  static constexpr auto kCoroutineParts =
+      std::to_array<std::string_view>({".resume", ".actor", ".destroy", ".cleanup"});
   // These words can also be the names of functions in a language that puts a dot after a module.
   const bool has_dots_of_its_own =
       std::ranges::any_of(all_runtimes(), [&](const Runtime* runtime) { return runtime->demangle(name).has_value(); });
   if (has_dots_of_its_own) return name;
   for (std::size_t dot = name.find('.', 1); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
     const std::string_view word = name.substr(dot, name.find('.', dot + 1) - dot);
-    if (std::ranges::find(kSuffixes, word) != kSuffixes.end()) return name.substr(0, dot);
+    // Rust's older mangling writes "::" as "..".
+    if (name[dot - 1] == '.') continue;
+    const bool is_coroutine_part = name.starts_with("_Z") && std::ranges::count(kCoroutineParts, word) != 0;
+    if (is_coroutine_part || std::ranges::count(kSuffixes, word) != 0) return name.substr(0, dot);
   }
   return name;
 }
