@@ -6,15 +6,12 @@
 #include "model/sample.h"
 #include "runtimes/runtime.h"
 #include "unwind/arch/x86/register_arguments.h"
+#include "unwind/code/symbol_at.h"
 
 namespace regprof {
 namespace {
 
-const Symbol* symbol_at(const Frame& frame) {
-  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
-  const auto address = elf != nullptr ? elf->address_of(frame.offset) : std::nullopt;
-  return address ? frame.module->symbols().find(*address) : nullptr;
-}
+const Symbol* symbol_at(const Frame& frame) { return unwind::symbol_at(frame.module, frame.offset); }
 
 bool has_in_name(const Symbol* symbol, std::string_view part) {
   return symbol != nullptr && symbol->name.find(part) != std::string_view::npos;

@@ -84,7 +84,7 @@ static __always_inline __u64 state_by_memo(const struct runtime_task* task, __u3
 
 static long look_in_tls(__u32 index, struct tls_search** context) {
   struct tls_search* search = *context;
-  const __s64 offset = TLS_DIRECTION * 8 * ((__s64)index + 1);
+  const __s64 offset = ((__s64)index + 1) * 8 * TLS_DIRECTION;
   const __u64 word = user_word(search->thread_pointer + (__u64)offset);
   if (word != search->wanted && word != search->also_wanted) return 0;
   search->found_offset = offset;

@@ -1,18 +1,20 @@
 #include "unwind/doubts.h"
 
-#include "elf/elf_file.h"
-#include "elf/symbol_table.h"
-#include "model/module.h"
+#include <algorithm>
+
 #include "unwind/code/landmarks.h"
+#include "unwind/code/symbol_at.h"
 #include "unwind/exception_landing.h"
 
 namespace regprof::unwind {
 namespace {
 
-const Symbol* symbol_at(const Module* module, FileOffset offset) {
-  const ElfFile* elf = module != nullptr ? module->elf() : nullptr;
-  const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(offset) : std::nullopt;
-  return address ? module->symbols().find(*address) : nullptr;
+/// Without the version, and without the suffix that a part of a function has.
+std::string_view stem_of(const Symbol& symbol) { return symbol.name.substr(0, symbol.name.find_first_of(".@")); }
+
+/// The linker's stub for a call that is too far for one instruction.
+bool is_veneer(const Symbol& symbol) {
+  return symbol.name.ends_with("_veneer") || symbol.name.find("Thunk_") != std::string_view::npos;
 }
 
 /// Whether the call before `caller` leads to the function of `callee`. None where that cannot be told.
@@ -21,17 +23,16 @@ std::optional<bool> is_called_by(const AbiInfo& abi, const Frame& callee, const 
       direct_call_target({&abi, caller.module->elf()->bytes()}, caller.offset.value);
   if (!offset) return std::nullopt;
   const Symbol* target = symbol_at(caller.module, {*offset});
-  if (target != nullptr && target->is_plt_stub) {
-    if (callee.module == nullptr) return std::nullopt;
-    const std::string_view name = target->name.substr(0, target->name.find('@'));
-    return !callee.module->symbols().named(name).empty();
-  }
-  // A call that goes through no stub stays in its module.
-  if (callee.module != caller.module) return false;
+  if (target != nullptr && is_veneer(*target)) return std::nullopt;
+  const bool is_through_stub = target != nullptr && target->is_plt_stub;
+  const bool is_in_one_module = callee.module == caller.module;
+  if (!is_through_stub && !is_in_one_module) return false;
   const Symbol* function = symbol_at(callee.module, callee.lookup_offset());
-  if (target == nullptr || function == nullptr) return std::nullopt;
-  // The parts of a function have its name before their suffixes.
-  return function->name.starts_with(target->name.substr(0, target->name.find('.')));
+  // What a stub leads to is exported, so it has a name even in a stripped file. Only its cold part may lack one.
+  if (function == nullptr) return is_through_stub && is_in_one_module ? std::optional(false) : std::nullopt;
+  if (target == nullptr) return std::nullopt;
+  return std::ranges::any_of(callee.module->symbols().aliases_of(*function),
+                             [&](const Symbol& alias) { return stem_of(alias) == stem_of(*target); });
 }
 
 /// Beyond a planted address lies no stack, so the walk fails at once. A true caller leads further, or is seen to call.
@@ -43,7 +44,7 @@ std::optional<StackEnd> settle_planted(const AbiInfo& abi, std::size_t index, St
   // From a sampled pc, a wrong table can as well have led to a stray pointer to a function.
   if (!is_called || !frames[index - 1].is_return_address || frames[index].via != Via::cfi) {
     frames.resize(index);
-    return StackEnd::bad_frame;
+    return !is_called && end == StackEnd::truncated ? end : StackEnd::bad_frame;
   }
   frames.resize(index + 1);
   frames.back().is_return_address = false;

@@ -41,6 +41,16 @@ ElfAddress text_start_in_moduledata(const ElfFile& elf, ElfAddress table) {
   return address_at(elf, *moduledata, kTextWord * (elf.is_64_bit() ? 8 : 4));
 }
 
+/// Reads the first eight bytes of a table, and returns the size of the smallest instruction. Zero if it is no table.
+std::uint8_t read_signature(ByteReader& in, const ElfFile& elf) {
+  constexpr std::uint32_t kGo118 = 0xfffffff0;
+  constexpr std::uint32_t kGo120 = 0xfffffff1;
+  const std::uint32_t magic = in.u32();
+  if ((magic != kGo118 && magic != kGo120) || in.u16() != 0) return 0;
+  const std::uint8_t instruction_bytes = in.u8();
+  return in.u8() == (elf.is_64_bit() ? 8 : 4) ? instruction_bytes : 0;
+}
+
 }  // namespace
 
 std::optional<Pclntab> Pclntab::of(const ElfFile& elf) {
@@ -49,22 +59,22 @@ std::optional<Pclntab> Pclntab::of(const ElfFile& elf) {
   }
   // The system's linker merges it into this section of a position-independent file.
   const std::optional<ElfRegion> merged = elf.section(".go.buildinfo") ? elf.section(".data.rel.ro") : std::nullopt;
-  for (std::size_t offset = 0; merged && offset < merged->bytes.size(); offset += sizeof(std::uint32_t)) {
+  // Each try can read all relocations.
+  int tries_left = 8;
+  for (std::size_t offset = 0; merged && offset < merged->bytes.size() && tries_left > 0; offset += 4) {
+    if (ByteReader in(merged->bytes.subspan(offset), elf.byte_order()); read_signature(in, elf) == 0) continue;
+    --tries_left;
     if (auto table = read({merged->address + offset, merged->bytes.subspan(offset)}, elf)) return table;
   }
   return std::nullopt;
 }
 
 std::optional<Pclntab> Pclntab::read(ElfRegion region, const ElfFile& elf) {
-  constexpr std::uint32_t kGo118 = 0xfffffff0;
-  constexpr std::uint32_t kGo120 = 0xfffffff1;
   ByteReader in(region.bytes, elf.byte_order());
-  const std::uint32_t magic = in.u32();
-  if ((magic != kGo118 && magic != kGo120) || in.u16() != 0) return std::nullopt;
   Pclntab table;
   table.order_ = elf.byte_order();
-  table.instruction_bytes_ = in.u8();
-  if (table.instruction_bytes_ == 0 || in.u8() != (elf.is_64_bit() ? 8 : 4)) return std::nullopt;
+  table.instruction_bytes_ = read_signature(in, elf);
+  if (table.instruction_bytes_ == 0) return std::nullopt;
 
   const auto word = [&] { return elf.is_64_bit() ? in.u64() : in.u32(); };
   table.count_ = word();

@@ -5,6 +5,7 @@
 
 #include "elf/elf_file.h"
 #include "model/module.h"
+#include "unwind/code/symbol_at.h"
 
 namespace regprof::go {
 namespace {
@@ -50,14 +51,8 @@ Role role_of(std::string_view symbol) {
   return function != kSpecialFunctions.end() ? function->role : Role::ordinary;
 }
 
-const Symbol* symbol_at(const Module* module, FileOffset offset) {
-  const ElfFile* elf = module != nullptr ? module->elf() : nullptr;
-  const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(offset) : std::nullopt;
-  return address ? module->symbols().find(*address) : nullptr;
-}
-
 Role role_of(const Frame& frame) {
-  const Symbol* symbol = symbol_at(frame.module, frame.lookup_offset());
+  const Symbol* symbol = unwind::symbol_at(frame.module, frame.lookup_offset());
   return symbol != nullptr ? role_of(symbol->name) : Role::ordinary;
 }
 

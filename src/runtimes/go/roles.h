@@ -39,8 +39,6 @@ enum class Role : std::uint8_t {
 /// Without the suffix of an assembly function.
 [[nodiscard]] std::string_view plain_name(std::string_view symbol);
 [[nodiscard]] Role role_of(std::string_view symbol);
-/// Null if the place has no file or no symbol.
-[[nodiscard]] const Symbol* symbol_at(const Module* module, FileOffset offset);
 [[nodiscard]] Role role_of(const Frame& frame);
 
 }  // namespace regprof::go

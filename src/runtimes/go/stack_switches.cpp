@@ -6,6 +6,7 @@
 #include "runtimes/go/bpf_record.h"
 #include "runtimes/go/roles.h"
 #include "unwind/code/landmarks.h"
+#include "unwind/code/symbol_at.h"
 
 namespace regprof::go {
 namespace {
@@ -65,13 +66,13 @@ class StackSwitch {
   [[nodiscard]] bool is_own_caller(std::uint64_t return_address) const {
     const Mapping* mapping = walk_.space.find({return_address});
     if (mapping == nullptr || mapping->module != frame_.module) return false;
-    // arm32's calls are not decoded. Its switches are never followed, so there the table's word stands.
-    if (code_.abi->abi == Abi::arm32) return !frame_.is_return_address;
+    // arm32's calls are not decoded. So nothing tells its caller from a stale address.
+    if (code_.abi->abi == Abi::arm32) return false;
     const std::optional<std::uint64_t> target =
         unwind::direct_call_target(code_, mapping->offset_of({return_address}).value);
-    const Symbol* callee = target ? symbol_at(frame_.module, {*target}) : nullptr;
+    const Symbol* callee = target ? unwind::symbol_at(frame_.module, {*target}) : nullptr;
     if (callee == nullptr) return false;
-    const std::string_view own = plain_name(symbol_at(frame_.module, frame_.lookup_offset())->name);
+    const std::string_view own = plain_name(unwind::symbol_at(frame_.module, frame_.lookup_offset())->name);
     const std::string_view called = plain_name(callee->name);
     return called.ends_with(own) || (role_ == Role::morestack && called == "runtime.morestack_noctxt");
   }

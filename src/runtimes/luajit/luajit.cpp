@@ -1,7 +1,9 @@
 #include "runtimes/luajit/luajit.h"
 
+#include "base/text/text.h"
 #include "elf/elf_file.h"
 #include "unwind/code/landmarks.h"
+#include "unwind/code/symbol_at.h"
 
 namespace regprof::luajit {
 namespace {
@@ -21,16 +23,25 @@ constexpr std::int32_t kTraceEntryBytes = 16;
 /// A trace has at most 256 spill slots of four bytes.
 constexpr std::int32_t kMostSpillBytes = 1024;
 
-bool is_native_return_address(Address address, const unwind::WalkSoFar& walk) {
+/// LuaJIT's own functions enter the interpreter. Some jump there, which leaves the return address of their caller.
+bool returns_from_interpreter(Address address, const unwind::WalkSoFar& walk) {
   const Mapping* mapping = walk.space.find(address);
   const ElfFile* elf = mapping != nullptr && mapping->module != nullptr ? mapping->module->elf() : nullptr;
-  return elf != nullptr && unwind::follows_call({&walk.state.abi(), elf->bytes()}, mapping->offset_of(address).value);
+  if (elf == nullptr) return false;
+  const unwind::Code code{&walk.state.abi(), elf->bytes()};
+  const std::uint64_t offset = mapping->offset_of(address).value;
+  if (base_name(mapping->module->path()).find("luajit") != std::string_view::npos) {
+    return unwind::follows_call(code, offset);
+  }
+  const std::optional<std::uint64_t> target = unwind::direct_call_target(code, offset);
+  const Symbol* callee = target ? unwind::symbol_at(mapping->module, {*target}) : nullptr;
+  return callee != nullptr && (callee->name.starts_with("lua_") || callee->name.starts_with("lj_vm_"));
 }
 
 bool looks_like_interpreter_frame(std::uint64_t frame, const unwind::WalkSoFar& walk) {
   FrameState& state = walk.state;
   const auto at = [&](std::int32_t offset) { return frame + static_cast<std::uint64_t>(offset); };
-  if (!is_native_return_address({state.read(at(kReturnAddress)).value_or(0)}, walk)) return false;
+  if (!returns_from_interpreter({state.read(at(kReturnAddress)).value_or(0)}, walk)) return false;
   const std::uint64_t lua_state = state.read(at(kLuaState)).value_or(0);
   const std::uint64_t previous = state.read(at(kPreviousFrame)).value_or(0);
   const auto results = static_cast<std::int32_t>(state.read(at(kResultCount), 4).value_or(0));

@@ -61,7 +61,9 @@ static __always_inline int ocaml_find_stacks(const struct runtime_task* task, st
   } else {
     add_region(stacks, ocaml->stack.sp, end);
   }
+#ifdef __bpf__
 #pragma unroll
+#endif
   for (int fiber = 0; fiber < OCAML_PARENT_FIBERS; ++fiber) {
     if (!ocaml_read_stack(ocaml, user_word(ocaml->stack.handler + OCAML_HANDLER_BYTES - 8))) break;
     add_region(stacks, ocaml->stack_address, ocaml->stack_address + sizeof ocaml->stack.sp);

@@ -1,7 +1,8 @@
 #include "runtimes/python/python.h"
 
-#include "elf/elf_file.h"
+#include "base/text/text.h"
 #include "runtimes/jit/prologue.h"
+#include "unwind/code/symbol_at.h"
 
 namespace regprof::python {
 namespace {
@@ -12,12 +13,13 @@ bool is_after_trampolines_call(Address address) { return address.value % 16 == 6
 
 /// Other JIT code in the process calls the interpreter too, but by functions that it exports under other names.
 bool is_evaluation_loop(const Frame& frame) {
-  const ElfFile* elf = frame.module != nullptr ? frame.module->elf() : nullptr;
-  const std::optional<ElfAddress> address = elf != nullptr ? elf->address_of(frame.lookup_offset()) : std::nullopt;
-  if (!address) return false;
-  const Symbol* symbol = frame.module->symbols().find(*address);
+  if (frame.module == nullptr) return false;
+  const Symbol* symbol = unwind::symbol_at(frame.module, frame.lookup_offset());
   // The loop's cold part, and each instruction of a tail-call build, have no name in a stripped file.
-  if (symbol == nullptr) return frame.module->path().find("python") != std::string::npos;
+  if (symbol == nullptr) {
+    const std::string_view file = base_name(frame.module->path());
+    return file.starts_with("python") || file.starts_with("libpython");
+  }
   return symbol->name.starts_with("_PyEval_EvalFrame") || symbol->name.starts_with("_TAIL_CALL_");
 }
 
