@@ -12,6 +12,7 @@
 
 #include "abi/abi.h"
 #include "base/text/escape.h"
+#include "binary/find/dotnet_image.h"
 #include "binary/find/embedded_elf.h"
 #include "binary/find/file_finder.h"
 #include "binary/find/file_identity.h"
@@ -41,8 +42,6 @@ ModuleKind kind_of(const MmapRecord& mapping) {
   if (path == "[sigpage]" || path == "[vectors]" || path == "[vsyscall]" || path.starts_with("[uprobes")) {
     return ModuleKind::kernel_page;
   }
-  // .NET maps its precompiled code from PE files. Like its JIT code, that keeps frame pointers and is in the perf map.
-  if (without_deleted_mark(path).ends_with(".dll") && mapping.build_id.empty()) return ModuleKind::anonymous;
   return path.empty() || path.starts_with('[') || path.starts_with("//anon") ? ModuleKind::anonymous : ModuleKind::file;
 }
 
@@ -99,6 +98,7 @@ struct OwnedModule {
   ModuleKey key;
   FileStamp stamp;
   std::size_t copied_bytes = 0;
+  unsigned failed_embedded_searches = 0;
 };
 
 /// What an evicted file without a build id was known as, so that it is the same file to a reader if it runs again.
@@ -186,17 +186,19 @@ struct ModuleStore::State {
     if (evicted != evicted_files.end() && evicted->second.stamp == found.stamp) return evicted->second.identity;
     FileIdentity identity = identity_in(mapping);
     identity.number = ++numbered_files;
+    // A reader must not take what is in the inode now for this file either.
+    if (found.was_overwritten) identity.inode = 0;
     return identity;
   }
 
-  const Module& live_file(const MmapRecord& mapping) {
+  const Module& live_file(const MmapRecord& mapping, std::optional<std::uint64_t> time_ns) {
     const ModuleKey key = file_key(mapping, mapping.build_id);
     const auto entry = known.find(key);
     const KnownModule earlier = entry != known.end() ? entry->second : KnownModule{};
     if (earlier.was_reached && (!mapping.build_id.empty() || !LiveFiles::was_rewritten(mapping, earlier.stamp))) {
       return *earlier.module;
     }
-    LiveFile found = live_files.open(mapping);
+    LiveFile found = live_files.open(mapping, time_ns);
     if (!found.was_reached && earlier.module != nullptr) return *earlier.module;
     // Runtimes make these without end, so only the few that prove to be programs are kept track of.
     if (!found.elf && mapping.build_id.empty() && is_memory_file(mapping.path)) {
@@ -291,27 +293,40 @@ ModuleStore::ModuleStore(SearchOptions options, const RecordingInfo& info, Diagn
 
 ModuleStore::~ModuleStore() = default;
 
-const Module& ModuleStore::module_for(const MmapRecord& mapping) {
+const Module& ModuleStore::module_for(const MmapRecord& mapping, std::optional<std::uint64_t> time_ns) {
   const ModuleKind kind = kind_of(mapping);
   if (kind == ModuleKind::kernel) return state_->kernel_code(mapping);
   if (is_guest(mapping.mode) || (kind != ModuleKind::file && kind != ModuleKind::vdso)) {
     return state_->without_file(kind, mapping.path);
   }
   if (kind == ModuleKind::vdso) return state_->vdso(mapping);
-  return state_->options.live ? state_->live_file(mapping) : state_->recorded_file(mapping, kind);
+  // Like .NET's JIT code, its precompiled code keeps frame pointers and is in the perf map.
+  if (identity_in(mapping).number == 0 && is_dotnet_image(mapping, state_->options.sysroot)) {
+    return state_->without_file(ModuleKind::anonymous, mapping.path);
+  }
+  return state_->options.live ? state_->live_file(mapping, time_ns) : state_->recorded_file(mapping, kind);
 }
 
-std::optional<std::uint64_t> ModuleStore::embedded_start(const MmapRecord& mapping) {
+std::optional<std::uint64_t> ModuleStore::embedded_start(const MmapRecord& mapping,
+                                                         std::optional<std::uint64_t> time_ns) {
   const SearchOptions& options = state_->options;
   if (kind_of(mapping) != ModuleKind::file || mapping.offset.value == 0) return std::nullopt;
   // A reader opens a file only once it is hit, and one with a recorded build id is nearly always plain ELF.
   if (!options.live && !state_->build_id_of(mapping).empty()) return std::nullopt;
-  const Module& module = module_for(mapping);
+  const Module& module = module_for(mapping, time_ns);
   if (module.kind() != ModuleKind::file ||
       (module.elf() != nullptr && load_bias(*module.elf(), mapping.range, mapping.offset)))
     return std::nullopt;
-  if (options.live) return LiveFiles::find_embedded(mapping);
-  return find_embedded_elf(open_regular_file(std::string(mapping.path), options.sysroot).get(), mapping.offset);
+  // A JIT's code cache can be such a file too, with thousands of mappings.
+  constexpr unsigned kMostFailedSearches = 16;
+  unsigned& failures = state_->modules.at(module.id()).failed_embedded_searches;
+  if (failures == kMostFailedSearches) return std::nullopt;
+  const std::optional<std::uint64_t> start =
+      options.live
+          ? LiveFiles::find_embedded(mapping)
+          : find_embedded_elf(open_regular_file(std::string(mapping.path), options.sysroot).get(), mapping.offset);
+  if (!start) ++failures;
+  return start;
 }
 
 std::vector<std::shared_ptr<const Module>> ModuleStore::evictable() const {

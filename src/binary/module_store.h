@@ -32,9 +32,11 @@ class ModuleStore {
   ModuleStore(SearchOptions options, const RecordingInfo& info, Diagnostics& diagnostics);
   ~ModuleStore();
 
-  const Module& module_for(const MmapRecord& mapping);
+  /// `time_ns` is the record's. With it, a live store tells a file that has been overwritten since.
+  const Module& module_for(const MmapRecord& mapping, std::optional<std::uint64_t> time_ns = {});
   /// If the mapping is of an ELF file that lies inside another file, where it starts there.
-  [[nodiscard]] std::optional<std::uint64_t> embedded_start(const MmapRecord& mapping);
+  [[nodiscard]] std::optional<std::uint64_t> embedded_start(const MmapRecord& mapping,
+                                                            std::optional<std::uint64_t> time_ns);
 
   // A live store would otherwise grow, and keep deleted files on the disk, for as long as the recording lasts.
 

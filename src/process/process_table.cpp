@@ -39,7 +39,7 @@ MmapRecord record_of(std::uint32_t pid, const Mapping& mapping) {
 }
 
 const Module* ProcessTable::apply(const Record& record) {
-  if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) return map(*mmap);
+  if (const auto* mmap = std::get_if<MmapRecord>(&record.body)) return map(*mmap, record.origin.time_ns);
   if (const auto* comm = std::get_if<CommRecord>(&record.body)) rename(*comm);
   if (const auto* task = std::get_if<TaskRecord>(&record.body)) {
     task->is_exit ? exit(*task, record.origin.time_ns.value_or(0)) : fork(*task);
@@ -47,10 +47,10 @@ const Module* ProcessTable::apply(const Record& record) {
   return nullptr;
 }
 
-const Module* ProcessTable::map(const MmapRecord& record) {
+const Module* ProcessTable::map(const MmapRecord& record, std::optional<std::uint64_t> time_ns) {
   const bool is_kernel = record.mode == Mode::kernel || record.pid == kKernelPid;
   if (is_guest(record.mode) || (!record.executable && !is_kernel)) return nullptr;
-  const Module& module = modules_.module_for(record);
+  const Module& module = modules_.module_for(record, time_ns);
   // A recording need not name a process's leader, which must keep it alive while other threads come and go.
   if (!is_kernel && !processes_.contains(record.pid)) thread(record.pid, record.pid);
   if (is_kernel) kernel_records_[record.range.start] = {record, std::string(record.path)};
@@ -71,9 +71,20 @@ void ProcessTable::rename(const CommRecord& record) {
   if (!record.is_exec) return;
   // When another thread calls exec, the leader exits and that thread takes its id.
   renamed.exit_ns.reset();
+  end_other_threads(record);
   Process& process = processes_[record.pid];
   process.space = no_mappings();
   process.is_in_exec = true;
+}
+
+/// The id that such a thread had before gets no exit record.
+void ProcessTable::end_other_threads(const CommRecord& exec) {
+  if (processes_[exec.pid].thread_count == 1) return;
+  std::vector<std::uint32_t> others;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread.pid == exec.pid && tid != exec.tid && !thread.exit_ns) others.push_back(tid);
+  }
+  for (const std::uint32_t tid : others) exit({.pid = exec.pid, .tid = tid}, 0);
 }
 
 void ProcessTable::fork(const TaskRecord& record) {

@@ -58,8 +58,9 @@ class ProcessTable {
     std::optional<std::uint64_t> exit_ns;
   };
 
-  const Module* map(const MmapRecord& record);
+  const Module* map(const MmapRecord& record, std::optional<std::uint64_t> time_ns);
   void rename(const CommRecord& record);
+  void end_other_threads(const CommRecord& exec);
   void fork(const TaskRecord& record);
   void exit(const TaskRecord& record, std::uint64_t time_ns);
   Thread& thread(std::uint32_t pid, std::uint32_t tid);

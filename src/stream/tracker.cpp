@@ -21,7 +21,10 @@ Tracker::Tracker(const SearchOptions& options, const RecordingInfo& info, Diagno
 
 void Tracker::apply(const Record& record, const RecordObserver& forward) {
   const auto* task = std::get_if<TaskRecord>(&record.body);
-  if (task != nullptr && task->is_synthesized) snapshot_ = {task->pid, record.origin.time_ns};
+  if (task != nullptr && task->is_synthesized) {
+    snapshot_ = {task->pid, record.origin.time_ns};
+    looks_in_snapshot_ = 0;
+  }
   const auto* mapping = std::get_if<MmapRecord>(&record.body);
   // From format 2 on, a recording has its mappings corrected already.
   const bool may_need_correcting = mapping != nullptr && mapping->executable && mapping->mode == Mode::user &&
@@ -34,7 +37,7 @@ void Tracker::apply_mapping(Record record, const RecordObserver& forward) {
   auto& mapping = std::get<MmapRecord>(record.body);
   evictor_.observe(mapping);
   std::string path;
-  if (const std::optional<std::uint64_t> start = modules_.embedded_start(mapping)) {
+  if (const std::optional<std::uint64_t> start = modules_.embedded_start(mapping, record.origin.time_ns)) {
     mapping.path = path = embedded_path(mapping.path, *start);
     mapping.offset = mapping.offset - *start;
     mapping.build_id = {};
@@ -43,8 +46,13 @@ void Tracker::apply_mapping(Record record, const RecordObserver& forward) {
   std::vector<Mapping> text;
   if (may_hold_copied_text(mapping)) {
     const bool is_snapshot = is_live_ && snapshot_ == std::pair(mapping.pid, record.origin.time_ns);
-    text = is_snapshot ? text_copied_earlier(mapping, modules_)
-                       : text_still_under(mapping, *processes_.process(mapping.pid).space, is_live_);
+    // Each look reads all the process's mappings, of which a JIT can have thousands. The program's come first.
+    constexpr unsigned kMostLooks = 32;
+    if (!is_snapshot) {
+      text = text_still_under(mapping, *processes_.process(mapping.pid).space, is_live_);
+    } else if (looks_in_snapshot_++ < kMostLooks) {
+      text = text_copied_earlier(mapping, modules_);
+    }
   }
   forward(record, processes_.apply(record));
   for (const Mapping& copy : text) {

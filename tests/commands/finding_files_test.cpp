@@ -40,6 +40,28 @@ TEST(FindingFiles, AReplacedFileIsSaidToBeSoAndTheAdviceWorks) {
   EXPECT_THAT(found.out, testing::HasSubstr("ret"));
 }
 
+TEST(FindingFiles, AFileThatIsOverwrittenBeforeTheRecorderSeesItNeverGetsItsSuccessorsNames) {
+  if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
+  const TempDir folder;
+  for (const std::string name : {"first", "second"}) {
+    folder.write(name + ".c", "__attribute__((noipa)) void " + name +
+                                  "_work(void) { for (volatile int i = 0; i < 100000000; i++); }\n"
+                                  "int main(void) { " +
+                                  name + "_work(); return 0; }\n");
+    shell(folder, "gcc -O2 -Wl,--build-id=none " + name + ".c -o " + name);
+  }
+  // The shell's parent is the recorder.
+  shell(folder, regprof_path() +
+                    " record -q -F 99 -- sh -c 'cp first one; ln one two; kill -STOP $PPID; ./one; "
+                    "cp second one; kill -CONT $PPID; ./two'");
+  const auto stacks_of = [&](const std::string& command) {
+    return regprof_output({"export", "--format", "folded", "--comm", command}, {.folder = folder.path()});
+  };
+  EXPECT_THAT(stacks_of("one"), testing::HasSubstr("[one]"));
+  EXPECT_THAT(stacks_of("one"), testing::Not(testing::HasSubstr("second_work")));
+  EXPECT_THAT(stacks_of("two"), testing::HasSubstr("second_work"));
+}
+
 }  // namespace
 
 }  // namespace regprof::test

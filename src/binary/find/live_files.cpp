@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <chrono>
 
+#include "base/text/quantity.h"
 #include "binary/find/embedded_elf.h"
 #include "binary/find/file_finder.h"
 #include "binary/find/file_identity.h"
@@ -36,6 +38,15 @@ std::optional<FileStamp> stamp_at(const std::string& place, const FileStamp& ear
   return is_same_file ? std::optional(stamp_of(status)) : std::nullopt;
 }
 
+bool was_written_after(const FileStamp& stamp, std::uint64_t time_ns) {
+  // The recorder is never this late, so the time is of another clock, as in a time namespace.
+  constexpr std::uint64_t kLongestDelayNs = 10'000'000'000;
+  const std::uint64_t delay_ns = monotonic_ns() - time_ns;
+  const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+  const std::uint64_t age_ns = static_cast<std::uint64_t>(now.count()) - static_cast<std::uint64_t>(stamp.modified_ns);
+  return delay_ns < kLongestDelayNs && age_ns < delay_ns;
+}
+
 std::string extent_path(const std::string& task, const MmapRecord& mapping) {
   return fmt::format("{}/map_files/{:x}-{:x}", task, mapping.range.start.value, mapping.range.end.value);
 }
@@ -60,13 +71,18 @@ std::string live_task_folder(std::uint32_t pid) {
 
 std::string process_root(const MmapRecord& mapping) { return live_task_folder(mapping.pid) + "/root"; }
 
-LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mapping) {
+LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mapping,
+                                   std::optional<std::uint64_t> time_ns) {
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return {};
   if (mapping.build_id.empty() && mapping.inode != 0 && !has_inode(file.get(), identity_in(mapping))) return {};
   std::unique_ptr<ElfFile> elf =
       ElfFile::open(std::move(file), std::string(mapping.path), split_embedded_path(mapping.path).start);
   if (!mapping.build_id.empty() && (!elf || elf->build_id() != mapping.build_id)) return {};
+  if (elf && mapping.build_id.empty() && time_ns && was_written_after(stamp_of(status), *time_ns)) {
+    // No time of writing equals this stamp's, so the file's next mapping is looked at anew.
+    return {.was_reached = true, .was_overwritten = true, .stamp = {status.st_dev, status.st_ino, -1}};
+  }
 
   const Bytes bytes = elf ? elf->bytes() : Bytes{};
   const bool is_copied = elf && !is_system_path(mapping.path) && bytes.size() <= kLargestCopiedFile &&
@@ -77,12 +93,12 @@ LiveFile LiveFiles::take_if_mapped(FileDescriptor file, const MmapRecord& mappin
   return {.elf = std::move(elf), .was_reached = true, .stamp = stamp_of(status), .copied_bytes = copied_bytes};
 }
 
-LiveFile LiveFiles::open(const MmapRecord& mapping) {
+LiveFile LiveFiles::open(const MmapRecord& mapping, std::optional<std::uint64_t> time_ns) {
   const std::string path(without_deleted_mark(split_embedded_path(mapping.path).file));
   // Two file systems can have the same inode number at the same path, so without the device our own view goes last.
   if (FileDescriptor file = open_regular_file(path);
       !mapping.build_id.empty() || is_on_device(file.get(), identity_in(mapping))) {
-    if (LiveFile found = take_if_mapped(std::move(file), mapping); found.was_reached) return found;
+    if (LiveFile found = take_if_mapped(std::move(file), mapping, time_ns); found.was_reached) return found;
   }
 
   // map_files needs privilege and the mapping's present extent; the others serve where either is lacking.
@@ -91,7 +107,7 @@ LiveFile LiveFiles::open(const MmapRecord& mapping) {
   if (!mapping.build_id.empty() || mapping.inode != 0) places.emplace_back(task + "/exe", "");
   places.emplace_back(path, "");
   for (const auto& [place, root] : places) {
-    LiveFile found = take_if_mapped(open_regular_file(place, root), mapping);
+    LiveFile found = take_if_mapped(open_regular_file(place, root), mapping, time_ns);
     found.is_elsewhere = true;
     if (found.was_reached) return found;
   }

@@ -22,6 +22,8 @@ struct LiveFile {
   bool was_reached = false;
   /// Its path does not lead to it from here: it was deleted, or lies in another mount namespace.
   bool is_elsewhere = false;
+  /// It has been written since it was mapped, so what it held is lost.
+  bool was_overwritten = false;
   FileStamp stamp;
   /// The size of `elf` if it is a copy in memory.
   std::size_t copied_bytes = 0;
@@ -30,7 +32,8 @@ struct LiveFile {
 /// Takes hold of the files that running processes map.
 class LiveFiles {
  public:
-  [[nodiscard]] LiveFile open(const MmapRecord& mapping);
+  /// `time_ns` is when the mapping was made, on the monotonic clock.
+  [[nodiscard]] LiveFile open(const MmapRecord& mapping, std::optional<std::uint64_t> time_ns);
 
   /// See find_embedded_elf.
   [[nodiscard]] static std::optional<std::uint64_t> find_embedded(const MmapRecord& mapping);
@@ -43,7 +46,8 @@ class LiveFiles {
   void release(std::size_t copied_bytes) { copied_bytes_ -= copied_bytes; }
 
  private:
-  [[nodiscard]] LiveFile take_if_mapped(FileDescriptor file, const MmapRecord& mapping);
+  [[nodiscard]] LiveFile take_if_mapped(FileDescriptor file, const MmapRecord& mapping,
+                                        std::optional<std::uint64_t> time_ns);
 
   std::size_t copied_bytes_ = 0;
 };

@@ -76,10 +76,17 @@ std::unique_ptr<ElfFile> headers_at(std::uint32_t pid, Address address) {
 }
 
 std::unique_ptr<ElfFile> read_segments(const ElfFile& headers, std::uint64_t bias, const MmapRecord& mapping) {
-  constexpr std::uint64_t kLargestImage = std::uint64_t{1} << 30;
+  constexpr std::uint64_t kLargestImage = std::uint64_t{256} << 20;
   ByteBuffer image;
+  std::uint64_t total = 0;
   for (const ElfSegment& segment : headers.loadable_segments()) {
     if (segment.in_file.end < segment.in_file.start || segment.in_file.end.value > kLargestImage) return nullptr;
+    // The sizes are the target's word, so the memory must be there before room is made for it.
+    total += segment.in_file.size();
+    std::array<std::byte, 1> last{};
+    const Address end{segment.address.value + bias + segment.in_file.size()};
+    if (total > kLargestImage || (segment.in_file.size() != 0 && !read_memory(mapping.pid, end - 1, last)))
+      return nullptr;
     image.resize(std::max<std::size_t>(image.size(), segment.in_file.end.value));
     const auto part = std::span(image).subspan(segment.in_file.start.value, segment.in_file.size());
     if (!read_memory(mapping.pid, {segment.address.value + bias}, part)) return nullptr;
