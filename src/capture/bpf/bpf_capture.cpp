@@ -36,6 +36,12 @@ Error bpf_failure(const std::string& reason, int error) {
   return Error(reason + ": " + errno_text(error), "Use `--capture perf`. BPF needs Linux 5.17 with BTF.");
 }
 
+bool lacks_bpf_loop() {
+  // BPF_FUNC_loop, which the headers of such a kernel lack too.
+  constexpr auto kLoopHelper = static_cast<bpf_func_id>(181);
+  return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, kLoopHelper, nullptr) == 0;
+}
+
 /// Only a privileged process may make a map of this kind, and asking is much quicker than a load that fails.
 void check_bpf_permission() {
   const FileDescriptor map(bpf_map_create(BPF_MAP_TYPE_LRU_HASH, nullptr, 4, 4, 1, nullptr));
@@ -71,6 +77,7 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
       .most_stack_bytes = std::min(options.stack_bytes != 0 ? options.stack_bytes : UINT64_MAX, kMostBpfStackBytes)};
   bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata"), &settings, sizeof settings);
   if (const int status = bpf_object__load(object_.get()); status != 0) {
+    if (lacks_bpf_loop()) throw Error("BPF needs Linux 5.17, and this kernel is older", "Use `--capture perf`.");
     throw bpf_failure("the BPF program does not load", -status);
   }
   sampling_program_ = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_sample"));

@@ -1,7 +1,7 @@
 // The part of EventSet that opens events during a recording: on CPUs that come online, and on new threads that have not
 // inherited them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <climits>
