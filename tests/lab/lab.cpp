@@ -1,5 +1,7 @@
 #include "lab/lab.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <fstream>
 #include <set>
@@ -23,6 +25,18 @@ RunResult Lab::record(Arguments arguments, const RunOptions& options) {
 std::vector<ScriptSample> Lab::samples_of(const Arguments& arguments, const RunOptions& options) {
   record(arguments, options);
   return script_samples(data_);
+}
+
+std::vector<ScriptSample> Lab::enough_samples_of(const std::vector<std::string>& programs, const Arguments& arguments,
+                                                 const RunOptions& options) {
+  std::vector<ScriptSample> samples;
+  const auto has_enough = [&](const std::string& program) { return samples_in(samples, program).size() >= 200; };
+  for (int ms = 200; ms <= 12'800 && !std::ranges::all_of(programs, has_enough); ms *= 4) {
+    Arguments timed = arguments;
+    for (std::string& word : timed) word = fmt::format(fmt::runtime(word), fmt::arg("ms", ms));
+    samples = samples_of(timed, options);
+  }
+  return samples;
 }
 
 std::string workload(const std::string& name, const std::string& abi) { return name + "-" + abi; }

@@ -26,6 +26,11 @@ class Lab : public testing::Test {
   /// Runs `record`, which must succeed, into `data_`.
   RunResult record(Arguments arguments, const RunOptions& options = {});
   std::vector<ScriptSample> samples_of(const Arguments& arguments, const RunOptions& options = {});
+  /// The machine's clock runs on while a busy host keeps it waiting, and its timer then fires less often. So this
+  /// records for longer and longer, until each of `programs` has enough samples. "{ms}" in an argument stands for the
+  /// time.
+  std::vector<ScriptSample> enough_samples_of(const std::vector<std::string>& programs, const Arguments& arguments,
+                                              const RunOptions& options = {});
 
   TempDir folder_;
   std::string data_ = folder_ / "lab.data";

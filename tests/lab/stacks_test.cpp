@@ -9,9 +9,8 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string run_both_abis() {
-  return workload("tree", kNativeAbi) + " 400 && " + workload("tree", kCompatAbi) + " 400";
-}
+std::vector<std::string> both_trees() { return {workload("tree", kNativeAbi), workload("tree", kCompatAbi)}; }
+std::string run_both_abis() { return both_trees()[0] + " {ms} && " + both_trees()[1] + " {ms}"; }
 
 void expect_calltrees_of_both_abis(const std::vector<ScriptSample>& samples) {
   for (const char* abi : {kNativeAbi, kCompatAbi}) expect_calltree(samples, workload("tree", abi), abi);
@@ -34,7 +33,8 @@ void expect_running_calltree(const std::vector<ScriptSample>& samples, const std
 class LabCapture : public Lab, public testing::WithParamInterface<const char*> {};
 
 TEST_P(LabCapture, OneRecordingHasTheTrueStacksOfBothAbis) {
-  const auto samples = samples_of({"--capture", GetParam(), "-F", "499", "sh", "-c", run_both_abis()});
+  const auto samples =
+      enough_samples_of(both_trees(), {"--capture", GetParam(), "-F", "499", "sh", "-c", run_both_abis()});
   expect_calltrees_of_both_abis(samples);
   EXPECT_TRUE(std::ranges::any_of(samples, is_in_getppid));
 }
@@ -43,7 +43,8 @@ TEST_P(LabCapture, TheWholeMachineIncludesRunningProcessesAndNewOnes) {
   const std::string old_one = workload("tree", kCompatAbi);
   const std::string new_one = workload("tree", kNativeAbi);
   const Subprocess running({old_one, "600000", "p"});
-  const auto samples = samples_of({"-a", "--capture", GetParam(), "-F", "499", "--", new_one, "800"});
+  const auto samples =
+      enough_samples_of(both_trees(), {"-a", "--capture", GetParam(), "-F", "499", "--", new_one, "{ms}"});
   expect_calltree(samples, new_one, kNativeAbi);
   expect_running_calltree(samples, old_one);
 }
@@ -63,19 +64,18 @@ TEST_F(Lab, AStackDeeperThanAnyDumpIsWholeWhereTheKernelHasBpf) {
   for (const char* abi : {kNativeAbi, kCompatAbi}) {
     const std::string program = workload("deep", abi);
     SCOPED_TRACE(program);
-    const auto samples =
-        samples_in(samples_of({"-e", "cpu-clock:u", "-F", "49", "sh", "-c", "timeout 3 $0; true", program}), program);
-    ASSERT_GE(samples.size(), 10U);
-    const auto ending =
-        std::ranges::count(samples, may_capture_by_bpf() ? "root" : "truncated", &ScriptSample::stack_end);
-    EXPECT_GE(static_cast<std::size_t>(ending), samples.size() * 9 / 10);
+    auto samples = samples_of({"-e", "cpu-clock:u", "-F", "19", program, "1500"});
+    std::erase_if(samples, [](const ScriptSample& sample) { return !sample.has_function("leaf"); });
+    ASSERT_GE(samples.size(), 5U);
+    for (const ScriptSample& sample : samples) EXPECT_EQ(sample.stack_end, may_capture_by_bpf() ? "root" : "truncated");
   }
 }
 
 TEST_F(Lab, AskingForBpfWorksOrNamesTheKernelThatItNeeds) {
   const RunResult result = run_regprof({"record", "-o", data_, "--capture", "bpf", "true"});
   EXPECT_EQ(result.status, may_capture_by_bpf() ? 0 : 1) << result.err;
-  EXPECT_EQ(result.err.find("5.17") == std::string::npos, may_capture_by_bpf()) << result.err;
+  EXPECT_EQ(result.err.find("needs Linux 5.17, and this kernel is older") == std::string::npos, may_capture_by_bpf())
+      << result.err;
 }
 
 TEST_F(Lab, TheLoadersFirstInstructionIsARoot) {
@@ -87,7 +87,8 @@ TEST_F(Lab, TheLoadersFirstInstructionIsARoot) {
 }
 
 TEST_F(Lab, AnOrdinaryUserGetsUserStacksOfBothAbis) {
-  const auto samples = samples_of({"-F", "499", "sh", "-c", run_both_abis()}, {.unprivileged = true});
+  const auto samples =
+      enough_samples_of(both_trees(), {"-F", "499", "sh", "-c", run_both_abis()}, {.unprivileged = true});
   expect_calltrees_of_both_abis(samples);
   EXPECT_TRUE(std::ranges::none_of(samples, has_kernel_frame));
 }
@@ -96,7 +97,8 @@ TEST_F(Lab, AnOrdinaryUserAttachesToTheirOwnProcess) {
   const std::string program = workload("tree", kNativeAbi);
   const Subprocess running({program, "600000", "p"}, {.unprivileged = true});
   expect_running_calltree(
-      samples_of({"-F", "499", "-p", std::to_string(running.pid()), "--duration", "2s"}, {.unprivileged = true}),
+      enough_samples_of({program}, {"-F", "499", "-p", std::to_string(running.pid()), "--duration", "{ms}ms"},
+                        {.unprivileged = true}),
       program);
 }
 
@@ -106,7 +108,7 @@ TEST_F(Lab, AnOrdinaryUserRecordsTheWholeMachineAfterFollowingTheAdvice) {
   EXPECT_EQ(refused.status, 1);
   EXPECT_THAT(refused.err, HasSubstr("kernel.perf_event_paranoid=0"));
   set_paranoid(0);
-  const auto samples = samples_of({"-a", "-F", "499", "--", program, "400"}, {.unprivileged = true});
+  const auto samples = enough_samples_of({program}, {"-a", "-F", "499", "--", program, "{ms}"}, {.unprivileged = true});
   set_paranoid(2);
   expect_calltree(samples, program, kNativeAbi);
 }
@@ -114,7 +116,7 @@ TEST_F(Lab, AnOrdinaryUserRecordsTheWholeMachineAfterFollowingTheAdvice) {
 TEST_F(Lab, ARecordingKeepsTheNamesOfAProgramThatIsGone) {
   const std::string copy = folder_ / "gone";
   output_of({"cp", "/fx/" + workload("tree", kNativeAbi), copy});
-  record({"-F", "499", copy, "400"});
+  enough_samples_of({"gone"}, {"-F", "499", copy, "{ms}"});
   output_of({"rm", copy});
   expect_calltree(script_samples(data_), "gone", kNativeAbi);
 }
