@@ -20,7 +20,9 @@ debian_mirror() {
   # shellcheck disable=SC2016 # apt expands the format.
   local format='$(REPO_URI) $(RELEASE)' releases='bookworm|trixie|forky|sid|(old|un)?stable|testing' mirror
   mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format "$format" 'Component: main' |
-    sed -nE "s,^(https?://.*/debian)/ ($releases)\$,\\1,p" | sed -n 1p)}
+    sed -nE "s,^(https?://.*/debian|mirror\+file:.*/debian.list)/ ($releases)\$,\\1,p" | sed -n 1p)}
+  # Debian's cloud images name a file that lists mirrors.
+  [[ $mirror != mirror+file:* ]] || mirror=$(sed -nE 's,^(https?://[^[:space:]]*[^/[:space:]]).*,\1,p' "${mirror#*:}" | sed -n 1p)
   if [[ -z $mirror ]]; then
     echo "This machine's apt sources name no Debian mirror. Set DEBIAN_MIRROR to the address of one." >&2
     return 1

@@ -73,7 +73,7 @@ test('pprof gets labels, build ids, inline lines and addresses that its own symb
   for (const name of ['leaf_spin', 'middle', 'main']) {
     assert.equal(resymbolized.find((row) => row[0] === name)[2], whole.entry(name).total_weight);
   }
-  assert.match(pprof(exportAs('.pprof', oddities()), '-raw'), /inlined_spin \S+oddities.c:22 .*\n +holder \S+:25 /);
+  assert.match(pprof(exportAs('.pprof', oddities()), '-raw'), /inlined_spin \S+oddities.c:22\b.*\n +holder \S+:25\b/);
 
   const input = guests(t);
   if (!input) return;
