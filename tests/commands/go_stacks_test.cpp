@@ -111,7 +111,7 @@ TEST_P(RuntimeStacks, CCodeThatGoCallsKeepsItsGoCallers) {
   }
   // The wrapper that cgo writes uses the frame pointer's register for something else.
   if (uses_bpf() || audit().find("Go switches between a goroutine's stack") == std::string::npos) {
-    EXPECT_GE(count_whole(stacks), stacks.size() * 9 / 10);
+    EXPECT_GE(count_whole(stacks), stacks.size() * (uses_bpf() ? 99 : 90) / 100);
   }
 }
 

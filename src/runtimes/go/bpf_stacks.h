@@ -6,14 +6,11 @@
 #include "../bpf_support.h"
 #include "bpf_record.h"
 
-/// Where Go's own linker puts the thread-local g, and the register with the goroutine's sp during a call to the vDSO.
-#if defined(__TARGET_ARCH_x86)
-enum { GO_USUAL_TLS_OFFSET = -8, GO_SAVED_SP_SLOT = 20 };  // r12
-#else
-enum { GO_USUAL_TLS_OFFSET = 0, GO_SAVED_SP_SLOT = 20 };  // x20
-#endif
-
 enum {
+  /// The register with the goroutine's sp during a call to the vDSO: r12 on x86-64, and x20 on arm64.
+  GO_SAVED_SP_SLOT = 20,
+  /// The thread-local g is this near to the thread pointer, unless the program's C code has many such variables.
+  GO_NEAR_TLS_WORDS = 64,
   /// Covers the frames of the vDSO, and so the registers that it has saved.
   GO_VDSO_FRAME_WORDS = 32,
   /// m.curg. Up to Go 1.24 a gobuf has one more word, `ret`, which moves both curg and a gobuf's lr.
@@ -34,6 +31,8 @@ struct go_scratch {
   __u64 g_address, g0_address, curg_address;
   __u64 sp, goroutine_sp;
   struct tls_search search;
+  __u64 near_tls[GO_NEAR_TLS_WORDS];
+  __u64 is_found;
 };
 
 static __always_inline int go_stack_holds(const struct go_g* g, __u64 address) {
@@ -89,6 +88,16 @@ static __always_inline __u64 go_goroutine_sp(const struct runtime_task* task, st
   return go->goroutine_sp;
 }
 
+static long go_look_in_near_tls(__u32 index, struct go_scratch** context) {
+  struct go_scratch* go = *context;
+  __u64 slot = index;
+  barrier_var(slot);
+  if (slot >= GO_NEAR_TLS_WORDS) return 1;
+  if (!go_read_thread(go, go->near_tls[slot])) return 0;
+  go->is_found = 1;
+  return 1;
+}
+
 static __always_inline int go_find_thread(const struct runtime_task* task, struct go_scratch* go, int* has_learned) {
   if (go_read_thread(go, state_by_memo(task, GO_TAG))) return 1;
   // C code can have another thread's g in the register.
@@ -99,8 +108,13 @@ static __always_inline int go_find_thread(const struct runtime_task* task, struc
     *has_learned = learn_tls_offset(task, GO_TAG, &go->search);
     return 1;
   }
-  return GO_USUAL_TLS_OFFSET != 0 && task->thread_pointer != 0 &&
-         go_read_thread(go, user_word(task->thread_pointer + (__u64)GO_USUAL_TLS_OFFSET));
+  // A program that mostly runs C code can go for long without a sample in Go's.
+  const __u64 near_tls = task->thread_pointer - (TLS_DIRECTION < 0 ? sizeof go->near_tls : 0);
+  if (task->thread_pointer == 0 || !read_user_object(go->near_tls, sizeof go->near_tls, near_tls)) return 0;
+  struct go_scratch* context = go;
+  go->is_found = 0;
+  bpf_loop(GO_NEAR_TLS_WORDS, go_look_in_near_tls, &context, 0);
+  return go->is_found != 0;
 }
 
 static __always_inline int go_find_stacks(const struct runtime_task* task, struct go_scratch* go,
