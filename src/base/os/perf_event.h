@@ -27,6 +27,14 @@ inline void ask_for_build_ids(perf_event_attr& attr) {
 #endif
 }
 
+[[nodiscard]] inline bool asks_for_build_ids(const perf_event_attr& attr) {
+#ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
+  return attr.build_id != 0;
+#else
+  return (attr.__reserved_1 & 1) != 0;
+#endif
+}
+
 }  // namespace regprof
 
 #ifndef PERF_RECORD_MISC_MMAP_BUILD_ID

@@ -86,7 +86,7 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
         entry.stack.size < sample->user_stack.size() ? entry.stack.size : sample->user_stack_capacity;
   } else {
     entry.record = append(bytes);
-    if (source.channel->written.attr.build_id == 0) clear_build_id_flag(std::span(bytes_).last(bytes.size()));
+    if (!asks_for_build_ids(source.channel->written.attr)) clear_build_id_flag(std::span(bytes_).last(bytes.size()));
   }
   if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
     const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
