@@ -121,7 +121,9 @@ TEST_F(RecordedEvents, AMemberThatIsOnlyReadCanBeChosen) {
   ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
   const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded", "-e", "page-faults"});
   EXPECT_NEAR(static_cast<double>(total_of(folded)), kKnownFaults, 500);
-  EXPECT_THAT(regprof_output({"script", "-i", data_, "-e", "page-faults"}), HasSubstr("page-faults"));
+  // A script keeps a group together, so the member is among each sample's counters.
+  EXPECT_THAT(regprof_output({"script", "-i", data_, "--format", "jsonl", "-e", "page-faults"}),
+              HasSubstr("\"page-faults\""));
 }
 
 TEST_F(RecordedEvents, EachRotatedFileHasOnlyItsOwnCounts) {
