@@ -61,7 +61,7 @@ void RecordingSink::add(const Sample& sample) {
   }
   for (const Frame& frame : sample.frames) names_.add(frame, sample.owner());
   RawSample raw = *sample.raw;
-  if (raw.has(PERF_SAMPLE_READ)) raw.counter_reads = counter_totals_.add(sample);
+  if (raw.has(PERF_SAMPLE_READ)) raw.counter_reads = kept_counts_.add(sample);
   if (!sample.branches.empty()) raw.branches.entries = corrected_branches(sample);
   const Event& event = info_.events[sample.event->index];
   writer_.write({&event, sample.origin, storer_.store(raw, sample, event, sample.kernel_abi)});

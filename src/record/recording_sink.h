@@ -3,7 +3,7 @@
 #include "attribute/stored/stored_sample.h"
 #include "model/sample.h"
 #include "perfdata/write/recording_writer.h"
-#include "record/counter_totals.h"
+#include "record/kept_counts.h"
 #include "symbols/stored/name_collector.h"
 
 namespace regprof {
@@ -48,7 +48,7 @@ class RecordingSink {
   bool shows_kernel_;
   RecordingWriter writer_;
   SampleStorer storer_;
-  CounterTotals counter_totals_;
+  KeptCounts kept_counts_;
   std::vector<std::uint64_t> branches_;
 };
 

@@ -43,13 +43,10 @@ TEST(FindingFiles, AReplacedFileIsSaidToBeSoAndTheAdviceWorks) {
 TEST(FindingFiles, AFileThatIsOverwrittenBeforeTheRecorderSeesItNeverGetsItsSuccessorsNames) {
   if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
   const TempDir folder;
-  for (const std::string name : {"first", "second"}) {
-    folder.write(name + ".c", "__attribute__((noipa)) void " + name +
-                                  "_work(void) { for (volatile int i = 0; i < 100000000; i++); }\n"
-                                  "int main(void) { " +
-                                  name + "_work(); return 0; }\n");
-    shell(folder, "gcc -O2 -Wl,--build-id=none " + name + ".c -o " + name);
-  }
+  folder.write("spin.c",
+               "__attribute__((noipa)) void WORK(void) { for (volatile int i = 0; i < 100000000; i++); }\n"
+               "int main(void) { WORK(); return 0; }\n");
+  shell(folder, "for name in first second; do gcc -O2 -Wl,--build-id=none -DWORK=${name}_work spin.c -o $name; done");
   // The shell's parent is the recorder.
   shell(folder, regprof_path() +
                     " record -q -F 99 -- sh -c 'cp first one; ln one two; kill -STOP $PPID; ./one; "

@@ -157,12 +157,13 @@ class EventChooser {
     for (std::size_t index = 0; index < chosen_.size(); ++index) {
       if (!refused_.contains(index)) opened_spellings.insert(chosen_[index].spelling);
     }
-    for (auto index = refused_.rbegin(); index != refused_.rend(); ++index) {
-      const EventGroup& group = chosen_[*index];
+    const std::vector<std::size_t> last_first(refused_.rbegin(), refused_.rend());
+    for (const std::size_t index : last_first) {
+      const EventGroup& group = chosen_[index];
       if (!group.core_pmu || !opened_spellings.contains(group.spelling)) continue;
       diagnostics_.warn(fmt::format("the cores of {} cannot count {}, so what runs on them is missing from it",
                                     group.core_pmu->name(), group.spelling));
-      chosen_.erase(chosen_.begin() + static_cast<std::ptrdiff_t>(*index));
+      chosen_.erase(chosen_.begin() + static_cast<std::ptrdiff_t>(index));
     }
   }
 

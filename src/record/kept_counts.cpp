@@ -1,4 +1,4 @@
-#include "record/counter_totals.h"
+#include "record/kept_counts.h"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ std::uint64_t growth_of(std::uint64_t counter_id, const Sample& sample) {
 
 }  // namespace
 
-Words CounterTotals::add(const Sample& sample) {
+Words KeptCounts::add(const Sample& sample) {
   const Words given = sample.raw->counter_reads;
   const CounterReads reads(given, sample.event->attr.read_format);
   words_.resize(given.size());

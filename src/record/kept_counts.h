@@ -11,7 +11,7 @@ namespace regprof {
 
 /// The running totals of one file's counters. Readers weigh a sample by its counts' growth, so with the kernel's totals
 /// a sample would also stand for all that came before the file, and for the samples that a filter left out.
-class CounterTotals {
+class KeptCounts {
  public:
   /// The sample's `counter_reads`, with only the growth of the samples given so far. Valid until the next call.
   [[nodiscard]] Words add(const Sample& sample);
