@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <sstream>
 
 #include "base/os/file.h"
 #include "base/text/text.h"
@@ -21,7 +22,10 @@ bool is_perf_6_1() { return output_of({"perf", "--version"}).starts_with("perf v
 std::string comparable(const std::string& script) {
   if (is_perf_6_1()) return script;
   std::string common;
-  for (std::string_view line : lines_of(script)) {
+  std::istringstream lines(script);
+  for (std::string text; std::getline(lines, text);) {
+    std::string_view line = text;
+    if (trim(line).empty()) continue;
     bool is_user_address = line.starts_with("\t ");
     for (line = trim(line); !line.empty(); line = trim(line)) {
       std::string_view word = take_word(line);
