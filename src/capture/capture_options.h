@@ -41,6 +41,8 @@ struct CaptureOptions {
   std::string user;
   /// Samples are taken on these CPUs, or on all if it is empty.
   std::vector<int> cpus;
+  /// Whether a command may be given a cgroup of its own, in which its short tasks are sampled fairly.
+  bool makes_cgroup = true;
 
   /// Each as `-e` takes it. None means cycles, or else cpu-clock; with `calls`, it means the calls alone.
   std::vector<std::string> events;

@@ -249,9 +249,9 @@ void write_firefox_libs(const Profile& profile, JsonWriter& json) {
 /// The time between one thread's samples: a clock's mean period, or else the frequency's.
 double interval_in_milliseconds(const Profile& profile) {
   for (const ProfileEvent& event : profile.events) {
-    if (!event.measure.traits.is_statistical || event.total.weight == 0) continue;
+    if (!event.measure.traits.is_statistical || event.total.samples == 0 || event.total.weight == 0) continue;
     if (event.measure.unit == Unit::nanoseconds)
-      return in_milliseconds(event.total.weight) / static_cast<double>(event.total.samples);
+      return in_milliseconds(event.total.weight - event.unsampled_weight) / static_cast<double>(event.total.samples);
     if (event.frequency != 0) return 1000 / static_cast<double>(event.frequency);
   }
   return 1;

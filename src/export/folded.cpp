@@ -26,7 +26,10 @@ std::string folded_name(const Entry& entry) {
 }  // namespace
 
 FoldedCount natural_count(const ProfileMeasure& measure) {
-  return measure.is_evenly_sampled ? FoldedCount::samples : FoldedCount::weight;
+  const bool is_even = measure.effective_samples() > 0.9999 * static_cast<double>(measure.total.samples) &&
+                       measure.unsampled_weight == 0;
+  if (is_even && (measure.period != 0 || measure.counts_cycles())) return FoldedCount::samples;
+  return measure.period != 0 ? FoldedCount::periods : FoldedCount::weight;
 }
 
 void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out) {
@@ -51,6 +54,8 @@ void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedC
 
     std::uint64_t number = count == FoldedCount::samples ? selves[id].samples : selves[id].weight;
     if (count == FoldedCount::weight && measure.unit == Unit::nanoseconds) number = number / 1000 + number % 1000 / 500;
+    if (count == FoldedCount::periods)
+      number = number / measure.period + (number % measure.period >= (measure.period + 1) / 2 ? 1 : 0);
     if (number == 0) continue;
     out.write(line);
     out.print(" {}\n", number);

@@ -8,10 +8,11 @@ namespace regprof {
 /// What the number at the end of a folded line counts.
 enum class FoldedCount : std::uint8_t {
   samples,
-  weight,  ///< In the measure's unit, but time in microseconds.
+  weight,   ///< In the measure's unit, but time in microseconds.
+  periods,  ///< The weight in ordinary samples, so one that stands for several counts as those.
 };
 
-/// Samples, as other folded files have it, unless one sample does not stand for as much as another.
+/// Samples, as other folded files have it, as far as that gives each stack its true share.
 [[nodiscard]] FoldedCount natural_count(const ProfileMeasure& measure);
 
 /// One line for each distinct stack, such as "comm;main;leaf 12", in the order of the names.

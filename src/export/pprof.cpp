@@ -160,7 +160,8 @@ class PprofEncoder {
     if (!columns_.empty()) {
       const auto& [type, measure] = columns_.front();
       add_value_type(proto::Profile::period_type, type, measure.unit);
-      message_.add_int64(proto::Profile::period, as_pprof_value(measure.total.weight / measure.total.samples));
+      message_.add_int64(proto::Profile::period, as_pprof_value((measure.total.weight - measure.unsampled_weight) /
+                                                                std::max<std::uint64_t>(measure.total.samples, 1)));
       message_.add_int64(proto::Profile::default_sample_type, text(columns_.back().type == "wall" ? "wall" : type));
     }
     std::uint64_t duration = 0;

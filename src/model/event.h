@@ -36,6 +36,18 @@ inline constexpr auto kEventRoles = std::to_array<EventRoleInfo>({
   return kEventRoles.at(static_cast<std::size_t>(role));
 }
 
+/// Whether it is cpu-clock or task-clock, whose periods are nanoseconds.
+[[nodiscard]] inline bool is_cpu_clock(const perf_event_attr& attr) {
+  return attr.type == PERF_TYPE_SOFTWARE &&
+         (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/// The CPU time from one sample to the next. Zero if it depends on what the event counts.
+[[nodiscard]] inline std::uint64_t period_ns_of(const perf_event_attr& attr) {
+  if (attr.freq) return attr.sample_freq != 0 ? 1'000'000'000 / attr.sample_freq : 0;
+  return is_cpu_clock(attr) ? attr.sample_period : 0;
+}
+
 /// One event of a recording.
 struct Event {
   /// In the host's byte order. Fields that the file's version lacks are zero.

@@ -6,9 +6,11 @@
 
 namespace regprof {
 
-bool Measure::counts_cycles() const {
-  return unit == Unit::events && unit_name.find("cycles") != std::string::npos && !unit_name.starts_with("stalled");
+bool names_cycles(std::string_view event) {
+  return event.find("cycles") != std::string_view::npos && event.find("stalled") == std::string_view::npos;
 }
+
+bool Measure::counts_cycles() const { return unit == Unit::events && names_cycles(unit_name); }
 
 std::string Measure::format_short(std::uint64_t weight) const {
   if (unit == Unit::nanoseconds) return format_duration(weight);

@@ -31,6 +31,9 @@ inline constexpr auto kUnits = std::to_array<UnitInfo>(
 
 [[nodiscard]] constexpr const UnitInfo& unit_info(Unit unit) { return kUnits.at(static_cast<std::size_t>(unit)); }
 
+/// Whether an event of this name counts the cycles in which the CPU ran.
+[[nodiscard]] bool names_cycles(std::string_view event);
+
 /// How a measure's samples came about.
 struct MeasureTraits {
   /// A timer or a counter's overflow picked them, so they say little while they are few.

@@ -62,6 +62,10 @@ struct RawSample {
   std::span<const MemoryRegion> memory;
   /// The user part of the kernel's callchain, where a live session asked for it only to fall back on.
   Words frame_pointer_chain;
+  /// Where the BPF capture skips samples of a deep stack: how many this one stands for, and how long its copy took.
+  /// `period` allows for both. No file holds them.
+  std::uint64_t periods = 1;
+  std::uint64_t copy_ns = 0;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

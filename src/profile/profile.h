@@ -2,6 +2,8 @@
 
 // A profile owns everything in it. Its parts refer to each other by their positions in its tables.
 
+#include <absl/numeric/int128.h>
+
 #include <array>
 #include <cstdint>
 #include <map>
@@ -11,8 +13,10 @@
 #include <vector>
 
 #include "base/address.h"
+#include "model/capture_facts.h"
 #include "model/module.h"
 #include "model/sample.h"
+#include "model/time_account.h"
 
 namespace regprof {
 
@@ -32,6 +36,9 @@ inline constexpr FileId kNoFile = 0;
 inline constexpr StackId kEmptyStack = 0;
 inline constexpr FunctionId kNoFunction = 0;
 inline constexpr LabelSetId kNoLabels = 0;
+
+/// The name of the function and of the thread that stand for CPU time without samples.
+inline constexpr std::string_view kUnsampledName = "[unsampled]";
 
 /// A weight can be any 64-bit value from a register, so a sum stops at the largest instead of wrapping.
 [[nodiscard]] constexpr std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) {
@@ -62,6 +69,10 @@ struct ProfileEvent {
   std::uint64_t period = 0;
   /// Sampling at other rates was merged in, so one sample does not stand for as much as another.
   bool mixed_rates = false;
+  /// The sum of the squares of its samples' weights, which tells how much they differ.
+  absl::uint128 squared_weights = 0;
+  /// The part of `total` that is drawn as "[unsampled]".
+  std::uint64_t unsampled_weight = 0;
 
   bool operator==(const ProfileEvent&) const = default;
 };
@@ -212,6 +223,9 @@ struct ProfileRecording {
   /// Of the samples that are in the profile, with each wait from its start. Empty if none has a time.
   std::optional<std::uint64_t> first_time_ns;
   std::optional<std::uint64_t> last_time_ns;
+  CaptureFacts capture;
+  /// Of the whole recording, whatever the filter.
+  std::optional<TimeAccount> time;
 
   bool operator==(const ProfileRecording&) const = default;
 };

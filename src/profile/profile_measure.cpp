@@ -10,25 +10,26 @@ std::uint64_t scaled_weight(std::uint64_t weight, double scale) {
   return static_cast<std::uint64_t>(std::min(static_cast<double>(weight) * scale + 0.5, 0x1p63));
 }
 
-bool is_evenly_sampled(const ProfileEvent& event) {
+/// See ProfileMeasure::period. To hold a frequency the kernel varies the period of all but a clock, starting from 1.
+std::uint64_t period_of(const ProfileEvent& event) {
   const Measure& measure = event.measure;
-  // To hold a frequency the kernel varies the period: a little for what follows time, wildly for page faults.
-  // A member of a group that is only read has neither, and its samples are the leader's.
-  if (event.frequency == 0 && event.period == 0 && measure.unit != Unit::samples) return false;
-  const bool has_even_period = event.frequency == 0 || measure.unit == Unit::samples || measure.follows_time();
-  return measure.traits.is_statistical && measure.unit != Unit::custom && !event.mixed_rates && has_even_period;
+  if (!measure.traits.is_statistical || measure.unit == Unit::custom || event.mixed_rates) return 0;
+  if (measure.unit == Unit::samples) return 1;
+  if (event.frequency == 0) return event.period;
+  return measure.unit == Unit::nanoseconds ? 1'000'000'000 / event.frequency : 0;
 }
 
 /// All the events that have the measure of `first`.
 ProfileMeasure gather_events(const Profile& profile, const ProfileEvent& first) {
-  ProfileMeasure measure{first.measure, {}, std::vector<double>(profile.events.size())};
+  ProfileMeasure measure{first.measure, {}, std::vector<double>(profile.events.size()), period_of(first)};
   for (EventId id = 0; id < profile.events.size(); ++id) {
     const ProfileEvent& event = profile.events[id];
     if (event.measure != first.measure) continue;
     measure.scales[id] = 1;
     measure.total += event.total;
-    measure.is_evenly_sampled &=
-        is_evenly_sampled(event) && event.frequency == first.frequency && event.period == first.period;
+    measure.squared_weights += static_cast<double>(event.squared_weights);
+    measure.unsampled_weight += event.unsampled_weight;
+    if (period_of(event) != measure.period) measure.period = 0;
   }
   return measure;
 }
@@ -40,7 +41,7 @@ double cpu_nanoseconds_per_unit(const ProfileEvent& event) {
   // The kernel tunes the period so that a running task gives `frequency` samples a second.
   if (!event.measure.counts_cycles() || event.frequency == 0 || event.mixed_rates) return 0;
   const double seconds = static_cast<double>(event.total.samples) / static_cast<double>(event.frequency);
-  return seconds * 1e9 / static_cast<double>(event.total.weight);
+  return seconds * 1e9 / std::max(static_cast<double>(event.total.weight - event.unsampled_weight), 1.0);
 }
 
 /// Makes `part` the CPU time of `wall`, if all of it can be turned into time. Each event has its own scale, as a small
@@ -58,6 +59,12 @@ bool add_as_cpu_time(const Profile& profile, const ProfileMeasure& part, Profile
 }
 
 }  // namespace
+
+double ProfileMeasure::effective_samples() const {
+  const auto sum = static_cast<double>(excess_of(total.weight, unsampled_weight));
+  return squared_weights == 0 || unit == Unit::custom ? static_cast<double>(total.samples)
+                                                      : sum * sum / squared_weights;
+}
 
 bool ProfileMeasure::overlaps(const ProfileMeasure& other) const {
   for (EventId event = 0; event < scales.size(); ++event) {
@@ -82,13 +89,13 @@ std::vector<ProfileMeasure> all_measures(const Profile& profile) {
 
 std::vector<ProfileMeasure> sampled_measures(const Profile& profile) {
   std::vector<ProfileMeasure> measures = all_measures(profile);
-  std::erase_if(measures, [](const ProfileMeasure& measure) { return measure.total.samples == 0; });
+  std::erase_if(measures, [](const ProfileMeasure& measure) { return measure.total == Amount{}; });
   return measures;
 }
 
 std::optional<ProfileMeasure> wall_time_measure(const Profile& profile) {
   ProfileMeasure wall{
-      {"wall time", Unit::nanoseconds, "nanoseconds"}, {}, std::vector<double>(profile.events.size()), false, true};
+      {"wall time", Unit::nanoseconds, "nanoseconds"}, {}, std::vector<double>(profile.events.size()), 0, true};
   bool has_waiting = false;
   bool has_cpu = false;
   bool has_other_counter = false;

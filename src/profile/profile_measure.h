@@ -12,11 +12,16 @@ struct ProfileMeasure : Measure {
   Amount total;
   /// By EventId: what one unit of the event's weight adds. Zero for an event that is no part of this measure.
   std::vector<double> scales;
-  /// Whether a timer or an overflow took every sample at one rate, so that counting them tells the truth.
-  bool is_evenly_sampled = true;
+  /// The weight of an ordinary sample, if a timer or a counter took them all with one period. Else zero.
+  std::uint64_t period = 0;
   bool is_wall_time = false;
+  /// The sums of its events' fields.
+  double squared_weights = 0;
+  std::uint64_t unsampled_weight = 0;
 
   [[nodiscard]] bool includes(EventId event) const { return event < scales.size() && scales[event] != 0; }
+  /// How many samples of equal weight would say as much as its own.
+  [[nodiscard]] double effective_samples() const;
   [[nodiscard]] bool overlaps(const ProfileMeasure& other) const;
   [[nodiscard]] Amount amount_of(const ProfileRow& row) const;
 };

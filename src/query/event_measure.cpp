@@ -22,9 +22,7 @@ Unit unit_of(const Event& event) {
   const perf_event_attr& attr = event.attr;
   const bool has_period = event.samples(PERF_SAMPLE_PERIOD) || (attr.freq == 0 && attr.sample_period != 0);
   if (!has_period) return Unit::samples;
-  const bool is_clock = attr.type == PERF_TYPE_SOFTWARE &&
-                        (attr.config == PERF_COUNT_SW_CPU_CLOCK || attr.config == PERF_COUNT_SW_TASK_CLOCK);
-  return is_clock ? Unit::nanoseconds : Unit::events;
+  return is_cpu_clock(attr) ? Unit::nanoseconds : Unit::events;
 }
 
 /// Whether the event is to be added to its like on the other kinds of core.

@@ -51,6 +51,11 @@ struct FilterSpec {
 
   /// Whether the samples must have locations.
   [[nodiscard]] bool needs_names() const { return !functions.empty(); }
+  /// Whether it can keep some of an event's samples and leave out others.
+  [[nodiscard]] bool chooses_within_events() const {
+    return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || !comms.empty() ||
+           !functions.empty() || !modules.empty() || !labels.empty() || !conditions.empty() || !where.empty();
+  }
 };
 
 /// Applies a FilterSpec to one recording after another. It must see all of their samples, in order.

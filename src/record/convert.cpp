@@ -19,11 +19,15 @@ void write_perf_data(SampleStream& stream, OutputFile file, const SampleChoice& 
         std::holds_alternative<OtherRecord>(record.body) || std::holds_alternative<BuildIdRecord>(record.body);
     if (opened || !is_header) sink().add(record, module);
   }});
+  bool is_whole = true;
   while (const Sample* sample = stream.next()) {
-    if (choice.keeps(*sample)) sink().add(*sample);
+    const bool is_kept = choice.keeps(*sample);
+    if (is_kept) sink().add(*sample);
+    is_whole &= is_kept;
   }
   stream.set_observer({});
   choice.finish();
+  if (!is_whole && stream.info().time) sink().mark_as_filtered();
   sink().finish();
 }
 

@@ -1,6 +1,9 @@
 #include "record/recorder.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
 
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"
@@ -18,7 +21,13 @@ SinkOptions sink_options(const RecorderOptions& options, const LiveSession& sess
   return {.kept = {capture.kept_user_slots, capture.kept_intr_slots, capture.keep_stacks},
           .writer = {.is_interrupted = [&session] { return session.was_signalled(); }},
           .command_line = options.command_line,
-          .labels = options.labels};
+          .labels = options.labels,
+          .earlier_time = session.info().time.value_or(TimeAccount{})};
+}
+
+bool is_unreadable(const Module& module) {
+  return module.kind() == ModuleKind::file && module.elf() == nullptr && access(module.path().c_str(), R_OK) != 0 &&
+         errno == EACCES;
 }
 
 class Recorder {
@@ -101,24 +110,34 @@ class Recorder {
     sink_->finish();
     ++summary_.files;
     summary_.bytes += sink_->bytes_written();
-    summary_.totals = stream_.totals();
+    update_summary();
     sink_.reset();
     if (rotates()) rotation_.file_finished(summary_.path);
+  }
+
+  void update_summary() {
+    summary_.totals = stream_.totals();
+    summary_.capture = stream_.info().capture;
+    summary_.time = stream_.info().time.value_or(TimeAccount{});
   }
 
   void copy_samples() {
     const auto on_record = [this](const Record& record, const Module* module) {
       names_.observe(record);
       sink_->add(record, module);
+      if (module != nullptr && is_unreadable(*module)) sink_->add_unreadable_file(module->path());
       if (std::holds_alternative<Heartbeat>(record.body)) keep_time(record.origin.time_ns.value_or(0));
     };
     stream_.set_observer({on_record, [this](const Module& module) { names_.forget(module); }});
+    summary_.stacks.resize(stream_.info().events.size());
     while (const Sample* sample = stream_.next()) {
       sink_->add(*sample);
       ++summary_.samples;
       const StackEnd end = sample->stack_end;
-      if (end != StackEnd::not_sampled && end != StackEnd::unknown && end != StackEnd::no_user_state) ++summary_.stacks;
-      if (end == StackEnd::root) ++summary_.whole_stacks;
+      if (end == StackEnd::not_sampled || end == StackEnd::unknown || end == StackEnd::no_user_state) continue;
+      RecorderSummary::Stacks& stacks = summary_.stacks[sample->event->index];
+      stacks.weight += sample->weight;
+      if (end == StackEnd::root) stacks.whole_weight += sample->weight;
     }
   }
 
@@ -135,7 +154,7 @@ class Recorder {
     flushed_ns_ = now_ns;
     flush();
     rotation_.update();
-    summary_.totals = stream_.totals();
+    update_summary();
     diagnostics_.progress(fmt::format("[regprof {} s: {}, {}]", (now_ns - started_ns_) / 1'000'000'000,
                                       describe_samples(summary_),
                                       format_size(summary_.bytes + sink_->bytes_written())));
@@ -160,10 +179,22 @@ RecorderSummary record_to_file(const RecorderOptions& options, Diagnostics& diag
   return Recorder(options, std::make_unique<LiveSession>(options.capture, diagnostics), diagnostics).run();
 }
 
+RecorderSummary::Stacks RecorderSummary::worst_stacks() const {
+  const auto share = [](Stacks some) {
+    return some.weight == 0 ? 2 : static_cast<double>(some.whole_weight) / static_cast<double>(some.weight);
+  };
+  return stacks.empty() ? Stacks{} : std::ranges::min(stacks, {}, share);
+}
+
 std::string describe_samples(const RecorderSummary& summary) {
   std::string text = format_count(summary.samples, "sample");
-  if (summary.stacks != 0) text += fmt::format(", {} whole stacks", format_share(summary.whole_stacks, summary.stacks));
+  const RecorderSummary::Stacks stacks = summary.worst_stacks();
+  if (stacks.weight != 0) text += fmt::format(", {} whole stacks", format_share(stacks.whole_weight, stacks.weight));
   if (summary.totals.lost != 0) text += fmt::format(", {} lost", format_count(summary.totals.lost));
+  if (has_shortfall(summary.time, summary.capture)) {
+    text += fmt::format(", {} of the CPU time unsampled",
+                        format_share(summary.time.unsampled_ns(), summary.time.used_ns()));
+  }
   return text;
 }
 

@@ -16,9 +16,14 @@ struct RecorderOptions {
 
 struct RecorderSummary {
   std::uint64_t samples = 0;
-  /// Of the samples that had a user stack to unwind, how many there were and how many reached a root.
-  std::uint64_t stacks = 0;
-  std::uint64_t whole_stacks = 0;
+  struct Stacks {
+    std::uint64_t weight = 0;
+    std::uint64_t whole_weight = 0;
+  };
+  /// By Event::index, the samples that had a user stack to unwind, and those of them that reached a root.
+  std::vector<Stacks> stacks;
+  CaptureFacts capture;
+  TimeAccount time;
   RecordingTotals totals;
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;
@@ -30,6 +35,9 @@ struct RecorderSummary {
   bool was_signalled = false;
   /// Set if a file lacks a successful --on-rotate command.
   std::optional<Error> hook_failure;
+
+  /// Those of the event with the smallest share of whole ones.
+  [[nodiscard]] Stacks worst_stacks() const;
 };
 
 /// Records until the target ends. The kernel's rings are drained on another thread; this one unwinds and writes.

@@ -36,6 +36,7 @@ RecordingInfo stored_info(const RecordingInfo& source, const SinkOptions& option
   info.regprof_format = kRegprofFormat;
   info.recorder_version = "regprof " + std::string(version());
   info.stored_names.clear();
+  info.time.reset();
   if (!options.command_line.empty()) info.command_line = options.command_line;
   for (const auto& [key, value] : options.labels) info.labels[key] = value;
   for (Event& event : info.events) convert_to_stored_layout(event, options.kept, info.events.size() > 1);
@@ -52,6 +53,7 @@ RecordingSink::RecordingSink(OutputFile file, const RecordingInfo& source, NameC
       names_(names),
       info_(stored_info(source, options)),
       shows_kernel_(std::ranges::any_of(info_.events, samples_kernel)),
+      earlier_time_(options.earlier_time),
       writer_(std::move(file), info_, options.writer) {}
 
 void RecordingSink::add(const Sample& sample) {
@@ -101,8 +103,29 @@ void RecordingSink::add_mapping(Record record, MmapRecord mapping, const Module*
   writer_.write(record);
 }
 
+void RecordingSink::add_unreadable_file(const std::string& path) {
+  constexpr std::size_t kMostUnreadableFiles = 64;
+  if (info_.capture.unreadable_files.size() < kMostUnreadableFiles) info_.capture.unreadable_files.insert(path);
+}
+
+void RecordingSink::update_account() {
+  info_.capture.unreadable_files.merge(std::set(source_.capture.unreadable_files));
+  info_.capture.timers = source_.capture.timers;
+  info_.capture.last_rate_limit = source_.capture.last_rate_limit;
+  if (source_.time) info_.time = source_.time->since(earlier_time_);
+}
+
+void RecordingSink::flush() {
+  const std::uint64_t used_ns = info_.time.value_or(TimeAccount{}).used_ns();
+  update_account();
+  // The file of an idle target does not grow.
+  if (info_.time && info_.time->used_ns() != used_ns) writer_.update(info_);
+  writer_.flush();
+}
+
 void RecordingSink::finish() {
   writer_.flush();
+  update_account();
   // A pipe tells these only as it is read.
   info_.build_ids = source_.build_ids;
   info_.stored_names = names_.take();

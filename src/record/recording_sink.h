@@ -22,6 +22,8 @@ struct SinkOptions {
   WriterOptions writer;
   std::vector<std::string> command_line;
   std::map<std::string, std::string> labels;
+  /// What the stream's account had before this file's first sample.
+  TimeAccount earlier_time;
 };
 
 /// Writes what a stream gives as one of regprof's recordings: corrected and unwound samples, and their names.
@@ -34,18 +36,25 @@ class RecordingSink {
   /// As a RecordObserver gets them.
   void add(const Record& record, const Module* module);
 
-  void flush() { writer_.flush(); }
+  /// Notes a mapped file that the recorder has no permission to read.
+  void add_unreadable_file(const std::string& path);
+  /// For a file that lacks some of the stream's samples.
+  void mark_as_filtered() { info_.capture.is_filtered = true; }
+
+  void flush();
   void finish();
   [[nodiscard]] std::uint64_t bytes_written() const { return writer_.bytes_written(); }
 
  private:
   void add_mapping(Record record, MmapRecord mapping, const Module* module);
   Words corrected_branches(const Sample& sample);
+  void update_account();
 
   const RecordingInfo& source_;
   NameCollector& names_;
   RecordingInfo info_;
   bool shows_kernel_;
+  TimeAccount earlier_time_;
   RecordingWriter writer_;
   SampleStorer storer_;
   KeptCounts kept_counts_;

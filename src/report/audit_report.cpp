@@ -21,6 +21,22 @@ void mention_unlisted(std::size_t count, bool everything, TextPage& page) {
   page.line(fmt::format("and {} more, which --all lists", format_count(count - kMostListed)), Ink::faint);
 }
 
+std::string share_text(const Share& share) {
+  return format_share(share.part, share.whole) + (share.of.empty() ? "" : " of " + share.of);
+}
+
+void write_measure_table(const Audit& audit, TextPage& page) {
+  constexpr auto kText = TextTable::Kind::text;
+  TextTable table{{{"Samples"}, {"Weight"}, {"Broken"}, {"Verdict", kText}, {"Measure", kText}}};
+  for (const MeasureAudit& each : audit.measures) {
+    table.rows.push_back(
+        {{format_count(each.total.samples), each.measure.format_short(each.total.weight),
+          format_share(each.broken_weight, each.total.weight), std::string(name(each.verdict)), each.measure.name}});
+  }
+  page.heading("Measures");
+  page.table(table);
+}
+
 void write_count_table(const Profile& profile, const Audit& audit, TextPage& page) {
   TextTable table{{{"Samples"}, {"Share"}, {"By", TextTable::Kind::text}, {"Value", TextTable::Kind::text}}};
   const auto add = [&](std::string_view group, std::span<const std::string_view> names,
@@ -45,21 +61,19 @@ void write_break_sites(const Profile& profile, const Audit& audit, bool everythi
   TextTable table{{{"Samples"}, {"Share"}, {"Reason", kText}, {"Module", kText, true}, {"Last function", kText}}};
   for (const BreakSite& site : first_listed(audit.break_sites, everything)) {
     const ProfileFunction& function = profile.functions[site.function];
-    table.rows.push_back({{format_count(site.samples), format_share(site.samples, profile.counts.samples),
-                           std::string(name(site.end)), module_label(profile, function.module), function.name}});
+    table.rows.push_back({{format_count(site.samples), share_text(site.share), std::string(name(site.end)),
+                           module_label(profile, function.module), function.name}});
   }
   page.heading("Where stacks break");
   page.table(table);
   mention_unlisted(audit.break_sites.size(), everything, page);
 }
 
-void write_finding(const Profile& profile, const Finding& finding, TextPage& page) {
-  const bool is_in_profile =
-      finding.kind != "lost" && finding.kind != "skipped-guests" && finding.kind != "few-samples";
+void write_finding(const Finding& finding, TextPage& page) {
   std::string title = finding.kind;
   if (finding.samples != 0) title += ": " + format_count(finding.samples, "sample");
-  if (finding.samples != 0 && is_in_profile) {
-    title += fmt::format(" ({})", format_share(finding.samples, profile.counts.samples));
+  if (finding.share.whole != 0) {
+    title += finding.samples != 0 ? fmt::format(" ({})", share_text(finding.share)) : ": " + share_text(finding.share);
   }
   constexpr std::array kInks{Ink::plain, Ink::warning, Ink::bad};
   page.line(title, kInks.at(static_cast<std::size_t>(finding.verdict)));
@@ -86,11 +100,13 @@ void write_audit_text(const Profile& profile, const Audit& audit, bool everythin
   page.paragraph(kVerdicts.at(static_cast<std::size_t>(audit.verdict)), 0, Ink::strong);
   page.paragraph(
       fmt::format("{}, throttled {}", sample_summary(profile), format_count(profile.totals.throttles, "time")));
+  if (const auto time = time_balance(profile)) page.paragraph(time_summary(*time));
+  if (audit.measures.size() > 1) write_measure_table(audit, page);
   if (profile.counts.samples != 0) write_count_table(profile, audit, page);
   if (!audit.break_sites.empty()) write_break_sites(profile, audit, everything, page);
   if (audit.findings.empty()) return;
   page.heading("Findings");
-  for (const Finding& finding : first_listed(audit.findings, everything)) write_finding(profile, finding, page);
+  for (const Finding& finding : first_listed(audit.findings, everything)) write_finding(finding, page);
   mention_unlisted(audit.findings.size(), everything, page);
 }
 
@@ -115,6 +131,19 @@ void write_audit_json(const Profile& profile, const Audit& audit, Sink& out) {
         .member("summary", finding.summary)
         .member("remedy", finding.remedy)
         .member("needs_new_recording", finding.needs_new_recording)
+        .member("share", value_if(finding.share.whole != 0, finding.share.fraction()))
+        .member("share_of", text_or_null(finding.share.of))
+        .end_object();
+  };
+  const auto write_measure = [](const MeasureAudit& each, JsonWriter& json) {
+    json.begin_object()
+        .member("name", each.measure.name)
+        .member("unit", each.measure.unit_name)
+        .member("verdict", name(each.verdict))
+        .member("samples", each.total.samples)
+        .member("weight", each.total.weight)
+        .member("whole_weight", each.whole_weight)
+        .member("broken_weight", each.broken_weight)
         .end_object();
   };
   const SampleCounts& counts = profile.counts;
@@ -132,6 +161,8 @@ void write_audit_json(const Profile& profile, const Audit& audit, Sink& out) {
       .member("guessed_stacks", audit.guessed_stacks)
       .member("corrected", audit.corrected)
       .member("unnamed", audit.unnamed);
+  write_time_json(profile, json);
+  json.key("measures").array(audit.measures, write_measure);
   json.key("breaks").array(audit.break_sites, write_site);
   json.key("findings").array(audit.findings, write_finding_json);
   json.end_object().end_line();

@@ -33,6 +33,7 @@ void write_report_header(const Profile& profile, const ReportOptions& options, T
     page.line(fmt::format("and {} more", profile.recordings.size() - kMostNamed), Ink::strong);
   }
   page.paragraph(sample_summary(profile));
+  if (const auto time = time_balance(profile); time && time->falls_short) page.paragraph(time_summary(*time));
 
   const Audit audit = audit_profile(profile);
   if (audit.verdict == Verdict::good) return;

@@ -139,6 +139,7 @@ void write_report_json(const Profile& profile, std::span<const ProfileMeasure> m
       .member("broken_stacks", audit.broken_stacks)
       .member("verdict", name(audit.verdict))
       .member("duration_ns", sampled_duration_ns(profile));
+  write_time_json(profile, json);
   json.key("recordings").array(profile.recordings, write_recording_json);
   json.key("labels").begin_array();
   for (const auto& [key, value] : joined_recording_labels(profile))

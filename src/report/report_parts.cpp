@@ -14,15 +14,21 @@ namespace {
 
 using ColumnKind = TextTable::Kind;
 
-std::string stack_summary(const SampleCounts& counts) {
+std::string stack_summary(const Profile& profile) {
+  const SampleCounts& counts = profile.counts;
   const std::uint64_t judged = counts.samples - counts.of(StackEnd::unknown) - counts.of(StackEnd::not_sampled) -
                                counts.of(StackEnd::no_user_state);
   const std::uint64_t unjudged = counts.of(StackEnd::unknown) + counts.of(StackEnd::not_sampled);
   if (judged == 0 && counts.of(StackEnd::unknown) != 0) return "callchains not known to be whole";
   if (judged == 0) return unjudged != 0 ? "no stacks" : "no user stacks";
   const std::string share = format_share(counts.of(StackEnd::root), judged);
-  return unjudged == 0 ? share + " of stacks whole"
-                       : fmt::format("{} of {} whole", share, format_count(judged, "unwound stack"));
+  std::string text = unjudged == 0 ? share + " of stacks whole"
+                                   : fmt::format("{} of {} whole", share, format_count(judged, "unwound stack"));
+  const Share by_weight = least_whole_share(profile).value_or(Share{});
+  if (by_weight.whole == 0 || by_weight.fraction() > Share{{}, counts.of(StackEnd::root), judged}.fraction() - 0.005)
+    return text;
+  return fmt::format("{}, but {} of the weight of {}", text, format_share(by_weight.part, by_weight.whole),
+                     by_weight.of);
 }
 
 std::string weight_title(const Measure& measure) { return std::string(unit_info(measure.unit).title); }
@@ -134,7 +140,46 @@ std::string sample_summary(const Profile& profile) {
   if (counts.filtered_out != 0) text += fmt::format(" of {}", format_count(counts.samples + counts.filtered_out));
   if (const std::uint64_t duration = sampled_duration_ns(profile)) text += " over " + format_duration(duration);
   text += fmt::format(", {} lost", format_count(profile.totals.lost));
-  return counts.samples == 0 ? text : text + ", " + stack_summary(counts);
+  return counts.samples == 0 ? text : text + ", " + stack_summary(profile);
+}
+
+std::string time_summary(const TimeBalance& time) {
+  std::string text = fmt::format("{} of CPU time ({} user, {} system)", format_duration(time.used_ns()),
+                                 format_duration(time.user_ns), format_duration(time.system_ns));
+  if (!time.knows_unsampled_time()) return text;
+  text += fmt::format(", {} of it unsampled", format_share(time.unsampled_sum_ns, time.used_ns()));
+  if (time.sampling_ns == 0) return text;
+  return fmt::format("{} and {} spent on sampling", text, format_share(time.sampling_ns, time.used_ns()));
+}
+
+void write_time_json(const Profile& profile, JsonWriter& json) {
+  const std::optional<TimeBalance> time = time_balance(profile);
+  if (!time) {
+    json.member("cpu_time", std::optional<std::uint64_t>{});
+    return;
+  }
+  json.key("cpu_time")
+      .begin_object()
+      .member("user_ns", time->user_ns)
+      .member("system_ns", time->system_ns)
+      .member("sampled_ns", value_if(time->has_sampled_time, time->sampled_ns))
+      .member("sampling_ns", time->sampling_ns)
+      .member("unsampled_ns", value_if(time->knows_unsampled_time(), time->unsampled_sum_ns))
+      .end_object();
+}
+
+std::optional<Share> least_whole_share(const Profile& profile) {
+  std::optional<Share> least;
+  for (const ProfileMeasure& measure : sampled_measures(profile)) {
+    Share share{measure.name};
+    for (const ProfileRow& row : profile.rows) {
+      if (!measure.includes(row.event) || row.amount.samples == 0) continue;
+      if (row.end == StackEnd::root) share.part = saturating_sum(share.part, row.amount.weight);
+      if (row.end == StackEnd::root || is_broken(row.end)) share.whole = saturating_sum(share.whole, row.amount.weight);
+    }
+    if (share.whole != 0 && (!least || share.fraction() < least->fraction())) least = std::move(share);
+  }
+  return least;
 }
 
 TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
@@ -150,7 +195,7 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
     const Entry& entry = breakdown.tree.entries[id];
     const EntrySummary& summary = breakdown.summaries[id];
     std::vector<std::string> cells{format_share(summary.self.weight, whole), format_share(summary.total.weight, whole),
-                                   summary.self.samples == 0 ? "-" : measure.format_short(summary.self.weight)};
+                                   summary.self == Amount{} ? "-" : measure.format_short(summary.self.weight)};
     const std::string module = module_label(profile, entry.module);
     if (grouping == Grouping::line) cells.push_back(entry.source.line != 0 ? entry.name : module);
     if (grouping == Grouping::function) cells.push_back(module);

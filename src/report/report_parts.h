@@ -4,6 +4,9 @@
 
 #include <span>
 
+#include "analysis/audit/audit.h"
+#include "base/text/json_writer.h"
+#include "profile/time_balance.h"
 #include "profile/tree/breakdown.h"
 #include "profile/tree/call_paths.h"
 #include "terminal/text_page.h"
@@ -28,5 +31,13 @@ enum class Toward : std::uint8_t { callers, callees };
 /// The paths as an outline, each with its share of the whole tree.
 [[nodiscard]] std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree,
                                                  std::span<const CallPath> paths, Toward toward, std::size_t width);
+
+/// "1 s of CPU time (250 ms user, 750 ms system), 75.0% of it unsampled"
+[[nodiscard]] std::string time_summary(const TimeBalance& time);
+/// The member "cpu_time", which is null for a profile without an account.
+void write_time_json(const Profile& profile, JsonWriter& json);
+
+/// Of the stacks that were unwound, by the weight of the measure that has the fewest whole. None without any.
+[[nodiscard]] std::optional<Share> least_whole_share(const Profile& profile);
 
 }  // namespace regprof

@@ -3,22 +3,26 @@
 #include <algorithm>
 #include <array>
 
+#include "runtimes/dotnet/dotnet.h"
 #include "runtimes/go/go.h"
 #include "runtimes/hotspot/hotspot.h"
 #include "runtimes/jit/jit.h"
 #include "runtimes/luajit/luajit.h"
 #include "runtimes/ocaml/ocaml.h"
 #include "runtimes/python/python.h"
+#include "runtimes/v8/v8.h"
 
 namespace regprof {
 
 RuntimeList all_runtimes() {
   static const auto runtimes = std::to_array<const Runtime*>({
+      &dotnet::runtime(),
       &go::runtime(),
       &hotspot::runtime(),
       &luajit::runtime(),
       &ocaml::runtime(),
       &python::runtime(),
+      &v8::runtime(),
       // It takes any JIT code, so it comes last.
       &jit::runtime(),
   });

@@ -30,13 +30,22 @@ class ScriptReader {
 };
 
 /// What an audit can find wrong with the samples in some code.
-enum class CodeFault : std::uint8_t { no_unwind_info, guessed_callers, no_names };
+enum class CodeFault : std::uint8_t {
+  no_unwind_info,
+  guessed_callers,
+  no_names,
+  /// These two are in JIT code, which no file holds.
+  no_jit_unwind_info,
+  no_jit_names,
+};
 
 struct RuntimeAdvice {
   /// Empty where the audit's general words for the fault serve.
   std::string_view summary;
   std::string_view remedy;
   bool needs_new_recording = false;
+  /// The BPF capture would help. `remedy` is then for a recording that had it already.
+  bool wants_bpf = false;
 };
 
 /// All that is known of one language runtime. Each function's default suits a runtime that has no such thing.
@@ -66,9 +75,11 @@ class Runtime : public unwind::RuntimeRules {
 
   // For audits, which have names but may lack the files.
 
-  /// Whether a function of this name shows that its module holds the runtime's code.
-  [[nodiscard]] virtual bool marks_module(ModuleKind /*kind*/, std::string_view /*function*/) const { return false; }
-  /// For a module that it marks.
+  /// Whether a file's path, or the name of a function in it, shows that it holds the runtime's code.
+  [[nodiscard]] virtual bool marks_module(std::string_view /*path*/, std::string_view /*function*/) const {
+    return false;
+  }
+  /// For a file that it marks, or for JIT code in a profile that has such a file.
   [[nodiscard]] virtual std::optional<RuntimeAdvice> advise(CodeFault /*fault*/) const { return std::nullopt; }
   /// If `function` moves to another stack, why a stack that is cut off there is so.
   [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_truncation(std::string_view /*function*/) const {

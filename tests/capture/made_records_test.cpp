@@ -31,7 +31,8 @@ Record record_at(std::uint64_t time_ns, std::uint32_t tid, Body body) {
 
 /// Each as "time:period@ip".
 std::string waits_from(const std::vector<Record>& records, std::uint64_t end_ns) {
-  WaitTracker waits(kWaitEvent);
+  SwitchCosts costs;
+  WaitTracker waits(kWaitEvent, costs);
   Outbox out;
   for (const Record& record : records) waits.consume(record, out);
   waits.slice(end_ns, 0, out);
@@ -60,7 +61,8 @@ TEST(WaitTracker, ReusesNoStackAndInventsNoTimeAfterALoss) {
 }
 
 TEST(WaitTracker, GivesASleeperNoStackThatWasReadAfterItWoke) {
-  WaitTracker waits(kWaitEvent);
+  SwitchCosts costs;
+  WaitTracker waits(kWaitEvent, costs);
   Outbox out;
   for (const std::uint32_t tid : {7U, 8U}) waits.add_sleeper({.ip = 100, .tid = tid, .time_ns = 20}, 10);
   waits.consume(record_at(15, 7, kIn), out);

@@ -94,7 +94,7 @@ TEST(CoreEvents, AtUnlikePeriodsAreNotCountedBySamples) {
   Event& small = maker.add_event("cpu_atom/cycles/", PERF_TYPE_HARDWARE, 0);
   maker.next.event = &maker.add_event("cpu_core/cycles/", PERF_TYPE_HARDWARE, 0);
   small.attr.sample_freq = 100;
-  EXPECT_FALSE(main_measure(maker.add({"main"}).finish()).is_evenly_sampled);
+  EXPECT_EQ(main_measure(maker.add({"main"}).finish()).period, 0);
 }
 
 TEST(CoreEvents, WorkThatMovedToOtherCoresIsNoChange) {

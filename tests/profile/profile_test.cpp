@@ -108,7 +108,7 @@ TEST(Measure, UnlikeUnitsStayApart) {
   ASSERT_EQ(measures.size(), 2);
   EXPECT_EQ(measures[0].format(measures[0].total.weight), "2 ms");
   EXPECT_EQ(measures[1].format(measures[1].total.weight), "50 page-faults");
-  EXPECT_FALSE(measures[1].is_evenly_sampled);
+  EXPECT_EQ(measures[1].period, 0);
   EXPECT_FALSE(wall_time_measure(profile));
 }
 
@@ -271,6 +271,38 @@ TEST(Audit, NamesTheFunctionWhereStacksBreak) {
   EXPECT_EQ(profile.functions[audit.break_sites[0].function].name, "recurse");
   EXPECT_EQ(audit.findings.at(0).samples, 50);
   EXPECT_TRUE(audit.findings.at(0).needs_new_recording);
+}
+
+TEST(Audit, JudgesEachMeasureByItsOwnWeight) {
+  SampleMaker maker;
+  maker.add({"main"}, 2000);
+  maker.next.event = &maker.add_waiting_event();
+  maker.next.weight = 100'000;
+  maker.add({"main", {"schedule", Mode::kernel}}, 1000);
+  maker.next.weight = 100'000'000;
+  maker.next.stack_end = StackEnd::truncated;
+  const Audit audit = audit_profile(maker.add({"waiter", {"schedule", Mode::kernel}}).finish());
+  EXPECT_EQ(audit.verdict, Verdict::poor);
+  EXPECT_EQ(audit.measures.at(0).verdict, Verdict::good);
+  EXPECT_EQ(audit.measures.at(1).verdict, Verdict::poor);
+  EXPECT_EQ(audit.findings.at(0).share.of, "off-cpu");
+  EXPECT_EQ(audit.findings.at(0).share.fraction(), 0.5);
+}
+
+TEST(Audit, ManySamplesAreFewIfAHandfulHaveAllTheWeight) {
+  SampleMaker maker;
+  maker.next.event = &maker.add_event("cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+  maker.add({"work"}, 10);
+  maker.next.weight = 1;
+  EXPECT_EQ(audit_profile(maker.add({"start"}, 300).finish()).findings.at(0).kind, "few-samples");
+}
+
+TEST(Audit, SaysThatTheKernelHasLoweredItsRateLimit) {
+  SampleMaker maker;
+  maker.info.capture = {.first_rate_limit = 100'000, .last_rate_limit = 63'000};
+  const Finding finding = audit_profile(maker.add({"main"}, 200).finish()).findings.at(0);
+  EXPECT_EQ(finding.kind, "rate-limit-lowered");
+  EXPECT_NE(finding.remedy.find("perf_event_max_sample_rate=100000"), std::string::npos);
 }
 
 TEST(Audit, AMissingBinaryNeedsANewRecordingOnlyIfTheStackBytesAreGone) {

@@ -13,6 +13,7 @@
 #include <ctime>
 #include <thread>
 
+#include "base/text/text.h"
 #include "support/subprocess.h"
 
 namespace regprof::test {
@@ -28,6 +29,15 @@ bool may_capture_by_bpf() {
 }
 
 bool may_make_namespaces() { return run({"unshare", "--mount", "--pid", "--fork", "true"}).status == 0; }
+
+std::string writable_cgroup() {
+  constexpr const char* kScript = R"sh(
+    mount=$(findmnt -nt cgroup2 -o TARGET | head -1)
+    ! grep -q :perf_event: /proc/self/cgroup && cd "$mount/$(sed -n s/^0:://p /proc/self/cgroup)" &&
+      grep -qx $$ cgroup.procs && ! grep -qwE 'cpu|io' cgroup.subtree_control &&
+      ! cat cpu.max memory.max memory.high | grep -qv ^max && mkdir probe.$$ && rmdir probe.$$ && pwd)sh";
+  return std::string(trim(run({"sh", "-c", kScript}).out));
+}
 
 bool vdso_reads_the_clock() {
   bool reads = false;

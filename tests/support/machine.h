@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <string>
+
 namespace regprof::test {
 
 #ifdef __x86_64__
@@ -18,6 +20,9 @@ bool kernel_is_at_least(const char* version);
 bool may_capture_by_bpf();
 /// A container can deny them even to root.
 bool may_make_namespaces();
+/// The folder of this process's cgroup in version 2's hierarchy, if perf events follow that, and if a child made there
+/// would have no controller or limit. Else empty.
+std::string writable_cgroup();
 /// False where the vDSO falls back on the system call, as it does for some clock sources.
 bool vdso_reads_the_clock();
 

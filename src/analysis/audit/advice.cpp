@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/audit/capture_advice.h"
 #include "base/bounds.h"
 #include "base/text/quantity.h"
 #include "profile/tree/call_tree.h"
@@ -34,22 +35,35 @@ std::string debug_file_of(const ProfileModule& module) {
                      id.substr(2));
 }
 
-Finding finding_of(std::string_view kind, std::string summary, const RuntimeAdvice& advice) {
+Finding finding_of(const Profile& profile, std::string_view kind, std::string summary, const RuntimeAdvice& advice) {
+  if (const auto get_bpf = advice.wants_bpf ? how_to_get_bpf(profile) : std::nullopt) {
+    return fix_by_recording(kind, std::move(summary), *get_bpf);
+  }
   Finding finding = fix_when_reading(kind, std::move(summary), std::string(advice.remedy));
   finding.needs_new_recording = advice.needs_new_recording;
   return finding;
 }
 
 /// What the runtime whose code a module holds has to say. Advice for C, such as GCC's flags, would not help there.
+/// Nothing marks JIT code, so that is put down to the runtime whose files the profile has.
 std::optional<RuntimeAdvice> runtime_advice(const Profile& profile, ModuleId id, CodeFault fault) {
+  const bool is_jit_code = profile.modules[id].kind == ModuleKind::anonymous;
   for (const Runtime* runtime : all_runtimes()) {
     const std::optional<RuntimeAdvice> advice = runtime->advise(fault);
     const auto marks_it = [&](const ProfileFunction& function) {
-      return function.module == id && runtime->marks_module(profile.modules[id].kind, function.name);
+      const ProfileModule& module = profile.modules[function.module];
+      return (is_jit_code || function.module == id) && module.kind == ModuleKind::file &&
+             runtime->marks_module(module.path, function.name);
     };
     if (advice && std::ranges::any_of(profile.functions, marks_it)) return advice;
   }
   return std::nullopt;
+}
+
+/// Nobody rebuilds their distribution's files for a profile.
+bool is_system_file(const ProfileModule& module) {
+  return module.path.starts_with("/lib") ||
+         (module.path.starts_with("/usr/") && !module.path.starts_with("/usr/local/"));
 }
 
 Finding advise_on_truncation(const Profile& profile) {
@@ -64,10 +78,28 @@ Finding advise_on_truncation(const Profile& profile) {
                     format_size(foreign->stack_dump_bytes)),
         "Record with `regprof record`, which copies as much of the stack as the kernel allows, and most as root.");
   }
-  return fix_by_recording(
-      kind, "Stacks need bytes that were not copied, so their outer callers are missing.",
-      "Unless `record` said \"stacks by BPF\", record as root with `--capture bpf`, which copies up "
-      "to 2 MiB and the bytes below sp. If it did, lower -F: overload shortens stacks.");
+  const std::string summary = "Stacks need bytes that were not copied, so their outer callers are missing.";
+  const CaptureFacts& capture = capture_of(profile);
+  const std::optional<std::string> get_bpf = how_to_get_bpf(profile);
+  if (capture.stack_limit_bytes != 0) {
+    return fix_by_recording(kind, summary,
+                            fmt::format("Record without `--call-graph dwarf,{}`.{}", capture.stack_limit_bytes,
+                                        get_bpf ? " If the stacks pass 64 KiB: " + *get_bpf : ""));
+  }
+  if (get_bpf) return fix_by_recording(kind, summary, *get_bpf + " That copies up to 2 MiB, and the bytes below sp.");
+  if (capture.uses_hardware_counter) {
+    return fix_by_recording(kind, summary,
+                            "Record `-e cpu-clock`, whose interrupts may take long enough to copy 2 MiB.");
+  }
+  const bool may_be_overloaded = std::ranges::any_of(
+      profile.events, [](const ProfileEvent& event) { return event.frequency == 0 || event.frequency > 1000; });
+  if (may_be_overloaded) {
+    return fix_by_recording(kind, summary,
+                            "Record fewer samples, as with the default event and rate: overload shortens stacks.");
+  }
+  return fix_when_reading(kind, summary,
+                          "Go by self time and near callers, which are right. No capture copies more than 2 MiB, or "
+                          "256 KiB of a fiber's stack.");
 }
 
 Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
@@ -75,14 +107,34 @@ Finding advise_on_missing_tables(const Profile& profile, ModuleId id) {
   const ProfileModule& module = profile.modules[id];
   const std::string summary =
       fmt::format("Stacks stop in {}, at code without unwind tables.", module_label(profile, id));
-  if (const auto advice = runtime_advice(profile, id, CodeFault::no_unwind_info))
-    return finding_of(kind, summary, *advice);
+  const bool is_jit_code = module.kind == ModuleKind::anonymous;
+  if (const auto advice =
+          runtime_advice(profile, id, is_jit_code ? CodeFault::no_jit_unwind_info : CodeFault::no_unwind_info))
+    return finding_of(profile, kind, summary, *advice);
+  if (is_jit_code) {
+    return fix_by_recording(kind, summary,
+                            "The program made this code as it ran. Have it keep a frame pointer there, or write a "
+                            "jitdump with unwind tables.");
+  }
   if (module.kind != ModuleKind::file) {
     return fix_when_reading(kind, summary, "Nothing can be done: the kernel supplies this code without tables.");
+  }
+  if (is_system_file(module)) {
+    return fix_by_recording(
+        kind, summary, fmt::format("Install {}, which may have them. Else go by self time.", debug_file_of(module)));
   }
   return fix_by_recording(
       kind, summary,
       fmt::format("Build {} with -fasynchronous-unwind-tables, and .cfi directives in any assembly.", module.path));
+}
+
+std::string remedy_for_unopened_file(const Profile& profile, const std::string& path) {
+  const auto was_refused = [&](const ProfileRecording& recording) {
+    return recording.capture.unreadable_files.contains(path);
+  };
+  if (std::ranges::any_of(profile.recordings, was_refused))
+    return fmt::format("Record as a user who can read {}.", path);
+  return "The file was deleted or replaced before the recorder could open it. Keep it until the recording has ended.";
 }
 
 Finding advise_on_missing_binary(const Profile& profile, ModuleId id) {
@@ -91,13 +143,30 @@ Finding advise_on_missing_binary(const Profile& profile, ModuleId id) {
   const std::string summary =
       fmt::format("Stacks stop in {}, which was not found{}.", module_label(profile, id),
                   module.build_id.empty() ? "" : fmt::format(" with build id {}", module.build_id.hex()));
-  if (!has_stack_bytes(profile)) {
-    return fix_by_recording(kind, summary, fmt::format("Record as a user who can read {}.", module.path));
-  }
+  if (!has_stack_bytes(profile)) return fix_by_recording(kind, summary, remedy_for_unopened_file(profile, module.path));
   if (module.kind == ModuleKind::vdso) {
     return fix_when_reading(kind, summary, "Put the recorded kernel's vDSO beside the recording, as vdso.so.");
   }
   return fix_when_reading(kind, summary, fmt::format("Pass `--sysroot DIR`, with that build at DIR{}.", module.path));
+}
+
+Finding advise_on_bad_frame(const Profile& profile, ModuleId id) {
+  const ProfileModule& module = profile.modules[id];
+  // A guess that fails is the other face of a missing table.
+  const bool is_runtimes = runtime_advice(profile, id, CodeFault::no_unwind_info).has_value();
+  if (id != kNoModule && (module.kind != ModuleKind::file || is_runtimes)) {
+    Finding finding = advise_on_missing_tables(profile, id);
+    finding.kind = name(StackEnd::bad_frame);
+    return finding;
+  }
+  const std::string summary =
+      fmt::format("Stacks stop in {}, where the next frame failed a check.", module_label(profile, id));
+  if (id == kNoModule || is_system_file(module)) {
+    return fix_when_reading(name(StackEnd::bad_frame), summary,
+                            "Go by self time there: the unwind tables do not fit that code.");
+  }
+  return fix_by_recording(name(StackEnd::bad_frame), summary,
+                          "Check that the code there has .cfi directives for all that it does to the stack.");
 }
 
 }  // namespace
@@ -107,11 +176,7 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
     case StackEnd::truncated: return advise_on_truncation(profile);
     case StackEnd::no_unwind_info: return advise_on_missing_tables(profile, module);
     case StackEnd::missing_binary: return advise_on_missing_binary(profile, module);
-    case StackEnd::bad_frame:
-      return fix_by_recording(
-          name(end),
-          fmt::format("Stacks stop in {}, where the next frame failed a check.", module_label(profile, module)),
-          "Check that the code there has .cfi directives for all that it does to the stack.");
+    case StackEnd::bad_frame: return advise_on_bad_frame(profile, module);
     case StackEnd::frame_limit:
       return fix_when_reading(
           name(end),
@@ -135,7 +200,7 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
       "Record with `regprof record`, which unwinds by the tables and says where each stack ends.");
 }
 
-std::optional<Finding> advise_on_stack_switch(std::string_view function) {
+std::optional<Finding> advise_on_stack_switch(const Profile& profile, std::string_view function) {
   const std::string_view kind = name(StackEnd::truncated);
   if (function.starts_with("__morestack")) {
     return fix_by_recording(kind, "Stacks go on in an earlier segment of a split stack, which no capture copies.",
@@ -143,17 +208,42 @@ std::optional<Finding> advise_on_stack_switch(std::string_view function) {
   }
   for (const Runtime* runtime : all_runtimes()) {
     if (const auto advice = runtime->explain_truncation(function))
-      return finding_of(kind, std::string(advice->summary), *advice);
+      return finding_of(profile, kind, std::string(advice->summary), *advice);
   }
   return std::nullopt;
 }
 
-Finding advise_on_red_zone(std::string_view function) {
+std::optional<Finding> advise_on_red_zone(const Profile& profile, std::string_view function) {
+  const std::optional<std::string> get_bpf = how_to_get_bpf(profile);
+  if (!get_bpf) return std::nullopt;
   return fix_by_recording(name(StackEnd::truncated),
                           fmt::format("Stacks end at once in {}. It keeps its frame's address below sp, where the "
                                       "kernel's own dump does not reach, or its frame is larger than that dump.",
                                       function),
-                          "Record as root with `--capture bpf`, which copies up to 2 MiB and the bytes below sp.");
+                          *get_bpf + " That copies up to 2 MiB, and the bytes below sp.");
+}
+
+Finding advise_on_sleeper(const Profile& profile, StackEnd end) {
+  const std::string restart = "Start the recording before they block, as `regprof record -- COMMAND` does.";
+  const BpfUse bpf = capture_of(profile).bpf;
+  const bool would_bpf_help = bpf == BpfUse::declined || bpf == BpfUse::not_permitted;
+  return fix_by_recording(name(end),
+                          "Threads were already asleep when the recording began, and not all of their registers and "
+                          "stacks could be read from outside.",
+                          would_bpf_help ? *how_to_get_bpf(profile) + " From Linux 6.1 on, that reads them." : restart);
+}
+
+Finding advise_on_waits_without_stacks(const Profile& profile) {
+  constexpr std::string_view kKind = "waits-without-stacks";
+  const CaptureFacts& capture = capture_of(profile);
+  if (capture.is_root || capture.bpf == BpfUse::used) {
+    return fix_by_recording(kKind,
+                            "Some waits have no stack: their samples were lost, or they ended as the recording began.",
+                            "Record for longer, and with larger rings (`-m`) if samples were lost.");
+  }
+  return fix_by_recording(
+      kKind, "Waiting time is known by thread only, because the recorder was not allowed to sample the kernel.",
+      "Record as root.");
 }
 
 Finding advise_on_note(Note note) {
@@ -208,7 +298,13 @@ Finding advise_on_missing_symbols(const Profile& profile, ModuleId id, Mode mode
                             "Record with larger rings (`-m`), so that no mapping record is lost.");
   }
   const std::string summary = fmt::format("Code in {} has no names.", module_label(profile, id));
-  if (const auto advice = runtime_advice(profile, id, CodeFault::no_names)) return finding_of(kKind, summary, *advice);
+  const bool is_jit_code = module.kind == ModuleKind::anonymous;
+  if (const auto advice = runtime_advice(profile, id, is_jit_code ? CodeFault::no_jit_names : CodeFault::no_names))
+    return finding_of(profile, kKind, summary, *advice);
+  if (is_jit_code) {
+    return fix_by_recording(kKind, summary,
+                            "The program made this code as it ran. Have it write a perf map or a jitdump.");
+  }
   if (module.kind != ModuleKind::file) {
     return fix_when_reading(kKind, summary, "Go by its callers: the kernel supplies this code without local symbols.");
   }
@@ -227,7 +323,11 @@ Finding advise_on_guesses(const Profile& profile, ModuleId id) {
     return fix_when_reading(kKind, summary, "Nothing: such code has no tables. `report` marks the callers as guessed.");
   }
   if (const auto advice = runtime_advice(profile, id, CodeFault::guessed_callers))
-    return finding_of(kKind, summary, *advice);
+    return finding_of(profile, kKind, summary, *advice);
+  if (is_system_file(profile.modules[id])) {
+    return fix_when_reading(kKind, summary,
+                            "Nothing: the system's file lacks them. `report` marks the callers as guessed.");
+  }
   return fix_by_recording(kKind, summary,
                           fmt::format("Build {} with -fasynchronous-unwind-tables.", profile.modules[id].path));
 }

@@ -1,4 +1,4 @@
-// An audit counts the samples that each fault touches, by the module that caused it. A finding's share of all samples
+// An audit weighs the samples that each fault touches, by the module that caused it. A finding's share of each measure
 // is held against the tolerance for its kind, and the worst finding gives the verdict.
 
 #include "analysis/audit/audit.h"
@@ -6,10 +6,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 #include <tuple>
 
 #include "analysis/audit/advice.h"
+#include "analysis/audit/capture_advice.h"
+#include "analysis/audit/fault_counter.h"
+#include "analysis/audit/time_findings.h"
 #include "base/text/quantity.h"
 
 namespace regprof {
@@ -17,215 +20,195 @@ namespace {
 
 /// With fewer samples, a share of 50% is uncertain by more than ten points.
 constexpr std::uint64_t kFewSamples = 100;
+/// Beside other measures, one with less time than this does not make a recording poor.
+constexpr std::uint64_t kMinorMeasureNs = 20'000'000;
 
-/// The shares of the samples from which a fault makes a recording fair, and poor.
-struct Tolerance {
-  double fair;
-  double poor;
-};
 constexpr Tolerance kHarmless{2, 2};
 constexpr Tolerance kLimiting{0.10, 2};
 constexpr Tolerance kObscuring{0.10, 0.50};
 constexpr Tolerance kDistorting{0.01, 0.05};
 
-Verdict judge(std::uint64_t part, std::uint64_t whole, Tolerance tolerance) {
-  const double share = part == 0 ? 0 : static_cast<double>(part) / static_cast<double>(std::max(whole, part));
-  if (share >= tolerance.poor) return Verdict::poor;
-  return share >= tolerance.fair ? Verdict::fair : Verdict::good;
-}
-
-/// What is the same for every row with one stack.
-struct StackFacts {
-  FrameId outermost = 0;
-  /// The user frame that ran, and whether it is the only one.
-  std::optional<FrameId> user_leaf;
-  bool has_one_user_frame = false;
-  /// If a frame was guessed: the module of the code that the outermost such frame called.
-  std::optional<ModuleId> guessed_from;
-};
-
-std::vector<StackFacts> learn_stack_facts(const Profile& profile) {
-  std::vector<StackFacts> facts(profile.stacks.size());
-  for (StackId id = 1; id < profile.stacks.size(); ++id) {
-    const StackNode& node = profile.stacks[id];
-    facts[id] = node.caller == kEmptyStack ? StackFacts{node.frame} : facts[node.caller];
-    if (profile.frames[node.frame].mode == Mode::user) {
-      facts[id].has_one_user_frame = !facts[id].user_leaf;
-      facts[id].user_leaf = node.frame;
-    }
-    if (node.caller == kEmptyStack || facts[id].guessed_from) continue;
-    if (is_guess(profile.frames[profile.stacks[node.caller].frame].via)) {
-      facts[id].guessed_from = profile.frames[node.frame].module;
-    }
-  }
-  return facts;
-}
-
 class Auditor {
  public:
-  explicit Auditor(const Profile& profile) : profile_(profile), facts_(learn_stack_facts(profile)) {}
+  explicit Auditor(const Profile& profile)
+      : profile_(profile), measures_(sampled_measures(profile)), faults_(count_faults(profile, measures_)) {}
 
   Audit run() {
-    find_red_zone_users();
-    for (const ProfileRow& row : profile_.rows) count(row);
-    audit_.whole_stacks = profile_.counts.of(StackEnd::root);
-    for (const auto& [site, samples] : sites_) audit_.break_sites.push_back({site.first, site.second, samples});
-    std::ranges::stable_sort(audit_.break_sites, std::greater{}, &BreakSite::samples);
-
+    sum_up();
+    find_too_few_samples();
     find_missing_samples();
+    find_missing_time();
     find_faults_in_samples();
-    std::ranges::stable_sort(audit_.findings, std::greater{},
-                             [](const Finding& finding) { return std::pair(finding.verdict, finding.samples); });
+    std::ranges::stable_sort(audit_.findings, std::greater{}, [](const Finding& finding) {
+      return std::tuple(finding.verdict, finding.share.fraction(), finding.samples);
+    });
 
     // Findings are split by module and reason, so many harmless ones can add up to a poor recording.
-    const std::uint64_t samples = profile_.counts.samples;
-    audit_.verdict =
-        std::max({judge(audit_.broken_stacks, samples, kDistorting), judge(audit_.unnamed, samples, kObscuring),
-                  audit_.findings.empty() ? Verdict::good : audit_.findings.front().verdict});
+    audit_.verdict = std::max({judge(faults_.broken, kDistorting), judge(faults_.unnamed, kObscuring),
+                               audit_.findings.empty() ? Verdict::good : audit_.findings.front().verdict});
     return std::move(audit_);
   }
 
  private:
-  /// A shortage of stack bytes cuts stacks at any depth, and only now and then at the first frame. A function whose
-  /// stacks nearly all end there needs bytes that no dump from sp upwards has.
-  void find_red_zone_users() {
-    const auto is_x86_64 = [](const ProfileRecording& recording) { return recording.machine == "x86_64"; };
-    if (!std::ranges::all_of(profile_.recordings, is_x86_64)) return;
-    std::map<FunctionId, std::pair<std::uint64_t, std::uint64_t>> all_and_cut;
-    for (const ProfileRow& row : profile_.rows) {
-      const StackFacts& facts = facts_[row.stack];
-      if (!facts.user_leaf) continue;
-      auto& [all, cut] = all_and_cut[profile_.chain(*facts.user_leaf).back().function];
-      all += row.amount.samples;
-      if (row.end == StackEnd::truncated && facts.has_one_user_frame) cut += row.amount.samples;
+  void sum_up() {
+    audit_.whole_stacks = profile_.counts.of(StackEnd::root);
+    audit_.broken_stacks = faults_.broken.samples();
+    audit_.guessed_stacks = faults_.guessed.samples();
+    audit_.corrected = faults_.corrected;
+    audit_.unnamed = faults_.unnamed.samples();
+    for (std::size_t index = 0; index < measures_.size(); ++index) {
+      audit_.measures.push_back({.measure = static_cast<const Measure&>(measures_[index]),
+                                 .total = measures_[index].total,
+                                 .whole_weight = faults_.whole.of(index).weight,
+                                 .broken_weight = faults_.broken.of(index).weight});
     }
-    for (const auto& [function, samples] : all_and_cut) {
-      if (samples.second >= 10 && samples.second >= samples.first * 8 / 10) red_zone_users_.insert(function);
+    for (const auto& [site, tally] : faults_.sites) {
+      audit_.break_sites.push_back({site.first, site.second, tally.samples(), largest_share(tally)});
     }
+    std::ranges::stable_sort(audit_.break_sites, std::greater{},
+                             [](const BreakSite& site) { return site.share.fraction(); });
   }
 
-  [[nodiscard]] std::optional<Finding> explain_truncation(const StackFacts& facts, FunctionId outermost) const {
-    const std::string& function = profile_.functions[outermost].name;
-    if (std::optional<Finding> stack_switch = advise_on_stack_switch(function)) return stack_switch;
-    if (facts.has_one_user_frame && red_zone_users_.contains(outermost)) return advise_on_red_zone(function);
-    return std::nullopt;
+  [[nodiscard]] Share share_of(const MeasureTally& tally, std::size_t index) const {
+    const Amount whole = measures_[index].total;
+    std::string name = measures_.size() > 1 ? measures_[index].name : "";
+    if (whole.weight == 0) return {std::move(name), tally.of(index).samples, whole.samples};
+    return {std::move(name), tally.of(index).weight, whole.weight};
   }
 
-  void count(const ProfileRow& row) {
-    const std::uint64_t samples = row.amount.samples;
-    const bool has_frames = row.stack != kEmptyStack;
-    if (row.notes.any_correction()) audit_.corrected += samples;
-    if (!has_frames && profile_.events[row.event].measure.traits.is_waiting) {
-      waits_without_stacks_ += samples;
-      return;
+  [[nodiscard]] Share largest_share(const MeasureTally& tally) const {
+    Share largest;
+    for (std::size_t index = 0; index < measures_.size(); ++index) {
+      largest = std::ranges::max(largest, share_of(tally, index), {}, &Share::fraction);
     }
-
-    const StackFacts& facts = facts_[row.stack];
-    const FunctionId outermost = has_frames ? profile_.chain(facts.outermost).back().function : kNoFunction;
-    if (is_broken(row.end)) {
-      audit_.broken_stacks += samples;
-      sites_[{row.end, outermost}] += samples;
-    }
-    const std::optional<Finding> cause =
-        row.end == StackEnd::truncated ? explain_truncation(facts, outermost) : std::nullopt;
-    if (cause) {
-      truncations_.try_emplace(cause->summary, *cause).first->second.samples += samples;
-    } else if (row.end != StackEnd::root) {
-      const bool is_the_modules_fault =
-          row.end == StackEnd::no_unwind_info || row.end == StackEnd::missing_binary || row.end == StackEnd::bad_frame;
-      ends_[{row.end, is_the_modules_fault ? profile_.functions[outermost].module : kNoModule}] += samples;
-    }
-    if (facts.guessed_from) {
-      audit_.guessed_stacks += samples;
-      guesses_[*facts.guessed_from] += samples;
-    }
-    if (!has_frames) return;
-
-    const FrameId leaf = profile_.stacks[row.stack].frame;
-    if (!profile_.functions[profile_.chain(leaf).front().function].has_symbol) {
-      const ProfileFrame& frame = profile_.frames[leaf];
-      audit_.unnamed += samples;
-      unnamed_[{frame.mode == Mode::user ? frame.module : kNoModule, frame.mode}] += samples;
-    }
+    return largest;
   }
 
-  void add(Finding finding, std::uint64_t samples, Tolerance tolerance, ModuleId module = kNoModule) {
-    if (samples == 0) return;
-    finding.samples = samples;
+  /// Also gives each measure its own verdict.
+  Verdict judge(const MeasureTally& tally, Tolerance tolerance) {
+    Verdict worst = Verdict::good;
+    for (std::size_t index = 0; index < measures_.size(); ++index) {
+      const ProfileMeasure& measure = measures_[index];
+      const Verdict verdict = tolerance.judge(share_of(tally, index).fraction());
+      Verdict& own = audit_.measures[index].verdict;
+      own = std::max(own, verdict);
+      const bool is_minor =
+          measures_.size() > 1 && measure.unit == Unit::nanoseconds && measure.total.weight < kMinorMeasureNs;
+      worst = std::max(worst, is_minor ? std::min(verdict, Verdict::fair) : verdict);
+    }
+    return worst;
+  }
+
+  void add(Finding finding, const MeasureTally& tally, Tolerance tolerance, ModuleId module = kNoModule) {
+    if (tally.samples() == 0) return;
+    finding.samples = tally.samples();
     finding.module = module;
-    finding.verdict = judge(samples, profile_.counts.samples, tolerance);
+    finding.verdict = judge(tally, tolerance);
+    finding.share = largest_share(tally);
     audit_.findings.push_back(std::move(finding));
+  }
+
+  /// For a finding that has its verdict already, and that concerns the measures which pass the test.
+  template <class Test>
+  void add_for(Finding finding, Test concerns) {
+    for (MeasureAudit& each : audit_.measures) {
+      if (concerns(each.measure)) each.verdict = std::max(each.verdict, finding.verdict);
+    }
+    audit_.findings.push_back(std::move(finding));
+  }
+
+  void add_for_all(Finding finding) {
+    add_for(std::move(finding), [](const Measure&) { return true; });
+  }
+
+  [[nodiscard]] std::uint64_t samples_read() const {
+    return profile_.counts.samples + profile_.counts.filtered_out + profile_.totals.skipped_guests;
+  }
+
+  void find_too_few_samples() {
+    if (samples_read() == 0) {
+      return add_for_all({"no-samples", Verdict::poor, 0, kNoModule, "The recording has no samples.",
+                          "Record for longer; for a program that mostly waits, add `--off-cpu`.", true});
+    }
+    const std::optional<ProfileMeasure> wall = wall_time_measure(profile_);
+    // What a filter leaves out is no fault of the recording.
+    const std::uint64_t left_out = samples_read() - profile_.counts.samples;
+    for (const ProfileMeasure& measure : measures_) {
+      const double effective = measure.effective_samples();
+      if (!measure.traits.is_statistical || std::round(effective) + static_cast<double>(left_out) >= kFewSamples)
+        continue;
+      // That a program has hardly run is an answer, however few samples say so.
+      if (wall && measure.unit == Unit::nanoseconds && measure.total.weight < wall->total.weight / 10) continue;
+      const std::string which = measures_.size() > 1 ? " of " + measure.name : "";
+      const bool is_uneven = measure.total.samples >= kFewSamples;
+      add_for({"few-samples", Verdict::fair, measure.total.samples + left_out, kNoModule,
+               is_uneven ? fmt::format("Too few samples have most of the weight{} for shares to mean much.", which)
+                         : fmt::format("There are too few samples{} for shares to mean much.", which),
+               "Record for longer, or sample faster with `-F 10000`.", true},
+              [&](const Measure& other) { return other == measure; });
+    }
   }
 
   void find_missing_samples() {
     const RecordingTotals& totals = profile_.totals;
-    const std::uint64_t read = profile_.counts.samples + profile_.counts.filtered_out + totals.skipped_guests;
-    const bool is_sampled = std::ranges::any_of(
-        profile_.events, [](const ProfileEvent& event) { return event.measure.traits.is_statistical; });
-    if (read == 0) {
-      audit_.findings.push_back({"no-samples", Verdict::poor, 0, kNoModule, "The recording has no samples.",
-                                 "Record for longer; for a program that mostly waits, add `--off-cpu`.", true});
-    } else if (read < kFewSamples && is_sampled) {
-      audit_.findings.push_back({"few-samples", Verdict::fair, read, kNoModule,
-                                 "There are too few samples for shares to mean much.",
-                                 "Record for longer, or sample faster with `-F 10000`.", true});
-    }
     if (totals.lost != 0) {
-      audit_.findings.push_back(
-          {"lost", judge(totals.lost, read + totals.lost, kDistorting), totals.lost, kNoModule,
-           "Samples came faster than they were read and were lost, so busy moments count for too little.",
-           "Record at a lower rate, with a smaller `-F` or a larger `-c`.", true});
+      const Share lost{"all samples", totals.lost, samples_read() + totals.lost};
+      add_for_all({"lost", kDistorting.judge(lost.fraction()), totals.lost, kNoModule,
+                   "Samples came faster than they were read and were lost, so busy moments count for too little.",
+                   remedy_for_losses(profile_), true, lost});
     }
     if (totals.throttles != 0) {
-      audit_.findings.push_back({"throttled", judge(totals.throttles, read, kDistorting), 0, kNoModule,
-                                 fmt::format("The kernel paused sampling {}, and nothing says what ran meanwhile.",
-                                             format_count(totals.throttles, "time")),
-                                 "Record with `-F` well below /proc/sys/kernel/perf_event_max_sample_rate.", true});
+      add_for_all({"throttled", kDistorting.judge(Share{{}, totals.throttles, samples_read()}.fraction()), 0, kNoModule,
+                   fmt::format("The kernel paused sampling {}, and nothing says what ran meanwhile.",
+                               format_count(totals.throttles, "time")),
+                   "Record with `-F` well below /proc/sys/kernel/perf_event_max_sample_rate.", true});
     }
-    add({.kind = "skipped-guests",
-         .summary = "Samples that hit a virtual machine are left out.",
-         .remedy = "Read without `--guest skip` to see them."},
-        totals.skipped_guests, kHarmless);
+    if (totals.skipped_guests != 0) {
+      add_for_all({.kind = "skipped-guests",
+                   .samples = totals.skipped_guests,
+                   .summary = "Samples that hit a virtual machine are left out.",
+                   .remedy = "Read without `--guest skip` to see them."});
+    }
+  }
+
+  void find_missing_time() {
+    for (Finding& finding : find_unsampled_time(profile_)) {
+      add_for(std::move(finding), [](const Measure& measure) { return measure.traits.is_statistical; });
+    }
+    for (Finding& finding : find_sampling_effects(profile_)) {
+      add_for(std::move(finding), [](const Measure& measure) { return measure.traits.is_waiting; });
+    }
   }
 
   void find_faults_in_samples() {
-    for (const auto& [key, samples] : ends_) {
+    for (const auto& [key, tally] : faults_.ends) {
       const auto [end, module] = key;
       const Tolerance if_not_broken = end == StackEnd::no_user_state ? kHarmless : kLimiting;
-      add(advise_on_stack_end(profile_, end, module), samples, is_broken(end) ? kDistorting : if_not_broken, module);
+      add(advise_on_stack_end(profile_, end, module), tally, is_broken(end) ? kDistorting : if_not_broken, module);
     }
-    for (const auto& [summary, finding] : truncations_) add(finding, finding.samples, kDistorting);
-    for (const auto& [key, samples] : unnamed_) {
+    for (const auto& [summary, explained] : faults_.explained) add(explained.finding, explained.tally, kDistorting);
+    for (const auto& [key, tally] : faults_.unnamed_by_place) {
       // A missing binary explains its missing names too, and has its own finding.
-      const auto missing = ends_.find({StackEnd::missing_binary, key.first});
-      if (key.first != kNoModule && missing != ends_.end() && 2 * missing->second >= samples) continue;
-      add(advise_on_missing_symbols(profile_, key.first, key.second), samples, kObscuring, key.first);
+      const auto missing = faults_.ends.find({StackEnd::missing_binary, key.first});
+      if (key.first != kNoModule && missing != faults_.ends.end() && 2 * missing->second.samples() >= tally.samples())
+        continue;
+      add(advise_on_missing_symbols(profile_, key.first, key.second), tally, kObscuring, key.first);
     }
-    for (const auto& [module, samples] : guesses_) add(advise_on_guesses(profile_, module), samples, kLimiting, module);
-    for (const Note note : {Note::skid, Note::mixed_state, Note::guest}) {
-      add(advise_on_note(note), profile_.counts.of(note), kLimiting);
-    }
-    for (const Note note : {Note::retagged, Note::segmented})
-      add(advise_on_note(note), profile_.counts.of(note), kHarmless);
-    add(advise_on_note(Note::malformed), profile_.counts.of(Note::malformed), kDistorting);
-    add({.kind = "waits-without-stacks",
-         .summary = "Waiting time is known by thread only, because the recorder was not allowed to sample the kernel.",
-         .remedy = "Record as root.",
-         .needs_new_recording = true},
-        waits_without_stacks_, kLimiting);
+    for (const auto& [module, tally] : faults_.guesses)
+      add(advise_on_guesses(profile_, module), tally, kLimiting, module);
+    const auto add_note = [&](Note note, Tolerance tolerance) {
+      add(advise_on_note(note), faults_.notes.at(static_cast<std::size_t>(note)), tolerance);
+    };
+    for (const Note note : {Note::skid, Note::mixed_state, Note::guest}) add_note(note, kLimiting);
+    for (const Note note : {Note::retagged, Note::segmented}) add_note(note, kHarmless);
+    add_note(Note::malformed, kDistorting);
+    add(advise_on_waits_without_stacks(profile_), faults_.waits_without_stacks, kLimiting);
   }
 
   const Profile& profile_;
-  std::vector<StackFacts> facts_;
+  std::vector<ProfileMeasure> measures_;
+  Faults faults_;
   Audit audit_;
-  std::uint64_t waits_without_stacks_ = 0;
-  std::map<std::pair<StackEnd, FunctionId>, std::uint64_t> sites_;
-  std::map<std::pair<StackEnd, ModuleId>, std::uint64_t> ends_;
-  std::set<FunctionId> red_zone_users_;
-  /// Those with a known cause, by their summaries.
-  std::map<std::string, Finding> truncations_;
-  std::map<std::pair<ModuleId, Mode>, std::uint64_t> unnamed_;
-  std::map<ModuleId, std::uint64_t> guesses_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,29 @@ namespace regprof {
 enum class Verdict : std::uint8_t { good, fair, poor };
 inline constexpr std::array<std::string_view, 3> kVerdictNames{"good", "fair", "poor"};
 constexpr std::string_view name(Verdict verdict) { return kVerdictNames.at(static_cast<std::size_t>(verdict)); }
+
+/// The shares from which a fault makes a recording fair, and poor.
+struct Tolerance {
+  double fair;
+  double poor;
+
+  [[nodiscard]] constexpr Verdict judge(double share) const {
+    if (share >= poor) return Verdict::poor;
+    return share >= fair ? Verdict::fair : Verdict::good;
+  }
+};
+
+/// A part of one measure's weight, or of some other whole.
+struct Share {
+  /// What the whole is. Empty for a profile's only measure.
+  std::string of;
+  std::uint64_t part = 0;
+  std::uint64_t whole = 0;
+
+  [[nodiscard]] double fraction() const {
+    return part == 0 ? 0 : static_cast<double>(part) / static_cast<double>(std::max(whole, part));
+  }
+};
 
 /// Something that a reader of the profile should know, and the one thing to do about it.
 struct Finding {
@@ -23,6 +47,8 @@ struct Finding {
   std::string summary;
   std::string remedy;
   bool needs_new_recording = false;
+  /// Of the measure that it touches most. Its whole is zero where no share applies.
+  Share share;
 };
 
 /// The outermost function of stacks that broke for one reason.
@@ -30,6 +56,16 @@ struct BreakSite {
   StackEnd end = StackEnd::truncated;
   FunctionId function = kNoFunction;
   std::uint64_t samples = 0;
+  Share share;
+};
+
+/// How far one measure can be trusted.
+struct MeasureAudit {
+  Measure measure;
+  Amount total;
+  std::uint64_t whole_weight = 0;
+  std::uint64_t broken_weight = 0;
+  Verdict verdict = Verdict::good;
 };
 
 /// How far a profile can be trusted. The plain counts are in `Profile::counts` and `Profile::totals`.
@@ -43,7 +79,9 @@ struct Audit {
   std::uint64_t corrected = 0;
   /// Samples whose leaf has no symbol.
   std::uint64_t unnamed = 0;
-  /// The most samples first.
+  /// Those that have samples.
+  std::vector<MeasureAudit> measures;
+  /// The largest share first.
   std::vector<BreakSite> break_sites;
   /// The worst first.
   std::vector<Finding> findings;

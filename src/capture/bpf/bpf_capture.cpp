@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <random>
 
 #include "capture/bpf/protocol.h"
 #include "capture/events/event_layout.h"
@@ -19,13 +20,9 @@
 namespace regprof {
 namespace {
 
-/// A few percent of a CPU's time under a hardware counter, where the kernel lowers its sample rate for everyone if
-/// interrupts take long.
-constexpr std::uint64_t kHardwareBytesPerMicrosecond = 500;
-constexpr std::uint64_t kSoftwareBytesPerMicrosecond = 2500;
-
 // NOLINTNEXTLINE(modernize-avoid-c-arrays): its size comes from the file.
 alignas(8) constexpr unsigned char kBpfObject[] = {
+
 #include "copy_stack.bpf.inc"
 };
 
@@ -42,12 +39,6 @@ bool lacks_bpf_loop() {
   return libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, kLoopHelper, nullptr) == 0;
 }
 
-/// Only a privileged process may make a map of this kind, and asking is much quicker than a load that fails.
-void check_bpf_permission() {
-  const FileDescriptor map(bpf_map_create(BPF_MAP_TYPE_LRU_HASH, nullptr, 4, 4, 1, nullptr));
-  if (!map) throw bpf_failure("the kernel refuses BPF", errno);
-}
-
 void check_kernel_survives_bpf() {
   const KernelVersion version = KernelVersion::running();
   const char* has_fix = std::getenv("REGPROF_KERNEL_HAS_USERCOPY_FIX");
@@ -59,10 +50,15 @@ void check_kernel_survives_bpf() {
 
 }  // namespace
 
+bool BpfCapture::is_permitted() {
+  // Only a privileged process may make a map of this kind, and asking is much quicker than a load that fails.
+  return static_cast<bool>(FileDescriptor(bpf_map_create(BPF_MAP_TYPE_LRU_HASH, nullptr, 4, 4, 1, nullptr)));
+}
+
 BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_object__close) {
   if (sizeof kBpfObject == 1) throw bpf_failure("there is no BPF program for this architecture", ENOTSUP);
   libbpf_set_print(nullptr);
-  check_bpf_permission();
+  if (!is_permitted()) throw bpf_failure("the kernel refuses BPF", errno);
   check_kernel_survives_bpf();
   object_.reset(bpf_object__open_mem(kBpfObject, sizeof kBpfObject, nullptr));
   if (!object_) throw bpf_failure("the BPF object does not open", errno);
@@ -87,7 +83,7 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
       mmap(nullptr, cpu_slots * sizeof(stack_flow), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(flows), 0);
   if (shared == MAP_FAILED) throw bpf_failure("the BPF program's memory cannot be mapped", errno);
   flows_ = {static_cast<stack_flow*>(shared), cpu_slots};
-  for (stack_flow& flow : flows_) flow.bytes_per_microsecond = kSoftwareBytesPerMicrosecond;
+  set_budget({});
 }
 
 BpfCapture::~BpfCapture() { munmap(flows_.data(), flows_.size_bytes()); }
@@ -115,8 +111,15 @@ FileDescriptor BpfCapture::connect(const CpuRings& rings, Subject writer) {
   return std::exchange(outputs_[rings.cpu], std::move(output));
 }
 
-void BpfCapture::slow_down_for_hardware() {
-  for (stack_flow& flow : flows_) flow.bytes_per_microsecond = kHardwareBytesPerMicrosecond;
+void BpfCapture::set_budget(const CopyBudget& budget) {
+  std::random_device random;
+  for (stack_flow& flow : flows_) {
+    flow.bytes_per_microsecond = budget.bytes_per_microsecond;
+    flow.sample_budget_ns = budget.sample_ns;
+    flow.cheap_bytes = budget.cheap_bytes;
+    flow.longest_copy_ns = budget.longest_ns;
+    flow.turn = random();
+  }
 }
 
 void BpfCapture::attach(const FileDescriptor& event, bool is_probe) const {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "capture/bpf/copy_budget.h"
 #include "capture/events/event_layout.h"
 #include "capture/events/kernel_access.h"
 #include "capture/rings/ring_set.h"
@@ -20,6 +21,8 @@ inline constexpr std::uint64_t kMostBpfStackBytes = std::uint64_t{2} << 20;
 /// The program in bpf/, loaded. Nothing of it outlives this object and the events that it is attached to.
 class BpfCapture {
  public:
+  [[nodiscard]] static bool is_permitted();
+
   /// Throws Error, with the reason, if it is not permitted or does not load.
   explicit BpfCapture(const CaptureOptions& options);
   BpfCapture(const BpfCapture&) = delete;
@@ -30,8 +33,7 @@ class BpfCapture {
   void connect(const std::vector<CpuRings>& rings, Subject writer = {});
   /// The same for one CPU. Returns the output event that it had until now, which died if the CPU went offline.
   FileDescriptor connect(const CpuRings& rings, Subject writer = {});
-  /// A hardware counter's interrupt must be short, so there it copies at a lower rate.
-  void slow_down_for_hardware();
+  void set_budget(const CopyBudget& budget);
 
   /// Makes the program run before each of the event's samples. `is_probe` tells a uprobe from an event that counts.
   void attach(const FileDescriptor& event, bool is_probe) const;

@@ -23,6 +23,10 @@ enum {
   SIGNAL_FRAME_SEARCH_BYTES = 16 << 10,
   /// Covers the words that a program's entry code reads above its first sp.
   ENTRY_SLACK_BYTES = 64,
+  /// Until the first copy has been timed.
+  USUAL_NS_PER_KIB = 300,
+  /// An event with a shorter period, such as every context switch, is no timer, and none of its samples is skipped.
+  LEAST_TIMER_PERIOD = 1000,
 };
 
 const volatile struct stack_settings settings;
@@ -36,6 +40,8 @@ struct workspace {
   /// Bytes that may be copied now, and when that was worked out.
   __u64 credit;
   __u64 credit_time_ns;
+  /// What copying has cost lately.
+  __u64 ns_per_kib;
   __u64 at, end, allowance;
   __u32 gap_pages, most_gap_pages;
   __u64 ring_is_full;
@@ -152,11 +158,10 @@ static __always_inline void copy_stack(struct sample* sample, enum stack_message
   bpf_loop((__u32)(settings.most_stack_bytes / STACK_PAGE_BYTES + 1), copy_page, sample, 0);
 }
 
-/// Returns the sp that the signal interrupted, or zero.
-static __always_inline __u64 copy_alternate_stack(struct sample* sample, __u64 sp) {
+/// For an `sp` on the alternate stack: the sp that the signal interrupted, or zero.
+static __always_inline __u64 find_interrupted_sp(struct sample* sample, __u64 sp) {
   struct workspace* work = sample->work;
   const __u64 top = work->alternate_low + work->alternate_size;
-  copy_stack(sample, STACK_PAGE, sp, top);
   work->at = top & ~15ULL;
   work->interrupted_sp = 0;
   bpf_loop((__u32)(min(top - sp, SIGNAL_FRAME_SEARCH_BYTES) / 16), look_for_signal_frame, sample, 0);
@@ -184,12 +189,11 @@ static long copy_runtime_region(__u32 index, struct sample* sample) {
   return 0;
 }
 
-/// Sends the stack that `sp` is in, from `start` on, and whatever else a runtime's stack goes on in.
-static __always_inline void copy_task_stacks(struct sample* sample, const struct task_struct* task,
-                                             enum stack_message_kind kind, __u64 sp, __u64 start) {
+/// Sends a task's stack from `start` to `end`, and whatever else a runtime's stack goes on in.
+static __always_inline void copy_task_stacks(struct sample* sample, enum stack_message_kind kind, __u64 start,
+                                             __u64 end) {
   struct workspace* work = sample->work;
-  ask_runtimes(work, task, sp);
-  copy_stack(sample, kind, start, stack_end(task, sp, work->stacks.current_end));
+  copy_stack(sample, kind, start, end);
   if (work->stacks.record_tag != 0 && !work->ring_is_full) {
     work->record_header.kind = RUNTIME_RECORD;
     work->record_header.size = sizeof work->stacks.record;
@@ -219,11 +223,46 @@ static __always_inline __u64 allowance(struct workspace* work, const struct stac
   work->credit_time_ns = now;
   const __s64 waiting = (__s64)(flow->bytes_sent - flow->bytes_received);
   const __u64 room = flow->ring_budget_bytes - min(waiting > 0 ? (__u64)waiting : 0, flow->ring_budget_bytes);
-  return min(min(room / 3, work->credit + GUARANTEED_BYTES), settings.most_stack_bytes);
+  const __u64 in_time = flow->longest_copy_ns != 0 ? flow->longest_copy_ns / work->ns_per_kib * 1024 : ~0ULL;
+  return min(min(room / 3, work->credit + GUARANTEED_BYTES), min(settings.most_stack_bytes, in_time));
 }
 
-/// False if the ring refused something.
-static __always_inline int send_user_state(void* context, struct workspace* work, struct stack_flow* flow) {
+/// What a sample will copy, as far as that is known beforehand.
+static __always_inline __u64 expected_bytes(const struct workspace* work, __u64 sp, __u64 end) {
+  __u64 bytes = end > sp ? end - sp : 0;
+  const __u64 other_start = work->stacks.regions[0].start;
+  const __u64 other_end = work->stacks.regions[0].end;
+  if (work->stacks.region_count != 0 && other_end > other_start) bytes += other_end - other_start;
+  return min(bytes, settings.most_stack_bytes);
+}
+
+/// A stack that costs N times the budget is taken once in N samples, and stands for all N. That is fair to any mix of
+/// depths. Returns N, or zero for a sample to skip.
+static __always_inline __u64 periods_to_stand_for(const struct workspace* work, struct stack_flow* flow, __u64 bytes) {
+  const __u64 whole_turn = 1ULL << 32;
+  const __u64 periods = bytes / 1024 * work->ns_per_kib / flow->sample_budget_ns + 1;
+  if (bytes <= flow->cheap_bytes || periods == 1) return 1;
+  flow->turn += whole_turn / periods + 1;
+  if (flow->turn < whole_turn) return 0;
+  flow->turn -= whole_turn;
+  return periods;
+}
+
+static __always_inline void send_cost(void* context, struct workspace* work, __u64 periods, __u64 bytes,
+                                      __u64 cost_ns) {
+  // A hypervisor can take the CPU in the middle of a copy.
+  const __u64 ns_per_kib = min(cost_ns / (bytes / 1024 + 1), 2 * work->ns_per_kib);
+  work->ns_per_kib = (3 * work->ns_per_kib + ns_per_kib) / 4 + 1;
+  work->page.kind = COPY_COST;
+  work->page.size = (__u32)periods;
+  work->page.address = cost_ns;
+  work->ring_is_full =
+      bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &work->page, sizeof work->page) == -ENOSPC;
+}
+
+/// False if the sample is skipped, or if the ring refused something.
+static __always_inline int send_user_state(void* context, struct workspace* work, struct stack_flow* flow,
+                                           __u64 period) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!task->mm) return 1;
   // The event's own pt_regs can be the kernel's, or patched by a precise event. These belong with the stack.
@@ -231,6 +270,21 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   struct stack_head* head = &work->head;
   fill_slots(head->registers, &work->frame);
   const __u64 sp = head->registers[SP_SLOT];
+
+  struct sample sample = {.context = context, .work = work, .flow = flow};
+  work->alternate_low = task->sas_ss_sp;
+  work->alternate_size = task->sas_ss_size;
+  const int is_in_handler = sp - work->alternate_low < work->alternate_size;
+  const __u64 task_sp = is_in_handler ? find_interrupted_sp(&sample, sp) : sp;
+  ask_runtimes(work, task, task_sp);
+  const __u64 end = stack_end(task, task_sp, work->stacks.current_end);
+
+  if (work->ns_per_kib == 0) work->ns_per_kib = USUAL_NS_PER_KIB;
+  const int is_timer = period >= LEAST_TIMER_PERIOD && flow->sample_budget_ns != 0;
+  const __u64 periods =
+      is_timer && task_sp != 0 ? periods_to_stand_for(work, flow, expected_bytes(work, task_sp, end)) : 1;
+  if (periods == 0) return 0;
+
   head->kind = STACK_HEAD;
   head->address = sp;
   head->code_address = read_code(head->code, &work->frame);
@@ -238,36 +292,42 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   const long status = bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, head, sizeof *head + RED_ZONE_BYTES);
   if (status != 0) return status != -ENOSPC;
 
-  struct sample sample = {.context = context, .work = work, .flow = flow};
   const __u64 allowed = work->allowance = allowance(work, flow);
   work->ring_is_full = 0;
-  work->alternate_low = task->sas_ss_sp;
-  work->alternate_size = task->sas_ss_size;
-  const int is_in_handler = sp - work->alternate_low < work->alternate_size;
-  const __u64 task_sp = is_in_handler ? copy_alternate_stack(&sample, sp) : sp;
+  if (is_in_handler) copy_stack(&sample, STACK_PAGE, sp, work->alternate_low + work->alternate_size);
   if (task_sp != 0 && !work->ring_is_full) {
-    copy_task_stacks(&sample, task, is_in_handler ? REGION_FIRST_PAGE : STACK_PAGE, task_sp,
-                     is_in_handler ? task_sp - RED_ZONE_BYTES : sp);
+    copy_task_stacks(&sample, is_in_handler ? REGION_FIRST_PAGE : STACK_PAGE,
+                     is_in_handler ? task_sp - RED_ZONE_BYTES : sp, end);
   }
-  work->credit -= min(allowed - work->allowance, work->credit);
+  const __u64 copied = allowed - work->allowance;
+  work->credit -= min(copied, work->credit);
+  if (is_timer && (copied > flow->cheap_bytes || periods > 1) && !work->ring_is_full) {
+    send_cost(context, work, periods, copied, bpf_ktime_get_ns() - work->credit_time_ns);
+  }
   return !work->ring_is_full;
 }
 
 /// Returns whether the kernel is to write its sample. It has counted a write that the ring refused as one loss, so
 /// the sample must not be counted, or kept, as well.
-static __always_inline int on_sample(void* context, __u32 workspace_key) {
+static __always_inline int on_sample(void* context, __u32 workspace_key, __u64 period) {
   const __u32 cpu = bpf_get_smp_processor_id();
   struct workspace* work = bpf_map_lookup_elem(&workspaces, &workspace_key);
   struct stack_flow* flow = bpf_map_lookup_elem(&flows, &cpu);
   // A uprobe's program can be preempted by another task that hits a probe.
   if (!work || !flow || __sync_lock_test_and_set(&work->is_busy, 1) != 0) return 1;
-  const int keep = send_user_state(context, work, flow);
+  const int keep = send_user_state(context, work, flow, period);
   work->is_busy = 0;
   return keep;
 }
 
+/// The start of the kernel's bpf_perf_event_data.
+struct overflow {
+  struct user_frame registers;
+  __u64 period;
+};
+
 SEC("perf_event")
-int regprof_sample(void* context) { return on_sample(context, SAMPLING_WORKSPACE); }
+int regprof_sample(struct overflow* context) { return on_sample(context, SAMPLING_WORKSPACE, context->period); }
 
 SEC("uprobe")
-int regprof_call(void* context) { return on_sample(context, UPROBE_WORKSPACE); }
+int regprof_call(void* context) { return on_sample(context, UPROBE_WORKSPACE, 1); }

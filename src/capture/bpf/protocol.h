@@ -26,6 +26,9 @@ enum stack_message_kind {
   REGION_PAGE,
   /// What a runtime has found out: a stack_page whose address is the runtime's tag, and then its words.
   RUNTIME_RECORD,
+  /// Ends the messages for a deep stack: a stack_page whose size is the number of periods that the sample stands for,
+  /// and whose address is the nanoseconds that the copy took.
+  COPY_COST,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -56,9 +59,13 @@ struct stack_flow {
   __u64 bytes_received;
   /// How much of the ring stacks may fill. The rest is for the samples themselves.
   __u64 ring_budget_bytes;
-  /// The most that is copied, on average.
+  /// The fields of CopyBudget.
   __u64 bytes_per_microsecond;
-  __u64 cache_line_padding[4];
+  __u64 sample_budget_ns;
+  __u64 cheap_bytes;
+  __u64 longest_copy_ns;
+  /// How near the samples that were skipped have come to earning the next, out of 2^32. It starts at random.
+  __u64 turn;
 };
 
 /// Set before the program is loaded.

@@ -23,6 +23,8 @@ struct Source {
   /// The descriptors that one call opened for an event, on all CPUs and threads, share this number.
   std::uint32_t opening = 0;
   std::uint64_t id = 0;
+  /// See CgroupFilter.
+  bool is_on_command_cgroup = false;
 };
 
 }  // namespace regprof

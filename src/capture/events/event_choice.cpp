@@ -130,10 +130,10 @@ class EventChooser {
     return all_open_alone;
   }
 
-  void prepare(Event& member, bool samples, const EventGroup& group) {
+  void prepare(Event& member, bool samples, EventGroup& group) {
     perf_event_attr& attr = member.attr;
     if (options_.events.empty() && is_cycles(attr) && support_.may_be_precise) attr.precise_ip = kBestPrecision;
-    leave_out_forbidden_kernel(member);
+    group.was_denied_kernel |= leave_out_forbidden_kernel(member);
     if (!samples) {
       // x86 refuses precision for an event that takes no samples.
       attr.precise_ip = 0;
@@ -180,18 +180,20 @@ class EventChooser {
                                     support_.most_frequency_hz));
   }
 
-  void leave_out_forbidden_kernel(Event& event) {
+  /// True if it had to.
+  bool leave_out_forbidden_kernel(Event& event) {
     perf_event_attr& attr = event.attr;
     // An event that only happens in the kernel would open without it, and then stay silent.
     const bool is_switch = attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
                                                                attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
     const bool needs_kernel = attr.exclude_user || attr.type == PERF_TYPE_TRACEPOINT || is_switch;
-    if (support_.samples_kernel_code || attr.exclude_kernel || needs_kernel) return;
+    if (support_.samples_kernel_code || attr.exclude_kernel || needs_kernel) return false;
     attr.exclude_kernel = 1;
     attr.exclude_hv = 1;
     event.name = with_user_modifier(event.name);
     diagnostics_.notice(
         "only user code is sampled; the kernel's needs sudo, or `sudo sysctl kernel.perf_event_paranoid=1`");
+    return true;
   }
 
   /// Changes the member to the best form in which it opens. False, and no change, if there is none.

@@ -27,6 +27,8 @@ struct EventGroup {
   std::size_t sampler = 0;
   /// The W modifier: if the kernel refuses the group, its events are opened one by one.
   bool is_weak = false;
+  /// The kernel's code is left out because this user may not sample it, and not on request.
+  bool was_denied_kernel = false;
 };
 
 /// Whether it is only read, in the samples of its group.

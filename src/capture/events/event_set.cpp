@@ -43,7 +43,6 @@ const Event& EventSet::declare(std::string name, EventRole role, const perf_even
   delivered.attr = rules_.delivered_attr(asked);
   Channel& channel = channels_.emplace_back(Channel{asked, &delivered, rules_.takes_stack_by_bpf(asked)});
   channel.written.attr = rules_.kernel_attr(asked);
-  if (channel.takes_stack_by_bpf && is_hardware_event(attr)) bpf_->slow_down_for_hardware();
   return delivered;
 }
 
@@ -78,9 +77,26 @@ const Event& EventSet::add(const EventGroup& group) {
   if (const auto size = static_cast<std::uint32_t>(group.events.size()); size > 1) {
     delivered_.groups.push_back({group.name, static_cast<std::uint32_t>(first), size});
   }
-  own_.push_back(
-      open_everywhere(std::make_unique<Opening>(*this, std::move(members), kernel_group(group), can_inherit(group))));
+  std::unique_ptr<Opening> opening = open_on_command_cgroup(group, members);
+  if (!opening) {
+    opening = open_everywhere(std::make_unique<Opening>(*this, members, kernel_group(group), can_inherit(group)));
+  }
+  own_.push_back(std::move(opening));
   return delivered_.events[first];
+}
+
+std::unique_ptr<EventSet::Opening> EventSet::open_on_command_cgroup(const EventGroup& group,
+                                                                    const std::vector<const Channel*>& members) {
+  const auto is_timer = [](const Event& event) { return is_cpu_clock(event.attr) || is_hardware_event(event.attr); };
+  const CommandCgroup* cgroup = target_.command_cgroup();
+  if (cgroup == nullptr || group.reads_counters || std::ranges::none_of(group.events, is_timer)) return nullptr;
+  auto opening = std::make_unique<Opening>(*this, members, kernel_group(group), false);
+  opening->scope = {.cgroup_fd = cgroup->fd()};
+  try {
+    return open_everywhere(std::move(opening));
+  } catch (const OpenRefused&) {
+    return nullptr;
+  }
 }
 
 int EventSet::try_open(const EventGroup& group) const {
@@ -202,7 +218,8 @@ void EventSet::connect(Opening& opening, std::size_t member, const FileDescripto
   (opening.is_tracking() ? rings.tracking : rings.samples)->connect(descriptor);
   if (channel->takes_stack_by_bpf) attach_bpf(opening, opening.group.attrs()[member], descriptor);
   const std::uint64_t id = event_id(descriptor);
-  sources_[id] = {channel, opening.first_number + static_cast<std::uint32_t>(member), id};
+  sources_[id] = {channel, opening.first_number + static_cast<std::uint32_t>(member), id,
+                  opening.is_on_command_cgroup()};
 }
 
 void EventSet::attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor) {
@@ -213,6 +230,8 @@ void EventSet::attach_bpf(Opening& opening, const perf_event_attr& attr, const F
   bpf_->attach(descriptor, true);
   holder = opening.program_holder = std::make_shared<FileDescriptor>(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, 0));
 }
+
+bool EventSet::uses_command_cgroup() const { return std::ranges::any_of(own_, &Opening::is_on_command_cgroup); }
 
 bool EventSet::uses_bpf() const { return std::ranges::any_of(channels_, &Channel::takes_stack_by_bpf); }
 

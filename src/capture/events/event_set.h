@@ -27,7 +27,8 @@ struct LossCounts {
 };
 
 /// A session's events and their descriptors: one for each CPU, and for each thread that was there at the start. The
-/// kernel copies them to the threads that are born later, and where it cannot, the set opens theirs too.
+/// kernel copies them to the threads that are born later, and where it cannot, the set opens theirs too. If the command
+/// has a cgroup of its own, the timers and hardware counters are opened on that instead.
 class EventSet final : public EventOpener {
  public:
   /// Declared events and their groups are added to `delivered`. `bpf` may be null. All of them outlive the set.
@@ -53,12 +54,18 @@ class EventSet final : public EventOpener {
   void observe(const Record& record);
   /// Learns of them from /proc, after a time without such records.
   void reread_threads();
+  /// The target's processes, as far as those two have told. Before the drain thread runs, any thread may ask.
+  [[nodiscard]] std::vector<std::uint32_t> processes() const { return threads_.processes(); }
+  /// If one of these processes has left the command's cgroup, moves the events from there to all tasks. True if it did.
+  bool follow_out_of_cgroup(std::span<const std::uint32_t> pids);
   /// Opens what a CPU lacks that has come online. `new_rings` are for one that had none, and join the set's.
   void open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings);
 
   /// By the kernel's own count, which needs Linux 6.0.
   [[nodiscard]] LossCounts losses() const;
 
+  /// Whether any event is open on the command's cgroup.
+  [[nodiscard]] bool uses_command_cgroup() const;
   /// Whether any event takes its stacks that way.
   [[nodiscard]] bool uses_bpf() const;
   [[nodiscard]] bool is_cpu_wide() const { return target_.is_cpu_wide(); }
@@ -78,6 +85,9 @@ class EventSet final : public EventOpener {
 
   [[nodiscard]] KernelGroup kernel_group(const EventGroup& group) const;
   [[nodiscard]] bool can_inherit(const EventGroup& group) const;
+  /// Null if the group is not to be opened there, or cannot be.
+  [[nodiscard]] std::unique_ptr<Opening> open_on_command_cgroup(const EventGroup& group,
+                                                                const std::vector<const Channel*>& members);
   /// Opens it on every CPU, and starts it if the session samples.
   [[nodiscard]] std::unique_ptr<Opening> open_everywhere(std::unique_ptr<Opening> opening);
   void open_on_subjects(Opening& opening, Cpus cpus);

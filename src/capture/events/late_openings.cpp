@@ -1,5 +1,5 @@
-// The part of EventSet that opens events during a recording: on CPUs that come online, and on new threads that have not
-// inherited them.
+// The part of EventSet that opens events during a recording: on CPUs that come online, on new threads that have not
+// inherited them, and on the tasks of a command that has left its cgroup.
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ void EventSet::reread_threads() { threads_.reread(); }
 void EventSet::follow_thread(std::uint32_t tid, bool is_born) {
   const auto id = static_cast<int>(tid);
   for (const std::unique_ptr<Opening>& opening : own_) {
-    if (opening->inherits) continue;
+    if (opening->inherits || opening->is_on_command_cgroup()) continue;
     if (!is_born) {
       Opening::Descriptors closed;
       const std::lock_guard lock(mutex_);
@@ -57,21 +57,48 @@ void EventSet::follow_thread(std::uint32_t tid, bool is_born) {
   }
 }
 
+bool EventSet::follow_out_of_cgroup(std::span<const std::uint32_t> pids) {
+  const auto has_left = [&](std::uint32_t pid) { return target_.command_cgroup()->was_left_by(pid); };
+  if (!uses_command_cgroup() || std::ranges::none_of(pids, has_left)) return false;
+  diagnostics_.notice("a process has left the command's cgroup, so from now on the shortest tasks are missed");
+  const std::lock_guard cpus_lock(cpus_mutex_);
+  may_overlap_ = true;
+  for (const std::unique_ptr<Opening>& opening : own_) {
+    if (!opening->is_on_command_cgroup()) continue;
+    Opening::Descriptors closed;
+    {
+      const std::lock_guard lock(mutex_);
+      closed = opening->retire(opening->descriptors.begin(), opening->descriptors.end());
+      opening->scope.reset();
+      opening->inherits = true;
+      // Under the old numbers, the new events' records would be taken for duplicates.
+      opening->take_new_numbers();
+    }
+    try {
+      open_on_processes(*opening, rings_);
+    } catch (const OpenRefused& refusal) {
+      diagnostics_.warn(fmt::format("some threads are no longer sampled: {}", errno_text(refusal.error())));
+    }
+  }
+  return true;
+}
+
 void EventSet::open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings) {
   const std::lock_guard cpus_lock(cpus_mutex_);
   const bool is_new = new_rings.has_value();
   if (is_new) rings_.push_back(std::move(*new_rings));
   const Cpus cpus(&*std::ranges::find(rings_, cpu, &CpuRings::cpu), 1);
   if (bpf_ != nullptr) reconnect_bpf(cpus.front());
-  // A task's events outlive their CPU's absence. The kernel never starts a whole CPU's events again.
-  if (!is_new && !is_cpu_wide()) return;
   // A process that was forked a moment ago can have inherited from one whose turn came first.
-  if (!is_cpu_wide()) may_overlap_ = true;
+  if (is_new && !is_cpu_wide()) may_overlap_ = true;
   for (Opening* opening : openings_) {
     if (!is_new) {
+      // A task's events outlive their CPU's absence. The kernel never starts a whole CPU's events again.
+      if (!is_cpu_wide() && !opening->is_on_command_cgroup()) continue;
+      const int cgroup_fd = opening->is_on_command_cgroup() ? opening->scope->cgroup_fd : target_.cgroup_fd();
       Opening::Descriptors closed;
       const std::lock_guard lock(mutex_);
-      const auto [first, last] = opening->descriptors.equal_range({target_.cgroup_fd(), cpu});
+      const auto [first, last] = opening->descriptors.equal_range({cgroup_fd, cpu});
       closed = opening->retire(first, last);
     }
     opening->group.reread_cpus();
@@ -81,7 +108,7 @@ void EventSet::open_on_online_cpu(int cpu, std::optional<CpuRings> new_rings) {
       diagnostics_.warn(fmt::format("CPU {} has come online, and is not wholly sampled: {}", cpu, error.what()));
     }
   }
-  cpu_added_ns_ = kernel_time_ns();
+  if (is_new) cpu_added_ns_ = kernel_time_ns();
 }
 
 void EventSet::reconnect_bpf(const CpuRings& rings) {

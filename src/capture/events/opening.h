@@ -19,8 +19,7 @@ class EventSet::Opening final : public OpenEvent {
   Opening(EventSet& events, std::vector<const Channel*> members, KernelGroup attrs, bool is_inherited)
       : set(events), channels(std::move(members)), group(std::move(attrs)), inherits(is_inherited) {
     const std::lock_guard lock(set.mutex_);
-    first_number = set.opening_count_;
-    set.opening_count_ += static_cast<std::uint32_t>(channels.size());
+    take_new_numbers();
   }
 
   ~Opening() override {
@@ -33,6 +32,12 @@ class EventSet::Opening final : public OpenEvent {
 
   [[nodiscard]] EventRole role() const { return channels.back()->written.role; }
   [[nodiscard]] bool is_tracking() const { return role() == EventRole::tracking; }
+  [[nodiscard]] bool is_on_command_cgroup() const { return scope && scope->cgroup_fd >= 0; }
+
+  void take_new_numbers() {
+    first_number = set.opening_count_;
+    set.opening_count_ += static_cast<std::uint32_t>(channels.size());
+  }
 
   /// A group follows its leader. The request reaches the copies that tasks have inherited, too.
   void control(unsigned long request) const {

@@ -22,6 +22,14 @@ void set_user_chain_aside(RawSample& sample, bool is_precise) {
   }
 }
 
+/// A clock runs on during the copy, and drops the periods that end in it. A hardware counter is stopped meanwhile.
+void weigh_by_cost(RawSample& sample, const perf_event_attr& attr, CopyCost cost) {
+  const std::uint64_t counted_ns = is_cpu_clock(attr) && sample.period != 0 ? cost.copy_ns % sample.period : 0;
+  sample.period = sample.period * cost.periods - counted_ns;
+  sample.periods = cost.periods;
+  sample.copy_ns = cost.copy_ns;
+}
+
 /// Another profiler that asks for build ids can leave their flag on our mapping records: see build_id_flag_leaks.
 void clear_build_id_flag(std::span<std::byte> record) {
   perf_event_header header = record_header(record);
@@ -88,6 +96,7 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
     entry.record = append(bytes);
     if (!asks_for_build_ids(source.channel->written.attr)) clear_build_id_flag(std::span(bytes_).last(bytes.size()));
   }
+  if (state != nullptr) entry.cost = state->cost;
   if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
     const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
     if (has_all_slots) entry.registers = append_slots(state->registers, sample->user_regs.mask);
@@ -119,6 +128,8 @@ void Batch::clear() {
   entries_.clear();
   regions_.clear();
   horizon_ns = lost_samples = lost_tracking = gap_start_ns = gap_end_ns = 0;
+  usage.reset();
+  has_left_cgroup = false;
 }
 
 void Batch::decode(std::size_t index, Record& record) {
@@ -135,6 +146,7 @@ void Batch::decode(std::size_t index, Record& record) {
   sample->time_ns = entry.time_ns;
   if (!sample->has(PERF_SAMPLE_PERIOD)) sample->period = attr.sample_period;
   sample->fields |= PERF_SAMPLE_PERIOD;
+  weigh_by_cost(*sample, attr, entry.cost);
   if (attr.sample_stack_user != 0) set_user_chain_aside(*sample, attr.precise_ip != 0);
   if (channel.takes_stack_by_bpf) sample->fields |= PERF_SAMPLE_STACK_USER;
   if (entry.registers.size != 0) sample->user_regs.values = Words(view(entry.registers), std::endian::native);

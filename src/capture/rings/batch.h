@@ -1,11 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "capture/events/channel.h"
+#include "model/time_account.h"
 #include "perfdata/records/record.h"
 
 namespace regprof {
+
+/// See RawSample::periods.
+struct CopyCost {
+  std::uint64_t periods = 1;
+  std::uint64_t copy_ns = 0;
+};
 
 /// A task's user state, as the BPF program sent it.
 struct UserState {
@@ -13,6 +21,7 @@ struct UserState {
   Bytes registers;
   Bytes stack;
   std::span<const MemoryRegion> memory;
+  CopyCost cost;
 };
 
 /// Records on their way from the thread that empties the rings to the one that uses them.
@@ -43,6 +52,10 @@ class Batch {
   std::uint64_t gap_end_ns = 0;
   /// EventSet::may_overlap, when the batch was filled.
   bool may_overlap = false;
+  /// The UsageMeter's, if it was read at the horizon.
+  std::optional<TimeAccount> usage;
+  /// Whether the events have moved from the command's cgroup to its tasks.
+  bool has_left_cgroup = false;
 
  private:
   struct Extent {
@@ -65,6 +78,7 @@ class Batch {
     /// In `regions_`.
     Extent regions;
     std::uint64_t stack_capacity = 0;
+    CopyCost cost;
   };
 
   Extent append(Bytes bytes);

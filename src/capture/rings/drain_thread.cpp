@@ -33,7 +33,10 @@ DrainThread::~DrainThread() {
 }
 
 void DrainThread::begin() {
-  if (parts_.options.delay.count() == 0) parts_.events.start_sampling();
+  if (parts_.options.delay.count() == 0) {
+    parts_.events.start_sampling();
+    parts_.meter.start(parts_.target.whole_processes());
+  }
   start_ns_ = monotonic_ns() + count_ns(parts_.options.delay);
   parts_.stop.nudge();
 }
@@ -55,9 +58,10 @@ void DrainThread::run() {
   setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kDrainNiceness);
   try {
     drain_until_end();
+    const std::optional<TimeAccount> usage = parts_.meter.read(parts_.events.processes());
     parts_.events.stop();
     parts_.on_end();
-    parts_.drain.drain_last();
+    parts_.drain.drain_last(usage);
     parts_.queue.close();
   } catch (...) {
     parts_.events.stop();
@@ -77,6 +81,7 @@ void DrainThread::drain_until_end() {
       if (now_ns >= end_ns || parts_.target.has_ended()) return;
       if (is_delayed && now_ns >= start_ns) {
         parts_.events.start_sampling();
+        parts_.meter.start(parts_.events.processes());
         is_delayed = false;
       }
       wake_ns = std::min(wake_ns, is_delayed ? start_ns : end_ns);

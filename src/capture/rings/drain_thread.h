@@ -18,6 +18,7 @@ class DrainThread {
     const std::vector<CpuRings>& rings;
     EventSet& events;
     RingDrain& drain;
+    UsageMeter& meter;
     BatchQueue& queue;
     StopRequest& stop;
     /// Called on the thread when the recording ends, before the last records are drained.

@@ -20,11 +20,12 @@ constexpr std::size_t kReleasesPerRing = 16;
 }  // namespace
 
 RingDrain::RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
-                     BatchQueue& queue, QueueLimits limits)
+                     UsageMeter& meter, BatchQueue& queue, QueueLimits limits)
     : rings_(rings),
       events_(events),
       hotplug_(hotplug),
       bpf_(bpf),
+      meter_(meter),
       queue_(queue),
       limits_(limits),
       message_event_{.attr = bpf_message_layout()} {}
@@ -33,11 +34,12 @@ bool RingDrain::drain() {
   std::unique_ptr<Batch> batch = queue_.fresh();
   fill(*batch);
   follow_target(*batch);
+  if (meter_.is_due()) read_meter(*batch);
   queue_.push(std::move(batch));
   return saw_tracking_;
 }
 
-void RingDrain::drain_last() {
+void RingDrain::drain_last(const std::optional<TimeAccount>& usage) {
   // The first pass leaves any record that is dated in the future, and all behind it, to the second.
   std::unique_ptr<Batch> batch = queue_.fresh();
   fill(*batch);
@@ -46,6 +48,7 @@ void RingDrain::drain_last() {
   const LossCounts counted = events_.losses();
   batch->lost_samples += counted.samples - std::min(reported_.samples, counted.samples);
   batch->lost_tracking += counted.tracking - std::min(reported_.tracking, counted.tracking);
+  batch->usage = usage;
   queue_.push(std::move(batch));
 }
 
@@ -66,16 +69,28 @@ void RingDrain::fill(Batch& batch) {
 }
 
 void RingDrain::follow_target(Batch& batch) {
+  std::vector<std::uint32_t> execs;
   for (std::size_t index = 0; saw_tracking_ && !events_.is_cpu_wide() && index < batch.size(); ++index) {
     if (batch.source(index).channel->written.role != EventRole::tracking) continue;
     batch.decode(index, record_);
     events_.observe(record_);
+    // What starts a program in another cgroup moves it there just before its exec.
+    if (const auto* comm = std::get_if<CommRecord>(&record_.body); comm != nullptr && comm->is_exec) {
+      execs.push_back(comm->pid);
+    }
   }
+  batch.has_left_cgroup = events_.follow_out_of_cgroup(execs);
   if (hotplug_.update()) {
     if (batch.gap_end_ns == 0) batch.gap_start_ns = batch.horizon_ns;
     batch.gap_end_ns = kernel_time_ns();
   }
   if (batch.gap_end_ns != 0) events_.reread_threads();
+}
+
+void RingDrain::read_meter(Batch& batch) {
+  const std::vector<std::uint32_t> pids = events_.processes();
+  batch.usage = meter_.read(pids);
+  batch.has_left_cgroup |= events_.follow_out_of_cgroup(pids);
 }
 
 bool RingDrain::is_due(const PerfRing& ring, const Batch& batch, std::uint64_t& last_ns) {

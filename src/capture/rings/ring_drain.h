@@ -1,5 +1,6 @@
 #pragma once
 
+#include "capture/accounting/usage_meter.h"
 #include "capture/events/event_set.h"
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/cpu_hotplug.h"
@@ -12,12 +13,13 @@ class RingDrain {
  public:
   /// `bpf` may be null. All of them outlive the drain.
   RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
-            BatchQueue& queue, QueueLimits limits);
+            UsageMeter& meter, BatchQueue& queue, QueueLimits limits);
 
   /// Queues all that has been written until now, as one batch. True if a tracking record was among it.
   bool drain();
-  /// The same after the events have stopped, with the losses that the kernel has not yet reported.
-  void drain_last();
+  /// The same after the events have stopped, with the losses that the kernel has not yet reported. `usage` is the
+  /// meter's reading at the stop.
+  void drain_last(const std::optional<TimeAccount>& usage);
 
  private:
   void fill(Batch& batch);
@@ -26,6 +28,7 @@ class RingDrain {
   /// Whether `record_`, the ring's oldest, belongs to this batch. `last_ns` is the time of the one before it.
   bool is_due(const PerfRing& ring, const Batch& batch, std::uint64_t& last_ns);
   void follow_target(Batch& batch);
+  void read_meter(Batch& batch);
   /// Decodes into `record_`. The source is null for a record that is not to be queued.
   const Source* decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner);
 
@@ -33,6 +36,7 @@ class RingDrain {
   EventSet& events_;
   CpuHotplug& hotplug_;
   BpfCapture* bpf_;
+  UsageMeter& meter_;
   BatchQueue& queue_;
   QueueLimits limits_;
   Event message_event_;

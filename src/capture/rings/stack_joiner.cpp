@@ -39,6 +39,7 @@ void StackJoiner::take(const RawSample& message) {
     const Bytes registers = in.bytes(sizeof stack_head::registers);
     registers_.assign(registers.begin(), registers.end());
     region_count_ = 0;
+    cost_ = {};
     const std::uint64_t code_address = in.u64();
     const Bytes code = in.bytes(sizeof stack_head::code);
     if (size != 0) begin_region(address - size).add(address - size, in.bytes(size));
@@ -49,6 +50,10 @@ void StackJoiner::take(const RawSample& message) {
     time_ns_ = message.time_ns;
     stack_.start = address;
     stack_.bytes.clear();
+    return;
+  }
+  if (kind == COPY_COST) {
+    if (message.tid == tid_) cost_ = {std::max(size, 1U), address};
     return;
   }
   if (kind == RUNTIME_RECORD) {
@@ -80,7 +85,7 @@ const UserState* StackJoiner::state_for(const RawSample& sample) {
   views_.clear();
   for (const Region& region : std::span(regions_).first(region_count_))
     views_.push_back({{region.start}, region.bytes, region.record_tag});
-  state_ = {registers_, stack_.bytes, views_};
+  state_ = {registers_, stack_.bytes, views_, cost_};
   return &state_;
 }
 

@@ -36,6 +36,7 @@ class StackJoiner {
   std::uint32_t tid_ = 0;
   std::uint64_t time_ns_ = 0;
   ByteBuffer registers_;
+  CopyCost cost_;
   Region stack_;
   /// The first `region_count_` are in use, and the others keep their memory for later.
   std::vector<Region> regions_;

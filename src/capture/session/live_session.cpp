@@ -9,6 +9,7 @@
 #include "capture/events/event_choice.h"
 #include "capture/events/spec/event_spec.h"
 #include "capture/rings/drain_thread.h"
+#include "capture/session/capture_description.h"
 #include "capture/session/descriptor_limit.h"
 #include "capture/session/record_stream.h"
 #include "capture/session/session_checks.h"
@@ -22,16 +23,6 @@ namespace {
 /// A signal to the whole process group reaches the command too, so we wait this long before we pass it on.
 constexpr int kSignalGraceMs = 200;
 
-std::string describe_event(const Event& event) {
-  const perf_event_attr& attr = event.attr;
-  if (event.role == EventRole::off_cpu) return "waiting time";
-  if (event.role == EventRole::call) return "calls of " + event.name;
-  if (only_counts(event)) return "the count of " + event.name;
-  const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
-  if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));
-  return attr.sample_period == 1 ? "every " + name : fmt::format("{} every {}", name, format_count(attr.sample_period));
-}
-
 }  // namespace
 
 /// The members are in the order in which they must be made. The command is forked first, so that it has none of our
@@ -41,14 +32,38 @@ struct LiveSession::State {
       : options(checked_options(asked)),
         diagnostics(listener),
         kernel(probe_kernel()),
-        target(options.target, options.user),
-        stream(queue, options.data_addresses, target.is_cpu_wide()) {
+        target(options.target, options.user) {
+    if (target.is_launched() && options.makes_cgroup) target.begin_command_cgroup();
     CpuGenerations cpus = online_cpu_generations();
     set_up_rings();
     const LayoutRules rules{options, kernel, bpf.has_value(), typical_ring_bytes(rings, options)};
     events.emplace(rules, target, rings, bpf ? &*bpf : nullptr, info, diagnostics);
     hotplug.emplace(std::move(cpus), rings, *events, diagnostics);
+    const TimerSharing cgroup = target.finish_command_cgroup();
+    meter.emplace(target, options.cpus);
     open_events();
+    if (bpf) bpf->set_budget(copy_budget_for(info.events, interrupt_limit_ns()));
+    stream.emplace(queue, info, options.data_addresses, target.is_cpu_wide());
+    note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
+    info.capture.bpf = bpf_use();
+    info.capture.timers = timer_sharing(cgroup);
+  }
+
+  [[nodiscard]] BpfUse bpf_use() const {
+    if (events->uses_bpf()) return BpfUse::used;
+    if (!info.capture.is_root && !BpfCapture::is_permitted()) return BpfUse::not_permitted;
+    return options.kind == CaptureKind::perf || options.call_graph != CallGraph::dwarf ? BpfUse::declined
+                                                                                       : BpfUse::unavailable;
+  }
+
+  /// `cgroup` says whether the command has one of its own, or why not.
+  [[nodiscard]] TimerSharing timer_sharing(TimerSharing cgroup) const {
+    if (target.is_cpu_wide() || events->uses_command_cgroup()) return TimerSharing::shared;
+    if (!target.is_launched()) return TimerSharing::attached;
+    if (cgroup != TimerSharing::shared) return cgroup;
+    const Event* cpu_event = stream->sampled_time().event();
+    const bool reads_counters = cpu_event != nullptr && cpu_event->samples(PERF_SAMPLE_READ);
+    return reads_counters ? TimerSharing::reads_counters : TimerSharing::no_cgroup;
   }
 
   void set_up_rings() {
@@ -76,6 +91,7 @@ struct LiveSession::State {
         EventSupport::of_this_machine(kernel, [this](const EventGroup& group) { return events->try_open(group); });
     for (const EventGroup& group : choose_events(options, support, diagnostics)) {
       events->add(group);
+      was_denied_kernel |= group.was_denied_kernel;
       if (!group.reads_counters || kernel.inherits_counter_reads || target.is_cpu_wide()) continue;
       diagnostics.notice(
           "before Linux 6.12 a thread cannot inherit the counters that :S reads, so a new one is sampled only from a "
@@ -99,15 +115,17 @@ struct LiveSession::State {
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
     const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};
-    drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, queue, queue_limits);
+    drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, *meter, queue, queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
     events->reread_threads();
-    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, queue, stop, [this] { stop_calls(); }});
+    thread.emplace(
+        DrainThread::Parts{options, target, rings, *events, *drain, *meter, queue, stop, [this] { stop_calls(); }});
     take_snapshots(snapshot_ns);
 
     // A launched command's events start by themselves at its exec.
+    if (target.is_launched() && options.delay.count() == 0) meter->start(target.whole_processes());
     if (target.is_launched()) target.command()->release();
     const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
     thread->begin();
@@ -117,17 +135,17 @@ struct LiveSession::State {
 
   void take_snapshots(std::uint64_t time_ns) {
     // If its addresses are hidden, the symbolizer says so at the first kernel frame.
-    if (samples_kernel_code()) snapshot_kernel(time_ns, stream.outbox());
+    if (samples_kernel_code()) snapshot_kernel(time_ns, stream->outbox());
     for (const std::uint32_t pid : target.processes()) {
-      if (!target.is_launched()) snapshot_process(pid, options.data_addresses, time_ns, stream.outbox());
-      stream.recovery().trust(pid);
+      if (!target.is_launched()) snapshot_process(pid, options.data_addresses, time_ns, stream->outbox());
+      stream->recovery().trust(pid);
     }
   }
 
   void track_waits(std::uint64_t start_ns) {
     const bool has_sleepers = !target.is_launched() || options.delay.count() > 0;
-    stream.track_waits(*off_cpu, start_ns, [this, start_ns, has_sleepers](WaitTracker& waits) {
-      if (has_sleepers) add_sleepers(target, *off_cpu, start_ns, waits);
+    stream->track_waits(*off_cpu, start_ns, [this, start_ns, has_sleepers](WaitTracker& waits) {
+      if (has_sleepers) add_sleepers(target, *off_cpu, bpf.has_value(), start_ns, waits);
     });
   }
 
@@ -179,8 +197,10 @@ struct LiveSession::State {
   std::optional<CpuHotplug> hotplug;
   std::optional<CallProbes> calls;
   const Event* off_cpu = nullptr;
+  bool was_denied_kernel = false;
   BatchQueue queue;
-  RecordStream stream;
+  std::optional<UsageMeter> meter;
+  std::optional<RecordStream> stream;
   std::optional<RingDrain> drain;
   std::optional<DrainThread> thread;
 };
@@ -199,7 +219,7 @@ void LiveSession::start() {
   }
 }
 
-const Record* LiveSession::next() { return state_->thread ? state_->stream.next() : nullptr; }
+const Record* LiveSession::next() { return state_->thread ? state_->stream->next() : nullptr; }
 
 const RecordingInfo& LiveSession::info() const { return state_->info; }
 
@@ -216,7 +236,7 @@ std::string LiveSession::description() const {
   std::uint32_t dump_bytes = 0;
   for (const Event& event : state_->info.events) {
     if (event.role == EventRole::tracking) continue;
-    text += (text.empty() ? "" : " and ") + describe_event(event);
+    text += (text.empty() ? "" : " and ") + describe_sampling(event);
     dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
   }
   if (state_->calls) text += fmt::format(" by {}", state_->calls->mechanism());

@@ -4,12 +4,6 @@
 #include "capture/target/snapshot.h"
 
 namespace regprof {
-namespace {
-
-/// The kernel's PID_MAX_LIMIT. A task that is being reaped has the pid -1.
-constexpr std::uint32_t kPidLimit = 4 << 20;
-
-}  // namespace
 
 void MapRecovery::set_trusted(std::uint32_t pid, bool is_trusted) {
   if (pid >= kPidLimit) return;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "capture/session/capture_description.h"
+
 namespace regprof {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr std::uint64_t kHeartbeatNs = 100'000'000;
 }  // namespace
 
 void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start) {
-  waits_.emplace(event);
+  waits_.emplace(event, bookkeeper_.switch_costs());
   waits_start_ns_ = start_ns;
   on_waits_start_ = std::move(on_start);
 }
@@ -20,7 +22,9 @@ const Record* RecordStream::next() {
     if (!outbox_.empty()) {
       made_ = std::move(outbox_.front());
       outbox_.pop_front();
-      return &made_.record;
+      auto* wait = std::get_if<RawSample>(&made_.record.body);
+      if (wait == nullptr || bookkeeper_.admit_wait(*wait)) return &made_.record;
+      continue;
     }
     if (std::exchange(holds_record_, false)) return &record_;
     if (is_ended_) return nullptr;
@@ -40,6 +44,7 @@ void RecordStream::next_batch() {
   is_batch_ended_ = false;
   is_ended_ = !batch_;
   if (batch_ && batch_->may_overlap && !overlap_) overlap_.emplace();
+  if (batch_ && (batch_->gap_end_ns != 0 || batch_->lost_tracking != 0)) bookkeeper_.note_lost_tracking();
   if (is_ended_ && waits_) waits_->slice(horizon_ns_, 0, outbox_);
   if (batch_ && on_waits_start_ && batch_->horizon_ns >= waits_start_ns_) std::exchange(on_waits_start_, {})(*waits_);
 }
@@ -51,6 +56,7 @@ bool RecordStream::take_record() {
   }
   batch_->decode(index, record_);
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
+  if (!bookkeeper_.admit(batch_->source(index), record_)) return false;
   counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);
   return !(waits_ && waits_->consume(record_, outbox_));
@@ -63,10 +69,20 @@ void RecordStream::end_batch() {
   recovery_.advance(horizon_ns_, outbox_);
   add_loss(batch_->lost_samples, true);
   add_loss(batch_->lost_tracking, false);
-  if (horizon_ns_ - heartbeat_ns_ < kHeartbeatNs) return;
+  update_account();
+  // Files are cut at heartbeats, so each reading has one.
+  if (horizon_ns_ - heartbeat_ns_ < kHeartbeatNs && !batch_->usage) return;
   heartbeat_ns_ = horizon_ns_;
   if (waits_) waits_->slice(horizon_ns_, WaitTracker::kSliceNs, outbox_);
   outbox_.emplace_back(Record{.origin = {.time_ns = horizon_ns_}, .body = Heartbeat{}});
+}
+
+void RecordStream::update_account() {
+  if (batch_->has_left_cgroup) info_.capture.timers = TimerSharing::left_cgroup;
+  if (batch_->usage) info_.time = bookkeeper_.complete(*batch_->usage);
+  if (info_.capture.uses_hardware_counter && (batch_->usage || horizon_ns_ - heartbeat_ns_ >= kHeartbeatNs)) {
+    info_.capture.last_rate_limit = sample_rate_limit();
+  }
 }
 
 void RecordStream::add_loss(std::uint64_t count, bool samples_only) {

@@ -4,9 +4,11 @@
 
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/overlap_filter.h"
+#include "capture/session/bookkeeper.h"
 #include "capture/session/counter_totals.h"
 #include "capture/session/map_recovery.h"
 #include "capture/waits/wait_tracker.h"
+#include "perfdata/header/recording_info.h"
 
 namespace regprof {
 
@@ -14,8 +16,11 @@ namespace regprof {
 /// losses and heartbeats.
 class RecordStream {
  public:
-  RecordStream(BatchQueue& queue, bool maps_data, bool is_cpu_wide)
-      : queue_(queue), recovery_(maps_data), counter_totals_(is_cpu_wide) {}
+  /// `info` has all its events. The stream keeps its time account and its facts up to date.
+  RecordStream(BatchQueue& queue, RecordingInfo& info, bool maps_data, bool is_cpu_wide)
+      : queue_(queue), info_(info), recovery_(maps_data), counter_totals_(is_cpu_wide), bookkeeper_(info.events) {}
+
+  [[nodiscard]] const SampledTime& sampled_time() const { return bookkeeper_.sampled_time(); }
 
   /// These are for the time before the first record.
   [[nodiscard]] Outbox& outbox() { return outbox_; }
@@ -29,10 +34,12 @@ class RecordStream {
   /// False if the record is not to be delivered.
   bool take_record();
   void end_batch();
+  void update_account();
   void next_batch();
   void add_loss(std::uint64_t count, bool samples_only);
 
   BatchQueue& queue_;
+  RecordingInfo& info_;
   std::unique_ptr<Batch> batch_;
   std::size_t position_ = 0;
   bool is_batch_ended_ = true;
@@ -48,6 +55,7 @@ class RecordStream {
 
   MapRecovery recovery_;
   CounterTotals counter_totals_;
+  Bookkeeper bookkeeper_;
   std::optional<OverlapFilter> overlap_;
   std::optional<WaitTracker> waits_;
   std::uint64_t waits_start_ns_ = 0;

@@ -57,6 +57,11 @@ void LiveTarget::find_tasks() {
   }
 }
 
+TimerSharing LiveTarget::finish_command_cgroup() {
+  if (command_cgroup_ && !command_cgroup_->wait_for_move()) command_cgroup_.reset();
+  return command_cgroup_ ? TimerSharing::shared : cgroup_obstacle_;
+}
+
 std::vector<std::uint32_t> LiveTarget::processes() const {
   if (cgroup_) return processes_in_cgroup(cgroup_folder_);
   if (target_.all_processes) return running_processes();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/capture_options.h"
+#include "capture/target/command_cgroup.h"
 #include "capture/target/launcher.h"
 #include "capture/target/task_watch.h"
 
@@ -25,6 +26,17 @@ class LiveTarget {
   [[nodiscard]] bool is_cpu_wide() const { return target_.is_cpu_wide(); }
   /// -1 unless the target is a cgroup.
   [[nodiscard]] int cgroup_fd() const { return cgroup_.get(); }
+  /// That of the target, or of the command's own cgroup. Empty if there is neither.
+  [[nodiscard]] const std::string& cgroup_folder() const {
+    return command_cgroup_ ? command_cgroup_->folder() : cgroup_folder_;
+  }
+
+  /// Starts to give a launched command a cgroup of its own, where that can be done.
+  void begin_command_cgroup() { command_cgroup_ = CommandCgroup::make(whole_processes_.front(), cgroup_obstacle_); }
+  /// Waits until the command is in it. Returns `shared`, or else why there is none.
+  TimerSharing finish_command_cgroup();
+  /// Null if there is none.
+  [[nodiscard]] const CommandCgroup* command_cgroup() const { return command_cgroup_.get(); }
 
   /// The processes whose mappings matter, at this moment.
   [[nodiscard]] std::vector<std::uint32_t> processes() const;
@@ -49,6 +61,9 @@ class LiveTarget {
   std::vector<TaskWatch> watches_;
   std::string cgroup_folder_;
   FileDescriptor cgroup_;
+  /// It is removed after a command that never ran has been ended.
+  std::unique_ptr<CommandCgroup> command_cgroup_;
+  TimerSharing cgroup_obstacle_ = TimerSharing::declined;
   std::optional<Launcher> command_;
   std::optional<TaskWatch> command_watch_;
 };

@@ -76,6 +76,8 @@ std::optional<std::uint32_t> process_of(std::uint32_t tid) {
   return pid ? std::optional(static_cast<std::uint32_t>(*pid)) : std::nullopt;
 }
 
+bool is_exiting(std::uint32_t tid) { return status_field(std::to_string(tid), "VmSize").empty(); }
+
 bool proc_shows_our_pids() {
   std::array<char, 32> link{};
   return readlink("/proc/self", link.data(), link.size() - 1) > 0 && std::to_string(getpid()) == link.data();

@@ -12,6 +12,8 @@ namespace regprof {
 
 /// More than any kernel supports.
 inline constexpr int kMostCpus = 65536;
+/// The kernel's PID_MAX_LIMIT. A task that is being reaped has the id -1.
+inline constexpr std::uint32_t kPidLimit = 4 << 20;
 
 [[nodiscard]] std::vector<std::string> names_in_folder(const std::string& folder);
 [[nodiscard]] std::vector<std::uint32_t> running_processes();
@@ -20,6 +22,8 @@ inline constexpr int kMostCpus = 65536;
 /// A line of /proc/TASK/status, such as "Tgid". `task` is a number or "self".
 [[nodiscard]] std::string status_field(std::string_view task, std::string_view field);
 [[nodiscard]] std::optional<std::uint32_t> process_of(std::uint32_t tid);
+/// Whether it has given up its memory, or is gone.
+[[nodiscard]] bool is_exiting(std::uint32_t tid);
 
 /// False if /proc was mounted for another pid namespace, whose numbers mean other tasks.
 [[nodiscard]] bool proc_shows_our_pids();

@@ -8,7 +8,9 @@
 #include <array>
 
 #include "abi/abi.h"
+#include "abi/perf_slots.h"
 #include "base/text/text.h"
+#include "capture/bpf/saved_registers.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
@@ -25,7 +27,9 @@ std::uint64_t register_abi_of(std::uint32_t tid) {
 
 class SleeperReader {
  public:
-  explicit SleeperReader(const Event& event) : has_stacks_(event.samples(PERF_SAMPLE_STACK_USER)) {}
+  SleeperReader(const Event& event, bool may_use_bpf) : has_stacks_(event.samples(PERF_SAMPLE_STACK_USER)) {
+    if (has_stacks_ && may_use_bpf) saved_registers_.emplace();
+  }
 
   /// None if the thread runs. The views are valid until the next call.
   std::optional<RawSample> read(std::uint32_t pid, std::uint32_t tid) {
@@ -44,33 +48,54 @@ class SleeperReader {
     const std::vector<std::string_view> words = split(call, ' ');
     if (words.size() < 3) return;
     sample.time_ns = kernel_time_ns();
-    sp_and_pc_ = {parse_hex(words[words.size() - 2]).value_or(0), parse_hex(words.back()).value_or(0)};
+    const std::uint64_t sp = parse_hex(words[words.size() - 2]).value_or(0);
+    const std::uint64_t pc = parse_hex(words.back()).value_or(0);
+    const std::uint64_t mask = read_registers(sample.tid, sp, pc);
 
     const iovec local{stack_.data(), stack_.size()};
-    const iovec remote{reinterpret_cast<void*>(sp_and_pc_[0]), stack_.size()};
+    const iovec remote{reinterpret_cast<void*>(sp), stack_.size()};
     const ssize_t size = process_vm_readv(static_cast<pid_t>(sample.tid), &local, 1, &remote, 1, 0);
     const std::uint64_t abi = register_abi_of(sample.tid);
     if (size <= 0 || abi == PERF_SAMPLE_REGS_ABI_NONE || read_file(path) != call) return;
 
-    const AbiInfo& kernel = abi_info(*running_kernel_abi());
-    const auto bit = [&](Register reg) { return std::uint64_t{1} << kernel.registers[reg].perf_slot; };
     sample.fields = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    sample.ip = sp_and_pc_[1];
-    sample.user_regs = {.abi = abi, .mask = bit(kernel.sp) | bit(kernel.pc), .values = Words(sp_and_pc_)};
+    sample.ip = pc;
+    sample.user_regs = {.abi = abi, .mask = mask, .values = Words(registers_)};
     sample.user_stack = Bytes(stack_).first(static_cast<std::size_t>(size));
     sample.user_stack_capacity = sample.user_stack.size();
   }
 
+  /// Fills `registers_`, and returns its mask.
+  std::uint64_t read_registers(std::uint32_t tid, std::uint64_t sp, std::uint64_t pc) {
+    const AbiInfo& kernel = abi_info(*running_kernel_abi());
+    const auto sp_slot = static_cast<std::size_t>(kernel.registers[kernel.sp].perf_slot);
+    const auto pc_slot = static_cast<std::size_t>(kernel.registers[kernel.pc].perf_slot);
+    const std::optional<SavedRegisters::Slots> slots = saved_registers_ ? saved_registers_->read(tid) : std::nullopt;
+    if (!slots || slots->at(sp_slot) != sp || slots->at(pc_slot) != pc) {
+      // On every ABI, sp has the lower slot.
+      registers_ = {sp, pc};
+      return std::uint64_t{1} << sp_slot | std::uint64_t{1} << pc_slot;
+    }
+    const std::uint64_t mask = granted_slots(kernel.abi);
+    registers_.clear();
+    for (std::size_t slot = 0; slot < slots->size(); ++slot) {
+      if ((mask >> slot & 1) != 0) registers_.push_back(slots->at(slot));
+    }
+    return mask;
+  }
+
   bool has_stacks_;
-  /// sp and pc. A register dump is in slot order, and on every ABI sp has the lower slot.
-  std::array<std::uint64_t, 2> sp_and_pc_{};
+  std::optional<SavedRegisters> saved_registers_;
+  /// In slot order, as in a register dump.
+  std::vector<std::uint64_t> registers_;
   ByteBuffer stack_ = ByteBuffer(kSleeperStackBytes);
 };
 
 }  // namespace
 
-void add_sleepers(const LiveTarget& target, const Event& event, std::uint64_t since_ns, WaitTracker& waits) {
-  SleeperReader reader(event);
+void add_sleepers(const LiveTarget& target, const Event& event, bool may_use_bpf, std::uint64_t since_ns,
+                  WaitTracker& waits) {
+  SleeperReader reader(event, may_use_bpf);
   const auto add = [&](std::uint32_t pid, std::uint32_t tid) {
     if (const std::optional<RawSample> sample = reader.read(pid, tid)) waits.add_sleeper(*sample, since_ns);
   };

@@ -1,6 +1,7 @@
 #include "capture/waits/wait_tracker.h"
 
 #include "capture/events/event_layout.h"
+#include "model/time_account.h"
 
 namespace regprof {
 
@@ -54,6 +55,7 @@ void WaitTracker::on_switch(const Record& record, bool is_out, Outbox& out) {
     if (is_known && found->second.phase == Phase::waiting) deliver(found->second, time_ns, out);
     threads_.erase(tid);
   } else if (is_known && found->second.phase == Phase::leaving) {
+    costs_.add(std::get<RawSample>(found->second.sample.record.body), excess_of(time_ns, found->second.since_ns));
     found->second.phase = Phase::waiting;
     found->second.since_ns = time_ns;
   } else {

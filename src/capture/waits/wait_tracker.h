@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "capture/session/owned_record.h"
+#include "capture/waits/switch_costs.h"
 
 namespace regprof {
 
@@ -12,7 +13,7 @@ class WaitTracker {
   /// A long wait is delivered in slices of about this length, so that it shows while it lasts.
   static constexpr std::uint64_t kSliceNs = 1'000'000'000;
 
-  explicit WaitTracker(const Event& event) : event_(event) {}
+  WaitTracker(const Event& event, SwitchCosts& costs) : event_(event), costs_(costs) {}
 
   /// For a thread that was already waiting when sampling began, at `since_ns`. The sample's time is when its stack
   /// was read: if the wait turns out to have ended before that, the stack is a later one's and is not used.
@@ -36,6 +37,7 @@ class WaitTracker {
   static void deliver(Thread& thread, std::uint64_t time_ns, Outbox& out);
 
   const Event& event_;
+  SwitchCosts& costs_;
   /// The threads that are off their CPUs.
   std::unordered_map<std::uint32_t, Thread> threads_;
 };

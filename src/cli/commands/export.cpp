@@ -84,6 +84,7 @@ class ExportCommand : public Command {
   void write_recording(Diagnostics& diagnostics) const {
     OutputFile file(output_, OutputFile::Kind::recording);
     if (profile_.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
+    if (profile_.unsampled) throw UsageError("a perf.data file has no room for --unsampled", "Leave it out.");
     if (input_.inputs.size() > 1)
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
     // The writer drives the stream itself, as it also copies the records that are not samples.

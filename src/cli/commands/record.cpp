@@ -124,7 +124,15 @@ class RecordCommand final : public Command {
     if (summary.totals.throttles != 0) {
       diagnostics.warn("the kernel throttled the sampling, so some time has no samples. Lower the rate with -F.");
     }
-    if (summary.totals.lost * 100 > summary.samples || summary.whole_stacks * 100 < summary.stacks * 90) {
+    if (const CaptureFacts& facts = summary.capture; facts.last_rate_limit < facts.first_rate_limit) {
+      diagnostics.warn(
+          fmt::format("the kernel found the samples slow, and lowered its rate limit for the whole machine "
+                      "to {}. `sudo sysctl kernel.perf_event_max_sample_rate={}` restores it.",
+                      facts.last_rate_limit, facts.first_rate_limit));
+    }
+    const RecorderSummary::Stacks stacks = summary.worst_stacks();
+    const bool misses_time = has_shortfall(summary.time, summary.capture);
+    if (summary.totals.lost * 100 > summary.samples || stacks.whole_weight < stacks.weight / 10 * 9 || misses_time) {
       diagnostics.notice("'regprof audit' says what is missing, and what to do about it");
     }
   }

@@ -81,6 +81,8 @@ std::vector<Option> target_flags(CaptureOptions& capture) {
       {"-C,--cpu", "LIST", "Sample only on these CPUs, such as 0,2-3.",
        [&capture](const std::string& list) { capture.cpus = parse_cpu_list(list); }},
       text_option("--user", "NAME", "Run the command as this user.", capture.user),
+      flag_option("--no-cgroup", "Give the command no cgroup of its own, and so miss its shortest tasks.",
+                  capture.makes_cgroup, false),
       {"--duration", "TIME", "Stop after this long, such as 10s. A command that still runs is sent SIGTERM.",
        [&capture](const std::string& time) { capture.duration = parse_duration(time); }},
       {"-D,--delay", "TIME", "Wait this long before sampling. A bare number is in milliseconds.",

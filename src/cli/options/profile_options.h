@@ -10,6 +10,7 @@ namespace regprof {
 struct ProfileOptions {
   FilterSpec filter;
   bool inlines = true;
+  bool unsampled = false;
   std::optional<Expression> weight;
 
   /// The filters, `--weight` and `--no-inline`. They write into this object.

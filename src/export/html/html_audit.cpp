@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "export/tracks.h"
 #include "profile/labels.h"
+#include "report/report_parts.h"
 
 namespace regprof {
 namespace {
@@ -66,11 +67,12 @@ void write_page_finding(const Finding& finding, JsonWriter& json) {
 }
 
 std::string audit_headline(const Profile& profile, const Audit& audit) {
-  const std::uint64_t judged = audit.whole_stacks + audit.broken_stacks;
   std::string headline = fmt::format("Audit: {}", name(audit.verdict));
   const bool has_unjudged = profile.counts.of(StackEnd::unknown) + profile.counts.of(StackEnd::not_sampled) != 0;
-  if (judged != 0 && !has_unjudged)
-    headline += fmt::format(" · {} whole stacks", format_share(audit.whole_stacks, judged));
+  if (const std::optional<Share> whole = least_whole_share(profile); whole && !has_unjudged)
+    headline += fmt::format(" · {} whole stacks", format_share(whole->part, whole->whole));
+  if (const auto time = time_balance(profile); time && time->falls_short)
+    headline += fmt::format(" · {} unsampled", format_share(time->unsampled_sum_ns, time->used_ns()));
   if (profile.totals.lost != 0) headline += fmt::format(" · {} lost", format_count(profile.totals.lost));
   return headline;
 }
@@ -103,6 +105,7 @@ void write_page_facts(const Profile& profile, JsonWriter& json) {
     add("Command", command_text(recording));
     add("Machine", fmt::format("{} {} {}", recording.hostname, recording.machine, recording.kernel_release));
   }
+  if (const auto time = time_balance(profile)) add("Used", time_summary(*time));
   for (const auto& [key, value] : joined_recording_labels(profile)) add("Label", fmt::format("{}={}", key, value));
   if (profile.counts.filtered_out != 0) add("Filtered out", format_count(profile.counts.filtered_out, "sample"));
   add("Written by", fmt::format("regprof {}", version()));

@@ -14,7 +14,7 @@ constexpr std::string_view kPrivateMagic{"REGPROF\0", 8};
 constexpr std::size_t kMostPieceBytes = 65000;
 
 /// A reader skips the entries that it does not know, so a new kind needs no new version.
-enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3 };
+enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3, capture = 4, time = 5 };
 
 void write_private_entry(PrivateEntry kind, Bytes bytes, ByteWriter& out) {
   out.uleb128(static_cast<std::uint64_t>(kind));
@@ -32,11 +32,63 @@ bool read_roles(Bytes roles, RecordingInfo& info) {
   return true;
 }
 
+void write_capture_facts(const CaptureFacts& facts, ByteWriter& out) {
+  ByteBuffer entry;
+  ByteWriter fields(entry);
+  const auto write = [&](auto... values) { (fields.uleb128(static_cast<std::uint64_t>(values)), ...); };
+  write(facts.bpf, facts.timers, facts.left_out, facts.is_root, facts.uses_hardware_counter, facts.is_filtered,
+        facts.period_ns, facts.stack_limit_bytes, facts.first_rate_limit, facts.last_rate_limit,
+        facts.unreadable_files.size());
+  for (const std::string& path : facts.unreadable_files) fields.c_string(path);
+  write_private_entry(PrivateEntry::capture, entry, out);
+}
+
+/// A value from a newer regprof reads as the first.
+template <class Enum>
+Enum read_enum(ByteReader& in, Enum last) {
+  const std::uint64_t value = in.uleb128();
+  return static_cast<Enum>(value <= static_cast<std::uint64_t>(last) ? value : 0);
+}
+
+CaptureFacts read_capture_facts(ByteReader& in) {
+  CaptureFacts facts{.bpf = read_enum(in, BpfUse::unavailable),
+                     .timers = read_enum(in, TimerSharing::reads_counters),
+                     .left_out = read_enum(in, LeftOutCode::user),
+                     .is_root = in.uleb128() != 0,
+                     .uses_hardware_counter = in.uleb128() != 0,
+                     .is_filtered = in.uleb128() != 0,
+                     .period_ns = in.uleb128(),
+                     .stack_limit_bytes = in.uleb128(),
+                     .first_rate_limit = in.uleb128(),
+                     .last_rate_limit = in.uleb128()};
+  for (std::uint64_t left = in.uleb128(); left != 0 && in.ok(); --left) facts.unreadable_files.emplace(in.c_string());
+  return facts;
+}
+
+void write_time_account(const TimeAccount& account, ByteWriter& out) {
+  ByteBuffer entry;
+  ByteWriter fields(entry);
+  for (const auto field : kTimeAccountFields) fields.uleb128(account.*field);
+  write_private_entry(PrivateEntry::time, entry, out);
+}
+
+TimeAccount read_time_account(ByteReader& in) {
+  TimeAccount account;
+  for (const auto field : kTimeAccountFields) account.*field = in.uleb128();
+  return account;
+}
+
 }  // namespace
 
-void encode_private_section(const RecordingInfo& info, ByteWriter& out) {
+void encode_private_update(const RecordingInfo& info, ByteWriter& out) {
   out.bytes(bytes_of(kPrivateMagic));
   out.u32(info.regprof_format);
+  if (info.capture != CaptureFacts{}) write_capture_facts(info.capture, out);
+  if (info.time) write_time_account(*info.time, out);
+}
+
+void encode_private_section(const RecordingInfo& info, ByteWriter& out) {
+  encode_private_update(info, out);
   ByteBuffer roles;
   for (const Event& event : info.events) roles.push_back(static_cast<std::byte>(event.role));
   write_private_entry(PrivateEntry::roles, roles, out);
@@ -68,6 +120,10 @@ bool decode_private_section(Bytes section, RecordingInfo& info) {
       info.labels[key] = text_of(entry.rest());
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::stored_names) && info.stored_names.empty()) {
       info.stored_names.assign(entry.rest().begin(), entry.rest().end());
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::capture)) {
+      info.capture = read_capture_facts(entry);
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::time)) {
+      if (const TimeAccount account = read_time_account(entry); entry.ok()) info.time = account;
     }
   }
   return is_sound && in.ok();

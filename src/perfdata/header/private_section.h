@@ -12,6 +12,8 @@ namespace regprof {
 
 /// Feature 200.
 void encode_private_section(const RecordingInfo& info, ByteWriter& out);
+/// Only the entries that change during a recording. A reader takes them in the same way.
+void encode_private_update(const RecordingInfo& info, ByteWriter& out);
 /// Into `info`, which has its events. False if it is damaged. Throws Error if a newer regprof wrote it.
 bool decode_private_section(Bytes section, RecordingInfo& info);
 

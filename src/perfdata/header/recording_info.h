@@ -10,7 +10,9 @@
 #include <vector>
 
 #include "base/build_id.h"
+#include "model/capture_facts.h"
 #include "model/event.h"
+#include "model/time_account.h"
 
 namespace regprof {
 
@@ -74,6 +76,10 @@ struct RecordingInfo {
   std::map<std::string, std::string> labels;
   /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
   ByteBuffer stored_names;
+  CaptureFacts capture;
+  /// None for another tool's file, and for a target whose time the kernel does not sum. It grows during a live session,
+  /// and is not final before a pipe's or an unfinished file's last record.
+  std::optional<TimeAccount> time;
 
   /// For each of the events' ids, its event's place in `events`. A reader fills it; a live session reads no counters,
   /// and leaves it empty.

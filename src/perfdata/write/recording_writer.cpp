@@ -218,6 +218,17 @@ void RecordingWriter::write(const Record& record) {
   if (state.batch.size() >= kBatchBytes) state.send_batch();
 }
 
+void RecordingWriter::update(const RecordingInfo& info) {
+  State& state = *state_;
+  state.send_batch();
+  ByteBuffer section;
+  ByteWriter section_out(section, state.header.order);
+  encode_private_update(info, section_out);
+  ByteWriter out(state.ready, state.header.order);
+  encode_feature_pieces(feature::kRegprof, section, out);
+  state.send_ready();
+}
+
 void RecordingWriter::flush() {
   state_->send_batch();
   state_->file.publish();

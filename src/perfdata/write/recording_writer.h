@@ -36,6 +36,9 @@ class RecordingWriter {
   /// Records come in time order.
   void write(const Record& record);
 
+  /// Restates the capture's facts and the time account, for a reader of the file as far as it is written by then.
+  void update(const RecordingInfo& info);
+
   /// Hands everything so far to the kernel. The first call publishes the file under its name.
   void flush();
 

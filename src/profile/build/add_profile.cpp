@@ -78,6 +78,8 @@ void add_profile(const Profile& more, Profile& profile, ProfileTables& tables) {
   const NewIds events = copy_table(more.events, 0, [&](const ProfileEvent& event) {
     const EventId id = tables.event_id(event);
     profile.events[id].total += event.total;
+    profile.events[id].squared_weights += event.squared_weights;
+    profile.events[id].unsampled_weight += event.unsampled_weight;
     return id;
   });
   const NewIds threads = copy_table(more.threads, 0, [&](const ProfileThread& thread) {

@@ -49,6 +49,8 @@ struct ProfileBuilder::State {
   std::uint32_t machine = 0;
   /// By Event::index.
   std::vector<EventId> stream_events;
+  /// By Event::index: the weight that this recording has added.
+  std::vector<std::uint64_t> stream_weights;
   ThreadId last_thread = 0;
   /// By ThreadId: the labels of its last sample.
   std::vector<LabelSetId> thread_labels;
@@ -58,6 +60,7 @@ struct ProfileBuilder::State {
     while (stream_events.size() < info->events.size()) {
       const Event& event = info->events[stream_events.size()];
       stream_events.push_back(event.role == EventRole::tracking ? UINT32_MAX : intern_event(event));
+      stream_weights.push_back(0);
     }
   }
 
@@ -91,6 +94,20 @@ struct ProfileBuilder::State {
     return last;
   }
 
+  void add_unsampled_row(EventId event, std::uint64_t weight) {
+    const SourceLine line{tables.function_id({.name = std::string(kUnsampledName)})};
+    const std::uint32_t row =
+        tables.row_id({.event = event,
+                       .thread = tables.thread_id(machine, {}, {}, kUnsampledName),
+                       .stack = tables.stack_id(kEmptyStack, tables.frame_id({.mode = Mode::unknown}, {&line, 1})),
+                       .end = StackEnd::root});
+    profile.rows[row].amount += {0, weight};
+    profile.events[event].total += {0, weight};
+    profile.events[event].unsampled_weight += weight;
+    if (profile.has_timeline)
+      profile.timeline.push_back({profile.recordings.back().last_time_ns.value_or(0), weight, row});
+  }
+
   void copy_description() {
     ProfileRecording& recording = profile.recordings.back();
     recording.hostname = info->hostname;
@@ -98,6 +115,8 @@ struct ProfileBuilder::State {
     recording.kernel_release = info->kernel_release;
     recording.command_line = info->command_line;
     recording.labels = info->labels;
+    recording.capture = info->capture;
+    recording.time = info->time;
     recording.made_by_regprof = info->regprof_format != 0;
     for (const Event& event : info->events) {
       if (!event.samples(PERF_SAMPLE_STACK_USER)) continue;
@@ -117,6 +136,7 @@ void ProfileBuilder::begin_recording(std::string path, const RecordingInfo& info
   state.info = &info;
   state.copy_description();
   state.stream_events.clear();
+  state.stream_weights.clear();
   state.stacks.forget_stream();
   state.machine = state.tables.machine_of(next_id(recordings) - 1);
 }
@@ -135,6 +155,8 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
 
   profile.rows[id].amount += {1, weight};
   profile.events[row.event].total += {1, weight};
+  profile.events[row.event].squared_weights += absl::uint128(weight) * weight;
+  state.stream_weights[sample.event->index] += weight;
   count_sample(profile.counts, sample);
   // With another weight, the members' measures are no longer what they counted.
   if (state.options.custom_unit.empty()) {
@@ -154,6 +176,36 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   return id;
 }
 
+bool ProfileBuilder::add_unsampled_time() {
+  State& state = *state_;
+  Profile& profile = state.profile;
+  state.learn_events();
+  const auto follows_time = [&](EventId id) {
+    return id != UINT32_MAX && profile.events[id].measure.traits.is_statistical &&
+           profile.events[id].measure.follows_time();
+  };
+  const auto event = std::ranges::find_if(state.stream_events, follows_time);
+  if (!state.info->time || state.info->capture.is_filtered || event == state.stream_events.end()) return false;
+
+  const TimeAccount& time = *state.info->time;
+  const Measure& measure = profile.events[*event].measure;
+  std::uint64_t sampled_weight = 0;
+  for (std::size_t index = 0; index < state.stream_events.size(); ++index) {
+    const EventId id = state.stream_events[index];
+    if (follows_time(id) && profile.events[id].measure == measure) sampled_weight += state.stream_weights[index];
+  }
+  // The filter has chosen another event.
+  if (sampled_weight == 0 && time.sampled_ns != 0) return true;
+  const double weight_per_ns =
+      static_cast<double>(sampled_weight) / std::max(static_cast<double>(time.sampled_ns), 1.0);
+  const std::uint64_t weight =
+      measure.unit == Unit::nanoseconds
+          ? time.unsampled_ns()
+          : static_cast<std::uint64_t>(std::min(weight_per_ns * static_cast<double>(time.unsampled_ns()), 0x1p63));
+  if (weight != 0) state.add_unsampled_row(*event, weight);
+  return true;
+}
+
 void ProfileBuilder::add(const Profile& more) {
   add_profile(more, state_->profile, state_->tables);
   state_->finished_totals = state_->profile.totals;
@@ -162,6 +214,7 @@ void ProfileBuilder::add(const Profile& more) {
 void ProfileBuilder::update_totals(const RecordingTotals& totals) {
   state_->profile.totals = state_->finished_totals;
   state_->profile.totals += totals;
+  state_->profile.recordings.back().time = state_->info->time;
 }
 
 void ProfileBuilder::end_recording(const RecordingTotals& totals) {

@@ -30,6 +30,9 @@ class ProfileBuilder {
   /// Returns the sample's place in `Profile::rows`.
   std::uint32_t add(const Sample& sample, std::uint64_t weight);
   std::uint32_t add(const Sample& sample) { return add(sample, sample.weight); }
+  /// After a recording's last sample: adds the CPU time that no sample stands for, as a function and a thread named
+  /// "[unsampled]". False if the recording does not say how much that is.
+  bool add_unsampled_time();
   /// For a view of a recording that is still going on.
   void update_totals(const RecordingTotals& totals);
   void end_recording(const RecordingTotals& totals);

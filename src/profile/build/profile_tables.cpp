@@ -59,7 +59,7 @@ EventId ProfileTables::event_id(const ProfileEvent& event) {
     known.mixed_rates |= event.mixed_rates || known.frequency != event.frequency || known.period != event.period;
     return id;
   }
-  profile_.events.emplace_back(event).total = {};
+  profile_.events.push_back({event.name, event.measure, {}, event.frequency, event.period, event.mixed_rates});
   return next_id(profile_.events) - 1;
 }
 

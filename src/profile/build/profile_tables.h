@@ -22,7 +22,7 @@ class ProfileTables {
   /// The first of the profile's recordings that comes from the same machine as this one.
   [[nodiscard]] std::uint32_t machine_of(std::uint32_t recording) const;
 
-  /// `event.total` is not added.
+  /// Its sums are not added.
   EventId event_id(const ProfileEvent& event);
   ThreadId thread_id(std::uint32_t machine, std::optional<std::uint32_t> pid, std::optional<std::uint32_t> tid,
                      std::string_view comm);

@@ -45,6 +45,10 @@ void mention_members(const Profile& profile, Diagnostics& diagnostics) {
 }  // namespace
 
 Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) {
+  if (options.unsampled && (filter.chooses_within_events() || options.weight)) {
+    throw UsageError("unsampled time has no thread, function, moment or value, so it cannot be filtered or weighed",
+                     "Leave out --unsampled, or the other option.");
+  }
   sources.stream.symbols.lines &= options.lines;
   sources.stream.symbols.shares_locations = !options.lines;
   SampleReader reader(std::move(sources), filter, diagnostics);
@@ -65,6 +69,10 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
       }
       const std::uint32_t row = builder.add(*sample, *weight);
       if (options.on_sample) options.on_sample(*sample, builder.profile(), row);
+    }
+    if (options.unsampled && !builder.add_unsampled_time()) {
+      diagnostics.warn(
+          fmt::format("{} does not say how much CPU time its samples lack, so it has no [unsampled]", reader.path()));
     }
     builder.end_recording(reader.stream().totals());
   }

@@ -16,6 +16,8 @@ struct LoadOptions {
   bool lines = true;
   /// Weighs each sample by this value instead of its period. A sample for which it has none is left out.
   std::optional<Expression> weight;
+  /// Adds the CPU time that no sample stands for, as "[unsampled]".
+  bool unsampled = false;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
 };

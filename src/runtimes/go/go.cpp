@@ -55,8 +55,8 @@ class GoRuntime final : public Runtime {
     return "starts again when its stack has grown or it was preempted, and that counts as a call";
   }
 
-  [[nodiscard]] bool marks_module(ModuleKind kind, std::string_view function) const override {
-    return kind == ModuleKind::file && function.starts_with("runtime.");
+  [[nodiscard]] bool marks_module(std::string_view /*path*/, std::string_view function) const override {
+    return function.starts_with("runtime.");
   }
 
   [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
@@ -65,27 +65,26 @@ class GoRuntime final : public Runtime {
         return RuntimeAdvice{
             .remedy = "Nothing, where Go's runtime is switching stacks. Before Go 1.18, link without -s and -w."};
       case CodeFault::guessed_callers:
-        return RuntimeAdvice{.remedy =
-                                 "Record as root to follow Go's stack switches exactly. Its calls to the vDSO stay "
-                                 "guesses. Before Go 1.18, link without -s and -w."};
-      case CodeFault::no_names: break;
+        return RuntimeAdvice{.remedy = "Nothing, for Go's calls to the vDSO. Before Go 1.18, link without -s and -w.",
+                             .wants_bpf = true};
+      default: break;
     }
     return std::nullopt;
   }
 
   [[nodiscard]] std::optional<RuntimeAdvice> explain_truncation(std::string_view function) const override {
     constexpr std::string_view kRemedy =
-        "Record as root with `regprof record`, whose BPF capture copies both in a 64-bit program.";
+        "Nothing: in a 32-bit program, or at the moment of the switch, both are not known.";
     switch (role_of(function)) {
       case Role::calls_vdso:
         return RuntimeAdvice{"Go calls the vDSO on another stack, and the goroutine's own was not copied.", kRemedy,
-                             true};
+                             false, true};
       case Role::systemstack:
       case Role::asmcgocall:
       case Role::morestack:
       case Role::cgocallback:
         return RuntimeAdvice{"Go switches between a goroutine's stack and the system stack, and only one was copied.",
-                             kRemedy, true};
+                             kRemedy, false, true};
       default: return std::nullopt;
     }
   }

@@ -57,6 +57,20 @@ class HotSpotRuntime final : public Runtime {
     const std::optional<JitStep> step = code ? step_out_of_prologue(*code, walk.state) : std::nullopt;
     return step ? step : step_out_of_frameless_code(walk.frames.back(), walk.state, walk.space);
   }
+
+  [[nodiscard]] bool marks_module(std::string_view path, std::string_view /*function*/) const override {
+    return path.ends_with("/libjvm.so");
+  }
+
+  [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
+    if (fault == CodeFault::no_jit_unwind_info) {
+      return RuntimeAdvice{.remedy = "Run java with -XX:+PreserveFramePointer, if it lacks that.",
+                           .needs_new_recording = true};
+    }
+    if (fault != CodeFault::no_jit_names) return std::nullopt;
+    return RuntimeAdvice{.remedy = "Run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+                         .needs_new_recording = true};
+  }
 };
 
 }  // namespace

@@ -19,26 +19,6 @@ class JitRuntime final : public Runtime {
     if (is_move_from_sp(*code, 0) && has_saved_frame_pointer(walk.state, 0)) return {{step_by_record_at(0)}};
     return std::nullopt;
   }
-
-  [[nodiscard]] bool marks_module(ModuleKind kind, std::string_view /*function*/) const override {
-    return kind == ModuleKind::anonymous;
-  }
-
-  [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
-    switch (fault) {
-      case CodeFault::no_unwind_info:
-        return RuntimeAdvice{.remedy =
-                                 "Have the runtime keep frame pointers in the code that it makes, as Java does with "
-                                 "-XX:+PreserveFramePointer.",
-                             .needs_new_recording = true};
-      case CodeFault::no_names:
-        return RuntimeAdvice{
-            .remedy = "Have the runtime write a perf map or a jitdump, as node does with --perf-basic-prof.",
-            .needs_new_recording = true};
-      case CodeFault::guessed_callers: break;
-    }
-    return std::nullopt;
-  }
 };
 
 }  // namespace

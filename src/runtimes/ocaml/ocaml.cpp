@@ -38,7 +38,8 @@ class OcamlRuntime final : public Runtime {
       if (!function.starts_with(name)) continue;
       return RuntimeAdvice{
           "OCaml runs its own code and C code on different stacks, and the next one was not copied.",
-          "Record as root with `regprof record`, whose BPF capture copies both, and up to three parent fibers.", true};
+          "Nothing: the BPF capture copies no more than three parent fibers, and only in a 64-bit program.", false,
+          true};
     }
     return std::nullopt;
   }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "capture/bpf/protocol.h"
+
+struct bpf_object;
+
+namespace regprof {
+
+/// Reads the user registers of a thread that is in the kernel, without stopping or waking it as ptrace would.
+class SavedRegisters {
+ public:
+  /// By perf's slot numbers.
+  using Slots = std::array<std::uint64_t, STACK_REGISTER_SLOTS>;
+
+  /// It needs the privilege of the BPF capture, and Linux 6.1.
+  SavedRegisters();
+
+  /// None if they cannot be read.
+  [[nodiscard]] std::optional<Slots> read(std::uint32_t tid) const;
+
+ private:
+  std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;
+};
+
+}  // namespace regprof
