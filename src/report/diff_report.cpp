@@ -62,29 +62,50 @@ TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> 
 
 void explain_factors(const ProfileDiff& diff, TextPage& page) {
   page.line("");
-  page.paragraph(diff.model == RunModel::normalized
-                     ? "Change is from Old × Factor to New."
-                     : "Change is from Old × Factor to New. Factor is what is put down to the machine, judging by the "
-                       "rest of the program; --steady leaves it at 1.",
-                 0, Ink::faint);
+  page.paragraph(
+      diff.model == RunModel::normalized
+          ? "Change is from Old × Factor to New."
+          : "Change is from Old × Factor to New. Factor is what the function has in common with the rest of the "
+            "program, or with the machine's speed; --steady leaves it at 1.",
+      0, Ink::faint);
+}
+
+std::string describe_program_change(const ProfileDiff& diff) {
+  const ProgramChange& program = diff.program;
+  std::string text;
+  if (std::abs(program.scale - 1) >= 0.005) {
+    text = fmt::format("The CPU's clock speed explains {:+.1f}%. ", 100 * (program.scale - 1));
+  }
+  const bool has_more_runs = diff.old_runs + diff.new_runs > 2;
+  const std::string noise = fmt::format("±{:.1f}% {}", percent_of_before(program, program.margin).value_or(0),
+                                        has_more_runs ? "that the runs vary by" : "of noise");
+  if (!program.is_real)
+    return fmt::format("{}The whole program's {} is within the {}.", text, format_growth(program), noise);
+  text += fmt::format("The whole program changed by {}, which is beyond the {}.", format_growth(program), noise);
+  if (has_more_runs || diff.model != RunModel::noisy) return text;
+  return text + " Nothing puts that down to the machine; several runs a side would measure how much it varies.";
 }
 
 void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
-  const auto side = [](std::string_view label, const std::string& path, const ProfileMeasure& measure) {
-    return fmt::format("{} {}: {} in {} of {}", label, path, measure.format(measure.total.weight),
+  const auto side = [](std::string_view label, const std::string& path, const ProfileMeasure& measure,
+                       std::size_t runs) {
+    return fmt::format("{} {}: {} in {}{} of {}", label, path, measure.format(measure.total.weight),
+                       runs > 1 ? fmt::format("each of {} runs, from ", runs) : "",
                        format_count(measure.total.samples, "sample"), measure.name);
   };
   const Change whole{diff.before.total, diff.after.total, 1,
                      static_cast<double>(diff.after.total.weight) - static_cast<double>(diff.before.total.weight)};
-  page.paragraph(side("Old", options.old_path, diff.before));
-  page.paragraph(fmt::format("{} ({})", side("New", options.new_path, diff.after), format_growth(whole)));
+  page.paragraph(side("Old", options.old_path, diff.before, diff.old_runs));
+  page.paragraph(
+      fmt::format("{} ({})", side("New", options.new_path, diff.after, diff.new_runs), format_growth(whole)));
   if (diff.model == RunModel::normalized) {
     page.paragraph("The old recording is scaled to the new one's total, so changes are in shares.");
-  } else if (std::abs(diff.scale - 1) >= 0.02) {
-    page.paragraph(
-        fmt::format("Most functions changed by about {:+.0f}%. That is put down to the machine and left out "
-                    "below; --steady counts it.",
-                    100 * (diff.scale - 1)));
+    return;
+  }
+  page.paragraph(describe_program_change(diff));
+  if (std::abs(diff.scale / diff.program.scale - 1) >= 0.02) {
+    page.paragraph(fmt::format("Most functions changed by about {:+.0f}%. That is left out below; --steady counts it.",
+                               100 * (diff.scale - 1)));
   }
 }
 
@@ -102,12 +123,13 @@ void write_change_json(const ProfileDiff& diff, const Change& change, JsonWriter
       .end_object();
 }
 
-void write_side_json(const std::string& path, const ProfileMeasure& measure, JsonWriter& json) {
+void write_side_json(const std::string& path, const ProfileMeasure& measure, std::size_t runs, JsonWriter& json) {
   json.begin_object()
       .member("path", path)
       .member("event", measure.name)
       .member("samples", measure.total.samples)
       .member("weight", measure.total.weight)
+      .member("runs", runs)
       .end_object();
 }
 
@@ -126,8 +148,18 @@ void write_function_change_json(const ProfileDiff& diff, const FunctionChange& f
 
 }  // namespace
 
+std::string gate_verdict(const ProfileDiff& diff, const DiffReportOptions& options) {
+  const double limit = options.fail_above_percent.value_or(0);
+  const bool fails = fails_gate(diff, options);
+  std::string text = fmt::format("The gate {}: real slowdowns add {:.1f}% to the program, and the limit is {}%.",
+                                 fails ? "fails" : "passes", diff.slowdown_percent, limit);
+  if (fails || percent_of_before(diff.program, diff.program.delta).value_or(0) <= limit) return text;
+  return fmt::format("{} But there is too much noise to tell whether {} is real: record more or longer runs.", text,
+                     format_growth(diff.program));
+}
+
 std::string format_growth(const Change& change) {
-  if (change.after.samples == 0 && change.before.samples != 0) return "gone";
+  if (change.after == Amount{} && change.before != Amount{}) return "gone";
   const auto percent = percent_of_before(change, change.delta);
   if (percent) return fmt::format("{:+.1f}%", *percent);
   return change.after.weight == 0 ? "-" : "new";
@@ -150,7 +182,8 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
 
   const std::size_t limit = options.limit == 0U ? SIZE_MAX : options.limit.value_or(kRealRows);
   const std::size_t real_rows = std::min(real.size(), limit);
-  page.heading(real.empty() ? "No change beyond noise" : "Changes beyond noise");
+  const std::string_view none = diff.program.is_real ? "No single function stands out" : "No change beyond noise";
+  page.heading(real.empty() ? none : "Changes beyond noise");
   if (!real.empty()) page.table(change_table(diff, real.first(real_rows)));
   if (real_rows < real.size())
     page.line(fmt::format("and {} more, which --limit 0 lists", real.size() - real_rows), Ink::faint);
@@ -162,6 +195,9 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
     page.table(change_table(diff, noise));
   }
   if (has_factors(real.first(real_rows)) || has_factors(noise)) explain_factors(diff, page);
+  if (!options.fail_above_percent) return;
+  page.line("");
+  page.paragraph(gate_verdict(diff, options), 0, fails_gate(diff, options) ? Ink::bad : Ink::good);
 }
 
 void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, Sink& out) {
@@ -169,12 +205,14 @@ void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, 
   if (options.limit.value_or(0) != 0) listed = listed.first(std::min<std::size_t>(listed.size(), *options.limit));
   JsonWriter json(out);
   json.begin_object();
-  write_side_json(options.old_path, diff.before, json.key("old"));
-  write_side_json(options.new_path, diff.after, json.key("new"));
+  write_side_json(options.old_path, diff.before, diff.old_runs, json.key("old"));
+  write_side_json(options.new_path, diff.after, diff.new_runs, json.key("new"));
   json.member("unit", diff.after.unit_name)
       .member("scale", diff.scale)
       .member("slowdown_percent", diff.slowdown_percent)
-      .member("failed", fails_gate(diff, options));
+      .member("failed", fails_gate(diff, options))
+      .member("clock_factor", diff.program.clock_factor);
+  write_change_json(diff, diff.program, json.key("program"));
   json.key("functions").begin_array();
   for (const FunctionChange& function : listed) write_function_change_json(diff, function, json);
   json.end_array().end_object().end_line();

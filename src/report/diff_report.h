@@ -6,6 +6,7 @@
 namespace regprof {
 
 struct DiffReportOptions {
+  /// As they were typed, with commas between several.
   std::string old_path;
   std::string new_path;
   /// The most functions to list; zero for all. By default text has a screenful, and JSON all.
@@ -16,6 +17,9 @@ struct DiffReportOptions {
 [[nodiscard]] inline bool fails_gate(const ProfileDiff& diff, const DiffReportOptions& options) {
   return options.fail_above_percent && diff.slowdown_percent > *options.fail_above_percent;
 }
+
+/// The gate's verdict and its figure, as a sentence. For options that have a gate.
+[[nodiscard]] std::string gate_verdict(const ProfileDiff& diff, const DiffReportOptions& options);
 
 /// Relative to the old weight times the machine's factor: "+12.5%", "new" or "gone".
 [[nodiscard]] std::string format_growth(const Change& change);

@@ -16,10 +16,12 @@ struct SimulatedPart {
   double samples;
 };
 
-/// The parts take turns, and each one's samples fall by chance.
-Profile simulate_run(const std::vector<SimulatedPart>& parts, std::mt19937& random, double machine_factor = 1) {
+/// The parts take turns, and each one's samples fall by chance. The recorder has measured `clock_factor`.
+Profile simulate_run(const std::vector<SimulatedPart>& parts, std::mt19937& random, double machine_factor = 1,
+                     double clock_factor = 1) {
   constexpr int kTurns = 64;
   test::SampleMaker maker;
+  maker.info.time = {.speed_probes = 1, .speed_probe_ns = static_cast<std::uint64_t>(5000 * clock_factor)};
   for (int turn = 0; turn < kTurns; ++turn) {
     for (const SimulatedPart& part : parts) {
       const test::MadeStack& stack = part.stack;
@@ -65,7 +67,7 @@ TEST(NoiseModel, RarelySeesAChangeBetweenEqualRunsOnADriftingMachine) {
     const double hottest = 100 << trial % 9;
     for (int rank = 1; rank <= 1 + trial % 20; ++rank)
       selves.push_back({observe(hottest / rank), observe(drift * hottest / rank)});
-    const NoiseModel model(selves, RunModel::noisy, selves.size());
+    const NoiseModel model(selves, RunModel::noisy, selves.size(), {.scale = drift});
     false_alarms +=
         std::ranges::any_of(selves, [&](const ObservedPair& pair) { return model.judge_self(pair).is_real; });
   }
@@ -75,22 +77,53 @@ TEST(NoiseModel, RarelySeesAChangeBetweenEqualRunsOnADriftingMachine) {
 TEST(Diff, FindsATenPercentSlowdownWhileTheMachineDrifts) {
   std::mt19937 random(2);
   const Profile before = simulate_run(four_parts(15'000), random);
-  const ProfileDiff diff = diff_profiles(before, simulate_run(four_parts(15'000, 1.1), random, 0.95), RunModel::noisy);
+  const ProfileDiff diff =
+      diff_profiles(before, simulate_run(four_parts(15'000, 1.1), random, 0.95, 0.95), RunModel::noisy);
   EXPECT_EQ(real_changes(diff), Names{"c"});
   EXPECT_NEAR(diff.scale, 0.95, 0.02);
   EXPECT_NEAR(diff.slowdown_percent, 2.5, 0.8);
 }
 
-TEST(Diff, PutsAnEvenSlowdownDownToTheMachineUnlessItIsSteadyOrTheSlowdownHuge) {
+TEST(Diff, PutsAnEvenSlowdownDownToTheMachineOnlyIfItsClockWasSlower) {
   std::mt19937 random(3);
   const Profile before = simulate_run(four_parts(2000), random);
   const Profile slower = simulate_run(four_parts(2000), random, 1.25);
-  EXPECT_EQ(diff_profiles(before, slower, RunModel::noisy).slowdown_percent, 0);
-  EXPECT_NEAR(diff_profiles(before, slower, RunModel::steady).slowdown_percent, 25, 5);
+  const ProfileDiff unexplained = diff_profiles(before, slower, RunModel::noisy);
+  EXPECT_NEAR(unexplained.slowdown_percent, 25, 5);
+  EXPECT_EQ(unexplained.scale, 1);
+  EXPECT_TRUE(unexplained.functions.front().change().is_real);
+  EXPECT_EQ(real_changes(diff_profiles(before, slower, RunModel::normalized)), Names{});
 
-  const Profile tripled = simulate_run(four_parts(2000), random, 3);
-  EXPECT_GT(diff_profiles(before, tripled, RunModel::noisy).slowdown_percent, 50);
-  EXPECT_EQ(real_changes(diff_profiles(before, tripled, RunModel::normalized)), Names{});
+  const Profile slower_clock = simulate_run(four_parts(2000), random, 1.25, 1.25);
+  EXPECT_EQ(diff_profiles(before, slower_clock, RunModel::noisy).slowdown_percent, 0);
+  EXPECT_NEAR(diff_profiles(before, slower_clock, RunModel::steady).slowdown_percent, 25, 5);
+}
+
+TEST(Diff, CountsASlowdownThatIsSpreadOverManySmallFunctions) {
+  std::mt19937 random(6);
+  std::vector<SimulatedPart> parts;
+  parts.reserve(300);
+  for (int part = 0; part < 300; ++part) parts.push_back({{"main", "f" + std::to_string(part)}, 20});
+  const ProfileDiff diff =
+      diff_profiles(simulate_run(parts, random), simulate_run(parts, random, 1.2), RunModel::noisy);
+  EXPECT_NEAR(diff.slowdown_percent, 20, 6);
+}
+
+TEST(Diff, MeasuresTheNoiseOfSeveralRuns) {
+  std::mt19937 random(7);
+  const auto runs = [&](std::initializer_list<double> machine_factors, double factor_of_c = 1) {
+    std::vector<Profile> profiles;
+    for (const double factor : machine_factors)
+      profiles.push_back(simulate_run(four_parts(4000, factor_of_c), random, factor));
+    return profiles;
+  };
+  const auto gate = [](const auto& before, const auto& after) { return diff_runs(before, after, RunModel::noisy); };
+  EXPECT_NEAR(gate(runs({1, 1, 1}), runs({1.1, 1.1, 1.1})).slowdown_percent, 10, 2);
+  EXPECT_EQ(gate(runs({0.85, 1, 1.15}), runs({0.95, 1.1, 1.25})).slowdown_percent, 0);
+
+  const ProfileDiff one_function = gate(runs({0.85, 1, 1.15}), runs({0.9, 1.05, 1.1, 0.95}, 1.2));
+  EXPECT_EQ(real_changes(one_function), Names{"c"});
+  EXPECT_NEAR(static_cast<double>(one_function.before.total.weight), 16e9, 0.3e9);
 }
 
 TEST(Diff, BlamesTheCallerThatAsksMoreOfASharedCallee) {

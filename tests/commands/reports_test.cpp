@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text/quantity.h"
 #include "base/text/text.h"
@@ -188,10 +189,28 @@ TEST_F(Reported, DiffNamesAPlantedSlowdownFirstAcrossARebuildAndPassesEqualRuns)
       << regprof_output({"diff", before, slower});
   const RunResult same = run_regprof({"diff", before, again, "--fail-above", "5"});
   EXPECT_EQ(same.status, 0) << same.out;
+  EXPECT_THAT(same.out, HasSubstr("The gate passes"));
   const RunResult failed = run_regprof({"diff", before, doubled, "--fail-above", "5%", "-o", folder / "diff.svg"});
   EXPECT_EQ(failed.status, 1);
   EXPECT_THAT(failed.out, ContainsRegex("Changes beyond noise\n[^\n]*\n[^\n]* render\n"));
   EXPECT_THAT(read_file(folder / "diff.svg").value(), ContainsRegex("<title>render&#10;[^<]*, \\+[0-9.]+%</title>"));
+}
+
+TEST_F(Reported, DiffTakesFoldersOfRunsAndFailsAnEvenSlowdown) {
+  for (const char* side : {"old", "new", "empty"}) std::filesystem::create_directory(folder / side);
+  for (const char* name : {"old/1", "old/2", "old/2"}) record(name, {"--", four_parts(), "50"});
+  const std::string first = record("new/1", {"--", four_parts(), "100"});
+  const std::string second = record("new/2", {"--", four_parts(), "100"});
+  const nlohmann::json diff = json_of({"diff", folder / "old", folder / "new"});
+  EXPECT_EQ(diff["old"]["runs"], 2);
+  EXPECT_NEAR(diff["old"]["weight"].get<double>(), 50 * 6.13e6, 40e6);
+  EXPECT_EQ(diff["program"]["verdict"], "slower");
+  EXPECT_EQ(json_of({"diff", "--new", first, "--new", second, "--old", folder / "old"})["program"], diff["program"]);
+
+  const RunResult gate = run_regprof({"diff", folder / "old/1", first, "--fail-above", "5"});
+  EXPECT_EQ(gate.status, 1);
+  EXPECT_THAT(gate.out, HasSubstr("The gate fails"));
+  EXPECT_THAT(run_regprof({"diff", folder / "old", folder / "empty"}).err, HasSubstr("has no recordings"));
 }
 
 TEST_F(Reported, ExportTakesItsFormatFromTheNameAndCostsNoFile) {

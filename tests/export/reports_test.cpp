@@ -132,16 +132,16 @@ TEST(DiffReport, ARowStatesTheFactorThatItsChangeIsCountedFrom) {
   Sink text;
   TextPage page(text, 0, false);
   write_diff_text(diff, {.limit = 0}, page);
-  // The rest of the program tripled, of which 1.5 at most is put down to the machine: 50 is a third less than 75.
+  // The rest of the program tripled, of which 1.1 at most is taken out: 50 is an eleventh less than 55.
   const std::vector<std::string_view> lines = lines_of(text.text());
   const auto row = std::ranges::find_if(lines, [](std::string_view line) { return has_text(line, "steady [with"); });
   ASSERT_NE(row, lines.end()) << text.text();
-  EXPECT_TRUE(has_text(*row, "-33.3%") && has_text(*row, "50 ms  ×1.500")) << *row;
+  EXPECT_TRUE(has_text(*row, "-9.1%") && has_text(*row, "50 ms  ×1.100")) << *row;
   EXPECT_TRUE(has_text(text.text(), "Old × Factor"));
 
   Sink json;
   write_diff_json(diff, {}, json);
-  EXPECT_TRUE(has_text(json.text(), R"("new_weight":50000000,"scale":1.5,"change_percent":-33.3)")) << json.text();
+  EXPECT_TRUE(has_text(json.text(), R"("new_weight":50000000,"scale":1.1,"change_percent":-9.09)")) << json.text();
 }
 
 TEST(HostileNames, NeverReachTheTerminal) {

@@ -11,6 +11,7 @@
 #include <tuple>
 
 #include "analysis/diff/diff_side.h"
+#include "profile/build/profile_builder.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -35,6 +36,29 @@ std::pair<ProfileMeasure, ProfileMeasure> comparable_measures(const Profile& bef
   throw Error(fmt::format("the old recording counts {} and the new one {}, which cannot be compared",
                           sampled_measures(before).front().name, sampled_measures(after).front().name),
               "Record both with the same -e.");
+}
+
+/// None for one run, which is its own sum.
+std::optional<Profile> sum_of(std::span<const Profile> runs) {
+  if (runs.size() == 1) return std::nullopt;
+  ProfileBuilder builder({.timeline = runs.front().has_timeline, .addresses = runs.front().has_addresses});
+  for (const Profile& run : runs) builder.add(run);
+  return builder.take();
+}
+
+std::vector<DiffRun> runs_with(std::span<const Profile> profiles, const Measure& measure) {
+  std::vector<DiffRun> runs;
+  for (const Profile& profile : profiles) {
+    const std::vector<ProfileMeasure> measures = sampled_measures(profile);
+    const auto own = std::ranges::find_if(measures, [&](const Measure& each) { return each == measure; });
+    if (own == measures.end()) {
+      throw Error(fmt::format("{} has no samples of {}, as the other runs on its side have",
+                              profile.recordings.front().path, measure.name),
+                  "Record all runs in the same way.");
+    }
+    runs.push_back({profile, *own});
+  }
+  return runs;
 }
 
 std::vector<std::string> names_in_either(const DiffSide& before, const DiffSide& after) {
@@ -70,7 +94,8 @@ bool changed_in_calls(const FunctionChange& function, const DiffSide& before, co
     const std::string& name = larger.breakdown().tree.entries[callee.entry].name;
     const std::uint64_t callee_before = before.total(name).amount.weight;
     const std::uint64_t callee_after = after.total(name).amount.weight;
-    const double our_part = real(callee.amount.weight) / std::max(1.0, real(grew ? callee_after : callee_before));
+    const double our_part =
+        real(larger.observe(callee.amount).amount.weight) / std::max(1.0, real(grew ? callee_after : callee_before));
     explained += our_part * (real(callee_after) - total.scale * real(callee_before));
   }
   return explained / total.delta < 0.75;
@@ -88,17 +113,22 @@ double slowdown_percent(const ProfileDiff& diff) {
   double in_calls = 0;
   for (const FunctionChange& function : diff.functions) {
     const auto counted = [&](const Change& change) {
-      return change.is_real && (change.delta > 0 || function.total.after.samples == 0) ? change.delta : 0;
+      return change.is_real && (change.delta > 0 || function.total.after == Amount{}) ? change.delta : 0;
     };
     in_own_code += counted(function.self);
     if (function.is_in_calls) in_calls += counted(function.total);
   }
   // More calls also show in their callee's own time, so the two sums overlap.
   const double expected = diff.scale * static_cast<double>(diff.before.total.weight);
-  return 100 * std::max({in_own_code, in_calls, 0.0}) / std::max(expected, 1.0);
+  const double in_functions = std::max({in_own_code, in_calls, 0.0}) / std::max(expected, 1.0);
+  const Change& program = diff.program;
+  const double in_program = program.delta / std::max(program.scale * static_cast<double>(program.before.weight), 1.0);
+  return 100 * std::max(in_functions, program.is_real ? in_program : 0);
 }
 
-std::vector<Change> judge_nodes(const CallTree& before, const CallTree& after, const NoiseModel& noise) {
+std::vector<Change> judge_nodes(const DiffSide& old_side, const DiffSide& new_side, const NoiseModel& noise) {
+  const CallTree& before = old_side.breakdown().tree;
+  const CallTree& after = new_side.breakdown().tree;
   absl::flat_hash_map<std::pair<NodeId, std::string_view>, NodeId> old_children;
   for (NodeId id = 1; id < before.nodes.size(); ++id) {
     old_children.try_emplace({before.nodes[id].parent, before.entry_of(id).name}, id);
@@ -114,7 +144,7 @@ std::vector<Change> judge_nodes(const CallTree& before, const CallTree& after, c
       twins[id] = found == old_children.end() ? kAbsent : found->second;
     }
     const Amount old_total = twins[id] == kAbsent ? Amount{} : before.tallies[twins[id]].total;
-    changes.push_back(noise.judge_self({{old_total}, {after.tallies[id].total}}));
+    changes.push_back(noise.judge_self({old_side.observe(old_total), new_side.observe(after.tallies[id].total)}));
   }
   return changes;
 }
@@ -122,18 +152,29 @@ std::vector<Change> judge_nodes(const CallTree& before, const CallTree& after, c
 }  // namespace
 
 ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel model) {
-  ProfileDiff diff;
+  return diff_runs({&before, 1}, {&after, 1}, model);
+}
+
+ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile> new_runs, RunModel model) {
+  const std::optional<Profile> old_sum = sum_of(old_runs);
+  const std::optional<Profile> new_sum = sum_of(new_runs);
+  const Profile& before = old_sum ? *old_sum : old_runs.front();
+  const Profile& after = new_sum ? *new_sum : new_runs.front();
+  ProfileDiff diff{.old_runs = old_runs.size(), .new_runs = new_runs.size()};
   std::tie(diff.before, diff.after) = comparable_measures(before, after);
   // A busy machine changes how long things take, not how many instructions, faults or calls there are.
   diff.model = model == RunModel::noisy && !diff.before.follows_time() ? RunModel::steady : model;
-  const DiffSide old_side(before, diff.before, after);
-  const DiffSide new_side(after, diff.after, before);
+  const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after);
+  const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before);
+  diff.program = judge_program(old_side.run_totals(), new_side.run_totals(), diff.model);
+  diff.before.total = diff.program.before;
+  diff.after.total = diff.program.after;
 
   const std::vector<std::string> names = names_in_either(old_side, new_side);
   std::vector<ObservedPair> selves;
   selves.reserve(names.size());
   for (const std::string& name : names) selves.push_back({old_side.self(name), new_side.self(name)});
-  const NoiseModel noise(selves, diff.model, std::max(count_tests(old_side), count_tests(new_side)));
+  const NoiseModel noise(selves, diff.model, std::max(count_tests(old_side), count_tests(new_side)), diff.program);
   diff.scale = noise.scale();
 
   for (const std::string& name : names) {
@@ -148,7 +189,7 @@ ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel 
   std::ranges::stable_sort(diff.functions, std::greater{}, prominence);
   diff.slowdown_percent = slowdown_percent(diff);
   diff.tree = new_side.breakdown().tree;
-  diff.node_changes = judge_nodes(old_side.breakdown().tree, diff.tree, noise);
+  diff.node_changes = judge_nodes(old_side, new_side, noise);
   return diff;
 }
 

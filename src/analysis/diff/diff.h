@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/diff/noise_model.h"
+#include "analysis/diff/program_change.h"
 #include "profile/tree/call_tree.h"
 
 namespace regprof {
@@ -19,15 +19,19 @@ struct FunctionChange {
 };
 
 struct ProfileDiff {
+  /// Here and below, a weight is that of one run, and samples are those of all.
   ProfileMeasure before;
   ProfileMeasure after;
+  std::size_t old_runs = 1;
+  std::size_t new_runs = 1;
   RunModel model = RunModel::noisy;
+  ProgramChange program;
   /// See NoiseModel::scale.
   double scale = 1;
   /// Real changes by size, then the others by how near they come to being real.
   std::vector<FunctionChange> functions;
   /// What the real slowdowns add, as a percentage of the old total. Functions that are gone are subtracted, so
-  /// that renaming one is no slowdown.
+  /// that renaming one is no slowdown. It is at least the whole program's real change.
   double slowdown_percent = 0;
   /// The new profile, and the change in each of its nodes' totals.
   CallTree tree;
@@ -37,5 +41,8 @@ struct ProfileDiff {
 /// Compares the first measure that both have in like units, function by function, matched by name. With timelines it
 /// judges the noise better. Throws Error if there is no such measure.
 [[nodiscard]] ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel model);
+/// The same for one or more runs a side, whose spread then gives the noise. All are loaded in the same way.
+[[nodiscard]] ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile> new_runs,
+                                    RunModel model);
 
 }  // namespace regprof

@@ -1,9 +1,9 @@
 #include "analysis/diff/diff_side.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 
+#include "analysis/diff/statistics.h"
+#include "profile/time_balance.h"
 #include "profile/timeline.h"
 
 namespace regprof {
@@ -12,18 +12,12 @@ namespace {
 /// The timeline is cut into this many parts, few enough that each holds many turns of a program's main loop.
 constexpr std::size_t kSlices = 8;
 
-/// "module+0xstart" names a function only within one build, so across a rebuild such code is known by its module.
-TreeOptions matching_options(const Profile& profile, const Profile& other) {
-  absl::flat_hash_set<BuildId> shared_builds;
-  for (const ProfileModule& module : other.modules) {
-    if (!module.build_id.empty()) shared_builds.insert(module.build_id);
+absl::flat_hash_set<BuildId> builds_in(const Profile& profile) {
+  absl::flat_hash_set<BuildId> builds;
+  for (const ProfileModule& module : profile.modules) {
+    if (!module.build_id.empty()) builds.insert(module.build_id);
   }
-  const auto name_of = [&profile, shared_builds](const ProfileFunction& function) {
-    if (function.has_symbol || shared_builds.contains(profile.modules[function.module].build_id)) return function.name;
-    const std::string label = module_label(profile, function.module);
-    return label.starts_with('[') ? label : "[" + label + "]";
-  };
-  return {.grouping = Grouping::name, .charge_waits_to_user = true, .name_of = name_of};
+  return builds;
 }
 
 /// `sum_of_squares` is of the function's samples in each slice.
@@ -35,17 +29,78 @@ double dispersion_of(double sum_of_squares, std::uint64_t samples, std::uint64_t
   return (sum_of_squares - kSlices * mean * mean) / (kSlices - 1) / by_chance;
 }
 
+RunTotal total_of_run(const DiffRun& run) {
+  // A counter's samples add up to what it counted. Only the choice of some of them brings chance in.
+  constexpr double kDispersionOfAllSamples = 0.1;
+  RunTotal total{run.measure.total, run.profile.counts.filtered_out != 0 ? 1 : kDispersionOfAllSamples};
+  if (!run.measure.traits.is_statistical) return {run.measure.total, 0};
+  const TimeBalance time = time_balance(run.profile).value_or(TimeBalance{});
+  const double unsampled =
+      static_cast<double>(time.unsampled_sum_ns) / std::max(static_cast<double>(time.used_ns()), 1.0);
+  if (run.measure.unsampled_weight == 0) total.dispersion = std::max(total.dispersion, unsampled);
+  if (run.measure.unit == Unit::nanoseconds && time.speed_probes != 0 && time.speed_probe_ns != 0) {
+    total.probe_ns = static_cast<double>(time.speed_probe_ns) / static_cast<double>(time.speed_probes);
+  }
+  return total;
+}
+
+/// How far a function's share of one run is from its share of all, relative to that. A large function moves the
+/// whole with it, so its share says too little.
+double share_deviation(std::uint64_t in_run, std::uint64_t run, std::uint64_t in_all, std::uint64_t all) {
+  if (run == 0 || in_all == 0) return 0;
+  const double share = static_cast<double>(in_all) / static_cast<double>(all);
+  return (static_cast<double>(in_run) / static_cast<double>(run) / share - 1) / std::max(1 - share, 0.25);
+}
+
 }  // namespace
 
-DiffSide::DiffSide(const Profile& profile, const ProfileMeasure& measure, const Profile& other)
-    : options_(matching_options(profile, other)), breakdown_(build_call_tree(profile, measure, options_)) {
+DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other)
+    : other_builds_(builds_in(other)), breakdown_(build_call_tree(all.profile, all.measure, options_for(all.profile))) {
+  std::ranges::transform(runs, std::back_inserter(run_totals_), total_of_run);
   for (const EntryId entry : breakdown_.ranked(SortKey::total))
     entries_.emplace(breakdown_.tree.entries[entry].name, entry);
   for (const EntrySummary& summary : breakdown_.summaries) {
-    selves_.push_back({summary.self});
-    totals_.push_back({summary.total});
+    selves_.push_back(observe(summary.self));
+    totals_.push_back(observe(summary.total));
   }
-  if (!profile.timeline.empty()) measure_dispersion(profile, measure);
+  if (!all.profile.timeline.empty() && all.measure.total.samples != 0) measure_dispersion(all.profile, all.measure);
+  if (runs.size() > 1) measure_spread(runs);
+}
+
+/// "module+0xstart" names a function only within one build, so across a rebuild such code is known by its module.
+TreeOptions DiffSide::options_for(const Profile& profile) const {
+  const auto name_of = [this, &profile](const ProfileFunction& function) {
+    if (function.name == kUnsampledName) return function.name;
+    if (function.has_symbol || other_builds_.contains(profile.modules[function.module].build_id)) return function.name;
+    const std::string label = module_label(profile, function.module);
+    return label.starts_with('[') ? label : "[" + label + "]";
+  };
+  return {.grouping = Grouping::name, .charge_waits_to_user = true, .name_of = name_of};
+}
+
+Observation DiffSide::observe(Amount amount) const {
+  return {.amount = {amount.samples, amount.weight / run_totals_.size()}, .runs = run_totals_.size()};
+}
+
+void DiffSide::measure_spread(std::span<const DiffRun> runs) {
+  const std::uint64_t all = breakdown_.tree.total().weight;
+  for (const DiffRun& run : runs) {
+    const Breakdown own(build_call_tree(run.profile, run.measure, options_for(run.profile)));
+    // By this side's EntryId: the self and the total weight.
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> weights(selves_.size());
+    for (const EntryId in_run : own.ranked(SortKey::total)) {
+      const std::optional<EntryId> entry = find(own.tree.entries[in_run].name);
+      if (entry) weights[*entry] = {own.summaries[in_run].self.weight, own.summaries[in_run].total.weight};
+    }
+    const std::uint64_t whole = own.tree.total().weight;
+    for (const auto& [name, entry] : entries_) {
+      const EntrySummary& summary = breakdown_.summaries[entry];
+      selves_[entry].squared_deviations +=
+          squared(share_deviation(weights[entry].first, whole, summary.self.weight, all));
+      totals_[entry].squared_deviations +=
+          squared(share_deviation(weights[entry].second, whole, summary.total.weight, all));
+    }
+  }
 }
 
 void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& measure) {
@@ -53,7 +108,8 @@ void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& 
   std::array<std::vector<TimedSample>, kSlices> slices;
   std::uint64_t seen = 0;
   for (const TimedSample& sample : profile.timeline) {
-    if (measure.includes(profile.rows[sample.row].event)) slices.at(seen++ * kSlices / all).push_back(sample);
+    const ProfileRow& row = profile.rows[sample.row];
+    if (measure.includes(row.event) && row.amount.samples != 0) slices.at(seen++ * kSlices / all).push_back(sample);
   }
 
   std::vector<double> self_squares(selves_.size());
@@ -62,7 +118,7 @@ void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& 
     return static_cast<double>(amount.samples) * static_cast<double>(amount.samples);
   };
   for (const std::vector<TimedSample>& samples : slices) {
-    const Breakdown slice(build_call_tree(profile, rows_of_samples(profile, samples), measure, options_));
+    const Breakdown slice(build_call_tree(profile, rows_of_samples(profile, samples), measure, options_for(profile)));
     for (const EntryId in_slice : slice.ranked(SortKey::total)) {
       const EntryId entry = entries_.at(slice.tree.entries[in_slice].name);
       self_squares[entry] += square(slice.summaries[in_slice].self);
@@ -82,12 +138,12 @@ std::optional<EntryId> DiffSide::find(const std::string& name) const {
 
 Observation DiffSide::self(const std::string& name) const {
   const auto entry = find(name);
-  return entry ? selves_[*entry] : Observation{};
+  return entry ? selves_[*entry] : observe({});
 }
 
 Observation DiffSide::total(const std::string& name) const {
   const auto entry = find(name);
-  return entry ? totals_[*entry] : Observation{};
+  return entry ? totals_[*entry] : observe({});
 }
 
 }  // namespace regprof

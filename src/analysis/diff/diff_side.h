@@ -1,32 +1,48 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "analysis/diff/noise_model.h"
+#include "analysis/diff/program_change.h"
 #include "profile/tree/breakdown.h"
 
 namespace regprof {
 
-/// One of two profiles, with its functions under names that mean the same in the other.
+/// One run, and the measure of it that is compared.
+struct DiffRun {
+  const Profile& profile;
+  ProfileMeasure measure;
+};
+
+/// The runs of the old or of the new program, with their functions under names that mean the same on the other side.
 class DiffSide {
  public:
-  DiffSide(const Profile& profile, const ProfileMeasure& measure, const Profile& other);
+  /// `all` is the sum of `runs`, and `other` that of the other side's.
+  DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other);
 
+  /// Of all runs together.
   [[nodiscard]] const Breakdown& breakdown() const { return breakdown_; }
   [[nodiscard]] std::optional<EntryId> find(const std::string& name) const;
   /// No samples, for a name that is not here.
   [[nodiscard]] Observation self(const std::string& name) const;
   [[nodiscard]] Observation total(const std::string& name) const;
+  /// What `amount`, which is of all runs, is for one.
+  [[nodiscard]] Observation observe(Amount amount) const;
+  [[nodiscard]] std::span<const RunTotal> run_totals() const { return run_totals_; }
 
  private:
+  [[nodiscard]] TreeOptions options_for(const Profile& profile) const;
+  void measure_spread(std::span<const DiffRun> runs);
   void measure_dispersion(const Profile& profile, const ProfileMeasure& measure);
 
-  TreeOptions options_;
+  absl::flat_hash_set<BuildId> other_builds_;
   Breakdown breakdown_;
   absl::flat_hash_map<std::string, EntryId> entries_;
   /// By EntryId.
   std::vector<Observation> selves_;
   std::vector<Observation> totals_;
+  std::vector<RunTotal> run_totals_;
 };
 
 }  // namespace regprof

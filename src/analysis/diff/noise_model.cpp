@@ -3,36 +3,26 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/diff/statistics.h"
+
 namespace regprof {
 namespace {
 
-/// The chance that two runs of one program show any real change at all.
-constexpr double kFalseAlarmRate = 0.01;
 /// The standard deviation of a machine's speed between runs, where the recordings cannot tell it.
 constexpr double kMachineDrift = 0.10;
-/// A larger factor than this is not put down to the machine.
-constexpr double kLargestDrift = 1.5;
-/// The bounds on a function's run-to-run standard deviation, relative to the other functions.
-constexpr double kLeastRunDeviation = 0.01;
+/// A common factor up to this is taken out of the functions' changes, so that those which differ stand out. The whole
+/// program's change still has it.
+constexpr double kLargestDrift = 1.1;
+/// The most that is assumed of a function's run-to-run standard deviation, relative to the other functions.
 constexpr double kMostRunDeviation = 0.15;
 /// A share that swings by more than this belongs to a phase of the program, and tells nothing of the machine.
 constexpr double kPhaseSwing = 0.35;
 constexpr double kRunDeviationOfAPhase = 0.06;
-/// A standard deviation that every function has, as a share of the program, so that tiny changes are noise.
-constexpr double kNoiseFloor = 0.002;
 /// With fewer samples on either side, a function says nothing about the machine.
 constexpr std::uint64_t kSamplesToVote = 30;
 
-double squared(double value) { return value * value; }
 double weight_of(Amount amount) { return static_cast<double>(amount.weight); }
 double count_of(Amount amount) { return static_cast<double>(amount.samples); }
-
-/// How many standard deviations a normal variable exceeds, either way, with this chance.
-double normal_deviations(double chance) {
-  double deviations = 0;
-  while (std::erfc(deviations / std::sqrt(2.0)) > chance) deviations += 0.01;
-  return deviations;
-}
 
 struct Vote {
   double value;
@@ -60,22 +50,21 @@ double voting_samples(const ObservedPair& pair) {
 /// Shrinks an uncertain estimate of the drift towards none: 0 ignores it, 1 takes it. `variance` is of its logarithm.
 double shrinkage(double variance) { return squared(kMachineDrift) / (squared(kMachineDrift) + variance); }
 
-/// The logarithm of the factor by which the median function grew.
-double typical_growth(std::span<const ObservedPair> selves) {
+/// The logarithm of the factor by which the median function grew beyond the machine's.
+double typical_growth(std::span<const ObservedPair> selves, double machine_factor) {
   std::vector<Vote> votes;
   double all = 0;
   double largest = 0;
   for (const ObservedPair& pair : selves) {
     const double samples = voting_samples(pair);
     if (samples == 0) continue;
-    votes.push_back({std::log(weight_of(pair.after.amount) / weight_of(pair.before.amount)), std::sqrt(samples)});
+    votes.push_back(
+        {std::log(weight_of(pair.after.amount) / weight_of(pair.before.amount) / machine_factor), std::sqrt(samples)});
     all += samples;
     largest = std::max(largest, samples);
   }
   return all > largest ? median_leaning_to_zero(votes) * shrinkage(2 / (all - largest)) : 0;
 }
-
-double plausible_drift(double logarithm) { return std::clamp(std::exp(logarithm), 1 / kLargestDrift, kLargestDrift); }
 
 /// Scales the sampling variance down for regular work. The dispersion comes from only a few slices, so it must be well
 /// below one to have an effect.
@@ -90,27 +79,37 @@ double run_deviation_of(const Observation& observation, Amount whole) {
   return swing > kPhaseSwing ? kRunDeviationOfAPhase : std::clamp(swing, kLeastRunDeviation, kMostRunDeviation);
 }
 
-double observation_variance(const Observation& observation, Amount whole, RunModel model) {
-  if (observation.amount.samples == 0) return 0;
-  const double deviation = model == RunModel::steady ? 0 : run_deviation_of(observation, whole);
-  return squared(weight_of(observation.amount)) *
-         (sampling_factor(observation) / count_of(observation.amount) + squared(deviation));
+/// The variance of one run's weight, relative to that weight, as far as one run can tell it.
+double assumed_variance(const Observation& observation, Amount whole, RunModel model, bool has_more_runs) {
+  if (observation.amount.samples == 0) {
+    // Unsampled time is the rest of a sum, so it has that sum's error.
+    const double share = weight_of(observation.amount) / std::max(weight_of(whole), 1.0);
+    return share == 0 ? 0
+                      : squared(1 - share) / share / std::max(count_of(whole), 1.0) + squared(kRunDeviationOfAPhase);
+  }
+  const double by_chance =
+      sampling_factor(observation) * static_cast<double>(observation.runs) / count_of(observation.amount);
+  if (model == RunModel::steady) return by_chance;
+  return by_chance + squared(has_more_runs ? kLeastRunDeviation : run_deviation_of(observation, whole));
 }
 
 }  // namespace
 
-NoiseModel::NoiseModel(std::span<const ObservedPair> selves, RunModel model, std::size_t tests)
+NoiseModel::NoiseModel(std::span<const ObservedPair> selves, RunModel model, std::size_t tests, const Change& program)
     : model_(model),
-      deviations_(normal_deviations(kFalseAlarmRate / static_cast<double>(std::max<std::size_t>(tests, 1)))) {
+      deviations_(normal_deviations(kFalseAlarmRate / static_cast<double>(std::max<std::size_t>(tests, 1)))),
+      machine_factor_(program.scale) {
   for (const ObservedPair& pair : selves) {
     before_ += pair.before.amount;
     after_ += pair.after.amount;
   }
   if (model == RunModel::normalized && before_.weight != 0) scale_ = weight_of(after_) / weight_of(before_);
   if (model == RunModel::noisy) {
-    const double typical = typical_growth(selves);
-    scale_ = plausible_drift(typical);
-    estimate_inflation(selves, std::exp(typical));
+    const double typical = std::exp(typical_growth(selves, machine_factor_));
+    const double allowed = std::max(kLargestDrift, 1 + program.margin / std::max(weight_of(program.before), 1.0));
+    if (typical < allowed && typical > 1 / allowed) largest_drift_ = allowed;
+    scale_ = machine_factor_ * (largest_drift_ > 1 ? typical : 1);
+    estimate_inflation(selves, machine_factor_ * typical);
   }
 }
 
@@ -129,27 +128,35 @@ void NoiseModel::estimate_inflation(std::span<const ObservedPair> selves, double
 }
 
 NoiseModel::Drift NoiseModel::drift_outside(const ObservedPair& pair) const {
-  if (model_ != RunModel::noisy) return {scale_, 0};
+  if (largest_drift_ == 1) return {scale_, 0};
   const auto rest = [](Amount whole, Amount part) {
     return Amount{whole.samples - std::min(whole.samples, part.samples),
                   whole.weight - std::min(whole.weight, part.weight)};
   };
   const Amount before = rest(before_, pair.before.amount);
   const Amount after = rest(after_, pair.after.amount);
-  if (std::min({before.samples, before.weight, after.samples, after.weight}) == 0) return {1, squared(kMachineDrift)};
+  if (std::min({before.samples, before.weight, after.samples, after.weight}) == 0)
+    return {machine_factor_, squared(kMachineDrift)};
   const double variance =
       sampling_factor(pair.before) / count_of(before) + sampling_factor(pair.after) / count_of(after);
-  return {plausible_drift(std::log(weight_of(after) / weight_of(before)) * shrinkage(variance)),
-          variance * shrinkage(variance)};
+  const double drift = std::pow(weight_of(after) / weight_of(before) / machine_factor_, shrinkage(variance));
+  return {machine_factor_ * std::clamp(drift, 1 / largest_drift_, largest_drift_), variance * shrinkage(variance)};
 }
 
 double NoiseModel::variance_of(const ObservedPair& pair) const {
   // A change in the machine's speed affects some code more than other code.
   const double uneven_drift = model_ == RunModel::noisy ? std::log(scale_) / 4 : 0;
-  return observation_variance(pair.after, after_, model_) +
+  const auto freedom = static_cast<double>(pair.before.runs + pair.after.runs - 2);
+  const double squared_deviations = pair.before.squared_deviations + pair.after.squared_deviations;
+  const auto variance_of_mean = [&](const Observation& side, Amount whole) {
+    const double assumed = assumed_variance(side, whole, model_, freedom > 0);
+    return squared(weight_of(side.amount)) * measured_variance(squared_deviations, freedom, assumed, deviations_) /
+           static_cast<double>(side.runs);
+  };
+  return variance_of_mean(pair.after, after_) +
          squared(scale_) *
-             (observation_variance(pair.before, before_, model_) +
-              squared(uneven_drift * weight_of(pair.before.amount)) + squared(kNoiseFloor * weight_of(before_)));
+             (variance_of_mean(pair.before, before_) + squared(uneven_drift * weight_of(pair.before.amount)) +
+              squared(kNoiseFloor * weight_of(before_)));
 }
 
 Change NoiseModel::judge(const ObservedPair& pair, bool against_the_rest) const {

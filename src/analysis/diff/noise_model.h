@@ -9,12 +9,16 @@
 
 namespace regprof {
 
-/// What one recording says of one function.
+/// What one side's recordings say of one function.
 struct Observation {
+  /// The samples of all runs, and the weight of one.
   Amount amount;
   /// How much its share varied within the recording: the variance, over that of independent samples. Regular work
   /// gives less than one; phases, and code that feels the machine's load, give more.
   double dispersion = 1;
+  std::size_t runs = 1;
+  /// How its share varied from run to run: the sum of the squared deviations, relative to their mean.
+  double squared_deviations = 0;
 };
 
 struct ObservedPair {
@@ -44,10 +48,10 @@ struct Change {
 class NoiseModel {
  public:
   /// `selves` has every function's own samples. `tests` is how many changes will be judged that are large enough to
-  /// matter: the more there are, the likelier one stands out by chance.
-  NoiseModel(std::span<const ObservedPair> selves, RunModel model, std::size_t tests);
+  /// matter: the more there are, the likelier one stands out by chance. `program` has the machine's factor.
+  NoiseModel(std::span<const ObservedPair> selves, RunModel model, std::size_t tests, const Change& program);
 
-  /// The factor by which the typical function grew, which is put down to the machine.
+  /// The factor that is taken out of each function's change: the typical function's, if that is near the machine's.
   [[nodiscard]] double scale() const { return scale_; }
 
   [[nodiscard]] Change judge_self(const ObservedPair& pair) const;
@@ -70,6 +74,9 @@ class NoiseModel {
   Amount before_;
   Amount after_;
   double deviations_;
+  double machine_factor_;
+  /// How far from that the common factor may be. It is 1 once the typical function has changed by more.
+  double largest_drift_ = 1;
   double scale_ = 1;
   double inflation_ = 1;
 };

@@ -1,26 +1,43 @@
+#include <algorithm>
+#include <filesystem>
+
 #include "analysis/audit/audit.h"
+#include "analysis/audit/time_findings.h"
 #include "base/os/output_file.h"
 #include "base/text/quantity.h"
+#include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/profile_options.h"
+#include "cli/options/recording_folders.h"
 #include "export/flame_graph.h"
 #include "report/diff_report.h"
 
 namespace regprof {
 namespace {
 
+/// A slowdown could hide there.
+bool lacks_time(const std::vector<Profile>& runs) {
+  const auto matters = [](const Finding& finding) { return finding.verdict != Verdict::good; };
+  return std::ranges::any_of(
+      runs, [&](const Profile& run) { return std::ranges::any_of(find_unsampled_time(run), matters); });
+}
+
 class DiffCommand : public Command {
  public:
   CommandSpec describe() override {
     CommandSpec spec{"diff", "Compare two recordings, and tell change from noise",
                      "Matches functions by name, so the program may have been rebuilt, and ranks them by change. A "
-                     "change is real if neither sampling nor the machine's varying speed explains it. The two runs "
-                     "should do the same work; if they do not, pass --normalize."};
-    Option old_path = text_option("OLD", "FILE", "The recording from before the change", report_.old_path);
-    Option new_path = text_option("NEW", "FILE", "The recording from after it", report_.new_path);
-    old_path.required = new_path.required = true;
+                     "change is real if neither sampling nor the machine's varying speed explains it. With several "
+                     "runs a side, that noise is measured. The runs should do the same work; if they do not, pass "
+                     "--normalize."};
+    Option old_path =
+        list_option("OLD", "FILE", "The recording from before the change, or a folder of runs", old_paths_);
+    Option new_path = list_option("NEW", "FILE", "The same from after it", new_paths_);
+    old_path.arity = new_path.arity = Arity::one;
     spec.add({old_path,
               new_path,
+              list_option("--old", "FILE", "One more run from before the change", old_paths_),
+              list_option("--new", "FILE", "One more run from after it", new_paths_),
               {"--fail-above", "PERCENT", "Exit with 1 if real slowdowns add more than this to the whole program",
                [this](const std::string& text) { report_.fail_above_percent = parse_percent(text); }},
               text_option("-o,--output,--svg", "FILE", "Also write a differential flame graph, as SVG", picture_),
@@ -32,22 +49,37 @@ class DiffCommand : public Command {
     spec.add(input_.lookup_options());
     spec.add(profile_.options());
     spec.examples = {{"regprof diff regprof.data.old regprof.data", "Compare the last two recordings"},
-                     {"regprof diff old.data new.data --fail-above 5 -o diff.svg", "Fail a build that is 5% slower"}};
+                     {"regprof diff old.data new.data --fail-above 5 -o diff.svg", "Fail a build that is 5% slower"},
+                     {"regprof diff old-runs/ new-runs/ --fail-above 5", "The same with the noise of several runs"}};
     return spec;
   }
 
   int run(Console& console) override {
     if (steady_ && normalize_) throw UsageError("--steady and --normalize exclude each other", "Pass one of them.");
+    if (old_paths_.empty() || new_paths_.empty()) {
+      throw UsageError(old_paths_.empty() ? "diff needs OLD" : "diff needs NEW", "See 'regprof diff --help'.");
+    }
+    report_.old_path = join(old_paths_, ", ");
+    report_.new_path = join(new_paths_, ", ");
+    const std::vector<std::string> old_runs = recordings_in(old_paths_);
+    const std::vector<std::string> new_runs = recordings_in(new_paths_);
     std::optional<OutputFile> picture;
     if (!picture_.empty()) {
-      input_.inputs = {report_.old_path, report_.new_path};
+      input_.inputs = old_runs;
+      input_.inputs.insert(input_.inputs.end(), new_runs.begin(), new_runs.end());
       input_.refuse_to_overwrite(picture_);
       picture.emplace(picture_, OutputFile::Kind::document);
     }
-    const Profile before = load(report_.old_path, console.diagnostics);
-    const Profile after = load(report_.new_path, console.diagnostics);
+    std::vector<Profile> before = load(old_runs, console.diagnostics);
+    std::vector<Profile> after = load(new_runs, console.diagnostics);
+    if (can_add_unsampled(before) && can_add_unsampled(after) && (lacks_time(before) || lacks_time(after))) {
+      console.diagnostics.notice("the samples lack some of the CPU time, which is compared as [unsampled]");
+      profile_.unsampled = true;
+      before = load(old_runs, console.diagnostics);
+      after = load(new_runs, console.diagnostics);
+    }
     const RunModel model = steady_ ? RunModel::steady : RunModel::noisy;
-    const ProfileDiff diff = diff_profiles(before, after, normalize_ ? RunModel::normalized : model);
+    const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model);
 
     if (picture) {
       Sink out(picture->fd(), picture->name());
@@ -61,20 +93,37 @@ class DiffCommand : public Command {
       // A closed pipe, as with `| head`, must not turn a failed gate into exit status 0.
       if (!fails_gate(diff, report_)) throw;
     }
-    if (!fails_gate(diff, report_)) return 0;
+    if (!fails_gate(diff, report_)) {
+      if (report_.fail_above_percent && (json_ || picture_ == "-"))
+        console.diagnostics.notice(gate_verdict(diff, report_));
+      return 0;
+    }
     throw Error(fmt::format("real slowdowns add {:.1f}% to the program, which is above {}%", diff.slowdown_percent,
                             *report_.fail_above_percent),
                 "See the functions that got slower, or raise --fail-above.");
   }
 
  private:
-  Profile load(const std::string& path, Diagnostics& diagnostics) {
-    input_.inputs = {path};
-    Profile profile = profile_.load(input_, {.timeline = true, .lines = false}, diagnostics);
-    if (profile.counts.samples != 0 && audit_profile(profile).verdict == Verdict::poor) {
-      diagnostics.warn(fmt::format("{} is a poor recording; `regprof audit` says what to do", path));
+  std::vector<Profile> load(const std::vector<std::string>& paths, Diagnostics& diagnostics) {
+    std::vector<Profile> runs;
+    for (const std::string& path : paths) {
+      input_.inputs = {path};
+      const Profile& run = runs.emplace_back(profile_.load(input_, {.timeline = true, .lines = false}, diagnostics));
+      if (run.counts.samples != 0 && audit_profile(run).verdict == Verdict::poor) {
+        diagnostics.warn(fmt::format("{} is a poor recording; `regprof audit` says what to do", path));
+      }
     }
-    return profile;
+    return runs;
+  }
+
+  [[nodiscard]] bool can_add_unsampled(const std::vector<Profile>& runs) const {
+    if (profile_.unsampled || profile_.weight || profile_.filter.chooses_within_events()) return false;
+    return std::ranges::all_of(runs, [](const Profile& run) {
+      const ProfileRecording& recording = run.recordings.front();
+      std::error_code ignored;
+      return recording.time && !recording.capture.is_filtered &&
+             std::filesystem::is_regular_file(recording.path, ignored);
+    });
   }
 
   void print(const ProfileDiff& diff, Console& console) const {
@@ -87,6 +136,8 @@ class DiffCommand : public Command {
     console.out.flush();
   }
 
+  std::vector<std::string> old_paths_;
+  std::vector<std::string> new_paths_;
   InputOptions input_;
   ProfileOptions profile_;
   DiffReportOptions report_;

@@ -1,0 +1,35 @@
+#include "cli/options/recording_folders.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "regprof/error.h"
+
+namespace regprof {
+
+std::vector<std::string> recordings_in(const std::vector<std::string>& paths) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> recordings;
+  std::error_code ignored;
+  for (const std::string& path : paths) {
+    // What `perf record --threads` writes is one recording.
+    if (path == "-" || !fs::is_directory(path, ignored) || fs::is_regular_file(fs::path(path) / "data", ignored)) {
+      recordings.push_back(path);
+      continue;
+    }
+    const auto first = std::ssize(recordings);
+    for (const fs::directory_entry& entry : fs::directory_iterator(path, ignored)) {
+      const std::string name = entry.path().filename();
+      if (!name.starts_with('.') && !name.ends_with(".old")) recordings.push_back(entry.path());
+    }
+    if (std::ssize(recordings) == first) {
+      throw Error(fmt::format("the folder {} has no recordings", path), "Record into it with -o, or name a file.");
+    }
+    std::sort(recordings.begin() + first, recordings.end());
+  }
+  return recordings;
+}
+
+}  // namespace regprof
