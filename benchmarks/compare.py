@@ -5,11 +5,14 @@ import os
 import tempfile
 
 import calling
+import conserving
+import gating
 import reading
 import recording
 
 CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
-                                          recording.overhead, recording.total, recording.startup, calling.calls)}
+                                          recording.overhead, recording.total, recording.startup, calling.calls,
+                                          conserving.conservation, conserving.deep, gating.gate)}
 
 
 def main() -> None:
