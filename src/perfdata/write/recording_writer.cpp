@@ -54,7 +54,8 @@ void write_record_header(std::uint32_t type, std::size_t body_bytes, ByteWriter&
 
 /// Sends a feature section down a pipe in the form that perf expects there, if it has one.
 void write_piped_feature(std::uint32_t bit, Bytes section, ByteWriter& out) {
-  const std::size_t padding = (8 - section.size() % 8) % 8;
+  // perf 7 takes an empty section for the end of them all.
+  const std::size_t padding = section.empty() ? 8 : (8 - section.size() % 8) % 8;
   const std::size_t padded = section.size() + padding;
   if (bit == feature::kRegprof ||
       (bit != feature::kTracingData && bit != feature::kBuildId && padded + 16 > kMaxRecordBytes)) {
