@@ -31,7 +31,8 @@ def build_programs() -> dict[str, list[str]]:
 def shares_of_accounted_time(user: list[str], command: list[str]) -> tuple[float, float]:
     """The profile's total and its reported shortfall, in percent of what a shell's `times` says."""
     Path("ours.data").unlink(missing_ok=True)
-    times = output([*user, "./regprof", "record", "-o", "ours.data", "bash", "-c", '"$@" >/dev/null; times', "-", *command])
+    timed = ["bash", "-c", '"$@" >/dev/null; times', "bash", *command]
+    times = output([*user, "./regprof", "record", "-o", "ours.data", *timed])
     used_s = sum(float(word.split("m")[1].rstrip("s").replace(",", ".")) for word in times.split())
     report = json.loads(output([REGPROF, "report", "-i", "ours.data", "--json", "--limit", "1"]))
     return report["events"][0]["weight"] / used_s / 1e7, report["cpu_time"]["unsampled_ns"] / used_s / 1e7
@@ -42,7 +43,8 @@ def conservation(runs: int) -> None:
     programs = build_programs()
     shutil.copy(REGPROF, "regprof")
     os.chmod(".", 0o777)
-    for title, user in {"as root": [], "as nobody": NOBODY}.items() if os.geteuid() == 0 else [("as a user", [])]:
+    users: dict[str, list[str]] = {"as root": [], "as nobody": NOBODY} if os.geteuid() == 0 else {"as a user": []}
+    for title, user in users.items():
         print(f"  {title}")
         for name, command in programs.items():
             shares = [shares_of_accounted_time(user, command) for _ in range(runs)]
