@@ -300,7 +300,7 @@ const Module& ModuleStore::module_for(const MmapRecord& mapping, std::optional<s
     return state_->without_file(kind, mapping.path);
   }
   if (kind == ModuleKind::vdso) return state_->vdso(mapping);
-  // Like .NET's JIT code, its precompiled code keeps frame pointers and is in the perf map.
+  // Like .NET's JIT code, its precompiled code keeps frame pointers and has no ELF file.
   if (identity_in(mapping).number == 0 && is_dotnet_image(mapping, state_->options.sysroot)) {
     return state_->without_file(ModuleKind::anonymous, mapping.path);
   }

@@ -148,7 +148,7 @@ std::string time_summary(const TimeBalance& time) {
                                  format_duration(time.user_ns), format_duration(time.system_ns));
   if (!time.knows_unsampled_time()) return text;
   text += fmt::format(", {} of it unsampled", format_share(time.unsampled_sum_ns, time.used_ns()));
-  if (time.sampling_ns == 0) return text;
+  if (time.sampling_ns <= time.used_ns() / 1000) return text;
   return fmt::format("{} and {} spent on sampling", text, format_share(time.sampling_ns, time.used_ns()));
 }
 

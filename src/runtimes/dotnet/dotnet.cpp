@@ -11,7 +11,10 @@ class DotnetRuntime final : public Runtime {
 
   [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
     if (fault != CodeFault::no_jit_names) return std::nullopt;
-    return RuntimeAdvice{.remedy = "Run the program with DOTNET_PerfMapEnabled=1.", .needs_new_recording = true};
+    return RuntimeAdvice{.remedy =
+                             "Run the program with DOTNET_PerfMapEnabled=1. Precompiled code is in no map: "
+                             "DOTNET_ReadyToRun=0 has it compiled anew, and named, but slows the start.",
+                         .needs_new_recording = true};
   }
 };
 
