@@ -30,11 +30,7 @@ TEST_F(Lab, ACommandRunsInACgroupOfItsOwnUnlessThatWouldHideItsLimits) {
   EXPECT_EQ(output_of({"sh", "-c", limited + show, regprof_path(), data_}), "0::/limited\n");
 }
 
-TEST_F(Lab, RecordSaysSoIfTheKernelLowersItsRateLimit) {
-  if (!read_file("/sys/bus/event_source/devices/armv8_pmuv3/type") &&
-      !read_file("/sys/bus/event_source/devices/armv8_pmuv3_0/type")) {
-    GTEST_SKIP() << "needs a hardware counter";
-  }
+TEST_F(Arm64Lab, RecordSaysSoIfTheKernelLowersItsRateLimit) {
   const std::string rate = "/proc/sys/kernel/perf_event_max_sample_rate";
   const std::string percent = "/proc/sys/kernel/perf_cpu_time_max_percent";
   const std::string usual_percent = read_file(percent).value();
