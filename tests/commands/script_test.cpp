@@ -77,11 +77,19 @@ TEST(Script, AgreesWithPerfOnAFreshRecordingWithCallchains) {
 
   const std::string ours = comparable(regprof_output({"script", "-i", folder / "perf.data"}));
   const std::string perfs = comparable(output_of({"perf", "script", "--no-inline", "-i", folder / "perf.data"}));
+  const bool is_exact = is_perf_6_1();
+  const std::vector<std::string_view> our_lines = lines_of(ours);
   std::size_t compared = 0;
   for (const std::string_view line : lines_of(perfs)) {
     if (line.find("spinners::") == std::string_view::npos) continue;
     ++compared;
-    ASSERT_NE(ours.find(line), std::string::npos) << line;
+    const std::string_view address = line.substr(0, line.find(' '));
+    const std::string_view offset_and_file = line.substr(line.rfind("+0x"));
+    // Whether a later perf prints parameters depends on the demangler that it was built with.
+    const auto is_same_frame = [&](std::string_view own) {
+      return is_exact ? own == line : own.starts_with(address) && own.ends_with(offset_and_file);
+    };
+    ASSERT_TRUE(std::ranges::any_of(our_lines, is_same_frame)) << line;
   }
   EXPECT_GT(compared, 10U);
 }
