@@ -40,7 +40,8 @@ class Auditor {
     find_missing_time();
     find_faults_in_samples();
     std::ranges::stable_sort(audit_.findings, std::greater{}, [](const Finding& finding) {
-      return std::tuple(finding.verdict, finding.share.fraction(), finding.samples);
+      // With few samples, the other findings' shares mean little too.
+      return std::tuple(finding.verdict, finding.kind == "few-samples", finding.share.fraction(), finding.samples);
     });
 
     // Findings are split by module and reason, so many harmless ones can add up to a poor recording.
