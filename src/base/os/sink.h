@@ -34,7 +34,11 @@ class Sink {
 
   template <class... Args>
   void print(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+    print_erased(format.get(), fmt::make_format_args(args...));
+#else
     print_erased(format, fmt::make_format_args(args...));
+#endif
   }
 
   void flush();
