@@ -81,6 +81,11 @@ export const truncated = once(() => {
   return record('truncated', options, compile('workloads/deep_stack.c'), '500');
 });
 
+/** Half of its time is in threads that end before their own timers fire. */
+export const unsampled = once(() =>
+  record('unsampled', ['-e', 'cpu-clock', '--no-cgroup'], compile('workloads/shares.c'), 'plain=200', 'threads=200'),
+);
+
 export const oddities = once(() => {
   const program = compile('viewer/test/programs/oddities.c');
   run('objcopy', ['--redefine-sym', `markup=${MARKUP}`, program]);

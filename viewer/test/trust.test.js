@@ -7,7 +7,7 @@ import zlib from 'node:zlib';
 
 import { launchBrowser, Viewer, withViewer } from './browser.js';
 import { calls, callsAndWaits, exportAs, FOLDER, guessed, guests, MARKUP, oddities } from './recordings.js';
-import { regprof, report, ROOT, scriptSamples, SECRET, truncated } from './recordings.js';
+import { regprof, report, ROOT, scriptSamples, SECRET, truncated, unsampled } from './recordings.js';
 
 const page = exportAs('.html', oddities());
 const browser = await launchBrowser();
@@ -132,6 +132,15 @@ await test('broken stacks gather under their reason, and the audit panel has the
       );
     }
     assert.match((await viewer.texts('.advice.serious')).join(), /need bytes that were not copied/);
+  }));
+
+await test('unsampled time is in the header, and is drawn on request', () =>
+  withViewer(browser, [exportAs('.html', unsampled(), '--unsampled')], async (viewer) => {
+    const time = JSON.parse(regprof('audit', '--json', ...unsampled())).cpu_time;
+    const [, percent] = (await viewer.texts('#trust.doubtful'))[0].match(/([\d.]+)% unsampled/);
+    assert.ok(Math.abs(percent - (100 * time.unsampled_ns) / (time.user_ns + time.system_ns)) < 0.2);
+    await viewer.select('[unsampled]');
+    assert.deepEqual(await viewer.texts('#subject b'), ['[unsampled]']);
   }));
 
 /** The legend's colours by label, as they reach the screen. */
