@@ -74,7 +74,9 @@ struct SiteCache::Modules {
 };
 
 SiteCache::SiteCache(std::span<const RuntimeRules* const> runtimes)
-    : entries_(std::size_t{1} << kIndexBits), modules_(std::make_unique<Modules>(Modules{runtimes})) {}
+    : entries_(std::size_t{1} << kIndexBits), modules_(std::make_unique<Modules>()) {
+  modules_->runtimes = runtimes;
+}
 SiteCache::~SiteCache() = default;
 
 MappedSite SiteCache::look_up(const AddressSpace& space, Abi abi, Address address, bool at_call) {
