@@ -37,9 +37,17 @@ int uname(struct utsname* system) {
   return status;
 }
 
+/// AddressSanitizer's allocator reads the clock, also when dlsym frees something, so that read must not call dlsym.
+static int (*real_clock_gettime)(clockid_t, struct timespec*);
+__attribute__((constructor)) static void find_clock(void) { real_clock_gettime = REAL(clock_gettime); }
+
 int clock_gettime(clockid_t clock, struct timespec* time) {
   static time_t lag;
-  const int status = REAL(clock_gettime)(clock, time);
+  if (!real_clock_gettime) {
+    *time = (struct timespec){0};
+    return 0;
+  }
+  const int status = real_clock_gettime(clock, time);
   if (clock != CLOCK_MONOTONIC || !getenv("MOCK_SLOW_CLOCK")) return status;
   if (lag == 0) lag = time->tv_sec / 2;
   time->tv_sec -= lag;
