@@ -120,6 +120,8 @@ TEST(Diff, MeasuresTheNoiseOfSeveralRuns) {
   const auto gate = [](const auto& before, const auto& after) { return diff_runs(before, after, RunModel::noisy); };
   EXPECT_NEAR(gate(runs({1, 1, 1}), runs({1.1, 1.1, 1.1})).slowdown_percent, 10, 2);
   EXPECT_EQ(gate(runs({0.85, 1, 1.15}), runs({0.95, 1.1, 1.25})).slowdown_percent, 0);
+  EXPECT_NEAR(gate(runs({1, 1, 1.3}), runs({1.4, 1.4, 1.4})).slowdown_percent, 27, 3);
+  EXPECT_NEAR(gate(runs({1, 1, 1}), runs({1.2, 1.2, 1.8})).slowdown_percent, 40, 3);
 
   const ProfileDiff one_function = gate(runs({0.85, 1, 1.15}), runs({0.9, 1.05, 1.1, 0.95}, 1.2));
   EXPECT_EQ(real_changes(one_function), Names{"c"});

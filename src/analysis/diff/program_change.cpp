@@ -33,6 +33,12 @@ SideTotal sum_runs(std::span<const RunTotal> runs, RunModel model) {
   return side;
 }
 
+/// By how much every new run exceeds every old one, after that is scaled. Negative if they overlap.
+double least_growth(std::span<const RunTotal> before, std::span<const RunTotal> after, double scale) {
+  const auto weight = [](const RunTotal& run) { return static_cast<double>(run.amount.weight); };
+  return weight(std::ranges::min(after, {}, weight)) - scale * weight(std::ranges::max(before, {}, weight));
+}
+
 }  // namespace
 
 ProgramChange judge_program(std::span<const RunTotal> before, std::span<const RunTotal> after, RunModel model) {
@@ -56,6 +62,14 @@ ProgramChange judge_program(std::span<const RunTotal> before, std::span<const Ru
       measured_variance(old_side.squared_deviations + new_side.squared_deviations, freedom, assumed, deviations);
   change.margin = deviations * change.scale * old_weight *
                   std::sqrt(std::max(assumed, measured) * (1 / old_side.runs + 1 / new_side.runs));
+  // One stray run widens the spread a lot. It excuses no growth that the slowest old and the fastest new run still
+  // show.
+  constexpr double kLeastRunsToRank = 3;
+  const double least = least_growth(before, after, change.scale);
+  const double margin_of_one_run = deviations * change.scale * old_weight * std::sqrt(2 * assumed);
+  if (std::min(old_side.runs, new_side.runs) >= kLeastRunsToRank && least > margin_of_one_run) {
+    change.margin = std::min(change.margin, change.delta - least + margin_of_one_run);
+  }
   change.is_real = model != RunModel::normalized && std::abs(change.delta) > change.margin;
   return change;
 }
