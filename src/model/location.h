@@ -17,6 +17,8 @@ struct SourceFrame {
   /// Empty, and zero, without line information.
   std::string_view file;
   std::uint32_t line = 0;
+  /// The file to which the function's name is local, as a static function's is. Empty if the name is the module's.
+  std::string_view local_to{};
 };
 
 /// What is known about one address in the code. A Symbolizer owns it and its strings, and it never moves.

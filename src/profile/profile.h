@@ -107,6 +107,8 @@ struct ProfileFunction {
   bool has_symbol = false;
   /// The runtime whose language it is written in. Empty for native code.
   std::string runtime;
+  /// As in SourceFrame. It tells apart the functions of one module that have one name.
+  std::string local_to;
 
   bool operator==(const ProfileFunction&) const = default;
 };

@@ -1,5 +1,7 @@
 #include "report/report_parts.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -190,6 +192,8 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
   if (grouping == Grouping::function) table.columns.push_back({"Module", ColumnKind::text, true});
   table.columns.push_back({grouping == Grouping::module ? "Module" : "Function", ColumnKind::text});
 
+  absl::flat_hash_map<std::pair<ModuleId, std::string_view>, int> namesakes;
+  for (const Entry& entry : breakdown.tree.entries) ++namesakes[{entry.module, entry.name}];
   const std::uint64_t whole = breakdown.tree.total().weight;
   for (const EntryId id : entries) {
     const Entry& entry = breakdown.tree.entries[id];
@@ -199,7 +203,11 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
     const std::string module = module_label(profile, entry.module);
     if (grouping == Grouping::line) cells.push_back(entry.source.line != 0 ? entry.name : module);
     if (grouping == Grouping::function) cells.push_back(module);
-    cells.push_back(grouping == Grouping::line ? profile.functions[entry.source.function].name : entry.name);
+    const ProfileFunction& function = profile.functions[entry.source.function];
+    cells.push_back(grouping == Grouping::line ? function.name : entry.name);
+    if (grouping == Grouping::function && !function.local_to.empty() && namesakes[{entry.module, entry.name}] > 1) {
+      cells.back() += fmt::format(" [in {}]", base_name(function.local_to));
+    }
     const bool is_doubtful = summary.is_mostly_corrected() || summary.is_mostly_guessed();
     table.rows.push_back({std::move(cells), trust_marks(summary), is_doubtful ? Ink::warning : Ink::plain});
   }

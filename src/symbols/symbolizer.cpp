@@ -55,12 +55,15 @@ struct Symbolizer::State {
     return file;
   }
 
+  SourceFrame as_asked_for(SourceFrame source) {
+    source.file = options.lines ? mapped_source(source.file) : std::string_view{};
+    if (!options.lines) source.line = 0;
+    return source;
+  }
+
   const Location& location_for(const Frame& frame, Naming naming) {
     if (!options.inlines) naming.chain.erase(naming.chain.begin(), naming.chain.end() - 1);
-    for (SourceFrame& source : naming.chain) {
-      source = options.lines ? SourceFrame{source.function, mapped_source(source.file), source.line}
-                             : SourceFrame{source.function};
-    }
+    for (SourceFrame& source : naming.chain) source = as_asked_for(source);
     std::optional<FileOffset> function_start;
     if (naming.bytes_into_function) function_start = start_of_function(frame, *naming.bytes_into_function);
     if (!options.shares_locations || options.lines || naming.chain.size() > 1 || !function_start) {
@@ -120,8 +123,7 @@ struct Symbolizer::State {
     const ScriptPlace& place = *frame.script;
     const Location*& known = by_script_place[{&place, frame.module}];
     if (known != nullptr) return *known;
-    const SourceFrame source = options.lines ? SourceFrame{place.function, mapped_source(place.file), place.line}
-                                             : SourceFrame{place.function};
+    const SourceFrame source = as_asked_for({place.function, place.file, place.line, place.file});
     Location& location = add_location(frame, {source}, std::nullopt);
     location.runtime = place.runtime;
     return *(known = &location);

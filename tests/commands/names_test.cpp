@@ -100,6 +100,28 @@ TEST_F(RecordedNames, OutliveARebuildWithOrWithoutBuildIds) {
   }
 }
 
+TEST_F(RecordedNames, GiveStaticFunctionsOfOneNameARowEachAndAHeadersFunctionOne) {
+  const auto spin = [](const char* name, int steps) {
+    return fmt::format("static void {}(void) {{ for (volatile int i = 0; i < {}; i++) {{}} }}\n", name, steps);
+  };
+  shell(folder, "mkdir sub");
+  (void)folder.write("both.h", spin("shared", 100'000));
+  (void)folder.write("sub/a.c",
+                     "#include \"../both.h\"\n" + spin("step", 100'000) + "void a(void) { step(), shared(); }");
+  (void)folder.write("b.c", "#include <time.h>\n#include \"both.h\"\n" + spin("step", 300'000) +
+                                "void a(void);\nint main(void) { while (clock() < 300000) a(), step(), shared(); }");
+  for (const std::string compiler : {"gcc -O0", "gcc -O2", "gcc -O2 -flto", "gcc -O2 -gsplit-dwarf"}) {
+    SCOPED_TRACE(compiler);
+    shell(folder, compiler + " -g sub/a.c b.c -o app");
+    record({"./app"});
+    shell(folder, "rm app");
+    const std::string report = regprof_output({"report", "-i", recording, "-g", "none"});
+    EXPECT_THAT(report, testing::ContainsRegex(" step \\[in b.c\\].* step \\[in a.c\\]"));
+    EXPECT_THAT(report, testing::HasSubstr(" shared"));
+    EXPECT_THAT(report, testing::Not(testing::ContainsRegex(" shared.* shared")));
+  }
+}
+
 TEST_F(RecordedNames, CoverAProgramThatDeletesItself) {
   build_busy("");
   record_until_seen({"./app", "delete"});

@@ -85,7 +85,8 @@ FileId ProfileTables::file_id(std::string_view path) {
 }
 
 FunctionId ProfileTables::function_id(ProfileFunction function) {
-  const auto [entry, is_new] = functions_.try_emplace({function.module, function.name}, next_id(profile_.functions));
+  const auto [entry, is_new] =
+      functions_.try_emplace({function.module, function.name, function.local_to}, next_id(profile_.functions));
   if (is_new) {
     profile_.functions.push_back(std::move(function));
   } else if (FileId& file = profile_.functions[entry->second].file; file == kNoFile) {

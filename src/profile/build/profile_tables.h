@@ -58,7 +58,8 @@ class ProfileTables {
   absl::flat_hash_map<std::tuple<std::uint32_t, OptionalId, OptionalId>, ThreadId> latest_threads_;
   absl::flat_hash_map<std::pair<std::string, BuildId>, ModuleId> modules_;
   absl::flat_hash_map<std::string, FileId> files_;
-  absl::flat_hash_map<std::pair<ModuleId, std::string>, FunctionId> functions_;
+  /// By module, name and the file to which that is local.
+  absl::flat_hash_map<std::tuple<ModuleId, std::string, std::string>, FunctionId> functions_;
   absl::flat_hash_set<FrameId, FrameKey, FrameKey> frames_;
   /// Of `Profile::stacks`, by FrameId.
   TrieEdges callees_;

@@ -57,8 +57,8 @@ void StackInterner::fill_slot(Slot& slot, const Frame& frame, const Location& lo
       const bool has_symbol = !source.function.empty();
       const FileId file = tables_.file_id(source.file);
       const std::string_view name = has_symbol ? source.function : location.label;
-      const FunctionId function =
-          tables_.function_id({std::string(name), module, file, has_symbol, std::string(location.runtime)});
+      const FunctionId function = tables_.function_id(
+          {std::string(name), module, file, has_symbol, std::string(location.runtime), std::string(source.local_to)});
       chain_.push_back({function, file, source.line});
     }
   }

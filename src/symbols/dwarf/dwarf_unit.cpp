@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/text/text.h"
+
 namespace regprof {
 namespace {
 
@@ -93,6 +95,27 @@ SourceFrame DwarfUnit::call_site(Dwarf_Die call) {
           .line = static_cast<std::uint32_t>(number_attribute(call, DW_AT_call_line).value_or(0))};
 }
 
+std::string_view DwarfUnit::file_of_static(Dwarf_Die function) {
+  // Scoped names, such as Rust's, already hold their module.
+  if (style_ == NamingStyle::scoped) return {};
+  std::optional<std::uint64_t> file;
+  Dwarf_Die unit = die_;
+  for (int step = 0; step < limits::kDwarfReferences; ++step) {
+    if (dwarf_hasattr(&function, DW_AT_external) != 0) return {};
+    // After LTO or dwz, the number is one of another unit's files.
+    if (!file && (file = number_attribute(function, DW_AT_decl_file)) && !split_) {
+      dwarf_diecu(&function, &unit, nullptr, nullptr);
+    }
+    if (!step_to_origin(function)) break;
+  }
+  Dwarf_Files* files = nullptr;
+  if (!file || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
+  const std::string_view path = file_path(dwarf_filesrc(files, *file, nullptr, nullptr));
+  // Units can reach one header by different paths.
+  const bool is_included = base_name(path) != base_name(text_attribute(split_ ? root_ : unit, DW_AT_name));
+  return is_included ? base_name(path) : path;
+}
+
 void DwarfUnit::index_call_sites(Dwarf_Die parent, Scope& function, int depth) {
   if (depth > limits::kDwarfDepth) return;
   for_each_child(parent, [&](Dwarf_Die child) {
@@ -141,12 +164,17 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
     if (function.empty()) function = names_.name_of(scope->die, style_);
     // Build the chain outermost first. Each frame's line is the call site of the next inlined call.
     for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
-      if (!std::exchange(scope->is_indexed, true)) index_inlined_calls(scope->die, *scope, 0);
+      if (!std::exchange(scope->is_indexed, true)) {
+        index_inlined_calls(scope->die, *scope, 0);
+        scope->local_to = file_of_static(scope->die);
+      }
+      naming.chain.back().local_to = scope->local_to;
       Scope* const* call = scope->inlined.find(address);
       if (call == nullptr) break;
+      const SourceFrame site = call_site((*call)->die);
+      naming.chain.back() = {function, site.file, site.line, scope->local_to};
       scope = *call;
-      naming.chain.back() = call_site(scope->die);
-      naming.chain.back().function = std::exchange(function, names_.name_of(scope->die, style_));
+      function = names_.name_of(scope->die, style_);
       naming.chain.emplace_back();
     }
   }

@@ -48,6 +48,8 @@ class DwarfUnit {
   struct Scope {
     Dwarf_Die die;
     bool is_indexed = false;
+    /// As in SourceFrame. It is read when the scope is indexed.
+    std::string_view local_to{};
     RangeIndex<Scope*> inlined;
     /// By return address, the entries of the functions that it calls. Read on first use.
     std::unique_ptr<absl::flat_hash_map<ElfAddress, Dwarf_Die>> callees{};
@@ -61,6 +63,7 @@ class DwarfUnit {
   [[nodiscard]] Scope* function_at(ElfAddress address);
   [[nodiscard]] std::string_view file_path(const char* name);
   [[nodiscard]] SourceFrame call_site(Dwarf_Die call);
+  [[nodiscard]] std::string_view file_of_static(Dwarf_Die function);
 
   Dwarf_Die die_;
   std::unique_ptr<SplitUnit> split_;

@@ -14,7 +14,8 @@
 namespace regprof {
 namespace {
 
-constexpr std::uint8_t kStoredNamesVersion = 1;
+/// Version 1 lacks SourceFrame::local_to.
+constexpr std::uint8_t kStoredNamesVersion = 2;
 
 /// Writes each distinct text once, ahead of the body that refers to it by number.
 class NamesEncoder {
@@ -65,6 +66,7 @@ class NamesEncoder {
         write_text(frame.function);
         write_text(frame.file);
         body_.uleb128(frame.line);
+        write_text(frame.local_to);
       }
     }
   }
@@ -90,7 +92,7 @@ class NamesEncoder {
 
 class NamesDecoder {
  public:
-  explicit NamesDecoder(Bytes bytes) : reader_(bytes) {}
+  NamesDecoder(Bytes bytes, unsigned version) : reader_(bytes), version_(version) {}
 
   std::optional<StoredNames> decode(NamePool& pool) {
     StoredNames names;
@@ -130,6 +132,11 @@ class NamesDecoder {
     return reader_.u8() != 0 ? std::optional(reader_.uleb128()) : std::nullopt;
   }
 
+  SourceFrame read_frame() {
+    return {read_text(), read_text(), static_cast<std::uint32_t>(reader_.uleb128()),
+            version_ >= 2 ? read_text() : std::string_view{}};
+  }
+
   void read_code(StoredNames::Code& code) {
     code.address_bias = read_optional();
     std::vector<std::uint64_t> positions;
@@ -138,8 +145,7 @@ class NamesDecoder {
     for (const std::uint64_t at : positions) {
       Naming naming{.detail = std::min(static_cast<Detail>(reader_.u8()), Detail::inline_chain), .chain = {}};
       if (const auto step = read_optional()) naming.bytes_into_function = at - (function_start += *step);
-      repeat(
-          [&] { naming.chain.push_back({read_text(), read_text(), static_cast<std::uint32_t>(reader_.uleb128())}); });
+      repeat([&] { naming.chain.push_back(read_frame()); });
       if (naming.chain.empty() || naming.chain.size() > limits::kFramesPerStack) return reader_.fail();
       code.namings.emplace_hint(code.namings.end(), at, std::move(naming));
     }
@@ -158,6 +164,7 @@ class NamesDecoder {
   }
 
   ByteReader reader_;
+  unsigned version_;
   std::vector<std::string_view> texts_;
   std::uint64_t used_texts_ = 0;
   std::uint64_t item_count_ = 0;
@@ -185,11 +192,12 @@ ByteBuffer StoredNames::encode() const {
 
 StoredNames StoredNames::decode(Bytes bytes, NamePool& pool) {
   if (bytes.empty()) return {};
-  if (const auto version = std::to_integer<unsigned>(bytes[0]); version != kStoredNamesVersion) {
+  const auto version = std::to_integer<unsigned>(bytes[0]);
+  if (version == 0 || version > kStoredNamesVersion) {
     throw Error(fmt::format("the recording's stored names have version {}, which this regprof cannot read", version));
   }
   const std::optional<ByteBuffer> plain = decompress_zstd(bytes.subspan(1), limits::kStoredNamesBytes);
-  std::optional<StoredNames> names = plain ? NamesDecoder(*plain).decode(pool) : std::nullopt;
+  std::optional<StoredNames> names = plain ? NamesDecoder(*plain, version).decode(pool) : std::nullopt;
   if (!names) throw Error("the recording's stored names are damaged or too large");
   return std::move(*names);
 }
