@@ -70,6 +70,19 @@ TEST_F(ConservedTime, AnAttachedShellDoesNotInheritTheTimeOfAnEarlierChild) {
   EXPECT_LT(account_ms("unsampled_ns"), 100);
 }
 
+TEST_F(ConservedTime, AnAttachedShellsLaterChildrenDivideIntoUserAndSystemTimeAsTheyRan) {
+  constexpr const char* kScript =
+      "(until [ -e go ]; do sleep 0.1; done) & echo started; wait; for i in $(seq 60); do \"$0\" $1; done; : >done; "
+      "sleep 60";
+  for (const auto& [work, field] : {std::pair{"plain=10", "user_ns"}, {"kernel=10", "system_ns"}}) {
+    const Subprocess shell({"sh", "-c", kScript, shares(), work}, {.folder = folder_.path()});
+    ASSERT_TRUE(shell.wait_for_output("started"));
+    record(
+        {"-p", std::to_string(shell.pid()), "sh", "-c", ": >go; until [ -e done ]; do sleep 0.05; done; rm go done"});
+    EXPECT_GT(account_ms(field), 0.6 * (account_ms("user_ns") + account_ms("system_ns"))) << work;
+  }
+}
+
 TEST_F(ConservedTime, EachRotatedFileHasItsOwnAccountAndAKilledRecorderLeavesOne) {
   const double used_ms = record_script(shares() + " plain=900", false, {"--rotate", "250ms"});
   Arguments report{"report", "--json"};

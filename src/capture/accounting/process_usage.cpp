@@ -42,6 +42,7 @@ CpuTime ProcessUsage::read(std::span<const std::uint32_t> pids) {
   for (Task& task : tasks_) {
     const std::optional<TaskTimes> now = task.is_thread ? thread_times(task.id) : process_times(task.id);
     if (now && (!task.last || task.last->start_ticks == now->start_ticks)) {
+      if (task.last && !task.counts_children) left_out_ += now->children.since(task.last->children);
       task.last = now;
       sum += task.time();
       living.push_back(task);

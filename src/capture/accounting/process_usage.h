@@ -18,6 +18,8 @@ class ProcessUsage {
 
   /// Also follows those of `pids` that are new. Returns the time of all since their starts.
   CpuTime read(std::span<const std::uint32_t> pids);
+  /// The children's time that `read` has left out, since some of it is not the target's.
+  [[nodiscard]] CpuTime left_out() const { return left_out_; }
 
  private:
   struct Task {
@@ -33,6 +35,7 @@ class ProcessUsage {
   /// Parents are first. A child that is waited for during a reading is then missed once, and never counted twice.
   std::vector<Task> tasks_;
   CpuTime departed_;
+  CpuTime left_out_;
 };
 
 }  // namespace regprof

@@ -67,6 +67,7 @@ CpuTime TargetUsage::time_by_tasks(std::span<const std::uint32_t> pids) {
 
 TargetUsage::Reading TargetUsage::take_reading(std::span<const std::uint32_t> pids) {
   Reading reading{.by_tasks = time_by_tasks(pids)};
+  if (processes_) reading.left_out_by_tasks = processes_->left_out();
   if (!cgroup_folder_.empty()) {
     reading.by_group = cgroup_time(cgroup_folder_).value_or(CpuTime{});
     return reading;
@@ -80,11 +81,14 @@ TargetUsage::Reading TargetUsage::take_reading(std::span<const std::uint32_t> pi
 
 CpuTime TargetUsage::read(std::span<const std::uint32_t> pids) {
   const Reading now = take_reading(pids);
-  const CpuTime best = std::ranges::max(now.by_tasks.since(start_.by_tasks), now.by_group.since(start_.by_group), {},
-                                        &CpuTime::total_ns);
+  CpuTime best = std::ranges::max(now.by_tasks.since(start_.by_tasks), now.by_group.since(start_.by_group), {},
+                                  &CpuTime::total_ns);
   const std::uint64_t by_clock_ns =
       excess_of(excess_of(now.task_clock_ns, start_.task_clock_ns), excess_of(now.stolen_ns, start_.stolen_ns));
-  return by_clock_ns > best.total_ns() ? best.scaled_to(by_clock_ns) : best;
+  // A task clock does not tell user from system time. What it alone has seen is mostly that of the children left out.
+  CpuTime example = now.left_out_by_tasks.since(start_.left_out_by_tasks);
+  example += best;
+  return best += example.scaled_to(excess_of(by_clock_ns, best.total_ns()));
 }
 
 }  // namespace regprof

@@ -27,6 +27,7 @@ class TargetUsage {
   struct Reading {
     /// Misses the children that nobody waits for.
     CpuTime by_tasks;
+    CpuTime left_out_by_tasks;
     /// Of a cgroup or of whole CPUs. It misses what has left the cgroup.
     CpuTime by_group;
     /// Misses the end of each exit, and what setuid programs use.
