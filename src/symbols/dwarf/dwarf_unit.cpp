@@ -102,9 +102,10 @@ std::string_view DwarfUnit::file_of_static(Dwarf_Die function) {
   Dwarf_Die unit = die_;
   for (int step = 0; step < limits::kDwarfReferences; ++step) {
     if (dwarf_hasattr(&function, DW_AT_external) != 0) return {};
-    // After LTO or dwz, the number is one of another unit's files.
-    if (!file && (file = number_attribute(function, DW_AT_decl_file)) && !split_) {
-      dwarf_diecu(&function, &unit, nullptr, nullptr);
+    if (!file) {
+      file = number_attribute(function, DW_AT_decl_file);
+      // After LTO or dwz, the number is one of another unit's files.
+      if (!split_) dwarf_diecu(&function, &unit, nullptr, nullptr);
     }
     if (!step_to_origin(function)) break;
   }
