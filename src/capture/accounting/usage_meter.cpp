@@ -18,24 +18,6 @@ std::uint64_t cpu_clock_ns(clockid_t clock) {
   return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000L + time.tv_nsec);
 }
 
-/// Each multiplication waits for the one before, so the loop's time follows the clock speed and little else.
-/// Recordings compare by it, so its length must not change.
-std::uint64_t time_speed_probe() {
-  constexpr int kMultiplications = 5000;
-  constexpr int kTries = 3;
-  std::uint64_t least_ns = UINT64_MAX;
-  for (int attempt = 0; attempt < kTries; ++attempt) {
-    const std::uint64_t start_ns = monotonic_ns();
-    std::uint64_t product = start_ns;
-    for (int step = 0; step < kMultiplications; ++step) {
-      product *= product;
-      asm volatile("" : "+r"(product));
-    }
-    least_ns = std::min(least_ns, monotonic_ns() - start_ns);
-  }
-  return least_ns;
-}
-
 int allowed_cpu_count() {
   cpu_set_t allowed{};
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
@@ -69,8 +51,6 @@ std::optional<TimeAccount> UsageMeter::read(std::span<const std::uint32_t> pids)
   account_.system_ns = used.system_ns;
   account_.wall_ns = now_ns - *start_ns_;
   add_crowding(before, cpu_clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-  ++account_.speed_probes;
-  account_.speed_probe_ns += time_speed_probe();
   due_ns_ = std::max(due_ns_, now_ns + 100 * (cpu_clock_ns(CLOCK_THREAD_CPUTIME_ID) - busy_ns));
   return account_;
 }

@@ -7,8 +7,8 @@
 
 namespace regprof {
 
-/// Keeps the part of a TimeAccount that does not come from samples: the target's CPU time, the recorder's, and the
-/// speed of the machine. Any thread may call it.
+/// Keeps the part of a TimeAccount that does not come from samples: the target's CPU time and the recorder's. Any
+/// thread may call it.
 class UsageMeter {
  public:
   UsageMeter(const LiveTarget& target, const std::vector<int>& cpus) : usage_(target, cpus) {}

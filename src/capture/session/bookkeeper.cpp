@@ -28,7 +28,10 @@ bool Bookkeeper::admit_sample(const Source& source, const Record& record, RawSam
   own_.sampling_ns += sample.copy_ns;
   own_.delay_ns += sample.copy_ns;
   own_.thinned += sample.periods - 1;
-  if (is_cpu_clock(record.event->attr)) ledger_.add_cpu_time(sample.tid, time_ns);
+  if (is_cpu_clock(record.event->attr)) {
+    ledger_.add_cpu_time(sample.tid, time_ns);
+    speed_probe_.follow(sample.cpu, sample.time_ns, own_);
+  }
   return true;
 }
 

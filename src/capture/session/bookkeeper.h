@@ -1,6 +1,7 @@
 #pragma once
 
 #include "capture/accounting/sampled_time.h"
+#include "capture/accounting/speed_probe.h"
 #include "capture/events/channel.h"
 #include "capture/session/cgroup_filter.h"
 #include "capture/waits/switch_costs.h"
@@ -33,6 +34,7 @@ class Bookkeeper {
   CgroupFilter cgroup_filter_;
   SwitchCosts switch_costs_;
   ThreadLedger ledger_;
+  SpeedProbe speed_probe_;
   /// The fields that are counted here.
   TimeAccount own_;
 };
