@@ -25,7 +25,8 @@ def gate(_runs: int) -> None:
     """How many comparisons fail a gate at 5%"""
     output(["gcc", "-O2", str(WORKLOADS / "fixed_work.c"), "-o", "fixed_work"])
     for title, steps, runs, tries in (("all 40% slower, one run a side", [280, 140, 140, 140], 1, 10),
-                                      ("40% of it 14% slower, three a side", [228, 100, 100, 100], 3, 10),
+                                      ("14% slower by one function, three a side", [200, 170, 100, 100], 3, 10),
+                                      ("5.6% slower by one function, three a side", [228, 100, 100, 100], 3, 10),
                                       ("equal, one run a side", USUAL, 1, 30),
                                       ("equal, three a side", USUAL, 3, 30)):
-        print(f"  {title:40}{sum(fails(steps, runs) for _ in range(tries))} of {tries}", flush=True)
+        print(f"  {title:44}{sum(fails(steps, runs) for _ in range(tries))} of {tries}", flush=True)

@@ -128,6 +128,19 @@ TEST(Diff, MeasuresTheNoiseOfSeveralRuns) {
   EXPECT_NEAR(static_cast<double>(one_function.before.total.weight), 16e9, 0.3e9);
 }
 
+TEST(Diff, TakesTheClockOutOfRunsThatFollowIt) {
+  std::mt19937 random(7);
+  const auto runs = [&](std::initializer_list<double> clock_factors, double work) {
+    std::vector<Profile> profiles;
+    for (const double clock : clock_factors)
+      profiles.push_back(simulate_run(four_parts(4000), random, work * clock, clock));
+    return profiles;
+  };
+  const std::vector<Profile> before = runs({1, 1.1, 1.2}, 1);
+  EXPECT_NEAR(diff_runs(before, runs({0.9, 1, 1.1}, 1.1), RunModel::noisy).slowdown_percent, 10, 2);
+  EXPECT_EQ(diff_runs(before, runs({0.9, 1, 1.1}, 1), RunModel::noisy).slowdown_percent, 0);
+}
+
 TEST(Diff, BlamesTheCallerThatAsksMoreOfASharedCallee) {
   std::mt19937 random(4);
   const auto callers = [](double factor) {
