@@ -15,8 +15,10 @@ def describe_recording(name: str, command: list[str]) -> None:
     output([*RECORD, *command])
     audit = json.loads(output([REGPROF, "audit", "-i", "ours.data", "--json"]))
     samples = audit["samples"]
-    print(f"  {name:26}{samples:7,} samples, {audit['lost']} lost, {audit['stack_ends']['root'] / samples:.2%} to the "
-          f"root, {Path('ours.data').stat().st_size / samples:.0f} bytes a sample", flush=True)
+    # A task that is exiting has no user stack.
+    whole = audit["stack_ends"]["root"] / (samples - audit["stack_ends"].get("no-user-state", 0))
+    print(f"  {name:26}{samples:7,} samples, {audit['lost']} lost, {whole:.2%} to the root, "
+          f"{Path('ours.data').stat().st_size / samples:.0f} bytes a sample", flush=True)
 
 
 def stacks(_runs: int) -> None:
