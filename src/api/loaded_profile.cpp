@@ -50,7 +50,7 @@ void LoadedProfile::merge(const LoadedProfile& other) {
   const std::optional<Profile> own_copy = &other == this ? std::optional(state.profile()) : std::nullopt;
   const Profile& more = own_copy ? *own_copy : other.state_->profile();
   if (!state.merger || (state.profile().has_timeline && !more.has_timeline)) {
-    const Profile so_far = state.merger ? state.merger->take() : std::exchange(state.loaded, {});
+    const Profile so_far = state.merger ? state.merger->take() : std::move(state.loaded);
     state.merger.emplace(BuildOptions{.timeline = so_far.has_timeline && more.has_timeline}).add(so_far);
     state.registers = std::make_unique<RegisterTables>();
   }
