@@ -21,13 +21,14 @@ static long now_us(void) {
   return time.tv_sec * 1000000 + time.tv_nsec / 1000;
 }
 
-/* Each step waits for the last, so the share of the clock's reads is the same however it is compiled. */
-#define SPIN(microseconds)                                            \
-  for (const long end = now_us() + (microseconds); now_us() < end;) { \
-    for (unsigned long i = 0, product = 3; i < 20000; i++) {          \
-      product *= product;                                             \
-      __asm__ volatile("" : "+r"(product));                           \
-    }                                                                 \
+/* Each step waits for the last, so the share of the clock's reads is the same however it is compiled. A loop of one
+ * step would have spells at half speed on AMD's Zen. */
+#define SPIN(microseconds)                                                            \
+  for (const long end = now_us() + (microseconds); now_us() < end;) {                 \
+    _Pragma("GCC unroll 50") for (unsigned long i = 0, product = 3; i < 40000; i++) { \
+      product *= product;                                                             \
+      __asm__ volatile("" : "+r"(product));                                           \
+    }                                                                                 \
   }
 
 FN void parse(long microseconds) { SPIN(microseconds); }
