@@ -94,7 +94,8 @@ TEST_P(RuntimeStacks, GoWorkOnTheSystemStackKeepsItsGoroutine) {
   REQUIRE_PROGRAM("go");
   const auto stacks = stacks_through(record({build_go(folder_, "go_switches"), "system"}), "runtime.callers.func1");
   for (const std::string& stack : stacks) {
-    if (!stack.ends_with(" root")) continue;
+    // The runtime's own heap profiler asks for callers too, and already while it starts.
+    if (!stack.ends_with(" root") || stack.find(";runtime.mProf_Malloc;") != std::string::npos) continue;
     ASSERT_THAT(stack, ContainsRegex(std::string(kFromMain) +
                                      "main.askForCallers;.*runtime.systemstack[^;]*;runtime.callers.func1"));
   }
