@@ -30,7 +30,7 @@ function(regprof_bpf target name)
   add_custom_command(
     OUTPUT ${bytes}
     BYPRODUCTS ${object}
-    COMMAND ${REGPROF_CLANG} -target bpf -mcpu=v3 -O2 -Wall -Werror -D__TARGET_ARCH_${REGPROF_BPF_ARCH}
+    COMMAND ${REGPROF_CLANG} -target bpf -mcpu=v3 -O2 -fno-strict-aliasing -Wall -Werror -D__TARGET_ARCH_${REGPROF_BPF_ARCH}
             -idirafter ${REGPROF_BPF_HEADERS} -fdebug-compilation-dir=. -ffile-prefix-map=${REGPROF_BPF_HEADERS}=.
             ${ARGN} -c bpf/${name}.bpf.c -o ${object}
     COMMAND ${CMAKE_COMMAND} -DOBJECT=${object} -DBYTES=${bytes} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}

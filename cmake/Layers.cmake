@@ -26,7 +26,8 @@ function(regprof_layer folder)
     endif()
   endforeach()
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.c)
+  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
   list(JOIN layer_USES , uses)
   add_custom_command(

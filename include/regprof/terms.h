@@ -26,6 +26,7 @@ enum class StackEnd : std::uint8_t {
   frame_limit,     ///< The stack is deeper than regprof follows.
   not_sampled,     ///< No stack was asked for.
   unknown,         ///< Another tool recorded the callchain.
+  torn_script,     ///< The native frames are whole, but an interpreter's own frames could not all be read.
 };
 
 /// How a frame was found.
@@ -37,9 +38,9 @@ enum class Note : std::uint8_t { skid, retagged, exact_ip, mixed_state, segmente
 inline constexpr std::array<std::string_view, 4> kAbiNames{"x86-64", "i386", "arm64", "arm32"};
 inline constexpr std::array<std::string_view, 6> kModeNames{"unknown",    "kernel",       "user",
                                                             "hypervisor", "guest-kernel", "guest-user"};
-inline constexpr std::array<std::string_view, 9> kStackEndNames{"root",           "truncated",     "no-unwind-info",
-                                                                "missing-binary", "no-user-state", "bad-frame",
-                                                                "frame-limit",    "not-sampled",   "unknown"};
+inline constexpr std::array<std::string_view, 10> kStackEndNames{
+    "root",      "truncated",   "no-unwind-info", "missing-binary", "no-user-state",
+    "bad-frame", "frame-limit", "not-sampled",    "unknown",        "torn-script"};
 inline constexpr std::array<std::string_view, 8> kViaNames{"sample",   "cfi",           "exidx",         "signal",
                                                            "recorded", "frame-pointer", "link-register", "prologue"};
 inline constexpr std::array<std::string_view, 7> kNoteNames{"skid",      "retagged", "exact-ip", "mixed-state",

@@ -1,4 +1,4 @@
 regprof_layer(capture USES abi base binary elf model perfdata runtimes symbols unwind LIBRARIES PkgConfig::libbpf ${PFM_LIBRARY})
-# Its debug info is what fits it to the running kernel's structures.
+# Their debug info is what fits them to the running kernel's structures.
 regprof_bpf(regprof_capture copy_stack -g)
-regprof_bpf(regprof_capture read_registers)
+regprof_bpf(regprof_capture read_registers -g)

@@ -32,6 +32,9 @@ struct Frame {
   [[nodiscard]] FileOffset lookup_offset() const { return offset - (is_return_address ? 1 : 0); }
 };
 
+/// Stands for the native frame that runs a script's frames, where the native stack broke off before it.
+inline constexpr Frame kUnreachedFrame{.via = Via::recorded};
+
 /// Whose frame it is, and when. JIT code has no other identity.
 struct FrameOwner {
   std::uint32_t pid = 0;

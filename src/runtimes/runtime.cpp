@@ -9,7 +9,9 @@
 #include "runtimes/jit/jit.h"
 #include "runtimes/luajit/luajit.h"
 #include "runtimes/ocaml/ocaml.h"
+#include "runtimes/php/php.h"
 #include "runtimes/python/python.h"
+#include "runtimes/ruby/ruby.h"
 #include "runtimes/v8/v8.h"
 
 namespace regprof {
@@ -21,7 +23,9 @@ RuntimeList all_runtimes() {
       &hotspot::runtime(),
       &luajit::runtime(),
       &ocaml::runtime(),
+      &php::runtime(),
       &python::runtime(),
+      &ruby::runtime(),
       &v8::runtime(),
       // It takes any JIT code, so it comes last.
       &jit::runtime(),

@@ -8,6 +8,7 @@
 
 #include "elf/symbol_table.h"
 #include "model/script_place.h"
+#include "runtimes/interpreters/interpreter.h"
 #include "unwind/runtime_rules.h"
 #include "unwind/unwinder.h"
 
@@ -17,7 +18,22 @@ namespace regprof {
 struct ScriptFrame {
   ScriptPlace place;
   /// An address in the stack frame of the native function that runs it. That is all that joins the two.
+  /// Zero where the native stack broke off before that function.
   Address stack_address;
+};
+
+class FrameRecord;
+
+/// What a ScriptReader has to go on.
+struct ScriptContext {
+  const UnwindContext& task;
+  FrameOwner owner;
+  /// The native frames in user code, leaf first, each with its `sp`.
+  std::span<const Frame> natives;
+  /// Whether they reach the root.
+  bool are_natives_whole = false;
+  /// Null unless the capture found the runtime's interpreter in the process.
+  const FrameRecord* record = nullptr;
 };
 
 /// Reads a runtime's own frames out of samples. Each resolver has its own, so it may cache without locks.
@@ -25,8 +41,9 @@ class ScriptReader {
  public:
   virtual ~ScriptReader() = default;
 
-  /// Appends the task's frames, innermost first. Their texts need last only until the next call.
-  virtual void read(const UnwindContext& task, FrameOwner owner, std::vector<ScriptFrame>& frames) = 0;
+  /// Appends the task's frames, innermost first. Their texts need last only until the next call. False if the task
+  /// has frames that could not be read; those appended must be true ones all the same.
+  [[nodiscard]] virtual bool read(const ScriptContext& context, std::vector<ScriptFrame>& frames) = 0;
 };
 
 /// What an audit can find wrong with the samples in some code.
@@ -56,6 +73,13 @@ class Runtime : public unwind::RuntimeRules {
  public:
   /// For the processes that it runs in. Null if all its frames are native ones.
   [[nodiscard]] virtual std::unique_ptr<ScriptReader> make_script_reader() const { return nullptr; }
+
+  /// If a file holds its interpreter, how the capture is to walk that one's frames.
+  [[nodiscard]] virtual std::optional<Interpreter> find_interpreter(const ElfFile& /*elf*/) const {
+    return std::nullopt;
+  }
+  /// The one that `find_interpreter` names.
+  [[nodiscard]] virtual walker_kind walker() const { return NO_WALKER; }
 
   /// As its language writes a symbol that is mangled in its own way. None for any other symbol.
   [[nodiscard]] virtual std::optional<std::string> demangle(std::string_view /*symbol*/) const { return std::nullopt; }

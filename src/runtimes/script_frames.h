@@ -1,10 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <memory>
 #include <vector>
 
+#include "model/attribution.h"
+#include "runtimes/interpreters/frame_record.h"
 #include "runtimes/runtime.h"
 #include "unwind/running_runtimes.h"
 
@@ -16,14 +16,19 @@ class ScriptFrameMerger {
   /// Both outlive the merger.
   ScriptFrameMerger(RuntimeList runtimes, ScriptPlaces& places);
 
-  /// `frames` are those that a walk from `task` gave. A script's frame goes before the native frame whose part of the
-  /// stack holds its address. One that lies in no such part is left out, for nothing says where it would belong.
-  void merge(const UnwindContext& task, FrameOwner owner, std::vector<Frame>& frames);
+  /// `sample` has the frames that a walk from `task` gave. A script's frame goes before the native frame whose part of
+  /// the stack holds its address. Those beyond a break in the native stack go last, before a frame without an address
+  /// that stands for the one that was not reached. If any other is left out, the stack is no longer called whole.
+  void merge(const UnwindContext& task, FrameOwner owner, Attribution& sample);
 
  private:
+  /// False if one is left out.
+  bool insert_scripts(bool are_natives_whole, std::vector<Frame>& frames);
+
   ScriptPlaces& places_;
   RunningRuntimes<Runtime> running_;
-  absl::flat_hash_map<const Runtime*, std::unique_ptr<ScriptReader>> readers_;
+  std::vector<std::pair<const Runtime*, std::unique_ptr<ScriptReader>>> readers_;
+  FrameRecord record_;
   std::vector<ScriptFrame> scripts_;
   std::vector<Frame> merged_;
 };

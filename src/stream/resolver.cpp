@@ -60,7 +60,7 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
   if (is_stored) {
     sample.notes.add(Note::malformed);
   } else if (sample.user_regs && !is_guest(sample.mode)) {
-    script_frames_.merge({*sample.user_regs, memory_of(raw, *sample.user_regs), context.user}, owner_, sample.frames);
+    script_frames_.merge({*sample.user_regs, memory_of(raw, *sample.user_regs), context.user}, owner_, sample);
   }
 }
 

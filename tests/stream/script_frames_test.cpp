@@ -33,7 +33,8 @@ class ToyRuntime final : public Runtime {
    public:
     explicit Reader(const ToyRuntime& toy) : toy_(toy) {}
 
-    void read(const UnwindContext& task, FrameOwner /*owner*/, std::vector<regprof::ScriptFrame>& frames) override {
+    bool read(const ScriptContext& context, std::vector<regprof::ScriptFrame>& frames) override {
+      const UnwindContext& task = context.task;
       if (toy_.stray) frames.push_back({{"toy", "stray"}, *toy_.stray});
       const Words stack(task.memory.stack.bytes, std::endian::little);
       for (std::size_t index = 0; index < stack.size(); ++index) {
@@ -42,6 +43,7 @@ class ToyRuntime final : public Runtime {
         const std::string& name = names_.emplace_back("toy" + std::to_string(line) + std::string(toy_.name_bytes, '_'));
         frames.push_back({{"toy", name, "main.toy", line}, task.memory.stack.start + 8 * index});
       }
+      return true;
     }
 
    private:
@@ -80,7 +82,9 @@ TEST_F(ScriptFrames, StandBeforeTheNativeFrameWhoseStackHoldsThem) {
 
 TEST_F(ScriptFrames, OneOutsideTheWalkedStackIsLeftOut) {
   toy.stray = Address{kSp - 8};
-  EXPECT_THAT(read().functions, ElementsAre("toy3", "toy2", "wide", "middle", "toy1", "outer", "_start"));
+  const SeenSample sample = read();
+  EXPECT_THAT(sample.functions, ElementsAre("toy3", "toy2", "wide", "middle", "toy1", "outer", "_start"));
+  EXPECT_EQ(sample.stack_end, StackEnd::torn_script);
 }
 
 TEST_F(ScriptFrames, AreStoredForAReaderThatLacksTheRuntime) {

@@ -50,7 +50,8 @@ ScriptSample parse_script_sample(const nlohmann::json& object) {
   for (const nlohmann::json& frame : object.at("frames")) {
     sample.frames.push_back({hex_field(frame, "address"), text_field(frame, "function"), text_field(frame, "module"),
                              text_field(frame, "file"), field_or_empty<unsigned>(frame, "line"),
-                             text_field(frame, "mode"), text_field(frame, "via"), frame.at("inlined").get<bool>()});
+                             text_field(frame, "mode"), text_field(frame, "via"), frame.at("inlined").get<bool>(),
+                             text_field(frame, "runtime")});
   }
   return sample;
 }

@@ -18,6 +18,7 @@ struct ScriptFrame {
   std::string mode;
   std::string via;
   bool inlined = false;
+  std::string runtime;
 };
 
 using ScriptRegisters = std::optional<std::map<std::string, std::uint64_t>>;

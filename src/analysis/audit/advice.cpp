@@ -169,6 +169,19 @@ Finding advise_on_bad_frame(const Profile& profile, ModuleId id) {
                           "Check that the code there has .cfi directives for all that it does to the stack.");
 }
 
+Finding advise_on_torn_scripts(const Profile& profile) {
+  const std::string_view kind = name(StackEnd::torn_script);
+  const std::string summary = "An interpreter's frames could not all be read, so these stacks lack script functions.";
+  const auto lacked_bpf = [](const ProfileRecording& recording) { return recording.capture.bpf != BpfUse::used; };
+  if (std::ranges::any_of(profile.recordings, lacked_bpf)) {
+    return fix_by_recording(kind, summary,
+                            "Record as root with `--capture bpf`, which reads them in every event and wait.");
+  }
+  return fix_by_recording(kind, summary,
+                          "Record for longer: they are missed in an interpreter's first milliseconds, and while it is "
+                          "half way into or out of a call.");
+}
+
 }  // namespace
 
 Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId module) {
@@ -190,6 +203,7 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
     case StackEnd::not_sampled:
       return fix_by_recording(name(end), "Samples were taken without stacks, so they have no callers.",
                               "Record with `regprof record`, which takes stacks by default.");
+    case StackEnd::torn_script: return advise_on_torn_scripts(profile);
     case StackEnd::root:
     case StackEnd::unknown: break;
   }

@@ -128,6 +128,10 @@ void BpfCapture::attach(const FileDescriptor& event, bool is_probe) const {
   if (!is_probe || errno != EEXIST) throw bpf_failure("the BPF program cannot be attached", errno);
 }
 
+void BpfCapture::add_interpreter(const program_key& program, const interpreter& description) const {
+  bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "interpreters"), &program, &description, BPF_ANY);
+}
+
 void BpfCapture::acknowledge(int cpu, std::uint64_t total_bytes) {
   __atomic_store_n(&flows_[static_cast<std::size_t>(cpu)].bytes_received, total_bytes, __ATOMIC_RELEASE);
 }

@@ -11,6 +11,8 @@
 #include "capture/rings/ring_set.h"
 
 struct bpf_object;
+struct interpreter;
+struct program_key;
 struct stack_flow;
 
 namespace regprof {
@@ -37,6 +39,9 @@ class BpfCapture {
 
   /// Makes the program run before each of the event's samples. `is_probe` tells a uprobe from an event that counts.
   void attach(const FileDescriptor& event, bool is_probe) const;
+
+  /// Has the program walk that interpreter's frames in the processes that run that program. Any thread may call it.
+  void add_interpreter(const program_key& program, const interpreter& description) const;
 
   /// Tells the program how many stack bytes have left a CPU's ring since the start.
   void acknowledge(int cpu, std::uint64_t total_bytes);

@@ -7,6 +7,8 @@
 #include "protocol.h"
 #include "arch.h"
 #include "../../runtimes/bpf_runtimes.h"
+#define read_target(walk, to, size, address) (bpf_probe_read_user(to, size, (void*)(address)) == 0)
+#include "../../runtimes/interpreters/bpf_walkers.h"
 // clang-format on
 
 // The kernel lends its helpers that read memory only to programs under a licence that the GPL can take.
@@ -27,6 +29,8 @@ enum {
   USUAL_NS_PER_KIB = 300,
   /// An event with a shorter period, such as every context switch, is no timer, and none of its samples is skipped.
   LEAST_TIMER_PERIOD = 1000,
+  /// A turn of an interpreter's walk costs as much as copying this many bytes.
+  BYTES_PER_TURN = 256,
 };
 
 const volatile struct stack_settings settings;
@@ -45,6 +49,8 @@ struct workspace {
   __u64 at, end, allowance;
   __u32 gap_pages, most_gap_pages;
   __u64 ring_is_full;
+  /// What the last sample's interpreter cost, in bytes, and its process's first sp.
+  __u64 walk_bytes, walk_stack;
   __u64 alternate_low, alternate_size, interrupted_sp;
   struct runtime_memo memo;
   union runtime_scratch scratch;
@@ -86,6 +92,22 @@ struct {
   __uint(value_size, sizeof(struct runtime_memo));
 } memos SEC(".maps");
 
+/// The recorder fills it as it sees interpreters being mapped.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 2048);
+  __uint(key_size, sizeof(struct program_key));
+  __uint(value_size, sizeof(struct interpreter));
+} interpreters SEC(".maps");
+
+/// One beside each workspace, since a per-CPU value holds at most 32 KiB.
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, WORKSPACE_COUNT);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(struct record_writer));
+} writers SEC(".maps");
+
 static __always_inline __u64 min(__u64 a, __u64 b) { return a < b ? a : b; }
 
 static __always_inline int lies_just_above(__u64 address, __u64 sp) {
@@ -111,6 +133,7 @@ struct sample {
   void* context;
   struct workspace* work;
   struct stack_flow* flow;
+  struct record_writer* writer;
 };
 
 /// A signal frame describes the alternate stack that it lies on, which is how it is recognised.
@@ -204,6 +227,34 @@ static __always_inline void copy_task_stacks(struct sample* sample, enum stack_m
   bpf_loop((__u32)min(work->stacks.region_count, RUNTIME_REGIONS), copy_runtime_region, sample, 0);
 }
 
+static __always_inline int send_record(void* context, struct record_writer* writer, __u64 size) {
+  const struct sample* sample = context;
+  const struct stack_page header = {FRAME_RECORD, (__u32)size, 0};
+  *(struct stack_page*)writer->header = header;
+  const long status = bpf_perf_event_output(sample->context, &rings, BPF_F_CURRENT_CPU, writer->header,
+                                            sizeof header + min(size, sizeof writer->bytes));
+  sample->work->ring_is_full = status == -ENOSPC;
+  if (status == 0) __sync_fetch_and_add(&sample->flow->bytes_sent, size);
+  return status == 0;
+}
+
+static long take_walk_turn(__u32 turn, struct sample* sample) { return take_turn(sample, sample->writer); }
+
+/// If the process has an interpreter, sends the thread's frames. Returns what that cost, in bytes.
+static __always_inline __u64 send_script_frames(struct sample* sample, const struct task_struct* task, __u64 sp) {
+  const struct program_key key = {task->mm->start_code, task->mm->end_code, task->mm->start_stack};
+  const struct interpreter* interpreter = bpf_map_lookup_elem(&interpreters, &key);
+  if (!interpreter) return 0;
+  struct record_writer* writer = sample->writer;
+  writer->walk.interpreter = *interpreter;
+  writer->walk.thread_pointer = thread_pointer(task);
+  writer->walk.sp = sp;
+  __builtin_memcpy(writer->walk.registers, sample->work->head.registers, sizeof writer->walk.registers);
+  begin_record(writer);
+  bpf_loop(WALK_MOST_TURNS, take_walk_turn, sample, 0);
+  return writer->sent + writer->turns * BYTES_PER_TURN;
+}
+
 /// Hand-written code keeps even its frame's address below sp. Returns how many bytes it read.
 static __always_inline __u64 read_red_zone(struct workspace* work, __u64 sp) {
   if (RED_ZONE_BYTES == 0) return 0;
@@ -227,9 +278,11 @@ static __always_inline __u64 allowance(struct workspace* work, const struct stac
   return min(min(room / 3, work->credit + GUARANTEED_BYTES), min(settings.most_stack_bytes, in_time));
 }
 
-/// What a sample will copy, as far as that is known beforehand.
-static __always_inline __u64 expected_bytes(const struct workspace* work, __u64 sp, __u64 end) {
+/// What a sample will copy, as far as that is known beforehand. An interpreter is taken to be as deep as it last was.
+static __always_inline __u64 expected_bytes(const struct workspace* work, const struct task_struct* task, __u64 sp,
+                                            __u64 end) {
   __u64 bytes = end > sp ? end - sp : 0;
+  if (work->walk_stack == task->mm->start_stack) bytes += work->walk_bytes;
   const __u64 other_start = work->stacks.regions[0].start;
   const __u64 other_end = work->stacks.regions[0].end;
   if (work->stacks.region_count != 0 && other_end > other_start) bytes += other_end - other_start;
@@ -262,7 +315,7 @@ static __always_inline void send_cost(void* context, struct workspace* work, __u
 
 /// False if the sample is skipped, or if the ring refused something.
 static __always_inline int send_user_state(void* context, struct workspace* work, struct stack_flow* flow,
-                                           __u64 period) {
+                                           struct record_writer* writer, __u64 period) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!task->mm) return 1;
   // The event's own pt_regs can be the kernel's, or patched by a precise event. These belong with the stack.
@@ -271,7 +324,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   fill_slots(head->registers, &work->frame);
   const __u64 sp = head->registers[SP_SLOT];
 
-  struct sample sample = {.context = context, .work = work, .flow = flow};
+  struct sample sample = {.context = context, .work = work, .flow = flow, .writer = writer};
   work->alternate_low = task->sas_ss_sp;
   work->alternate_size = task->sas_ss_size;
   const int is_in_handler = sp - work->alternate_low < work->alternate_size;
@@ -282,7 +335,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   if (work->ns_per_kib == 0) work->ns_per_kib = USUAL_NS_PER_KIB;
   const int is_timer = period >= LEAST_TIMER_PERIOD && flow->sample_budget_ns != 0;
   const __u64 periods =
-      is_timer && task_sp != 0 ? periods_to_stand_for(work, flow, expected_bytes(work, task_sp, end)) : 1;
+      is_timer && task_sp != 0 ? periods_to_stand_for(work, flow, expected_bytes(work, task, task_sp, end)) : 1;
   if (periods == 0) return 0;
 
   head->kind = STACK_HEAD;
@@ -299,7 +352,9 @@ static __always_inline int send_user_state(void* context, struct workspace* work
     copy_task_stacks(&sample, is_in_handler ? REGION_FIRST_PAGE : STACK_PAGE,
                      is_in_handler ? task_sp - RED_ZONE_BYTES : sp, end);
   }
-  const __u64 copied = allowed - work->allowance;
+  work->walk_bytes = work->ring_is_full ? 0 : send_script_frames(&sample, task, task_sp);
+  work->walk_stack = task->mm->start_stack;
+  const __u64 copied = allowed - work->allowance + work->walk_bytes;
   work->credit -= min(copied, work->credit);
   if (is_timer && (copied > flow->cheap_bytes || periods > 1) && !work->ring_is_full) {
     send_cost(context, work, periods, copied, bpf_ktime_get_ns() - work->credit_time_ns);
@@ -313,9 +368,10 @@ static __always_inline int on_sample(void* context, __u32 workspace_key, __u64 p
   const __u32 cpu = bpf_get_smp_processor_id();
   struct workspace* work = bpf_map_lookup_elem(&workspaces, &workspace_key);
   struct stack_flow* flow = bpf_map_lookup_elem(&flows, &cpu);
+  struct record_writer* writer = bpf_map_lookup_elem(&writers, &workspace_key);
   // A uprobe's program can be preempted by another task that hits a probe.
-  if (!work || !flow || __sync_lock_test_and_set(&work->is_busy, 1) != 0) return 1;
-  const int keep = send_user_state(context, work, flow, period);
+  if (!work || !flow || !writer || __sync_lock_test_and_set(&work->is_busy, 1) != 0) return 1;
+  const int keep = send_user_state(context, work, flow, writer, period);
   work->is_busy = 0;
   return keep;
 }

@@ -24,7 +24,7 @@ enum { BPF_F_MMAPABLE = 1 << 10, ENOSPC = 28, PF_FORKNOEXEC = 0x40 };
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct mm_struct {
-  unsigned long start_stack;
+  unsigned long start_code, end_code, start_stack;
 };
 
 #if defined(__TARGET_ARCH_x86)

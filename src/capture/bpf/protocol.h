@@ -29,6 +29,8 @@ enum stack_message_kind {
   /// Ends the messages for a deep stack: a stack_page whose size is the number of periods that the sample stands for,
   /// and whose address is the nanoseconds that the copy took.
   COPY_COST,
+  /// The next part of the record of an interpreter's frames, after a stack_page.
+  FRAME_RECORD,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -66,6 +68,12 @@ struct stack_flow {
   __u64 longest_copy_ns;
   /// How near the samples that were skipped have come to earning the next, out of 2^32. It starts at random.
   __u64 turn;
+};
+
+/// Where the kernel loaded a process's program. Unlike a pid, it passes to a forked child, ends with an exec, and is
+/// the same in every pid namespace.
+struct program_key {
+  __u64 start_code, end_code, start_stack;
 };
 
 /// Set before the program is loaded.

@@ -20,8 +20,8 @@ struct task_iteration {
   struct task_struct* task;
 };
 
-/// Too large for the program's stack.
-__u64 slots[STACK_REGISTER_SLOTS];
+/// The thread pointer comes last. Too large for the program's stack.
+__u64 slots[STACK_REGISTER_SLOTS + 1];
 
 SEC("iter/task")
 int regprof_regs(struct task_iteration* context) {
@@ -29,6 +29,7 @@ int regprof_regs(struct task_iteration* context) {
   struct user_frame frame;
   if (!task || bpf_probe_read_kernel(&frame, sizeof frame, (void*)bpf_task_pt_regs(task)) != 0) return 0;
   fill_slots(slots, &frame);
+  slots[STACK_REGISTER_SLOTS] = thread_pointer(task);
   bpf_seq_write(context->iteration->output, slots, sizeof slots);
   return 0;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "capture/bpf/protocol.h"
 #include "capture/events/kernel_bugs.h"
 
 namespace regprof {
@@ -24,7 +25,7 @@ SavedRegisters::SavedRegisters() : object_(nullptr, bpf_object__close) {
   if (object_ && bpf_object__load(object_.get()) != 0) object_.reset();
 }
 
-std::optional<SavedRegisters::Slots> SavedRegisters::read(std::uint32_t tid) const {
+std::optional<ThreadRegisters> SavedRegisters::read(std::uint32_t tid) const {
   if (!object_) return std::nullopt;
   // bpf_iter_link_info's member `task`, which older headers lack. It starts with the tid.
   alignas(8) std::array<std::uint32_t, 4> choice{tid};
@@ -34,8 +35,9 @@ std::optional<SavedRegisters::Slots> SavedRegisters::read(std::uint32_t tid) con
   const int program = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_regs"));
   const FileDescriptor link(bpf_link_create(program, 0, BPF_TRACE_ITER, &options));
   const FileDescriptor output(link ? bpf_iter_create(link.get()) : -1);
-  Slots slots{};
-  return ::read(output.get(), slots.data(), sizeof slots) == sizeof slots ? std::optional(slots) : std::nullopt;
+  ThreadRegisters saved;
+  static_assert(sizeof saved == 8 * std::size_t{STACK_REGISTER_SLOTS + 1});
+  return ::read(output.get(), &saved, sizeof saved) == sizeof saved ? std::optional(saved) : std::nullopt;
 }
 
 }  // namespace regprof

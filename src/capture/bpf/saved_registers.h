@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <optional>
 
-#include "capture/bpf/protocol.h"
+#include "runtimes/interpreters/thread_walker.h"
 
 struct bpf_object;
 
@@ -13,14 +12,11 @@ namespace regprof {
 /// Reads the user registers of a thread that is in the kernel, without stopping or waking it as ptrace would.
 class SavedRegisters {
  public:
-  /// By perf's slot numbers.
-  using Slots = std::array<std::uint64_t, STACK_REGISTER_SLOTS>;
-
   /// It needs the privilege of the BPF capture, and Linux 6.1.
   SavedRegisters();
 
   /// None if they cannot be read.
-  [[nodiscard]] std::optional<Slots> read(std::uint32_t tid) const;
+  [[nodiscard]] std::optional<ThreadRegisters> read(std::uint32_t tid) const;
 
  private:
   std::unique_ptr<bpf_object, void (*)(bpf_object*)> object_;

@@ -4,7 +4,7 @@
 
 #include "capture/calls/probe_opener.h"
 #include "capture/calls/probe_planner.h"
-#include "capture/calls/tracer.h"
+#include "capture/trace/tracer.h"
 
 namespace regprof {
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "abi/abi.h"
-#include "capture/calls/tracer.h"
+#include "capture/trace/tracer.h"
 
 namespace regprof {
 namespace {
@@ -85,7 +85,8 @@ Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> trac
     return probe;
   }
   probe.trap = open_thread_counter(attr, tid);
-  if (!probe.trap || !stop_thread_on_event(probe.trap.get(), tid, watch.must_stop)) {
+  if (!probe.trap ||
+      !stop_thread_on_event(probe.trap.get(), tid, watch.must_stop ? TrapSignal::insistent : TrapSignal::quiet)) {
     const int error = errno;
     throw OpenRefused(Error(fmt::format("cannot set a breakpoint: {}", errno_text(error))), error);
   }

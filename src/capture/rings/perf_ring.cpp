@@ -19,7 +19,10 @@ std::unique_ptr<PerfRing> PerfRing::map(int cpu, std::size_t bytes, std::size_t 
   attr.wakeup_watermark = static_cast<std::uint32_t>(wakeup_bytes);
   FileDescriptor owner = open_perf_event(attr, {.id = getpid()}, cpu);
   if (const int error = errno; !owner) throw explain_refusal(error, {}, attr, {.id = 0});
+  return map(std::move(owner), bytes);
+}
 
+std::unique_ptr<PerfRing> PerfRing::map(FileDescriptor owner, std::size_t bytes) {
   const std::size_t size = bytes + static_cast<std::size_t>(getpagesize());
   void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, owner.get(), 0);
   if (mapping != MAP_FAILED) {

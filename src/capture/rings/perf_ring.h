@@ -14,6 +14,8 @@ class PerfRing {
   /// `bytes` is a power of two of pages. `fd()` becomes readable whenever `wakeup_bytes` more have been written.
   /// Null if that much memory cannot be locked; any other failure throws Error.
   [[nodiscard]] static std::unique_ptr<PerfRing> map(int cpu, std::size_t bytes, std::size_t wakeup_bytes);
+  /// The same for an event that has the ring to itself.
+  [[nodiscard]] static std::unique_ptr<PerfRing> map(FileDescriptor owner, std::size_t bytes);
   PerfRing(FileDescriptor owner, std::span<std::byte> mapping);
   PerfRing(const PerfRing&) = delete;
   PerfRing& operator=(const PerfRing&) = delete;

@@ -5,6 +5,7 @@
 #include "base/byte_reader.h"
 #include "capture/bpf/bpf_capture.h"
 #include "capture/bpf/protocol.h"
+#include "runtimes/interpreters/bpf_record.h"
 
 namespace regprof {
 namespace {
@@ -66,6 +67,12 @@ void StackJoiner::take(const RawSample& message) {
 
   received_bytes_ += size;
   if (!has_head_ || message.tid != tid_) return;
+  if (kind == FRAME_RECORD) {
+    if (region_count_ == 0 || regions_[region_count_ - 1].record_tag != FRAMES_TAG)
+      begin_region(0).record_tag = FRAMES_TAG;
+    Region& record = regions_[region_count_ - 1];
+    return record.add(record.bytes.size(), in.bytes(size));
+  }
   if (kind == REGION_FIRST_PAGE) begin_region(address);
   if (kind == STACK_PAGE) {
     stack_.add(address, in.bytes(size));

@@ -43,7 +43,8 @@ struct LiveSession::State {
     meter.emplace(target, options.cpus);
     open_events();
     if (bpf) bpf->set_budget(copy_budget_for(info.events, interrupt_limit_ns()));
-    stream.emplace(queue, info, options.data_addresses, target.is_cpu_wide());
+    interpreters.emplace(options, info.events, events->uses_bpf() ? &*bpf : nullptr, diagnostics);
+    stream.emplace(queue, info, *interpreters, options.data_addresses, target.is_cpu_wide());
     note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
     info.capture.bpf = bpf_use();
     info.capture.timers = timer_sharing(cgroup);
@@ -145,7 +146,7 @@ struct LiveSession::State {
   void track_waits(std::uint64_t start_ns) {
     const bool has_sleepers = !target.is_launched() || options.delay.count() > 0;
     stream->track_waits(*off_cpu, start_ns, [this, start_ns, has_sleepers](WaitTracker& waits) {
-      if (has_sleepers) add_sleepers(target, *off_cpu, bpf.has_value(), start_ns, waits);
+      if (has_sleepers) add_sleepers(target, *off_cpu, bpf.has_value(), *interpreters, start_ns, waits);
     });
   }
 
@@ -156,6 +157,7 @@ struct LiveSession::State {
   int wait() {
     if (!thread) return 0;
     thread->join();
+    interpreters->stop();
     stop_calls();
     const int status = wait_for_command();
     if (calls) calls->check_complete();
@@ -200,6 +202,7 @@ struct LiveSession::State {
   bool was_denied_kernel = false;
   BatchQueue queue;
   std::optional<UsageMeter> meter;
+  std::optional<InterpreterWatch> interpreters;
   std::optional<RecordStream> stream;
   std::optional<RingDrain> drain;
   std::optional<DrainThread> thread;

@@ -18,6 +18,12 @@ void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::
 }
 
 const Record* RecordStream::next() {
+  Record* record = next_record();
+  if (record != nullptr) interpreters_.observe(*record);
+  return record;
+}
+
+Record* RecordStream::next_record() {
   while (true) {
     if (!outbox_.empty()) {
       made_ = std::move(outbox_.front());
@@ -30,7 +36,12 @@ const Record* RecordStream::next() {
     if (is_ended_) return nullptr;
     if (is_batch_ended_) {
       next_batch();
-    } else if (position_ < batch_->size()) {
+      continue;
+    }
+    const bool has_record = position_ < batch_->size();
+    if (auto sample = interpreters_.take_stopped_sample(has_record ? batch_->time_ns(position_) : batch_->horizon_ns)) {
+      holds_record_ = take_stopped_sample(std::move(*sample));
+    } else if (has_record) {
       holds_record_ = take_record();
     } else {
       end_batch();
@@ -56,10 +67,17 @@ bool RecordStream::take_record() {
   }
   batch_->decode(index, record_);
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
+  if (interpreters_.is_superseded(record_)) return false;
   if (!bookkeeper_.admit(batch_->source(index), record_)) return false;
   counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);
   return !(waits_ && waits_->consume(record_, outbox_));
+}
+
+bool RecordStream::take_stopped_sample(OwnedRecord sample) {
+  stopped_ = std::move(sample);
+  record_ = stopped_.record;
+  return bookkeeper_.admit({}, record_) && !(waits_ && waits_->consume(record_, outbox_));
 }
 
 void RecordStream::end_batch() {

@@ -4,6 +4,7 @@
 
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/overlap_filter.h"
+#include "capture/scripts/interpreter_watch.h"
 #include "capture/session/bookkeeper.h"
 #include "capture/session/counter_totals.h"
 #include "capture/session/map_recovery.h"
@@ -13,12 +14,17 @@
 namespace regprof {
 
 /// The consumer's end of the queue. It adds what the session makes itself to the kernel's records: snapshots, waits,
-/// losses and heartbeats.
+/// samples of stopped threads, losses and heartbeats.
 class RecordStream {
  public:
   /// `info` has all its events. The stream keeps its time account and its facts up to date.
-  RecordStream(BatchQueue& queue, RecordingInfo& info, bool maps_data, bool is_cpu_wide)
-      : queue_(queue), info_(info), recovery_(maps_data), counter_totals_(is_cpu_wide), bookkeeper_(info.events) {}
+  RecordStream(BatchQueue& queue, RecordingInfo& info, InterpreterWatch& interpreters, bool maps_data, bool is_cpu_wide)
+      : queue_(queue),
+        info_(info),
+        interpreters_(interpreters),
+        recovery_(maps_data),
+        counter_totals_(is_cpu_wide),
+        bookkeeper_(info.events) {}
 
   [[nodiscard]] const SampledTime& sampled_time() const { return bookkeeper_.sampled_time(); }
 
@@ -31,8 +37,10 @@ class RecordStream {
   [[nodiscard]] const Record* next();
 
  private:
-  /// False if the record is not to be delivered.
+  [[nodiscard]] Record* next_record();
+  /// These are false if the record is not to be delivered.
   bool take_record();
+  bool take_stopped_sample(OwnedRecord sample);
   void end_batch();
   void update_account();
   void next_batch();
@@ -40,6 +48,7 @@ class RecordStream {
 
   BatchQueue& queue_;
   RecordingInfo& info_;
+  InterpreterWatch& interpreters_;
   std::unique_ptr<Batch> batch_;
   std::size_t position_ = 0;
   bool is_batch_ended_ = true;
@@ -51,6 +60,8 @@ class RecordStream {
   Outbox outbox_;
   OwnedRecord made_;
   Record record_;
+  /// Holds the bytes of `record_`, if that is of a stopped thread.
+  OwnedRecord stopped_;
   bool holds_record_ = false;
 
   MapRecovery recovery_;

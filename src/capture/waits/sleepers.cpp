@@ -27,7 +27,8 @@ std::uint64_t register_abi_of(std::uint32_t tid) {
 
 class SleeperReader {
  public:
-  SleeperReader(const Event& event, bool may_use_bpf) : has_stacks_(event.samples(PERF_SAMPLE_STACK_USER)) {
+  SleeperReader(const Event& event, bool may_use_bpf, const InterpreterWatch& interpreters)
+      : has_stacks_(event.samples(PERF_SAMPLE_STACK_USER)), interpreters_(interpreters) {
     if (has_stacks_ && may_use_bpf) saved_registers_.emplace();
   }
 
@@ -51,6 +52,9 @@ class SleeperReader {
     const std::uint64_t sp = parse_hex(words[words.size() - 2]).value_or(0);
     const std::uint64_t pc = parse_hex(words.back()).value_or(0);
     const std::uint64_t mask = read_registers(sample.tid, sp, pc);
+    const interpreter* description = interpreters_.interpreter_of(sample.pid);
+    frames_ = {.record_tag = FRAMES_TAG};
+    if (description != nullptr && saved_) frames_.bytes = walker_.walk(*description, sample.tid, *saved_, {sp});
 
     const iovec local{stack_.data(), stack_.size()};
     const iovec remote{reinterpret_cast<void*>(sp), stack_.size()};
@@ -63,6 +67,7 @@ class SleeperReader {
     sample.user_regs = {.abi = abi, .mask = mask, .values = Words(registers_)};
     sample.user_stack = Bytes(stack_).first(static_cast<std::size_t>(size));
     sample.user_stack_capacity = sample.user_stack.size();
+    sample.memory = {&frames_, 1};
   }
 
   /// Fills `registers_`, and returns its mask.
@@ -70,22 +75,24 @@ class SleeperReader {
     const AbiInfo& kernel = abi_info(*running_kernel_abi());
     const auto sp_slot = static_cast<std::size_t>(kernel.registers[kernel.sp].perf_slot);
     const auto pc_slot = static_cast<std::size_t>(kernel.registers[kernel.pc].perf_slot);
-    const std::optional<SavedRegisters::Slots> slots = saved_registers_ ? saved_registers_->read(tid) : std::nullopt;
-    if (!slots || slots->at(sp_slot) != sp || slots->at(pc_slot) != pc) {
+    saved_ = saved_registers_ ? saved_registers_->read(tid) : std::nullopt;
+    if (!saved_ || saved_->slots.at(sp_slot) != sp || saved_->slots.at(pc_slot) != pc) {
+      saved_.reset();
       // On every ABI, sp has the lower slot.
       registers_ = {sp, pc};
       return std::uint64_t{1} << sp_slot | std::uint64_t{1} << pc_slot;
     }
     const std::uint64_t mask = granted_slots(kernel.abi);
-    registers_.clear();
-    for (std::size_t slot = 0; slot < slots->size(); ++slot) {
-      if ((mask >> slot & 1) != 0) registers_.push_back(slots->at(slot));
-    }
+    registers_ = saved_->dump(mask);
     return mask;
   }
 
   bool has_stacks_;
+  const InterpreterWatch& interpreters_;
+  ThreadWalker walker_;
+  MemoryRegion frames_;
   std::optional<SavedRegisters> saved_registers_;
+  std::optional<ThreadRegisters> saved_;
   /// In slot order, as in a register dump.
   std::vector<std::uint64_t> registers_;
   ByteBuffer stack_ = ByteBuffer(kSleeperStackBytes);
@@ -93,9 +100,9 @@ class SleeperReader {
 
 }  // namespace
 
-void add_sleepers(const LiveTarget& target, const Event& event, bool may_use_bpf, std::uint64_t since_ns,
-                  WaitTracker& waits) {
-  SleeperReader reader(event, may_use_bpf);
+void add_sleepers(const LiveTarget& target, const Event& event, bool may_use_bpf, const InterpreterWatch& interpreters,
+                  std::uint64_t since_ns, WaitTracker& waits) {
+  SleeperReader reader(event, may_use_bpf, interpreters);
   const auto add = [&](std::uint32_t pid, std::uint32_t tid) {
     if (const std::optional<RawSample> sample = reader.read(pid, tid)) waits.add_sleeper(*sample, since_ns);
   };

@@ -23,6 +23,7 @@ constexpr std::array<std::string_view, kStackEndNames.size()> kStackEndGlosses{
     "The stack is deeper than regprof follows",
     "No stack was asked for",
     "Another tool made the stack, and does not say whether it is whole",
+    "The script's frames could not all be read",
 };
 
 constexpr std::array<std::string_view, kNoteNames.size()> kNoteGlosses{

@@ -1,4 +1,4 @@
-#include "capture/calls/tracer.h"
+#include "capture/trace/tracer.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -20,19 +21,27 @@ namespace {
 /// Interrupts our own thread's waitid. It is ignored by default, so one that comes late does no harm.
 constexpr int kWakeSignal = SIGURG;
 
-/// A trap's signal must be harmless, since it is delivered if regprof dies first. That rules out SIGTRAP and SIGSTOP.
-constexpr int kQuietTrapSignal = SIGWINCH;
-/// Sending this one stops every traced thread of the process, whether or not they block it.
-constexpr int kInsistentTrapSignal = SIGCONT;
-
 /// A repeated wait starts its timeout afresh, so under a steady stream of signals it must fail now and then.
 constexpr unsigned kMostRestartsInARow = 16;
 
-constexpr std::uintptr_t kTraceOffspring = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+/// The handler stays for as long as any tracer holds it.
+std::shared_ptr<void> hold_wake_handler() {
+  static std::mutex mutex;
+  static std::size_t holders = 0;
+  static struct sigaction previous{};
+  const std::lock_guard lock(mutex);
+  struct sigaction wake{};
+  wake.sa_handler = [](int) {};
+  if (holders++ == 0) sigaction(kWakeSignal, &wake, &previous);
+  return {nullptr, [](void*) {
+            const std::lock_guard last_lock(mutex);
+            if (--holders == 0) sigaction(kWakeSignal, &previous, nullptr);
+          }};
+}
 
 bool is_trap_signal(std::uint32_t tid, int signal) {
   siginfo_t info{};
-  return (signal == kQuietTrapSignal || signal == kInsistentTrapSignal) &&
+  return (signal == static_cast<int>(TrapSignal::quiet) || signal == static_cast<int>(TrapSignal::insistent)) &&
          ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) == 0 && info.si_code == POLL_IN;
 }
 
@@ -69,10 +78,10 @@ std::optional<ThreadIdentity> ThreadIdentity::read(std::uint32_t tid) {
   return identity.pid != 0 ? std::optional(identity) : std::nullopt;
 }
 
-bool stop_thread_on_event(int event_fd, std::uint32_t tid, bool must_stop) {
+bool stop_thread_on_event(int event_fd, std::uint32_t tid, TrapSignal signal) {
   const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(tid)};
-  return fcntl(event_fd, F_SETSIG, must_stop ? kInsistentTrapSignal : kQuietTrapSignal) == 0 &&
-         fcntl(event_fd, F_SETOWN_EX, &owner) == 0 && fcntl(event_fd, F_SETFL, O_ASYNC) == 0;
+  return fcntl(event_fd, F_SETSIG, static_cast<int>(signal)) == 0 && fcntl(event_fd, F_SETOWN_EX, &owner) == 0 &&
+         fcntl(event_fd, F_SETFL, O_ASYNC) == 0;
 }
 
 bool Tracer::Traced::may_restart_wait(std::uint64_t sleeps_now) {
@@ -82,10 +91,7 @@ bool Tracer::Traced::may_restart_wait(std::uint64_t sleeps_now) {
 }
 
 int Tracer::start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
-  struct sigaction wake{};
-  wake.sa_handler = [](int) {};
-  sigaction(kWakeSignal, &wake, &previous_wake_action_);
-
+  wake_handler_ = hold_wake_handler();
   std::promise<int> seized;
   std::future<int> result = seized.get_future();
   std::packaged_task<void()> task([&, seized = std::move(seized)]() mutable {
@@ -110,7 +116,7 @@ std::exception_ptr Tracer::stop() {
     pthread_kill(thread_.native_handle(), kWakeSignal);
   } while (finished_.wait_for(std::chrono::milliseconds(5)) != std::future_status::ready);
   thread_.join();
-  sigaction(kWakeSignal, &previous_wake_action_, nullptr);
+  wake_handler_.reset();
   try {
     finished_.get();
   } catch (...) {
@@ -139,7 +145,9 @@ int Tracer::seize_all(const std::vector<std::uint32_t>& pids, const std::vector<
 }
 
 int Tracer::seize(std::uint32_t tid, bool with_offspring) {
-  const std::uintptr_t options = PTRACE_O_TRACEEXEC | (with_offspring ? kTraceOffspring : 0);
+  std::uintptr_t options = PTRACE_O_TRACEEXEC;
+  if (with_offspring) options |= PTRACE_O_TRACECLONE;
+  if (with_offspring && scope_ == Scope::descendants) options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
   const int error = ptrace(PTRACE_SEIZE, tid, nullptr, options) == 0 ? 0 : errno;
   const auto identity = ThreadIdentity::read(tid);
   // One that a traced thread has just started is ours already, and will report its first stop.
@@ -189,6 +197,7 @@ void Tracer::handle_stop(std::uint32_t tid, int status) {
     ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &former_tid);
     if (former_tid != tid) traced_.erase(static_cast<std::uint32_t>(former_tid));
     listener_.on_exec(tid);
+    if (scope_ == Scope::program) is_stopping_ = true;
   } else if (thread) {
     listener_.on_stop(*thread);
   }

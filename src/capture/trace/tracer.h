@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "capture/calls/stopped_thread.h"
+#include "capture/trace/stopped_thread.h"
 
 namespace regprof {
 
@@ -38,15 +38,25 @@ class TraceListener {
   virtual void on_exit(std::uint32_t tid) = 0;
 };
 
-/// Has a perf event stop the traced thread `tid` when it fires. Unless it `must_stop`, a thread that blocks signals
-/// runs on. The signals that this sends never reach the thread while it is traced, and do nothing by default.
-[[nodiscard]] bool stop_thread_on_event(int event_fd, std::uint32_t tid, bool must_stop);
+/// A trap's signal must be harmless, since it is delivered if regprof dies first. That rules out SIGTRAP and SIGSTOP.
+enum class TrapSignal : std::uint8_t {
+  /// A thread that blocks signals runs on. Servers give SIGWINCH a meaning, and next to nothing does SIGURG.
+  quiet = SIGURG,
+  /// Sending it stops every traced thread of the process, whether or not they block it.
+  insistent = SIGCONT,
+};
+
+/// Has a perf event stop the traced thread `tid` when it fires. The signal never reaches the thread while it is traced.
+[[nodiscard]] bool stop_thread_on_event(int event_fd, std::uint32_t tid, TrapSignal signal);
 
 /// Follows threads and all that they start with ptrace, on a thread of its own. It changes no code and steps nothing,
 /// so when that thread ends, even by SIGKILL, the kernel lets them all run on as if nothing had happened.
 class Tracer {
  public:
-  explicit Tracer(TraceListener& listener) : listener_(listener) {}
+  /// With `Scope::program` it follows new threads but no child process, and ends at an exec.
+  enum class Scope : std::uint8_t { descendants, program };
+
+  explicit Tracer(TraceListener& listener, Scope scope = Scope::descendants) : listener_(listener), scope_(scope) {}
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
   ~Tracer() { stop(); }
@@ -74,9 +84,10 @@ class Tracer {
   void handle_stop(std::uint32_t tid, int status);
 
   TraceListener& listener_;
+  Scope scope_;
   std::map<std::uint32_t, Traced> traced_;
   std::atomic<bool> is_stopping_ = false;
-  struct sigaction previous_wake_action_{};
+  std::shared_ptr<void> wake_handler_;
   std::future<void> finished_;
   std::thread thread_;
 };

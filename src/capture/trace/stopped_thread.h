@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "regprof/terms.h"
+#include "runtimes/interpreters/thread_walker.h"
 
 namespace regprof {
 
@@ -21,6 +22,9 @@ class StoppedThread {
   [[nodiscard]] std::optional<std::uint64_t> link_register() const;
   /// What a function or a system call has just returned.
   [[nodiscard]] std::uint64_t result() const;
+
+  /// None for a 32-bit thread.
+  [[nodiscard]] std::optional<ThreadRegisters> registers() const;
 
   /// arm64 passes a hardware breakpoint by turning all of them off for one single step. PTRACE_CONT would cancel that
   /// step and leave them off for good.

@@ -1,4 +1,4 @@
-#include "capture/calls/stopped_thread.h"
+#include "capture/trace/stopped_thread.h"
 
 #include <elf.h>
 #include <sys/ptrace.h>
@@ -17,6 +17,11 @@ namespace {
 /// rt_sigtimedwait, io_getevents, semaphore waits, and reads and accepts on a socket that has a timeout.
 constexpr auto kX86_64Waits = std::to_array<std::uint64_t>({232, 281, 441, 128, 208, 65, 220, 0, 45, 47, 43, 288});
 constexpr auto kX86_32Waits = std::to_array<std::uint64_t>({256, 319, 441, 177, 421, 247, 420, 3, 371, 372, 364});
+
+/// For each of perf's slots, its word in x86-64's NT_PRSTATUS. On arm64 the two are the same.
+constexpr auto kX86_64SlotWords =
+    std::to_array<std::size_t>({10, 5, 11, 12, 13, 14, 4, 19, 16, 18, 17, 20, 23, 24, 25, 26, 9, 8, 7, 6, 3, 2, 1, 0});
+constexpr std::size_t kX86_64FsBaseWord = 21;
 
 /// ERESTARTNOHAND, which is private to the kernel and its tracers.
 constexpr std::int64_t kRestartUnlessHandled = -514;
@@ -64,6 +69,21 @@ std::uint64_t StoppedThread::result() const { return word(layout_->result); }
 
 std::optional<std::uint64_t> StoppedThread::link_register() const {
   return layout_->link ? std::optional(word(*layout_->link)) : std::nullopt;
+}
+
+std::optional<ThreadRegisters> StoppedThread::registers() const {
+  if (layout_->word_bytes != 8) return std::nullopt;
+  ThreadRegisters result;
+  if (!layout_->arm_status) {
+    for (std::size_t slot = 0; slot < kX86_64SlotWords.size(); ++slot)
+      result.slots.at(slot) = word(kX86_64SlotWords.at(slot));
+    result.thread_pointer = word(kX86_64FsBaseWord);
+    return result;
+  }
+  for (std::size_t slot = 0; slot < result.slots.size(); ++slot) result.slots.at(slot) = word(slot);
+  iovec buffer{&result.thread_pointer, sizeof result.thread_pointer};
+  ptrace(PTRACE_GETREGSET, tid_, std::uintptr_t{NT_ARM_TLS}, &buffer);
+  return result;
 }
 
 bool StoppedThread::is_stepping_over_breakpoint() const {

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtimes/runtime.h"
+
+namespace regprof::php {
+
+[[nodiscard]] const Runtime& runtime();
+
+}  // namespace regprof::php

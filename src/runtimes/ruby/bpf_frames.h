@@ -1,0 +1,5 @@
+#pragma once
+
+#include "../interpreters/bpf_walk.h"
+
+static __always_inline enum step_result ruby_step(struct frame_walk* walk) { return walk ? STEP_TORN : STEP_WHOLE; }

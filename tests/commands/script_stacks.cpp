@@ -1,0 +1,123 @@
+#include "commands/script_stacks.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+#include <regex>
+#include <sstream>
+
+#include "base/text/text.h"
+
+namespace regprof::test {
+
+KnownScript::KnownScript(const std::string& source)
+    : file_name_(base_name(source)), text_(read_file(source_path(source)).value()) {
+  const std::regex truth(R"((?:#|//): (root )?(.+?)(?: -> (.+))?$)");
+  unsigned number = 0;
+  std::istringstream source_lines(text_);
+  for (std::string text; std::getline(source_lines, text);) {
+    ++number;
+    std::smatch match;
+    if (!std::regex_search(text, match, truth)) continue;
+    Line& line = lines_[number] = {match[2], {}, match[1].matched};
+    const std::string callees = match[3];
+    for (const std::string_view callee : split(callees, ',')) line.callees.emplace(callee);
+  }
+}
+
+std::vector<ScriptFrame> KnownScript::frames_in(const ScriptSample& sample) const {
+  std::vector<ScriptFrame> frames;
+  for (const ScriptFrame& frame : std::views::reverse(sample.frames)) {
+    if (!frame.runtime.empty() && base_name(frame.file) == file_name_) frames.push_back(frame);
+  }
+  return frames;
+}
+
+std::string KnownScript::fault_in(const ScriptSample& sample) const {
+  const Line* caller = nullptr;
+  for (const ScriptFrame& frame : frames_in(sample)) {
+    const std::string place = fmt::format("{} at line {}", frame.function, frame.line);
+    const auto line = lines_.find(frame.line);
+    if (line == lines_.end()) return place + ": nothing runs there";
+    std::vector<std::string_view> functions = split(line->second.function, '|');
+    if (std::ranges::count(functions, frame.function) == 0) return place + ": the line is in " + line->second.function;
+    if (caller != nullptr && !caller->callees.contains(frame.function)) return place + ": its caller never calls it";
+    if (caller == nullptr && sample.stack_end == "root" && !line->second.is_root) return place + ": it is no root";
+    caller = &line->second;
+  }
+  return {};
+}
+
+std::set<std::string> KnownScript::functions() const {
+  std::set<std::string> names;
+  for (const auto& [number, line] : lines_) {
+    for (const std::string_view name : split(line.function, '|')) names.emplace(name);
+  }
+  return names;
+}
+
+void ScriptStacks::SetUp() {
+  if (uses_bpf() && !may_capture_by_bpf()) GTEST_SKIP() << "needs root, and a kernel that runs the BPF capture";
+  if (!uses_bpf() && !is_unprivileged()) REQUIRE_ROOT();
+  if (is_unprivileged() && !users_may_profile()) GTEST_SKIP() << "an ordinary user may not profile here";
+}
+
+std::string ScriptStacks::interpreter(const char* variable, const char* debians) {
+  const char* chosen = std::getenv(variable);
+  return chosen != nullptr ? chosen : debians;
+}
+
+std::string ScriptStacks::script_stack(const ScriptSample& sample) {
+  std::string stack;
+  for (const ScriptFrame& frame : std::views::reverse(sample.frames)) {
+    if (!frame.runtime.empty()) stack += (stack.empty() ? "" : ";") + frame.function;
+  }
+  return stack;
+}
+
+std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
+  Arguments all{"record", "-o", data_, "-e", "cpu-clock", "--capture", uses_bpf() ? "bpf" : "perf"};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  const RunResult result = run_regprof(all, {.folder = folder_.path(), .unprivileged = is_unprivileged()});
+  EXPECT_EQ(result.status, 0) << result.err;
+  messages_ = result.err;
+  return script_samples(data_);
+}
+
+std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, const KnownScript& script) {
+  constexpr double kRate = 1999;
+  const char* asked = std::getenv("REGPROF_TEST_SAMPLES");
+  const double wanted = asked != nullptr ? std::stod(asked) : 1000;
+  // Stopping a thread, and any kernel code of an ordinary user, take CPU time that gives no samples.
+  const double seconds = wanted / kRate * (uses_bpf() ? 1.2 : 1.6);
+  command.insert(command.begin(), {"-F", std::to_string(static_cast<int>(kRate)), "--"});
+  command.insert(command.end(), {folder_.write(script.file_name(), script.text()), std::to_string(seconds)});
+  std::vector<ScriptSample> samples = record(command);
+
+  // What counts is the time from the script's start to its end.
+  const auto runs_script = [&](const ScriptSample& sample) { return !script.frames_in(sample).empty(); };
+  samples.erase(samples.begin(), std::ranges::find_if(samples, runs_script));
+  samples.erase(std::find_if(samples.rbegin(), samples.rend(), runs_script).base(), samples.end());
+  std::map<std::string, unsigned> faults;
+  std::map<std::string, unsigned> ends;
+  std::set<std::string> seen;
+  for (const ScriptSample& sample : samples) {
+    if (const std::string fault = script.fault_in(sample); !fault.empty())
+      ++faults[fault + " in " + script_stack(sample)];
+    ++ends[sample.stack_end];
+    for (const ScriptFrame& frame : script.frames_in(sample)) seen.insert(frame.function);
+  }
+  EXPECT_GE(static_cast<double>(samples.size()), asked != nullptr ? wanted : wanted / 2) << messages_;
+  EXPECT_THAT(faults, testing::IsEmpty());
+  EXPECT_GE(whole_share(samples), 0.99) << testing::PrintToString(ends);
+  EXPECT_GE(static_cast<double>(std::ranges::count_if(samples, runs_script)),
+            0.95 * static_cast<double>(samples.size()));
+  EXPECT_EQ(seen, script.functions());
+  std::printf("%zu samples, %.2f%% whole\n", samples.size(), 100 * whole_share(samples));
+  return samples;
+}
+
+INSTANTIATE_TEST_SUITE_P(Captures, ScriptStacks, testing::Values("bpf", "perf", "unprivileged"),
+                         [](const auto& way) { return std::string(way.param); });
+
+}  // namespace regprof::test
