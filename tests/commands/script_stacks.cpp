@@ -84,7 +84,7 @@ std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   return script_samples(data_);
 }
 
-std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, const KnownScript& script) {
+std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, const KnownScript& script, const std::set<std::string>& too_brief) {
   constexpr double kRate = 1999;
   const char* asked = std::getenv("REGPROF_TEST_SAMPLES");
   const double wanted = asked != nullptr ? std::stod(asked) : 1000;
@@ -100,7 +100,7 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
   samples.erase(std::find_if(samples.rbegin(), samples.rend(), runs_script).base(), samples.end());
   std::map<std::string, unsigned> faults;
   std::map<std::string, unsigned> ends;
-  std::set<std::string> seen;
+  std::set<std::string> seen = too_brief;
   for (const ScriptSample& sample : samples) {
     if (const std::string fault = script.fault_in(sample); !fault.empty())
       ++faults[fault + " in " + script_stack(sample)];

@@ -54,8 +54,10 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
   /// `arguments` follow `record`. It keeps the recording as `data_`, and what it said as `messages_`.
   std::vector<ScriptSample> record(const Arguments& arguments);
   /// Runs `command` with the script and a number of CPU seconds, which give REGPROF_TEST_SAMPLES samples, or 1,000.
-  /// No stack may be one that the script cannot have, 99% must be whole, and each function must be seen.
-  std::vector<ScriptSample> expect_true_stacks(Arguments command, const KnownScript& script);
+  /// No stack may be one that the script cannot have, 99% must be whole, and each function must be seen but those
+  /// that are `too_brief`.
+  std::vector<ScriptSample> expect_true_stacks(Arguments command, const KnownScript& script,
+                                               const std::set<std::string>& too_brief = {});
 
   TempDir folder_;
   std::string data_ = folder_ / "data";

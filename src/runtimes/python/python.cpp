@@ -2,6 +2,8 @@
 
 #include "base/text/text.h"
 #include "runtimes/jit/prologue.h"
+#include "runtimes/python/frame_reader.h"
+#include "runtimes/python/versions.h"
 #include "unwind/code/symbol_at.h"
 
 namespace regprof::python {
@@ -33,6 +35,10 @@ unwind::Step step_out_of_trampoline(unwind::FrameState& state) {
 class PythonRuntime final : public Runtime {
  public:
   [[nodiscard]] bool runs_in(const AddressSpace& space) const override { return maps_path_with(space, "python"); }
+
+  [[nodiscard]] std::optional<Interpreter> find_interpreter(const ElfFile& elf) const override { return find_cpython(elf); }
+  [[nodiscard]] walker_kind walker() const override { return PYTHON_WALKER; }
+  [[nodiscard]] std::unique_ptr<ScriptReader> make_script_reader() const override { return make_frame_reader(); }
 
   [[nodiscard]] std::optional<unwind::JitStep> step_out_of_jit_code(const unwind::WalkSoFar& walk) const override {
     if (walk.state.abi().abi != Abi::x86_64) return std::nullopt;
