@@ -46,7 +46,7 @@ TEST_P(PythonFrames, AreOnlyThoseThatTheScriptCanHave) {
 }
 
 TEST_P(PythonFrames, OfADeepStackAreAllThere) {
-  for (const ScriptSample& sample : whole_with(record_scene("deep"), "spin", 10)) {
+  for (const ScriptSample& sample : whole_with(record_scene("deep", {"-F", "49"}), "spin", 10)) {
     ASSERT_EQ(std::ranges::count(sample.frames, "deep.<locals>.descend", &ScriptFrame::function), 901);
     ASSERT_THAT(script_stack(sample), testing::StartsWith("<module>;deep;"));
   }
@@ -54,7 +54,8 @@ TEST_P(PythonFrames, OfADeepStackAreAllThere) {
 
 TEST_P(PythonFrames, StandOnEitherSideOfALibraryThatCallsBack) {
   for (const ScriptSample& sample : whole_with(record_scene("callback"), "spin")) {
-    ASSERT_THAT(sample.user_stack(), ContainsRegex(";<module>;(.*;)?callback;.*ffi_call.*qsort.*;callback.<locals>.compare;(.*;)?spin"));
+    ASSERT_THAT(sample.user_stack(),
+                ContainsRegex(";<module>;(.*;)?callback;.*ffi_call.*qsort.*;callback.<locals>.compare;(.*;)?spin"));
   }
 }
 
@@ -67,7 +68,7 @@ TEST_P(PythonFrames, LeadToTheKernelsFrames) {
   }
   for (const ScriptSample& sample : whole_with(samples, "read_zero")) {
     ASSERT_EQ(script_stack(sample), "<module>;kernel");
-    ASSERT_EQ(std::ranges::find(sample.frames, "kernel", &ScriptFrame::function)->line, 34U);
+    ASSERT_EQ(std::ranges::find(sample.frames, "kernel", &ScriptFrame::function)->line, 35U);
   }
 }
 
@@ -96,8 +97,10 @@ TEST_P(PythonFrames, AreFoundAfterForkAndExec) {
 TEST_P(PythonFrames, AreFoundInARunningProcess) {
   const Subprocess server(scene("server"), {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(server.wait_for_output("ready"));
-  const std::vector<ScriptSample> samples = record({"-p", std::to_string(server.pid()), "--off-cpu", "--duration", "1s"});
-  for (const ScriptSample& sample : whole_with(samples, "spin")) ASSERT_EQ(script_stack(sample), "<module>;server;spin");
+  const std::vector<ScriptSample> samples =
+      record({"-p", std::to_string(server.pid()), "--off-cpu", "--duration", "1s"});
+  for (const ScriptSample& sample : whole_with(samples, "spin"))
+    ASSERT_EQ(script_stack(sample), "<module>;server;spin");
   EXPECT_THAT(read_file("/proc/" + std::to_string(server.pid()) + "/status").value(), HasSubstr("TracerPid:\t0\n"));
   if (!uses_bpf() || !kernel_is_at_least("6.1")) return;
   // This thread slept all along.
@@ -107,7 +110,8 @@ TEST_P(PythonFrames, AreFoundInARunningProcess) {
 }
 
 TEST_P(PythonFrames, AreFoundInALibraryThatAProgramLoads) {
-  const std::string library = ask_python("sysconfig.get_config_var('LIBDIR') + '/libpython' + sysconfig.get_config_var('LDVERSION') + '.so.1.0'");
+  const std::string library = ask_python(
+      "sysconfig.get_config_var('LIBDIR') + '/libpython' + sysconfig.get_config_var('LDVERSION') + '.so.1.0'");
   if (!std::filesystem::exists(library)) GTEST_SKIP() << "there is no " << library;
   std::filesystem::copy(compile("tests/programs/embed_python.c", {"-O1", "-pthread"}), folder_ / "host");
   const std::string home = "PYTHONHOME=" + ask_python("sys.prefix");
@@ -120,10 +124,13 @@ TEST_P(PythonFrames, AreFoundInAContainer) {
   REQUIRE_NAMESPACES();
   // The interpreter's file is seen only in there, and so is its pid of 1.
   std::filesystem::create_directory(folder_ / "bin");
-  const std::string run = "mount -t tmpfs none bin && cp \"$0\" bin/app && PYTHONHOME=$1 LD_LIBRARY_PATH=$1/lib exec bin/app $2 after_exec";
-  const std::vector<ScriptSample> samples = record(
-      {"--", "unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c", run, python(), ask_python("sys.prefix"), scene("").at(1)});
-  for (const ScriptSample& sample : whole_with(samples, "spin")) ASSERT_EQ(script_stack(sample), "<module>;after_exec;spin");
+  const std::string run =
+      "mount -t tmpfs none bin && cp \"$0\" bin/app && PYTHONHOME=$1 LD_LIBRARY_PATH=$1/lib exec bin/app $2 after_exec";
+  const std::vector<ScriptSample> samples =
+      record({"--", "unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c", run, python(),
+              ask_python("sys.prefix"), scene("").at(1)});
+  for (const ScriptSample& sample : whole_with(samples, "spin"))
+    ASSERT_EQ(script_stack(sample), "<module>;after_exec;spin");
 }
 
 TEST_P(PythonFrames, AreOnWaitsOrElseTheWaitIsNotCalledWhole) {

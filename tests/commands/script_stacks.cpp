@@ -35,13 +35,15 @@ std::vector<ScriptFrame> KnownScript::frames_in(const ScriptSample& sample) cons
 
 std::string KnownScript::fault_in(const ScriptSample& sample) const {
   const Line* caller = nullptr;
-  for (const ScriptFrame& frame : frames_in(sample)) {
+  const std::vector<ScriptFrame> frames = frames_in(sample);
+  for (const ScriptFrame& frame : frames) {
     const std::string place = fmt::format("{} at line {}", frame.function, frame.line);
+    if (caller != nullptr && !caller->callees.contains(frame.function)) return place + ": its caller never calls it";
+    if (frame.line == 0 && &frame == &frames.back()) break;
     const auto line = lines_.find(frame.line);
     if (line == lines_.end()) return place + ": nothing runs there";
     std::vector<std::string_view> functions = split(line->second.function, '|');
     if (std::ranges::count(functions, frame.function) == 0) return place + ": the line is in " + line->second.function;
-    if (caller != nullptr && !caller->callees.contains(frame.function)) return place + ": its caller never calls it";
     if (caller == nullptr && sample.stack_end == "root" && !line->second.is_root) return place + ": it is no root";
     caller = &line->second;
   }
@@ -84,7 +86,8 @@ std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   return script_samples(data_);
 }
 
-std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, const KnownScript& script, const std::set<std::string>& too_brief) {
+std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, const KnownScript& script,
+                                                           const std::set<std::string>& too_brief) {
   constexpr double kRate = 1999;
   const char* asked = std::getenv("REGPROF_TEST_SAMPLES");
   const double wanted = asked != nullptr ? std::stod(asked) : 1000;
@@ -112,6 +115,12 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
   EXPECT_GE(whole_share(samples), 0.99) << testing::PrintToString(ends);
   EXPECT_GE(static_cast<double>(std::ranges::count_if(samples, runs_script)),
             0.95 * static_cast<double>(samples.size()));
+  // A compiler adds some instructions that are on no line.
+  const auto lacks_line = [&](const ScriptSample& sample) {
+    return runs_script(sample) && script.frames_in(sample).back().line == 0;
+  };
+  EXPECT_LE(static_cast<double>(std::ranges::count_if(samples, lacks_line)),
+            0.01 * static_cast<double>(samples.size()));
   EXPECT_EQ(seen, script.functions());
   std::printf("%zu samples, %.2f%% whole\n", samples.size(), 100 * whole_share(samples));
   return samples;

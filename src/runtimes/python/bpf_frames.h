@@ -78,9 +78,10 @@ static __always_inline int python_read_frame(struct frame_walk* walk, __u64 fram
   state->previous = python_u64(walk, layout->at.frame_previous);
   state->code = python_u64(walk, layout->at.frame_code) & ~(__u64)PYTHON_TAG_BITS;
   // Up to 3.10 it is an index, which counts instructions in 3.10 and bytes before.
-  state->instruction = layout->minor >= 11
-                           ? python_u64(walk, layout->at.frame_instruction)
-                           : (__u64)((__s64)python_s32(walk, layout->at.frame_instruction) * (layout->minor == 10 ? 2 : 1));
+  state->instruction =
+      layout->minor >= 11
+          ? python_u64(walk, layout->at.frame_instruction)
+          : (__u64)((__s64)python_s32(walk, layout->at.frame_instruction) * (layout->minor == 10 ? 2 : 1));
   state->owner = state->block[layout->at.frame_owner % PYTHON_BLOCK_BYTES];
   state->stack_pointer = python_u64(walk, layout->at.frame_stack_pointer);
   state->tlbc_index = (__u32)python_s32(walk, layout->at.frame_tlbc_index);

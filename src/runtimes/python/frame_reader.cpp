@@ -32,8 +32,8 @@ void append_utf8(std::uint32_t code_point, std::string& text) {
 std::string read_source(std::uint32_t pid, const std::string& path) {
   constexpr off_t kMostSourceBytes = 8 << 20;
   const std::string process = fmt::format("/proc/{}", pid);
-  FileDescriptor file = path.starts_with('/') ? open_regular_file(path, process + "/root")
-                                              : open_regular_file(process + "/cwd/" + path);
+  FileDescriptor file =
+      path.starts_with('/') ? open_regular_file(path, process + "/root") : open_regular_file(process + "/cwd/" + path);
   // The process may have ended. Another file is no danger, since a name counts only if it is on its line.
   if (!file) file = open_regular_file(path);
   struct stat status{};
@@ -80,7 +80,8 @@ class FrameReader final : public ScriptReader {
       // An awaiting task's frames come outermost first, so each goes before the last.
       if (walked.words[PYTHON_AWAITER] != awaiter || awaiter == 0) task_start = frames.size();
       awaiter = walked.words[PYTHON_AWAITER];
-      frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(std::max(task_start, unplaced)), {*place, walked.stack_address});
+      frames.insert(frames.begin() + static_cast<std::ptrdiff_t>(std::max(task_start, unplaced)),
+                    {*place, walked.stack_address});
     }
     return true;
   }
@@ -99,7 +100,8 @@ class FrameReader final : public ScriptReader {
     const std::uint64_t size = table.u64();
     table.seek(layout_.at.bytes_data);
     const bool is_complete = table.ok() && size <= table.remaining();
-    const LineTable lines{layout_.minor, static_cast<std::int32_t>(first_line), is_complete ? table.bytes(size) : table.rest(), is_complete};
+    const LineTable lines{layout_.minor, static_cast<std::int32_t>(first_line),
+                          is_complete ? table.bytes(size) : table.rest(), is_complete};
     return ScriptPlace{kRuntimeName, *name, *file,
                        line_at(lines, static_cast<std::int64_t>(frame.words[PYTHON_INSTRUCTION]))};
   }

@@ -36,7 +36,9 @@ class PythonRuntime final : public Runtime {
  public:
   [[nodiscard]] bool runs_in(const AddressSpace& space) const override { return maps_path_with(space, "python"); }
 
-  [[nodiscard]] std::optional<Interpreter> find_interpreter(const ElfFile& elf) const override { return find_cpython(elf); }
+  [[nodiscard]] std::optional<Interpreter> find_interpreter(const ElfFile& elf) const override {
+    return find_cpython(elf);
+  }
   [[nodiscard]] walker_kind walker() const override { return PYTHON_WALKER; }
   [[nodiscard]] std::unique_ptr<ScriptReader> make_script_reader() const override { return make_frame_reader(); }
 

@@ -54,7 +54,8 @@ std::vector<LogicalLine> logical_lines(std::string_view source) {
     source.remove_prefix(std::min(whole.size() + 1, source.size()));
     const std::uint32_t last = number + static_cast<std::uint32_t>(std::ranges::count(whole, '\n'));
     const std::size_t indent = whole.find_first_not_of(" \t\f");
-    if (indent != std::string_view::npos && whole[indent] != '#') lines.push_back({indent, whole.substr(indent), number, last});
+    if (indent != std::string_view::npos && whole[indent] != '#')
+      lines.push_back({indent, whole.substr(indent), number, last});
     number = last + 1;
   }
   return lines;
@@ -66,7 +67,8 @@ SourceScopes::SourceScopes(std::string_view source) {
   // Python itself allows no deeper nesting.
   constexpr std::size_t kMostIndents = 100;
   if (source.starts_with("\xef\xbb\xbf")) source.remove_prefix(3);
-  const std::string text = absl::StrReplaceAll(absl::string_view(source.data(), source.size()), {{"\r\n", "\n"}, {"\r", "\n"}});
+  const std::string text =
+      absl::StrReplaceAll(absl::string_view(source.data(), source.size()), {{"\r\n", "\n"}, {"\r", "\n"}});
   // The indent and the index from 1 of each scope that is open.
   std::vector<std::pair<std::size_t, std::size_t>> open;
   std::uint32_t decorator_line = 0;
@@ -90,7 +92,8 @@ SourceScopes::SourceScopes(std::string_view source) {
 
 std::string SourceScopes::qualify(std::string_view name, std::uint32_t first_line) const {
   // The last scope that starts by that line is the definition itself, or the one around it is among its ancestors.
-  auto index = static_cast<std::size_t>(std::ranges::upper_bound(scopes_, first_line, {}, &Scope::first_line) - scopes_.begin());
+  auto index =
+      static_cast<std::size_t>(std::ranges::upper_bound(scopes_, first_line, {}, &Scope::first_line) - scopes_.begin());
   if (index == 0 || name == "<module>") return std::string(name);
   if (!name.starts_with('<')) {
     const Scope& scope = scopes_[index - 1];

@@ -72,8 +72,8 @@ void set_block_sizes(python_layout& layout) {
 
 std::optional<Interpreter> find_cpython(const ElfFile& elf) {
   if (!defined_symbol(elf, "PyEval_EvalFrameEx")) return std::nullopt;
-  const std::string known = fmt::format("regprof knows the releases of 3.{} to 3.{}", kKnownBuilds.front().minor,
-                                        kKnownBuilds.back().minor);
+  const std::string known =
+      fmt::format("regprof knows the releases of 3.{} to 3.{}", kKnownBuilds.front().minor, kKnownBuilds.back().minor);
   const std::optional<Version> version = version_of(elf);
   const auto loop = defined_symbol(elf, "_PyEval_EvalFrameDefault");
   const auto runtime = defined_symbol(elf, "_PyRuntime");
