@@ -31,7 +31,7 @@ class REGPROF_API StackTotal {
   [[nodiscard]] std::string_view comm() const;
 
   /// Leaf first. A function without a symbol is named as in reports, such as "libc.so.6+0x23260". An address is that of
-  /// the first sample that had the frame.
+  /// the first sample that had the frame. A script's frame has none, and its module is the script.
   [[nodiscard]] std::span<const NamedFrame> frames() const;
   [[nodiscard]] StackEnd stack_end() const;
   [[nodiscard]] Notes notes() const;
@@ -117,6 +117,8 @@ class REGPROF_API ProfileLoader {
 
   /// Weighs each sample by this value instead of its period, such as "arg1" for the bytes of malloc.
   ProfileLoader& weigh_by(std::string_view expression);
+  /// Keeps an interpreter's own frames among those of its scripts, as `--native` does. They are folded otherwise.
+  ProfileLoader& native();
   /// Keeps nothing for each sample, so that memory grows only with distinct stacks. Formats that show time, which are
   /// html, firefox and speedscope, are then refused.
   ProfileLoader& without_timeline();

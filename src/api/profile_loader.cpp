@@ -11,6 +11,7 @@ struct ProfileLoader::State {
   std::vector<std::function<bool(const CorrectedSample&, const SampleDetails&)>> tests;
   std::optional<Expression> weight;
   bool has_timeline = true;
+  bool native = false;
 };
 
 ProfileLoader::ProfileLoader(const LookupOptions& options) : state_(std::make_unique<State>()) {
@@ -95,6 +96,11 @@ ProfileLoader& ProfileLoader::weigh_by(std::string_view expression) {
   return *this;
 }
 
+ProfileLoader& ProfileLoader::native() {
+  state_->native = true;
+  return *this;
+}
+
 ProfileLoader& ProfileLoader::without_timeline() {
   state_->has_timeline = false;
   return *this;
@@ -118,6 +124,7 @@ LoadedProfile ProfileLoader::load_all(const std::vector<std::string>& paths) con
   }
   LoadOptions options =
       load_options_for(state_->has_timeline ? ExportDetail::registers : ExportDetail::lines, *result.registers);
+  options.native = state_->native;
   options.weight = state_->weight;
   Diagnostics diagnostics(warning_listener(state_->lookup));
   result.loaded = with_library_errors(Messenger::reader, [&] {

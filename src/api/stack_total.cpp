@@ -1,3 +1,7 @@
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
 #include "api/loaded_profile_state.h"
 #include "api/published_sample.h"
 #include "api/released_values.h"
@@ -29,7 +33,7 @@ struct PublishedRow final : StackTotal {
       named_frames.push_back(
           {.address = frame.address.value,
            .function = function.name,
-           .module = profile.modules[frame.module].path,
+           .module = profile.modules[function.is_script() ? function.module : frame.module].path,
            .module_offset = frame.module != kNoModule ? std::optional(frame.module_offset.value) : std::nullopt,
            .file = profile.files[call.file],
            .line = call.line,
@@ -49,6 +53,21 @@ struct PublishedRow final : StackTotal {
   PublishedDetails extra;
 };
 
+/// Sums the rows that differ only in what the audit keeps of their folded frames.
+std::vector<ProfileRow> rows_as_shown(const Profile& profile) {
+  std::vector<ProfileRow> rows;
+  absl::flat_hash_map<RowKey, std::size_t> places;
+  for (const ProfileRow& row : profile.rows) {
+    RowKey key = static_cast<const RowKey&>(row);
+    key.doubted_natives = kEmptyStack;
+    key.is_nameless_by_folding = false;
+    const auto [place, is_new] = places.try_emplace(key, rows.size());
+    if (is_new) rows.push_back({key, {}});
+    rows[place->second].amount += row.amount;
+  }
+  return rows;
+}
+
 const PublishedRow& data_of(const StackTotal& total) { return static_cast<const PublishedRow&>(total); }
 
 }  // namespace
@@ -66,8 +85,11 @@ Notes StackTotal::notes() const { return data_of(*this).row->notes; }
 const SampleDetails& StackTotal::details() const { return data_of(*this).extra; }
 
 void LoadedProfile::for_each_stack(const std::function<void(const StackTotal&)>& visit) const {
-  PublishedRow published(state_->profile());
-  for (const ProfileRow& row : state_->profile().rows) {
+  const Profile& profile = state_->profile();
+  const bool has_scripts = std::ranges::any_of(profile.modules, &ProfileModule::is_script);
+  const std::vector<ProfileRow> summed = has_scripts ? rows_as_shown(profile) : std::vector<ProfileRow>{};
+  PublishedRow published(profile);
+  for (const ProfileRow& row : has_scripts ? summed : profile.rows) {
     published.assign(row);
     visit(published);
   }

@@ -22,7 +22,7 @@ struct FirefoxCategory {
   std::string_view color;
 };
 
-/// The first grey one is the default.
+/// The first grey one is the default. The last is only in profiles that have scripts.
 constexpr auto kFirefoxCategories = std::to_array<FirefoxCategory>({
     {"Other", "grey"},
     {"User", "yellow"},
@@ -30,12 +30,14 @@ constexpr auto kFirefoxCategories = std::to_array<FirefoxCategory>({
     {"Guest", "purple"},
     {"Waiting", "lightblue"},
     {"Broken stack", "red"},
+    {"Script", "green"},
 });
 
 std::ptrdiff_t firefox_category(const Entry& entry) {
   std::string_view name = entry.mode == Mode::user ? "User" : "Other";
   if (entry.mode == Mode::kernel || entry.mode == Mode::hypervisor) name = "Kernel";
   if (is_guest(entry.mode)) name = "Guest";
+  if (entry.is_script) name = "Script";
   if (entry.kind == EntryKind::waiting) name = "Waiting";
   if (entry.kind == EntryKind::gap) name = "Broken stack";
   return std::ranges::find(kFirefoxCategories, name, &FirefoxCategory::name) - kFirefoxCategories.begin();
@@ -147,7 +149,7 @@ class FirefoxThread {
     const std::vector<const Entry*>& frames = frames_.keys();
     const auto func = [&](const Entry* frame) { return functions_(&tree_.entries[frame->first_in_function]); };
     const auto symbol = [&](const Entry* frame) {
-      return frame->module == kNoModule ? std::nullopt : std::optional(symbols_(frame->holder));
+      return frame->module == kNoModule || frame->is_script ? std::nullopt : std::optional(symbols_(frame->holder));
     };
     // A function has one file here, and a line of another would point at the wrong text.
     const auto line = [&](const Entry* frame) {
@@ -183,7 +185,8 @@ class FirefoxThread {
     json_.key("fileName").array(functions, file);
     json_.key("lineNumber").repeated(nullptr, functions.size());
     json_.key("columnNumber").repeated(nullptr, functions.size());
-    json_.key("isJS").repeated(false, functions.size());
+    // With this, the profiler's choice between "JavaScript" and "Native" stacks works for any script.
+    json_.key("isJS").array(functions, &Entry::is_script);
     json_.key("relevantForJS").repeated(false, functions.size());
     json_.member("length", functions.size()).end_object();
   }
@@ -272,11 +275,14 @@ void write_firefox_meta(const Profile& profile, JsonWriter& json) {
       .member("startTime", 0)
       .member("processType", 0)
       .member("stackwalk", 1);
-  json.key("categories").array(kFirefoxCategories, write_firefox_category);
+  const bool has_scripts = std::ranges::any_of(profile.modules, &ProfileModule::is_script);
+  json.key("categories")
+      .array(std::span(kFirefoxCategories).first(kFirefoxCategories.size() - (has_scripts ? 0 : 1)),
+             write_firefox_category);
   json.key("markerSchema").begin_array().end_array();
   json.member("symbolicated", true)
       .member("symbolicationNotSupported", true)
-      .member("usesOnlyOneStackType", true)
+      .member("usesOnlyOneStackType", !has_scripts)
       .member("sourceCodeIsNotOnSearchfox", true)
       .end_object();
 }

@@ -15,6 +15,7 @@ namespace {
 // Hues lie along blue and orange and differ in lightness too, which every kind of colour blindness leaves apart.
 constexpr Hsl kUserColor{31, 96, 69};
 constexpr Hsl kInlinedColor{44, 90, 83};
+constexpr Hsl kScriptColor{165, 42, 56};
 constexpr Hsl kKernelColor{205, 78, 73};
 constexpr Hsl kGuestColor{268, 52, 46};
 constexpr Hsl kBrokenColor{10, 45, 24};
@@ -40,6 +41,7 @@ Hsl color_of(const Entry& entry, bool is_inlined) {
     case EntryKind::waiting: return kWaitingColor;
     case EntryKind::code: break;
   }
+  if (entry.is_script) return shaded(kScriptColor, entry.name);
   if (is_guest(entry.mode)) return shaded(kGuestColor, entry.name);
   if (entry.mode == Mode::kernel || entry.mode == Mode::hypervisor) return shaded(kKernelColor, entry.name);
   return shaded(is_inlined ? kInlinedColor : kUserColor, entry.name);
@@ -63,13 +65,15 @@ std::string amount_text(const ProfileMeasure& measure, Amount amount) {
 
 void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out) {
   const CallTree tree = build_call_tree(profile, measure, {.shows_threads = true, .marks_waits = true});
+  std::vector<std::string> modules(profile.modules.size());
+  for (ModuleId id = 0; id < modules.size(); ++id) modules[id] = module_label(profile, id);
   const auto look_of = [&](NodeId id) {
     const Tally& tally = tree.tallies[id];
     const Entry& entry = tree.entry_of(id);
     const bool is_inlined = 2 * tally.inlined > tally.total.samples;
     FlameLook look{color_of(entry, is_inlined), amount_text(measure, tally.total),
                    2 * tally.guessed > tally.total.samples};
-    if (entry.module != kNoModule) look.details += ", in " + module_label(profile, entry.module);
+    if (entry.module != kNoModule) look.details += ", in " + modules[entry.module];
     if (is_inlined) look.details += ", inlined";
     if (look.is_dashed) look.details += ", guessed";
     if (entry.kind == EntryKind::gap) look.details += "; these stacks lack their outer callers";
@@ -85,6 +89,7 @@ void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Si
        {kBrokenColor, "broken stack"},
        {kUserColor, "guessed", true}},
       look_of};
+  if (std::ranges::any_of(tree.entries, &Entry::is_script)) picture.legend.push_back({kScriptColor, "script"});
   if (profile.counts.of(Note::guest) != 0) picture.legend.push_back({kGuestColor, "guest"});
   if (measure.is_wall_time) picture.legend.push_back({kWaitingColor, "waiting"});
   write_flame_svg(tree, picture, out);

@@ -13,6 +13,7 @@
 #include "export/tracks.h"
 #include "profile/labels.h"
 #include "profile/numbering.h"
+#include "profile/script_names.h"
 #include "profile/tree/call_tree.h"
 
 namespace regprof {
@@ -250,7 +251,9 @@ class PprofEncoder {
     location.add_uint64(proto::Location::address,
                         is_mapped ? ranges_[frame.module].load_bias + offset_in_call(frame) : frame.address.value);
     for (const SourceLine& source : profile_.chain(id)) {
-      add_line(location, profile_.functions[source.function].name, source.file, source.line);
+      // pprof adds up the functions that have one name.
+      add_line(location, script_names_.name_of(profile_, profile_.functions[source.function]), source.file,
+               source.line);
     }
   }
 
@@ -269,6 +272,7 @@ class PprofEncoder {
   }
 
   const Profile& profile_;
+  ScriptNames script_names_{profile_};
   std::vector<PprofColumn> columns_;
   std::vector<SampledRange> ranges_;
   std::vector<std::string_view> label_keys_;

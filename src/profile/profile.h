@@ -89,11 +89,15 @@ struct ProfileThread {
   bool operator==(const ProfileThread&) const = default;
 };
 
+/// A file of machine code, or a script. The script functions that have no file are in one such as "[python]".
 struct ProfileModule {
   std::string path;
   BuildId build_id;
   ModuleKind kind = ModuleKind::anonymous;
+  /// A script's. Empty for machine code.
+  std::string runtime{};
 
+  [[nodiscard]] bool is_script() const { return !runtime.empty(); }
   bool operator==(const ProfileModule&) const = default;
 };
 
@@ -110,6 +114,7 @@ struct ProfileFunction {
   /// As in SourceFrame. It tells apart the functions of one module that have one name.
   std::string local_to;
 
+  [[nodiscard]] bool is_script() const { return !runtime.empty(); }
   bool operator==(const ProfileFunction&) const = default;
 };
 
@@ -122,7 +127,8 @@ struct SourceLine {
   bool operator==(const SourceLine&) const = default;
 };
 
-/// One physical frame. Processes that map a module at different addresses share its frames.
+/// One physical frame. Processes that map a module at different addresses share its frames. A script's frame is
+/// one whichever native frame held it, so it has no address and no module here: its function has the script.
 struct ProfileFrame {
   /// In the first sample that had the frame.
   Address address;
@@ -159,14 +165,19 @@ struct RowKey {
   ThreadId thread = 0;
   /// Empty for samples without an address, such as waiting time that was recorded without stacks.
   StackId stack = kEmptyStack;
+  /// For the audit of a stack with script frames, if that is broken or has a guess: its native frames, unfolded.
+  StackId doubted_natives = kEmptyStack;
   LabelSetId labels = kNoLabels;
   Notes notes;
   StackEnd end = StackEnd::not_sampled;
+  /// For the audit: the leaf has no name, but the code that ran was an interpreter's, which is folded into it.
+  bool is_nameless_by_folding = false;
 
   bool operator==(const RowKey&) const = default;
   template <class Hash>
   friend Hash AbslHashValue(Hash hash, const RowKey& key) {  // NOLINT(readability-identifier-naming)
-    return Hash::combine(std::move(hash), key.event, key.thread, key.stack, key.labels, key.notes.bits, key.end);
+    return Hash::combine(std::move(hash), key.event, key.thread, key.stack, key.doubted_natives, key.labels,
+                         key.notes.bits, key.end, key.is_nameless_by_folding);
   }
 };
 

@@ -120,6 +120,26 @@ bool wildcard_matches(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', at_pattern) == std::string_view::npos;
 }
 
+bool path_ends_with(std::string_view path, std::string_view end) {
+  return path.ends_with(end) && (path.size() == end.size() || path[path.size() - end.size() - 1] == '/');
+}
+
+bool script_function_matches(std::string_view pattern, std::string_view name, std::string_view file) {
+  if (const std::size_t mark = pattern.find(kFileMark); mark != std::string_view::npos && pattern.ends_with(']')) {
+    const std::string_view end = pattern.substr(0, pattern.size() - 1).substr(mark + kFileMark.size());
+    if (!path_ends_with(file, end)) return false;
+    pattern = pattern.substr(0, mark);
+  }
+  // A name such as "block in Cart#add" or "[task app.main]" is not that of the function which it mentions.
+  const bool has_scopes = name.find(' ') == std::string_view::npos;
+  while (!wildcard_matches(pattern, name)) {
+    const std::size_t scope = name.find_first_of(".#:\\");
+    if (scope == std::string_view::npos || !has_scopes) return false;
+    name.remove_prefix(scope + 1);
+  }
+  return true;
+}
+
 bool function_matches(std::string_view pattern, std::string_view name) {
   if (wildcard_matches(pattern, name)) return true;
   if (const std::size_t mark = name.find(kFoldedMark); mark != std::string_view::npos && name.ends_with(']')) {

@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "model/module.h"
+#include "model/script_place.h"
 #include "query/call_events.h"
 #include "query/event_measure.h"
 #include "query/names.h"
@@ -28,6 +29,7 @@ void SampleFilter::begin_recording(const RecordingInfo& info) {
   first_time_ns_.reset();
   event_verdicts_.clear();
   verdicts_.clear();
+  folder_.forget_stream();
 }
 
 void SampleFilter::finish(Diagnostics& diagnostics) const {
@@ -71,13 +73,24 @@ bool SampleFilter::accepts_event(const Event& event) {
   return *verdict;
 }
 
-bool SampleFilter::accepts_stack(const Sample& sample) {
-  const Module* module = sample.frames.empty() ? nullptr : sample.frames.front().module;
-  const auto is_leaf_module = [&](const std::string& pattern) {
-    return module != nullptr &&
-           (wildcard_matches(pattern, module->path()) || wildcard_matches(pattern, base_name(module->path())));
+bool SampleFilter::accepts_module(const Sample& sample) {
+  const auto is_wanted = [&](std::string_view path) {
+    return passes(spec_.modules, [&](const std::string& pattern) {
+      return wildcard_matches(pattern, path) || wildcard_matches(pattern, base_name(path));
+    });
   };
-  if (!passes(spec_.modules, is_leaf_module)) return false;
+  const Module* module = sample.frames.empty() ? nullptr : sample.frames.front().module;
+  if (module != nullptr && is_wanted(module->path())) return true;
+  if (sample.locations.empty() || !has_script_frames(sample)) return false;
+
+  const Frame& shown = sample.frames[folder_.fold(sample).front()];
+  if (shown.script == nullptr) return shown.module != nullptr && is_wanted(shown.module->path());
+  const auto is_end_of_path = [&](const std::string& pattern) { return path_ends_with(shown.script->file, pattern); };
+  return is_wanted(shown.script->file) || passes(spec_.modules, is_end_of_path);
+}
+
+bool SampleFilter::accepts_stack(const Sample& sample) {
+  if (!spec_.modules.empty() && !accepts_module(sample)) return false;
   const auto names_this_event = [&](const std::string& name) {
     return is_call_event_named(*sample.event, name, info_);
   };
@@ -93,7 +106,10 @@ bool SampleFilter::holds_function(const Location& location) {
   if (!verdict) {
     verdict = std::ranges::any_of(location.chain, [&](const SourceFrame& frame) {
       const std::string_view label = frame.function.empty() ? location.label : frame.function;
-      return passes(spec_.functions, [&](const std::string& pattern) { return function_matches(pattern, label); });
+      return passes(spec_.functions, [&](const std::string& pattern) {
+        return location.runtime.empty() ? function_matches(pattern, label)
+                                        : script_function_matches(pattern, label, frame.local_to);
+      });
     });
   }
   return *verdict;

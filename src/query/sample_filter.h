@@ -7,6 +7,7 @@
 
 #include "model/sample.h"
 #include "query/evaluator.h"
+#include "query/interpreter_folder.h"
 #include "query/label_filter.h"
 
 namespace regprof {
@@ -39,7 +40,7 @@ struct FilterSpec {
   bool matches_group_members = false;
   /// Anywhere on the stack, inlined or not. See `function_matches`.
   std::vector<std::string> functions;
-  /// The leaf's, by path or base name.
+  /// The leaf's, by path or base name. In an interpreter, also the script that it runs.
   std::vector<std::string> modules;
   LabelPatterns labels;
   bool keep_running = true;
@@ -75,12 +76,14 @@ class SampleFilter {
   bool accepts_origin(const RecordOrigin& origin);
   bool accepts_group(const Sample& sample);
   bool accepts_event(const Event& event);
+  bool accepts_module(const Sample& sample);
   bool accepts_stack(const Sample& sample);
   bool holds_function(const Location& location);
 
   FilterSpec spec_;
   LabelFilter labels_;
   std::vector<Evaluator> where_;
+  InterpreterFolder folder_;
   const RecordingInfo* info_ = nullptr;
   std::optional<std::uint64_t> first_time_ns_;
   /// By Event::index and by Location::id, so that each name is matched once.

@@ -1,5 +1,7 @@
 #include "report/annotation_report.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "analysis/annotation/source_file.h"
@@ -14,6 +16,7 @@ namespace {
 
 constexpr std::size_t kLongFunctionInstructions = 500;
 constexpr std::size_t kContextInstructions = 6;
+constexpr std::size_t kContextScriptLines = 3;
 /// The shares of a function's samples from which an instruction shows its registers, and from which it is highlighted.
 constexpr std::uint64_t kHotPercent = 1;
 constexpr std::uint64_t kVeryHotPercent = 10;
@@ -44,6 +47,11 @@ std::string describe_register(const RegisterValues& reg) {
                      register_value_text(summary.minimum), register_value_text(summary.maximum));
 }
 
+Ink ink_for_share(std::uint64_t part, std::uint64_t whole) {
+  if (reaches_percent(part, whole, kVeryHotPercent)) return Ink::bad;
+  return reaches_percent(part, whole, kHotPercent) ? Ink::warning : Ink::plain;
+}
+
 class ListingWriter {
  public:
   ListingWriter(const AnnotationOptions& options, TextPage& page, Diagnostics& diagnostics)
@@ -54,6 +62,7 @@ class ListingWriter {
                Ink::strong);
     page_.line(fmt::format("{}, {} of {}", format_count(function.samples, "sample"),
                            format_share(function.weight, function.event_weight), function.event));
+    if (function.script) return write_script(*function.script);
     page_.heading(fmt::format("{:>7}  {:>8}  {}", "Share", "Address", "Instruction, and the values that it reads"));
     shown_line_ = nullptr;
     std::size_t skipped = 0;
@@ -85,8 +94,8 @@ class ListingWriter {
     shown_line_ = nullptr;
   }
 
-  std::optional<SourceFile> read_source(std::string_view path) {
-    std::optional<SourceFile> file = read_source_file(std::string(path), options_.sysroot);
+  std::optional<SourceFile> read_source(std::string_view path, std::string_view runtime = {}) {
+    std::optional<SourceFile> file = read_source_file(std::string(path), options_.sysroot, runtime);
     if (file && file->modified > options_.recorded) {
       diagnostics_.warn(
           fmt::format("{} is newer than the recording, so its lines may have moved. --source-map can point to the "
@@ -94,6 +103,46 @@ class ListingWriter {
                       printable(path)));
     }
     return file;
+  }
+
+  /// Empty if it is not to be had.
+  std::span<const std::string> script_text(const ScriptLines& script) {
+    if (!options_.source || script.file.empty()) return {};
+    const auto [entry, is_new] = sources_.try_emplace(script.file);
+    if (is_new) entry->second = read_source(script.file, script.runtime);
+    if (entry->second) return entry->second->lines;
+    if (is_new && !script.file.starts_with('<')) {
+      diagnostics_.warn(
+          fmt::format("{} is not at hand, so only its line numbers are shown; --source-map can say where it is",
+                      printable(script.file)));
+    }
+    return {};
+  }
+
+  /// A recording does not say where a function starts and ends, so this shows the lines around its samples.
+  void write_script(const ScriptLines& script) {
+    const std::span<const std::string> text = script_text(script);
+    std::map<std::uint32_t, AnnotatedLine> shown = script.lines;
+    for (const auto& [number, unused] : script.lines) {
+      if (number == 0) continue;
+      const std::size_t reach = options_.all_instructions ? script.lines.rbegin()->first - number : 0;
+      const std::size_t last = std::min(number + reach + kContextScriptLines, text.size());
+      for (std::size_t near = number - std::min<std::size_t>(number - 1, kContextScriptLines); near <= last; ++near) {
+        shown.try_emplace(static_cast<std::uint32_t>(near));
+      }
+    }
+    page_.heading(fmt::format("{:>7}  {:>7}  {:>6}  {}", "Self", "Total", "Line", "Source"));
+    const auto share = [&](std::uint64_t part) { return part == 0 ? "" : format_share(part, script.all.weight); };
+    std::uint32_t previous = 0;
+    for (const auto& [number, line] : shown) {
+      if (previous != 0 && number != previous + 1 && !text.empty()) page_.line(fmt::format("{:23}…", ""), Ink::faint);
+      previous = number;
+      std::string row = fmt::format("{:>7}  {:>7}  {:>6}", share(line.self_weight), share(line.weight),
+                                    number != 0 ? std::to_string(number) : "?");
+      if (number != 0 && number <= text.size() && !text[number - 1].empty())
+        row += "  " + absl::StrReplaceAll(text[number - 1], {{"\t", "    "}});
+      page_.line(row, line.samples == 0 ? Ink::faint : ink_for_share(line.weight, script.all.weight));
+    }
   }
 
   void write_source(const Location& location) {
@@ -111,7 +160,6 @@ class ListingWriter {
   }
 
   void write_instruction(const AnnotatedInstruction& instruction, std::uint64_t total) {
-    const bool is_hot = reaches_percent(instruction.weight, total, kHotPercent);
     std::string values;
     for (const RegisterValues& reg : instruction.registers) {
       if (!reaches_percent(reg.weight, total, kHotPercent)) continue;
@@ -120,9 +168,7 @@ class ListingWriter {
     page_.line(
         fmt::format("{:>7}  {:>8x}  {:<{}}{}", instruction.samples == 0 ? "" : format_share(instruction.weight, total),
                     instruction.address, instruction.text, values.empty() ? 0 : 36, values),
-        reaches_percent(instruction.weight, total, kVeryHotPercent) ? Ink::bad
-        : is_hot                                                    ? Ink::warning
-                                                                    : Ink::plain);
+        ink_for_share(instruction.weight, total));
   }
 
   const AnnotationOptions& options_;
@@ -156,6 +202,21 @@ void write_instruction_json(const AnnotatedInstruction& instruction, JsonWriter&
   json.key("registers").array(instruction.registers, write_register_values_json).end_object();
 }
 
+void write_script_lines_json(const ScriptLines& script, JsonWriter& json) {
+  json.member("runtime", script.runtime).key("lines").begin_array();
+  for (const auto& [number, line] : script.lines) {
+    json.begin_object()
+        .member("file", text_or_null(script.file))
+        .member("line", value_if(number != 0, number))
+        .member("samples", line.samples)
+        .member("weight", line.weight)
+        .member("self_samples", line.self_samples)
+        .member("self_weight", line.self_weight)
+        .end_object();
+  }
+  json.end_array();
+}
+
 void write_annotated_function_json(const AnnotatedFunction& function, JsonWriter& json) {
   json.begin_object()
       .member("function", function.name)
@@ -163,6 +224,7 @@ void write_annotated_function_json(const AnnotatedFunction& function, JsonWriter
       .member("event", function.event)
       .member("samples", function.samples)
       .member("weight", function.weight);
+  if (function.script) write_script_lines_json(*function.script, json);
   json.key("instructions").array(function.instructions, write_instruction_json).end_object();
 }
 

@@ -155,11 +155,17 @@ class ReportSection {
     // What calls `main` is the same in every program.
     for (CallPath& path : paths) {
       const auto main =
-          std::ranges::find_if(path.steps, [&](EntryId step) { return tree_.entries[step].name == "main"; });
+          std::ranges::find_if(path.steps, [&](EntryId step) { return tree_.entries[step].is_native_main(); });
       if (main != path.steps.end()) path.steps.erase(path.steps.begin(), main);
     }
     page_.heading("Calls from the top");
     write_outline(paths, Toward::callees);
+  }
+
+  [[nodiscard]] bool is_named(std::string_view pattern, const Entry& entry) const {
+    const ProfileFunction& function = profile_.functions[entry.source.function];
+    return entry.is_script ? script_function_matches(pattern, function.name, function.local_to)
+                           : function_matches(pattern, entry.name);
   }
 
   void write_focus() {
@@ -168,7 +174,7 @@ class ReportSection {
       const auto matches = [&](const std::string& pattern) {
         // The code that a call event hit can have another name than the event, as memcpy's does.
         const bool is_hit_by_event = pattern == measure_.name && breakdown_.summaries[entry].self.weight != 0;
-        return is_hit_by_event || function_matches(pattern, tree_.entries[entry].name);
+        return is_hit_by_event || is_named(pattern, tree_.entries[entry]);
       };
       if (std::ranges::none_of(options_.focus, matches)) continue;
       if (++shown > kFunctionsWithCallers) break;

@@ -8,6 +8,12 @@
 namespace regprof {
 namespace {
 
+/// The module beside it tells a script function from its namesakes, so its name need not depend on them.
+const std::string& entry_name_in_json(const Profile& profile, const Entry& entry) {
+  const bool is_script_function = entry.is_script && entry.source.function != kNoFunction && entry.source.line == 0;
+  return is_script_function ? profile.functions[entry.source.function].name : entry.name;
+}
+
 void write_entry_fields(const Profile& profile, const Breakdown& breakdown, EntryId id, JsonWriter& json) {
   const Entry& entry = breakdown.tree.entries[id];
   const EntrySummary& summary = breakdown.summaries[id];
@@ -15,15 +21,16 @@ void write_entry_fields(const Profile& profile, const Breakdown& breakdown, Entr
   const auto write_neighbour = [&](const Neighbour& neighbour, JsonWriter&) {
     const Entry& other = breakdown.tree.entries[neighbour.entry];
     json.begin_object()
-        .member("name", other.name)
+        .member("name", entry_name_in_json(profile, other))
         .member("module", text_or_null(profile.modules[other.module].path))
         .member("samples", neighbour.amount.samples)
         .member("weight", neighbour.amount.weight)
         .end_object();
   };
-  json.member("name", entry.name)
+  json.member("name", entry_name_in_json(profile, entry))
       .member("function", text_or_null(has_function ? profile.functions[entry.source.function].name : ""))
       .member("module", text_or_null(profile.modules[entry.module].path))
+      .member("runtime", text_or_null(profile.modules[entry.module].runtime))
       .member("file", text_or_null(profile.files[entry.source.file]))
       .member("line", value_if(entry.source.line != 0, entry.source.line))
       .member("self_samples", summary.self.samples)

@@ -86,9 +86,10 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
   return table;
 }
 
-/// Which steps to keep in a shortened path: the program's own code first, then libraries, then the kernel.
+/// Which steps to keep in a shortened path: scripts first, then the program's own code, libraries, then the kernel.
 int interest_of(const Profile& profile, const Entry& entry) {
   if (entry.mode == Mode::kernel) return 0;
+  if (entry.is_script) return 3;
   return base_name(profile.modules[entry.module].path).find(".so") != std::string_view::npos ? 1 : 2;
 }
 
@@ -100,7 +101,11 @@ std::string path_text(const Profile& profile, const CallTree& tree, std::span<co
   if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
   std::map<std::size_t, std::string> kept;
   const auto keep = [&](std::size_t step) {
-    kept[step] = fit_name(bare_name(tree.entries[steps[step]].name), std::clamp<std::size_t>(room / 2, 20, 52) - 4);
+    const Entry& entry = tree.entries[steps[step]];
+    const std::size_t columns = std::clamp<std::size_t>(room / 2, 20, 52) - 4;
+    // The brackets in a script's names hold no parameters.
+    kept[step] =
+        entry.is_script ? clip_middle(printable(entry.name), columns) : fit_name(bare_name(entry.name), columns);
   };
   const auto joined = [&] {
     std::vector<std::string_view> parts;
@@ -189,7 +194,9 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
   if (is_by_task(grouping)) return task_table(profile, measure, breakdown, grouping, entries);
   TextTable table{{{"  Self"}, {"Total"}, {weight_title(measure), ColumnKind::number, true}}};
   if (grouping == Grouping::line) table.columns.push_back({"Line", ColumnKind::text});
-  if (grouping == Grouping::function) table.columns.push_back({"Module", ColumnKind::text, true});
+  // Only its file tells one script's `main` from another's.
+  const bool has_scripts = std::ranges::any_of(profile.modules, &ProfileModule::is_script);
+  if (grouping == Grouping::function) table.columns.push_back({"Module", ColumnKind::text, !has_scripts});
   table.columns.push_back({grouping == Grouping::module ? "Module" : "Function", ColumnKind::text});
 
   absl::flat_hash_map<std::pair<ModuleId, std::string_view>, int> namesakes;
@@ -204,9 +211,10 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
     if (grouping == Grouping::line) cells.push_back(entry.source.line != 0 ? entry.name : module);
     if (grouping == Grouping::function) cells.push_back(module);
     const ProfileFunction& function = profile.functions[entry.source.function];
-    cells.push_back(grouping == Grouping::line ? function.name : entry.name);
+    const bool shows_file = grouping == Grouping::line || (grouping == Grouping::function && entry.is_script);
+    cells.push_back(shows_file ? function.name : entry.name);
     if (grouping == Grouping::function && !function.local_to.empty() && namesakes[{entry.module, entry.name}] > 1) {
-      cells.back() += fmt::format(" [in {}]", base_name(function.local_to));
+      cells.back() += fmt::format("{}{}]", kFileMark, base_name(function.local_to));
     }
     const bool is_doubtful = summary.is_mostly_corrected() || summary.is_mostly_guessed();
     table.rows.push_back({std::move(cells), trust_marks(summary), is_doubtful ? Ink::warning : Ink::plain});

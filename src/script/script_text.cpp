@@ -1,5 +1,6 @@
 #include "script/script_text.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/text/escape.h"
@@ -149,7 +150,8 @@ const TextScript::LocationText& TextScript::text_of(const Location& location) {
   text.module = location.module != nullptr ? printable(location.module->path()) : "[unknown]";
   if (text.module.starts_with("[kernel.kallsyms]")) text.module = "[kernel.kallsyms]";
   for (const SourceFrame& source : location.chain) {
-    text.functions.push_back(source.function.empty() ? "[unknown]" : printable(as_perf_names_it(source.function)));
+    const std::string_view name = location.runtime.empty() ? as_perf_names_it(source.function) : source.function;
+    text.functions.push_back(name.empty() ? "[unknown]" : printable(name));
   }
   return text;
 }
@@ -224,8 +226,11 @@ void TextScript::write_stack(const Sample& sample) {
 
 void TextScript::write_leaf(const Sample& sample) {
   out_.print(" {:16x}", sample.ip.value_or(Address{}).value);
-  if (sample.frames.empty()) return;
-  write_place(sample.frames.front(), *sample.locations.front(), sample.locations.front()->chain.size() - 1);
+  // The symbol is that of the address, so a script's frames are passed over as inlined calls are.
+  const auto leaf = std::ranges::find(sample.frames, nullptr, &Frame::script);
+  if (leaf == sample.frames.end()) return;
+  const Location& location = *sample.locations[static_cast<std::size_t>(leaf - sample.frames.begin())];
+  write_place(*leaf, location, location.chain.size() - 1);
 }
 
 void TextScript::write_branches(const Sample& sample) {

@@ -20,7 +20,7 @@
 
 /** @typedef {{name: string, unit: string, scales: number[]}} Measure By event: what a unit of its weight adds, or 0. */
 /** @typedef {{pid: number | null, tid: number | null, name: string}} Thread */
-/** @typedef {'program' | 'library' | 'kernel' | 'guest' | 'broken' | 'waiting' | 'root'} Kind */
+/** @typedef {'script' | 'program' | 'library' | 'kernel' | 'guest' | 'broken' | 'waiting' | 'root'} Kind */
 /** @typedef {{name: string, count: number, meaning: string}} AuditRow */
 /** @typedef {{title: string, rows: AuditRow[]}} AuditSection */
 /** @typedef {{serious: boolean, samples: number, summary: string, remedy: string}} Finding */

@@ -11,6 +11,7 @@ import { PALETTES } from './palette.js';
 
 /** @type {{label: string, kind: Kind, flag?: number, meaning: string}[]} */
 const LEGEND = [
+  { label: 'script', kind: 'script', meaning: 'A function in Python, Ruby or PHP' },
   { label: 'program', kind: 'program', meaning: 'An executable, or code that it generated' },
   { label: 'library', kind: 'library', meaning: 'A shared library' },
   { label: 'kernel', kind: 'kernel', meaning: 'The kernel or a hypervisor' },

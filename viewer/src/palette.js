@@ -21,6 +21,7 @@
 export const PALETTES = {
   light: {
     kinds: {
+      script: [165, 42, 56],
       program: [31, 96, 69],
       library: [47, 72, 80],
       kernel: [205, 78, 73],
@@ -39,6 +40,7 @@ export const PALETTES = {
   },
   dark: {
     kinds: {
+      script: [155, 32, 59],
       program: [29, 58, 37],
       library: [46, 26, 27],
       kernel: [207, 62, 38],

@@ -55,6 +55,9 @@ export function sourcePanel(app, subject) {
   const files = sumBy(tree, app.weights, (node) => {
     return tree.func[node] === subject && frames.line[tree.frame[node]] > 0 ? frames.file[tree.frame[node]] : -1;
   });
-  if (files.total.size === 0) return [note('No lines are known here. Build with -g, or install the debug symbols.')];
+  if (files.total.size === 0) {
+    const remedy = app.profile.functions.kind[subject] === 'script' ? '' : ' Build with -g, or install the debug symbols.';
+    return [note(`No lines are known here.${remedy}`)];
+  }
   return ranked(files.total).map(([file]) => fileListing(app, subject, file));
 }

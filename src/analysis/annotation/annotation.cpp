@@ -66,8 +66,10 @@ void Annotator::add(const Sample& sample, const RecordingInfo& info) {
   measure.weight += sample.weight;
   names_ = sample.names;
   if (sample.frames.empty()) return;
-  const Frame& leaf = sample.frames.front();
-  const Location& location = *sample.locations.front();
+  scripts_.add(sample, measure.name);
+  const std::size_t place = native_leaf(sample);
+  const Frame& leaf = sample.frames[place];
+  const Location& location = *sample.locations[place];
   if (!matches(location) && !is_call_event_named(*sample.event, pattern_)) return;
   Hits& hits = functions_[{&measure, leaf.module, location.function_start}][leaf.offset];
   hits.frame = leaf;
@@ -138,9 +140,10 @@ void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* 
 }
 
 std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& diagnostics) const {
-  if (functions_.empty()) {
+  if (functions_.empty() && scripts_.functions().empty()) {
     std::set<std::string> names;
     for (const auto& [leaf, verdict] : verdicts_) names.insert(bare_name(leaf->label));
+    for (const auto& [location, verdict] : scripts_.verdicts()) names.emplace(location->label);
     const std::vector<std::string_view> candidates(names.begin(), names.end());
     const std::vector<std::string_view> nearest = nearest_names(pattern_, candidates);
     throw Error(fmt::format("no sample was taken in a function '{}'", pattern_),
@@ -163,7 +166,17 @@ std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& d
           module != nullptr && module->kind() == ModuleKind::file ? "; --sysroot can say where its file is" : ""));
     }
   }
-  if (!has_registers_) {
+  for (const auto& [key, lines] : scripts_.functions()) {
+    const auto& [measure, name, file] = key;
+    result.push_back({.name = std::string(name),
+                      .module = std::string(file),
+                      .event = std::string(measure),
+                      .samples = lines.all.samples,
+                      .weight = lines.all.weight,
+                      .event_weight = measures_.at(std::string(measure)).weight,
+                      .script = lines});
+  }
+  if (!has_registers_ && !functions_.empty()) {
     diagnostics.notice(has_precise_samples_
                            ? "no values are shown, as a precise event's registers are from after the instruction"
                            : "record with --user-regs to see the values that hot instructions read");

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/annotation/disassembly.h"
+#include "analysis/annotation/script_lines.h"
 #include "analysis/values/value_counts.h"
 #include "base/diagnostics.h"
 #include "model/sample.h"
@@ -42,6 +43,8 @@ struct AnnotatedFunction {
   /// The measure's weight in the whole recording.
   std::uint64_t event_weight = 0;
   std::vector<AnnotatedInstruction> instructions;
+  /// A script's function has these in place of instructions. Its samples include those of all that it calls.
+  std::optional<ScriptLines> script{};
 };
 
 /// Gathers the samples of the functions that match a name, and joins them with the functions' code.
@@ -84,6 +87,7 @@ class Annotator {
 
   std::string pattern_;
   std::vector<std::string> chosen_events_;
+  ScriptLineCounter scripts_{pattern_};
   std::map<const Location*, bool> verdicts_;
   std::map<FunctionKey, HitsByOffset> functions_;
   /// By name.

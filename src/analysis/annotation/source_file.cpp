@@ -10,6 +10,7 @@
 
 #include "base/os/file.h"
 #include "base/text/text.h"
+#include "runtimes/own_code.h"
 
 namespace regprof {
 namespace {
@@ -19,13 +20,23 @@ constexpr std::string_view kSourceExtensions =
     "adb ads asm c c++ cc cjs clj cp cpp cppm cr cs cu cuh cxx d dart def erl f f03 f08 f77 f90 f95 for go h h++ hh "
     "hpp "
     "hs hxx icc ii inc inl ipp ispc ixx java jl js kt l ll lua m mjs ml mli mm mojo nim odin pas php pxd pxi py pyx rb "
-    "rl rs s scala swift sx tcc tpp ts txx v vala y yy zig";
+    "rl rs s scala swift sx tcc tpp ts txx v vala y yy zig "
+    "erb gemspec phtml pyw rake ru wsgi";
 
 /// Empty without /proc.
 std::string real_path_of(const FileDescriptor& file) {
   std::array<char, PATH_MAX> path;
   const ssize_t length = readlink(fmt::format("/proc/self/fd/{}", file.get()).c_str(), path.data(), path.size());
   return {path.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
+}
+
+bool starts_as_script_of(const FileDescriptor& file, std::string_view runtime) {
+  std::array<char, 128> start;
+  const ssize_t length = runtime.empty() ? 0 : pread(file.get(), start.data(), start.size(), 0);
+  std::string_view line(start.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0)));
+  line = line.substr(0, line.find('\n'));
+  // The runtime's name comes from the recording too, so only a known one counts.
+  return line.starts_with("#!") && own_code_of(runtime) != nullptr && line.find(runtime) != std::string_view::npos;
 }
 
 /// Compilers end a line at LF, CRLF or CR.
@@ -50,14 +61,17 @@ bool is_source_path(std::string_view path) {
   return dot != 0 && std::ranges::count(extensions, lower_case(name.substr(dot + 1))) != 0;
 }
 
-std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot) {
-  if (!is_source_path(path)) return std::nullopt;
+std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot,
+                                           std::string_view runtime) {
+  if (!is_source_path(path) && runtime.empty()) return std::nullopt;
   FileDescriptor file = open_regular_file(path, sysroot);
   if (!file && !sysroot.empty()) file = open_regular_file(path);
   struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0 || !is_source_path(real_path_of(file))) return std::nullopt;
+  if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
   // Files in /proc report a size of zero, and some never end.
   if (status.st_size == 0 || status.st_size > limits::kSourceFileBytes) return std::nullopt;
+  if (!(is_source_path(path) && is_source_path(real_path_of(file))) && !starts_as_script_of(file, runtime))
+    return std::nullopt;
 
   const std::optional<std::string> text = read_to_end(file.get());
   if (!text || text->find('\0') != std::string::npos) return std::nullopt;

@@ -25,8 +25,9 @@ struct SourceFile {
 
 /// Debug information can name any file, such as a private key, so this reads only what is plausibly source: a regular
 /// file of text, whose name is a source file's both as given and at the end of its links. It looks below `sysroot`
-/// first, if there is one.
-[[nodiscard]] std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot);
+/// first, if there is one. A script of a `runtime` can have any name if its first line is a "#!" that names that.
+[[nodiscard]] std::optional<SourceFile> read_source_file(const std::string& path, const std::string& sysroot,
+                                                         std::string_view runtime = {});
 
 /// When a recording was last written, in seconds since the epoch. A source file that is newer may have been edited.
 /// For a pipe it is INT64_MAX.

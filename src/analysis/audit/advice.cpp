@@ -52,7 +52,7 @@ std::optional<RuntimeAdvice> runtime_advice(const Profile& profile, ModuleId id,
     const std::optional<RuntimeAdvice> advice = runtime->advise(fault);
     const auto marks_it = [&](const ProfileFunction& function) {
       const ProfileModule& module = profile.modules[function.module];
-      return (is_jit_code || function.module == id) && module.kind == ModuleKind::file &&
+      return (is_jit_code || function.module == id) && module.kind == ModuleKind::file && !module.is_script() &&
              runtime->marks_module(module.path, function.name);
     };
     if (advice && std::ranges::any_of(profile.functions, marks_it)) return advice;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/audit/advice.h"
+#include "runtimes/own_code.h"
 
 namespace regprof {
 namespace {
@@ -35,6 +36,21 @@ std::vector<StackFacts> learn_stack_facts(const Profile& profile) {
   return facts;
 }
 
+/// The files of the interpreters whose scripts the profile has. Their frames are folded, so they need no names.
+std::set<ModuleId> interpreter_files(const Profile& profile) {
+  std::set<const OwnCode*> interpreters;
+  for (const ProfileModule& module : profile.modules) {
+    if (const OwnCode* own_code = own_code_of(module.runtime)) interpreters.insert(own_code);
+  }
+  std::set<ModuleId> files;
+  for (const OwnCode* own_code : interpreters) {
+    for (ModuleId id = 0; id < profile.modules.size(); ++id) {
+      if (own_code->has_file(profile.modules[id].path)) files.insert(id);
+    }
+  }
+  return files;
+}
+
 class FaultCounter {
  public:
   explicit FaultCounter(const Profile& profile) : profile_(profile), facts_(learn_stack_facts(profile)) {}
@@ -55,6 +71,11 @@ class FaultCounter {
   }
 
  private:
+  /// Only native frames are unwound, so only they can be to blame.
+  [[nodiscard]] const StackFacts& facts_of(const ProfileRow& row) const {
+    return facts_[row.doubted_natives != kEmptyStack ? row.doubted_natives : row.stack];
+  }
+
   /// A shortage of stack bytes cuts stacks at any depth, and only now and then at the first frame. A function whose
   /// stacks nearly all end there needs bytes that no dump from sp upwards has.
   void find_red_zone_users() {
@@ -66,7 +87,7 @@ class FaultCounter {
       if (!facts.user_leaf) continue;
       auto& [all, cut] = all_and_cut[profile_.chain(*facts.user_leaf).back().function];
       all += row.amount.samples;
-      if (row.end == StackEnd::truncated && facts.has_one_user_frame) cut += row.amount.samples;
+      if (row.end == StackEnd::truncated && facts_of(row).has_one_user_frame) cut += row.amount.samples;
     }
     for (const auto& [function, samples] : all_and_cut) {
       if (samples.second >= 10 && samples.second >= samples.first * 8 / 10) red_zone_users_.insert(function);
@@ -86,7 +107,7 @@ class FaultCounter {
     if (row.end != StackEnd::truncated) return std::nullopt;
     const std::string& function = profile_.functions[outermost].name;
     if (std::optional<Finding> stack_switch = advise_on_stack_switch(profile_, function)) return stack_switch;
-    const bool is_in_red_zone = facts_[row.stack].has_one_user_frame && red_zone_users_.contains(outermost);
+    const bool is_in_red_zone = facts_of(row).has_one_user_frame && red_zone_users_.contains(outermost);
     return is_in_red_zone ? advise_on_red_zone(profile_, function) : std::nullopt;
   }
 
@@ -99,7 +120,7 @@ class FaultCounter {
     }
     if (!has_frames && waits(row)) return add_to(faults_.waits_without_stacks);
 
-    const StackFacts& facts = facts_[row.stack];
+    const StackFacts& facts = facts_of(row);
     const FunctionId outermost = has_frames ? profile_.chain(facts.outermost).back().function : kNoFunction;
     if (is_broken(row.end)) {
       add_to(faults_.broken);
@@ -118,11 +139,12 @@ class FaultCounter {
       add_to(faults_.guessed);
       add_to(faults_.guesses[*facts.guessed_from]);
     }
-    if (!has_frames) return;
+    if (!has_frames || row.is_nameless_by_folding) return;
 
     const FrameId leaf = profile_.stacks[row.stack].frame;
-    if (!profile_.functions[profile_.chain(leaf).front().function].has_symbol) {
-      const ProfileFrame& frame = profile_.frames[leaf];
+    const ProfileFrame& frame = profile_.frames[leaf];
+    if (!profile_.functions[profile_.chain(leaf).front().function].has_symbol &&
+        !interpreters_.contains(frame.module)) {
       add_to(faults_.unnamed);
       add_to(faults_.unnamed_by_place[{frame.mode == Mode::user ? frame.module : kNoModule, frame.mode}]);
     }
@@ -130,6 +152,7 @@ class FaultCounter {
 
   const Profile& profile_;
   std::vector<StackFacts> facts_;
+  std::set<ModuleId> interpreters_ = interpreter_files(profile_);
   std::set<FunctionId> red_zone_users_;
   Faults faults_;
 };

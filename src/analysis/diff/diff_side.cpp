@@ -55,7 +55,9 @@ double share_deviation(std::uint64_t in_run, std::uint64_t run, std::uint64_t in
 }  // namespace
 
 DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other)
-    : other_builds_(builds_in(other)), breakdown_(build_call_tree(all.profile, all.measure, options_for(all.profile))) {
+    : other_builds_(builds_in(other)),
+      script_names_(all.profile, other),
+      breakdown_(build_call_tree(all.profile, all.measure, options_for(all.profile))) {
   std::ranges::transform(runs, std::back_inserter(run_totals_), total_of_run);
   for (const EntryId entry : breakdown_.ranked(SortKey::total))
     entries_.emplace(breakdown_.tree.entries[entry].name, entry);
@@ -70,6 +72,7 @@ DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Prof
 /// "module+0xstart" names a function only within one build, so across a rebuild such code is known by its module.
 TreeOptions DiffSide::options_for(const Profile& profile) const {
   const auto name_of = [this, &profile](const ProfileFunction& function) {
+    if (function.is_script()) return script_names_.name_of(profile, function);
     if (function.name == kUnsampledName) return function.name;
     if (function.has_symbol || other_builds_.contains(profile.modules[function.module].build_id)) return function.name;
     const std::string label = module_label(profile, function.module);

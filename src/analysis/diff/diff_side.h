@@ -5,6 +5,7 @@
 
 #include "analysis/diff/noise_model.h"
 #include "analysis/diff/program_change.h"
+#include "profile/script_names.h"
 #include "profile/tree/breakdown.h"
 
 namespace regprof {
@@ -37,6 +38,7 @@ class DiffSide {
   void measure_dispersion(const Profile& profile, const ProfileMeasure& measure);
 
   absl::flat_hash_set<BuildId> other_builds_;
+  ScriptNames script_names_;
   Breakdown breakdown_;
   absl::flat_hash_map<std::string, EntryId> entries_;
   /// By EntryId.

@@ -17,17 +17,7 @@
 namespace regprof {
 namespace {
 
-/// Counts from the leaf, and an inlined call is a step of its own.
-std::string_view source_function_at(const Sample& sample, std::size_t depth) {
-  for (const Location* location : sample.locations) {
-    if (depth >= location->chain.size()) {
-      depth -= location->chain.size();
-      continue;
-    }
-    return location->chain[depth].function.empty() ? location->label : location->chain[depth].function;
-  }
-  return "[unknown]";
-}
+const Location& leaf_location(const Sample& sample) { return *sample.locations[native_leaf(sample)]; }
 
 }  // namespace
 
@@ -43,9 +33,9 @@ CodePlace CodePlace::parse(std::string_view text) {
 
 bool CodePlace::matches(const Sample& sample) const {
   if (sample.frames.empty()) return false;
-  const Frame& leaf = sample.frames.front();
+  const Frame& leaf = sample.frames[native_leaf(sample)];
   if (!function.empty()) {
-    const Location& location = *sample.locations.front();
+    const Location& location = leaf_location(sample);
     return location.function_start == leaf.offset - number && function_matches(function, location.label);
   }
   if (leaf.address.value == number) return true;
@@ -59,6 +49,7 @@ ValueProfile::ValueProfile(Expression expression, ValueScope scope)
 void ValueProfile::begin_recording(const RecordingInfo& info) {
   info_ = &info;
   depths_.clear();
+  folder_.forget_stream();
   counted_events_.clear();
   for (const Event& event : info.events) {
     if (event.traits().is_at_entry) sampled_names_.insert(event.name);
@@ -74,6 +65,25 @@ std::optional<std::size_t> ValueProfile::wanted_depth(const Location& leaf) {
     if (std::ranges::any_of(scope_.functions, matches)) entry->second = depth;
   }
   return entry->second;
+}
+
+std::string_view ValueProfile::caller_at(const Sample& sample, std::size_t steps) {
+  const auto step_through = [&](std::size_t index) -> std::string_view {
+    const Location& location = *sample.locations[index];
+    if (steps < location.chain.size())
+      return location.chain[steps].function.empty() ? location.label : location.chain[steps].function;
+    steps -= location.chain.size();
+    return {};
+  };
+  if (sample.locations.empty()) return "[unknown]";
+  // The values are the leaf's, so the count starts there even if it is folded.
+  const std::size_t leaf = native_leaf(sample);
+  std::string_view name = step_through(leaf);
+  for (const std::size_t index : folder_.fold(sample)) {
+    if (!name.empty()) break;
+    if (index != leaf) name = step_through(index);
+  }
+  return name.empty() ? "[unknown]" : name;
 }
 
 bool ValueProfile::is_in_scope(const Sample& sample) {
@@ -93,7 +103,7 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
         std::ranges::any_of(info_->events, [](const Event& event) { return event.traits().is_at_entry; });
     if (prefers_calls && !sample.event->traits().is_at_entry) return false;
   }
-  return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(*sample.locations.front()));
+  return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(leaf_location(sample)));
 }
 
 std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
@@ -101,9 +111,9 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   const auto value = evaluator_.value(sample);
   if (!value) return std::nullopt;
   const bool is_call = sample.event->traits().is_at_entry;
-  std::size_t depth = sample.locations.empty() ? 0 : sample.locations.front()->chain.size() - 1;
-  if (!is_call && !scope_.functions.empty()) depth = wanted_depth(*sample.locations.front()).value();
-  counts_.add(*value, source_function_at(sample, depth + 1 + scope_.skipped_callers));
+  std::size_t depth = sample.locations.empty() ? 0 : leaf_location(sample).chain.size() - 1;
+  if (!is_call && !scope_.functions.empty()) depth = wanted_depth(leaf_location(sample)).value();
+  counts_.add(*value, caller_at(sample, depth + 1 + scope_.skipped_callers));
   if (counted_events_.insert(sample.event).second)
     events_.insert(measure_of(*sample.event, *info_, scope_.chosen_events).name);
   if (is_call) {

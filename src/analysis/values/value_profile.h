@@ -6,6 +6,7 @@
 #include "analysis/values/value_counts.h"
 #include "perfdata/header/recording_info.h"
 #include "query/evaluator.h"
+#include "query/interpreter_folder.h"
 
 namespace regprof {
 
@@ -32,6 +33,8 @@ struct ValueScope {
   std::vector<std::string> chosen_events;
   /// How many wrappers to pass over on the way to the function that counts as the caller.
   std::uint64_t skipped_callers = 0;
+  /// Whether an interpreter's own functions count as callers.
+  bool native = false;
 };
 
 /// Counts an expression's values over the samples of one recording after another.
@@ -59,10 +62,13 @@ class ValueProfile {
  private:
   /// Where in the leaf's chain of inlined functions the wanted one is.
   std::optional<std::size_t> wanted_depth(const Location& leaf);
+  /// The function that is `steps` above the leaf's innermost one. An inlined call is a step of its own.
+  std::string_view caller_at(const Sample& sample, std::size_t steps);
   [[noreturn]] void refuse_empty_scope() const;
 
   Evaluator evaluator_;
   ValueScope scope_;
+  InterpreterFolder folder_{{.native = scope_.native}};
   ValueCounts counts_;
   const RecordingInfo* info_ = nullptr;
   std::map<const Location*, std::optional<std::size_t>> depths_;

@@ -20,7 +20,8 @@ class AnnotateCommand final : public Command {
         .description =
             "Lists a function's instructions under their source lines, with the share of the function's "
             "samples at each. If the recording has registers, a hot instruction also shows the common "
-            "values of those that it reads. A timer's sample usually lands just after the slow instruction.",
+            "values of those that it reads. A timer's sample usually lands just after the slow instruction. "
+            "A script's function has source lines only, each with the samples of all that it calls.",
         .options = {function, syntax,
                     flag_option("--all", "Show every instruction of a long function", listing_.all_instructions),
                     flag_option("--no-source", "Leave the source lines out", listing_.source, false),

@@ -10,6 +10,7 @@
 #include "capture/session/live_session.h"
 #include "cli/commands/commands.h"
 #include "cli/options/capture_options.h"
+#include "cli/options/profile_options.h"
 #include "profile/build/profile_builder.h"
 #include "profile/timeline.h"
 #include "report/report.h"
@@ -25,6 +26,7 @@ struct TopOptions {
   std::uint64_t refresh_ns = 1'000'000'000;
   std::uint64_t window_ns = 10'000'000'000;
   bool inlines = true;
+  bool native = false;
 };
 
 /// While it lives, standard streams that are terminals lead to /dev/null. A command that is forked meanwhile can
@@ -148,7 +150,7 @@ class LiveTable {
   const TopOptions& options_;
   HeldMessages& messages_;
   Console& console_;
-  ProfileBuilder builder_;
+  ProfileBuilder builder_{{.folding = {.native = options_.native}}};
   TopScreen screen_{builder_.profile()};
   /// Timed by their arrival.
   std::deque<TimedSample> recent_;
@@ -173,10 +175,10 @@ class TopCommand : public Command {
                      "Samples what `record` would, and shows a live table. The arrow keys select a function and Enter "
                      "opens its callers; s sorts, / filters, p pauses and q quits. It writes no file, and ends with a "
                      "report of the whole time. Without a terminal it prints a table at each refresh."};
-    spec.add(
-        {positive_time_option("--refresh", "Draw new numbers this often; the default is 1s", options_.refresh_ns),
-         positive_time_option("--window", "Show this much of the past; the default is 10s", options_.window_ns),
-         flag_option("--no-inline", "Charge inlined code to the function that holds it", options_.inlines, false)});
+    spec.add({positive_time_option("--refresh", "Draw new numbers this often; the default is 1s", options_.refresh_ns),
+              positive_time_option("--window", "Show this much of the past; the default is 10s", options_.window_ns),
+              flag_option("--no-inline", "Charge inlined code to the function that holds it", options_.inlines, false),
+              native_option(options_.native)});
     spec.add(flags_.options());
     spec.examples = {{"regprof top -p 1234", "Watch a running process"},
                      {"regprof top -- ./app", "Run a program, with its output hidden, and watch it"}};

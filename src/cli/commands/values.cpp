@@ -3,8 +3,7 @@
 #include "analysis/values/address_names.h"
 #include "base/text/quantity.h"
 #include "cli/commands/commands.h"
-#include "cli/options/filter_options.h"
-#include "cli/options/input_options.h"
+#include "cli/options/profile_options.h"
 #include "report/values_report.h"
 
 namespace regprof {
@@ -84,6 +83,7 @@ class ValuesCommand final : public Command {
          {kValueStyleNames.begin(), kValueStyleNames.end()}},
         count_option("--skip-callers", "Look past N wrappers, and show the function above them as the caller",
                      scope_.skipped_callers),
+        native_option(scope_.native),
         count_option("--limit", "Show at most N values and callers; 0 shows all", limit_),
         flag_option("--json", "Print JSON, with every value", json_),
     };

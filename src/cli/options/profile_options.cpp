@@ -2,6 +2,10 @@
 
 namespace regprof {
 
+Option native_option(bool& native) {
+  return flag_option("--native", "Show an interpreter's own frames too, among those of its scripts", native);
+}
+
 std::vector<Option> ProfileOptions::options() {
   std::vector<Option> result = filter_options(filter);
   result.push_back({"--weight", "EXPR", "Weigh each sample by this value, such as arg1 for the bytes of malloc",
@@ -9,12 +13,14 @@ std::vector<Option> ProfileOptions::options() {
   result.push_back(
       flag_option("--unsampled", "Show the CPU time that no sample stands for, as [unsampled]", unsampled));
   result.push_back(flag_option("--no-inline", "Charge inlined code to the function that holds it", inlines, false));
+  result.push_back(native_option(native));
   return result;
 }
 
 Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagnostics& diagnostics) const {
   Sources sources = input.sources();
   sources.stream.symbols.inlines &= inlines;
+  needs.native = native;
   needs.weight = weight;
   needs.unsampled = unsampled;
   return load_profile(std::move(sources), filter, needs, diagnostics);

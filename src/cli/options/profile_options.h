@@ -6,14 +6,17 @@
 
 namespace regprof {
 
+[[nodiscard]] Option native_option(bool& native);
+
 /// The options of every command that sums samples.
 struct ProfileOptions {
   FilterSpec filter;
   bool inlines = true;
+  bool native = false;
   bool unsampled = false;
   std::optional<Expression> weight;
 
-  /// The filters, `--weight` and `--no-inline`. They write into this object.
+  /// The filters, `--weight`, `--no-inline` and `--native`. They write into this object.
   [[nodiscard]] std::vector<Option> options();
 
   /// Reads and merges all of the inputs. `needs` says what the command wants in its profile.

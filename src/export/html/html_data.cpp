@@ -27,6 +27,7 @@ struct PageFrame {
 
 std::string_view kind_on_page(const Profile& profile, const Entry& entry) {
   if (entry.kind != EntryKind::code) return entry.kind == EntryKind::gap ? "broken" : "waiting";
+  if (entry.is_script) return "script";
   if (is_guest(entry.mode)) return "guest";
   if (entry.mode == Mode::kernel || entry.mode == Mode::hypervisor) return "kernel";
   return is_library(profile.modules[entry.module]) ? "library" : "program";
@@ -43,6 +44,7 @@ struct PageFrames {
       const bool is_code = entry.kind == EntryKind::code;
       const std::uint32_t function = is_code ? entry.source.function : next_id(functions);
       if (!is_code) functions.push_back({entry.name});
+      if (entry.is_script) functions[function].name = entry.name;
       functions[function].kind = kind_on_page(profile, entry);
       frames.push_back({function, entry.source.file, entry.source.line,
                         (entry.inline_depth > 0 ? 1U : 0U) | (entry.is_guessed ? 2U : 0U)});

@@ -57,9 +57,20 @@ void write_register_table(const RegisterTableEntry* entry, JsonWriter& json) {
   json.end_array().end_object();
 }
 
-std::optional<FrameId> innermost_user_frame(const Profile& profile, StackId stack) {
+/// The innermost frame of machine code, or of that in user mode. None if the profile has it folded away: its registers
+/// say nothing of the function that its time went to.
+std::optional<FrameId> innermost_native_frame(const Sample& sample, const Profile& profile, StackId stack,
+                                              bool in_user_mode) {
+  const auto counts = [&](Mode mode, bool is_script) { return !is_script && (!in_user_mode || mode == Mode::user); };
+  const auto ran = std::ranges::find_if(
+      sample.frames, [&](const Frame& frame) { return counts(frame.mode, frame.script != nullptr); });
+  if (ran == sample.frames.end()) return std::nullopt;
+  const Location& location = *sample.locations[static_cast<std::size_t>(ran - sample.frames.begin())];
   for (; stack != kEmptyStack; stack = profile.stacks[stack].caller) {
-    if (profile.frames[profile.stacks[stack].frame].mode == Mode::user) return profile.stacks[stack].frame;
+    const FrameId frame = profile.stacks[stack].frame;
+    const ProfileFunction& function = profile.functions[profile.chain(frame).back().function];
+    if (!counts(profile.frames[frame].mode, function.is_script())) continue;
+    return function.name == location.label ? std::optional(frame) : std::nullopt;
   }
   return std::nullopt;
 }
@@ -127,10 +138,12 @@ void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint
   if (state_->is_partial) return;
 
   const EventId event = state_->first_of_measure(profile, profile.rows[row].event);
-  const std::span<const SourceLine> leaf = profile.chain(profile.stacks[stack].frame);
-  if (sample.event->traits().is_at_entry) state_->add_arguments(sample, event, leaf.back().function);
-  if (sample.intr_regs) state_->add_registers(*sample.intr_regs, ValueSet::interrupt, event, leaf);
-  if (const auto frame = innermost_user_frame(profile, stack); frame && sample.user_regs) {
+  if (const auto frame = innermost_native_frame(sample, profile, stack, false)) {
+    const std::span<const SourceLine> leaf = profile.chain(*frame);
+    if (sample.event->traits().is_at_entry) state_->add_arguments(sample, event, leaf.back().function);
+    if (sample.intr_regs) state_->add_registers(*sample.intr_regs, ValueSet::interrupt, event, leaf);
+  }
+  if (const auto frame = innermost_native_frame(sample, profile, stack, true); frame && sample.user_regs) {
     state_->add_registers(*sample.user_regs, ValueSet::user, event, profile.chain(*frame));
   }
 }

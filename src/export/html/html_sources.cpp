@@ -15,6 +15,7 @@ struct SampledFile {
   FileId file = kNoFile;
   std::uint64_t samples = 0;
   std::set<std::uint32_t> lines;
+  std::string_view runtime;
 };
 
 /// The most samples first.
@@ -30,9 +31,11 @@ std::vector<SampledFile> sampled_files(const Profile& profile) {
   std::vector<SampledFile> files(profile.files.size());
   for (FrameId frame = 0; frame < profile.frames.size(); ++frame) {
     for (const SourceLine& source : profile.chain(frame)) {
-      if (source.line == 0) continue;
+      // A frame that was folded has no samples.
+      if (source.line == 0 || by_frame[frame] == 0) continue;
       SampledFile& file = files[source.file];
       file.file = source.file;
+      file.runtime = profile.functions[source.function].runtime;
       file.samples += by_frame[frame];
       file.lines.insert(source.line);
     }
@@ -81,7 +84,7 @@ std::vector<PageSource> gather_sources(const Profile& profile, const std::string
   std::vector<PageSource> sources;
   std::size_t room = limits::kPageSourceBytes;
   for (const SampledFile& sampled : sampled_files(profile)) {
-    const std::optional<SourceFile> file = read_source_file(profile.files[sampled.file], sysroot);
+    const std::optional<SourceFile> file = read_source_file(profile.files[sampled.file], sysroot, sampled.runtime);
     if (!file) continue;
     std::vector<Excerpt> excerpts = excerpts_around(sampled.lines, file->lines);
     const std::size_t bytes = bytes_in(excerpts);

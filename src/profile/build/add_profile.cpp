@@ -92,6 +92,7 @@ void add_profile(const Profile& more, Profile& profile, ProfileTables& tables) {
     key.event = events[row.event];
     key.thread = threads[row.thread];
     key.stack = stacks[row.stack];
+    key.doubted_natives = stacks[row.doubted_natives];
     key.labels = label_sets[row.labels];
     const std::uint32_t id = tables.row_id(key);
     profile.rows[id].amount += row.amount;

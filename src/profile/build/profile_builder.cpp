@@ -42,7 +42,7 @@ struct ProfileBuilder::State {
   BuildOptions options;
   Profile profile;
   ProfileTables tables{profile};
-  StackInterner stacks{profile, tables};
+  StackInterner stacks{profile, tables, options.folding};
   RecordingTotals finished_totals;
   const RecordingInfo* info = nullptr;
   /// The first recording from the same machine as this one. Thread ids mean nothing across machines.
@@ -145,12 +145,15 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
   State& state = *state_;
   Profile& profile = state.profile;
   const ThreadId thread = state.thread_id(sample);
+  const StackInterner::Stacks stacks = state.stacks.intern(sample);
   const RowKey row{.event = state.event_id(*sample.event),
                    .thread = thread,
-                   .stack = state.stacks.intern(sample),
+                   .stack = stacks.shown,
+                   .doubted_natives = stacks.doubted_natives,
                    .labels = state.label_set_id(thread, sample.labels),
                    .notes = sample.notes,
-                   .end = sample.stack_end};
+                   .end = sample.stack_end,
+                   .is_nameless_by_folding = stacks.is_nameless_by_folding};
   const std::uint32_t id = state.tables.row_id(row);
 
   profile.rows[id].amount += {1, weight};

@@ -5,6 +5,7 @@
 
 #include "perfdata/header/recording_info.h"
 #include "profile/profile.h"
+#include "query/interpreter_folder.h"
 
 namespace regprof {
 
@@ -17,6 +18,7 @@ struct BuildOptions {
   bool addresses = true;
   /// The patterns of `-e`: see `measure_of`.
   std::vector<std::string> chosen_events;
+  FoldOptions folding{};
 };
 
 /// Sums the samples of one recording after another. Memory grows only with distinct stacks, unless there is a timeline.

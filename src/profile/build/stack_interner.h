@@ -5,17 +5,26 @@
 #include <vector>
 
 #include "profile/build/profile_tables.h"
+#include "query/interpreter_folder.h"
 
 namespace regprof {
 
 /// Turns samples' frames into a profile's stacks. It caches by location, so each name is looked up once a stream.
 class StackInterner {
  public:
-  StackInterner(const Profile& profile, ProfileTables& tables) : profile_(profile), tables_(tables) {}
+  /// As in RowKey.
+  struct Stacks {
+    StackId shown = kEmptyStack;
+    StackId doubted_natives = kEmptyStack;
+    bool is_nameless_by_folding = false;
+  };
+
+  StackInterner(const Profile& profile, ProfileTables& tables, FoldOptions folding)
+      : profile_(profile), tables_(tables), folder_(std::move(folding)) {}
 
   /// The ids of modules and locations hold only within one stream.
   void forget_stream();
-  [[nodiscard]] StackId intern(const Sample& sample);
+  [[nodiscard]] Stacks intern(const Sample& sample);
 
  private:
   /// What tells frames at one location apart.
@@ -35,13 +44,18 @@ class StackInterner {
     StackId stack;
   };
 
+  Stacks intern_with_scripts(const Sample& sample);
+  /// Of `root_first_`.
+  StackId intern_path();
   [[nodiscard]] Variant variant_of(const Frame& frame) const;
   FrameId frame_id(const Frame& frame, const Location& location);
   void fill_slot(Slot& slot, const Frame& frame, const Location& location, Variant variant);
   ModuleId module_id(const Module* module);
+  ModuleId script_module_id(const Location& location);
 
   const Profile& profile_;
   ProfileTables& tables_;
+  InterpreterFolder folder_;
   /// By Location::id.
   std::vector<Slot> slots_;
   std::vector<FrameId> root_first_;

@@ -56,7 +56,8 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   ProfileBuilder builder({.timeline = options.timeline,
                           .custom_unit = options.weight ? options.weight->text() : "",
                           .addresses = options.lines,
-                          .chosen_events = filter.events});
+                          .chosen_events = filter.events,
+                          .folding = {options.native, filter.functions}});
 
   std::uint64_t weightless = 0;
   while (reader.next_recording()) {

@@ -18,6 +18,8 @@ struct LoadOptions {
   std::optional<Expression> weight;
   /// Adds the CPU time that no sample stands for, as "[unsampled]".
   bool unsampled = false;
+  /// Keeps an interpreter's own frames in the stacks of its scripts.
+  bool native = false;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
 };

@@ -64,7 +64,7 @@ class PathWalker {
   [[nodiscard]] std::vector<Frontier> step_unless_done(const Frontier& from) const {
     if (direction_ == Direction::down) return step(from);
     // What lies beyond these is the same in every program.
-    if (tree_.entries[from.entry].name == "main") return {};
+    if (tree_.entries[from.entry].is_native_main()) return {};
     std::vector<Frontier> ways = step(from);
     std::erase_if(ways, [&](const Frontier& way) { return tree_.entries[way.entry].name == "start_thread"; });
     return ways;

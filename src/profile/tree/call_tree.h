@@ -57,8 +57,11 @@ struct Entry {
   FunctionId holder = kNoFunction;
   std::uint32_t inline_depth = 0;
   bool is_guessed = false;
+  bool is_script = false;
   /// For formats that list functions apart from frames: the first entry in the same function, or else this one.
   EntryId first_in_function = 0;
+
+  [[nodiscard]] bool is_native_main() const { return name == "main" && !is_script; }
 };
 
 /// The samples of a node, or of an entry.
@@ -133,7 +136,7 @@ struct CallTree {
 
 /// What stands for the callers that a broken stack lacks, such as "[truncated]".
 [[nodiscard]] std::string gap_name(StackEnd end);
-/// The base name, "[unknown]" outside every mapping.
+/// The base name, "[unknown]" outside every mapping. A script has as many of its folders as tell it from others.
 [[nodiscard]] std::string module_label(const Profile& profile, ModuleId module);
 
 }  // namespace regprof

@@ -20,6 +20,7 @@ std::string gap_name(StackEnd end) { return fmt::format("[{}]", name(end)); }
 
 std::string module_label(const Profile& profile, ModuleId module) {
   const ProfileModule& found = profile.modules[module];
+  if (found.is_script()) return std::string(script_file_label(profile, found.path));
   if (found.path.starts_with("[kernel.kallsyms]")) return "[kernel]";
   if (found.path == "//anon") return "[anonymous]";
   const std::string_view name = base_name(found.path);
@@ -71,12 +72,19 @@ EntryId EntryTable::intern_frame(const ProfileFrame& frame, std::uint32_t line) 
 
 Entry EntryTable::describe_code(SourceLine source, Mode mode) const {
   const ProfileFunction& function = profile_.functions[source.function];
-  Entry entry{function.name, EntryKind::code, mode, function.module, {source.function, function.file}};
+  Entry entry{script_names_.name_of(profile_, function),
+              EntryKind::code,
+              mode,
+              function.module,
+              {source.function, function.file}};
+  entry.is_script = function.is_script();
   if (options_.grouping == Grouping::module) {
     entry.name = module_label(profile_, function.module);
     entry.source = {};
   } else if (options_.grouping == Grouping::line) {
-    if (source.line != 0) entry.name = fmt::format("{}:{}", base_name(profile_.files[source.file]), source.line);
+    const std::string_view file = entry.is_script ? script_file_label(profile_, profile_.modules[function.module].path)
+                                                  : base_name(profile_.files[source.file]);
+    if (source.line != 0) entry.name = fmt::format("{}:{}", file, source.line);
     entry.source = source;
   } else if (options_.name_of) {
     entry.name = options_.name_of(function);

@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "profile/script_names.h"
 #include "profile/tree/call_tree.h"
 
 namespace regprof {
@@ -37,6 +38,7 @@ class EntryTable {
 
   const Profile& profile_;
   const TreeOptions& options_;
+  ScriptNames script_names_{profile_};
   std::vector<Entry> entries_;
   /// By position in `Profile::lines` if `is_by_line`, else by FunctionId.
   std::vector<EntryId> code_;
