@@ -120,7 +120,7 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
     return runs_script(sample) && script.frames_in(sample).back().line == 0;
   };
   EXPECT_LE(static_cast<double>(std::ranges::count_if(samples, lacks_line)),
-            0.01 * static_cast<double>(samples.size()));
+            most_without_line_ * static_cast<double>(samples.size()));
   EXPECT_EQ(seen, script.functions());
   std::printf("%zu samples, %.2f%% whole\n", samples.size(), 100 * whole_share(samples));
   return samples;

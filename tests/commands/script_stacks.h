@@ -62,6 +62,8 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
   TempDir folder_;
   std::string data_ = folder_ / "data";
   std::string messages_;
+  /// The share of samples whose innermost frame may have no line.
+  double most_without_line_ = 0.01;
 };
 
 }  // namespace regprof::test
