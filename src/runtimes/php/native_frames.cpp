@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "runtimes/php/builds.h"
+#include "unwind/code/landmarks.h"
 
 namespace regprof::php {
 namespace {
@@ -34,6 +35,22 @@ std::optional<unwind::Step> loop_step(const Module& module, const AbiInfo& abi) 
   return entry->second;
 }
 
+/// Before 8.4, the JIT's code lowers sp for a call's arguments, and to save every register as it leaves a trace.
+/// Raises the step's CFA by as much as it takes to find a return address into PHP.
+void allow_for_lowered_sp(const unwind::WalkSoFar& walk, const Module& php, unwind::Step& step) {
+  const AbiInfo& abi = walk.state.abi();
+  if (step.cfa.source != abi.sp || step.return_address.kind != unwind::Rule::Kind::saved) return;
+  for (const std::int32_t lowered : {0, 8, 16, 32, 256}) {
+    const auto slot = static_cast<std::uint64_t>(lowered + step.cfa.operand + step.return_address.operand);
+    const Address caller{walk.state.read(walk.state.sp() + slot).value_or(0)};
+    const Mapping* mapping = walk.space.find(caller);
+    if (mapping == nullptr || mapping->module != &php) continue;
+    if (!unwind::follows_call({&abi, php.elf()->bytes()}, mapping->offset_of(caller).value)) continue;
+    step.cfa.operand += lowered;
+    return;
+  }
+}
+
 }  // namespace
 
 bool is_opcache_code(const Module* module) {
@@ -48,6 +65,7 @@ std::optional<unwind::JitStep> step_out_of_opcache_code(const unwind::WalkSoFar&
     std::optional<unwind::Step> step = loop_step(*mapping.module, walk.state.abi());
     if (!step) continue;
     step->via = Via::prologue;
+    allow_for_lowered_sp(walk, *mapping.module, *step);
     return unwind::JitStep{*step, unwind::JitStep::Proof::rest_of_walk};
   }
   return std::nullopt;
