@@ -2,11 +2,14 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "regprof/regprof.h"
 #include "support/paths.h"
+#include "support/script_samples.h"
 #include "support/subprocess.h"
 
 namespace regprof::test {
@@ -169,6 +172,24 @@ TEST(LibraryProfile, WarnsOfTheEventsThatAFormatLeavesOut) {
   options.on_warning = [&](std::string_view text) { warnings += text; };
   std::ignore = ProfileLoader(options).load(fixture("events")).export_as("folded");
   EXPECT_THAT(warnings, testing::AllOf(HasSubstr("page-faults"), HasSubstr("ProfileLoader::event")));
+}
+
+TEST(LibraryProfile, FoldsAnInterpreterUnlessToldNotTo) {
+  if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "an ordinary user may not profile here";
+  REQUIRE_PROGRAM("/usr/bin/python3");
+  const TempDir folder;
+  const std::string script = folder.write("spin.py", "import time\nwhile time.thread_time() < 0.3: sum(range(9999))\n");
+  regprof_output({"record", "-o", folder / "data", "--", "/usr/bin/python3", script});
+  const auto outermost_modules = [&](const ProfileLoader& chosen) {
+    std::set<std::string> modules;
+    chosen.load(folder / "data").for_each_stack([&](const StackTotal& stack) {
+      const bool is_in_script = std::ranges::count(stack.frames(), script, &NamedFrame::file) != 0;
+      if (is_in_script && stack.stack_end() == StackEnd::root) modules.emplace(stack.frames().back().module);
+    });
+    return modules;
+  };
+  EXPECT_THAT(outermost_modules(ProfileLoader()), testing::ElementsAre(script));
+  EXPECT_THAT(outermost_modules(ProfileLoader().native()), testing::ElementsAre(HasSubstr("/bin/python3")));
 }
 
 TEST(LibrarySample, HasItsLabelsAndExactNames) {

@@ -56,7 +56,8 @@ export function sourcePanel(app, subject) {
     return tree.func[node] === subject && frames.line[tree.frame[node]] > 0 ? frames.file[tree.frame[node]] : -1;
   });
   if (files.total.size === 0) {
-    const remedy = app.profile.functions.kind[subject] === 'script' ? '' : ' Build with -g, or install the debug symbols.';
+    const remedy =
+      app.profile.functions.kind[subject] === 'script' ? '' : ' Build with -g, or install the debug symbols.';
     return [note(`No lines are known here.${remedy}`)];
   }
   return ranked(files.total).map(([file]) => fileListing(app, subject, file));

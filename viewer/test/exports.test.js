@@ -9,7 +9,7 @@ import Ajv from 'ajv';
 
 import { launchBrowser } from './browser.js';
 import { blocked, calltree, exportAs, FOLDER, guests, MARKUP, mislabelled, oddities } from './recordings.js';
-import { regprof, report, reportEvents, ROOT, run, truncated, twoEvents } from './recordings.js';
+import { python, regprof, report, reportEvents, ROOT, run, truncated, twoEvents } from './recordings.js';
 
 const MODULES = `${ROOT}/viewer/node_modules`;
 const readJson = (file) => JSON.parse(fs.readFileSync(file, 'utf8'));
@@ -43,6 +43,14 @@ test('pprof shows the totals of report, whatever the names', (t) => {
     assertSameTotals(pprofTop(exportAs('.pb.gz', input)), report(input));
   }
   assert.ok(pprofTop(exportAs('.pprof', oddities())).some(([name]) => name === MARKUP));
+});
+
+test("pprof has a script's files and lines, and keeps namesakes apart", () => {
+  const file = exportAs('.pb.gz', python());
+  assertSameTotals(pprofTop(file), report(python()));
+  const line = report(python(), '--by', 'line').entry('helper.py:5');
+  const [, self] = pprofTop(file, '-lines').find(([name]) => name === `work [in helper.py] ${FOLDER}/helper.py:5`);
+  assert.equal(self, line.self_weight);
 });
 
 test('pprof has a column for each event and for wall time, in its unit', () => {
@@ -130,7 +138,7 @@ test('speedscope exports fit its schema', () => {
 test('speedscope shows the totals of report, and reads the text of script', async (t) => {
   const browser = await launchBrowser();
   t.after(() => browser.close());
-  for (const input of [calltree(), oddities()]) {
+  for (const input of [calltree(), oddities(), python()]) {
     assertSameTotals(await speedscopeTotals(browser, exportAs('.speedscope.json', input)), report(input));
   }
 
@@ -141,6 +149,10 @@ test('speedscope shows the totals of report, and reads the text of script', asyn
   const branches = ['middle', 'sort_branch', 'syscall_branch'].map((name) => row(name)[2]);
   assert.ok(branches.every((total) => total > 0) && sum(branches) <= row('outer')[2] + 1);
   assert.ok(row('leaf_spin')[1] > 0 && row('outer')[2] <= row('main')[2] + 1);
+
+  fs.writeFileSync(`${FOLDER}/python.txt`, regprof('script', ...python()));
+  const names = (await speedscopeTotals(browser, `${FOLDER}/python.txt`)).map(([name]) => name);
+  for (const name of ['<module>', 'work', '_PyEval_EvalFrameDefault']) assert.ok(names.includes(name), name);
 });
 
 async function whenItSucceeds(attempt) {
@@ -181,7 +193,7 @@ async function firefoxTotals(file) {
 }
 
 test('the Firefox Profiler shows the totals of report', async () => {
-  for (const input of [calltree(), oddities()]) {
+  for (const input of [calltree(), oddities(), python()]) {
     assertSameTotals(await firefoxTotals(exportAs('.json', input)), report(input), 1);
   }
   const whole = sum((await firefoxTotals(exportAs('.json', blocked()))).map(([, self]) => self));

@@ -94,6 +94,22 @@ export const oddities = once(() => {
   return record('oddities', [...CLOCK, '--user-regs'], program, '50');
 });
 
+/** Two of its files have a function `work`. */
+export const python = once(() => {
+  const work = (file) => `import time
+def work():
+    end = time.thread_time() + 0.3
+    while time.thread_time() < end:
+        sum(range(50000))  # the hot line of ${file}
+`;
+  fs.writeFileSync(`${FOLDER}/helper.py`, work('helper.py'));
+  fs.writeFileSync(
+    `${FOLDER}/app.py`,
+    `${work('app.py')}import helper\ndef main():\n    work()\n    helper.work()\nmain()\n`,
+  );
+  return record('python', ['-e', 'cpu-clock', '-F', '999'], '/usr/bin/python3', `${FOLDER}/app.py`);
+});
+
 /** A real arm64 recording of a virtual machine. Without the public recordings the test skips, but not in CI. */
 export function guests(t) {
   const folder = path.join(TEST_DATA, 'recordings/arm64-kvm-guest');
