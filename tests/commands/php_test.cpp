@@ -170,10 +170,12 @@ TEST_P(ScriptStacks, PhpFramesHaveTheLanguagesNamesAndStandAmongNativeOnes) {
   const std::vector<ScriptSample> samples =
       record({"--", program(), copy_script(folder_, "places.php"), "names", copy_script(folder_, "names.php")});
   const std::string usual = usual_places(samples);
-  EXPECT_THAT(usual, testing::MatchesRegex(R"(\{main\} \(places.php:38\);require \(names.php:9\);)"
-                                           R"(class@anonymous::count \(names.php:6\);array_map;)"
-                                           R"(\{closure.*\} \(names.php:6\);eval \(names.php\(6\) : eval.*:1\);)"
-                                           R"(spin \(places.php:7\))"));
+  EXPECT_THAT(usual,
+              testing::MatchesRegex(
+                  R"(\{main\} \(places.php:38\);require \(names.php:9\);)"
+                  R"(class@anonymous::count \(names.php:6\);array_map;)"
+                  R"(\{closure(:class@anonymous::count\(\):6)?\} \(names.php:6\);eval \(names.php\(6\) : eval.*:1\);)"
+                  R"(spin \(places.php:7\))"));
   const auto sample = std::ranges::find_if(
       samples, [&](const ScriptSample& one) { return one.stack_end == "root" && places(one) == usual; });
   ASSERT_NE(sample, samples.end());

@@ -16,13 +16,21 @@ namespace {
 
 bool has_flag(const php_frame& frame, unsigned flags) { return (frame.flags & flags) != 0; }
 
-/// None if it cannot be read. The name of an anonymous class goes on after a NUL, where PHP too stops printing it.
+/// None if it cannot be read.
 std::optional<std::string_view> string_at(const FrameRecord& record, std::uint64_t address) {
   constexpr std::uint64_t kMostBytes = 4096;
   ByteReader in(record.constant_object(address));
   in.seek(PHP_STRING_LENGTH);
-  const std::string_view text = in.padded_string(std::min(in.u64(), kMostBytes));
+  const std::string_view text = text_of(in.bytes(std::min(in.u64(), kMostBytes)));
   return in.ok() && !text.empty() ? std::optional(text) : std::nullopt;
+}
+
+/// The name of an anonymous class goes on after a NUL, with a path that PHP does not print. From 8.4, the name of a
+/// closure has that of its class in it.
+void drop_hidden_parts(std::string& name) {
+  for (std::size_t start = 0; (start = name.find('\0', start)) != std::string::npos;) {
+    name.erase(start, name.find("::", start) - start);
+  }
 }
 
 /// A file's own code is named for the statement that runs it, as in PHP's backtraces.
@@ -47,7 +55,7 @@ class FrameReader final : public ScriptReader {
     if (may_have_stale_caller(context)) return false;
     settle_innermost_line(context);
 
-    methods_.clear();
+    built_names_.clear();
     std::size_t entry = 0;
     bool is_on_this_stack = true;
     for (std::size_t index = 0; index < walked_.size(); ++index) {
@@ -63,7 +71,8 @@ class FrameReader final : public ScriptReader {
       frames.push_back({*place, stack_address(context, is_on_this_stack ? entry : SIZE_MAX)});
       if (has_flag(frame, PHP_FRAME_ENTRY)) ++entry;
     }
-    return record.is_whole();
+    // A fiber that suspends itself forgets who resumed it before it switches back.
+    return record.is_whole() && !has_flag(walked_.back(), PHP_FRAME_FIBER_BOTTOM);
   }
 
  private:
@@ -187,16 +196,20 @@ class FrameReader final : public ScriptReader {
 
   std::optional<std::string_view> name_of_function(const FrameRecord& record, const php_frame& frame) {
     const std::optional<std::string_view> function = string_at(record, frame.function_name);
-    if (!function || frame.class_name == 0) return function;
-    std::uint64_t class_name = frame.class_name;
-    if (has_flag(frame, PHP_FRAME_CLASS_UNREAD)) {
-      class_name = ByteReader(record.constant_object(class_name + PHP_CLASS_NAME)).u64();
+    if (!function || (frame.class_name == 0 && function->find('\0') == std::string_view::npos)) return function;
+    std::string& name = built_names_[{frame.class_name, frame.function_name}];
+    if (!name.empty()) return name;
+    if (frame.class_name != 0) {
+      std::uint64_t class_name = frame.class_name;
+      if (has_flag(frame, PHP_FRAME_CLASS_UNREAD)) {
+        class_name = ByteReader(record.constant_object(class_name + PHP_CLASS_NAME)).u64();
+      }
+      const std::optional<std::string_view> scope = string_at(record, class_name);
+      if (!scope) return std::nullopt;
+      name.append(*scope).append("::");
     }
-    const std::optional<std::string_view> scope = string_at(record, class_name);
-    if (!scope) return std::nullopt;
-    std::string& method = methods_[{class_name, frame.function_name}];
-    if (method.empty()) method.append(*scope).append("::").append(*function);
-    return method;
+    drop_hidden_parts(name.append(*function));
+    return name;
   }
 
   std::vector<php_frame> walked_;
@@ -206,8 +219,8 @@ class FrameReader final : public ScriptReader {
   /// The size of such a frame in the interpreter with that file number.
   std::uint64_t loop_bytes_ = 0;
   std::uint32_t sized_file_ = 0;
-  /// The names of this sample's methods, by the addresses of their two parts.
-  absl::node_hash_map<std::pair<std::uint64_t, std::uint64_t>, std::string> methods_;
+  /// The names in this sample that are not one of PHP's strings, by the addresses of their parts.
+  absl::node_hash_map<std::pair<std::uint64_t, std::uint64_t>, std::string> built_names_;
 };
 
 }  // namespace
