@@ -100,9 +100,11 @@ std::string path_text(const Profile& profile, const CallTree& tree, std::span<co
     return clip_end(printable(first.name), room);
   if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
   std::map<std::size_t, std::string> kept;
+  const bool has_scripts = std::ranges::any_of(steps, [&](EntryId step) { return tree.entries[step].is_script; });
   const auto keep = [&](std::size_t step) {
     const Entry& entry = tree.entries[steps[step]];
-    const std::size_t columns = std::clamp<std::size_t>(room / 2, 20, 52) - 4;
+    // An extension's long name must leave room for the script that called it.
+    const std::size_t columns = std::clamp<std::size_t>(room / (has_scripts && !entry.is_script ? 4 : 2), 20, 52) - 4;
     // The brackets in a script's names hold no parameters.
     kept[step] =
         entry.is_script ? clip_middle(printable(entry.name), columns) : fit_name(bare_name(entry.name), columns);
