@@ -31,8 +31,7 @@ std::vector<SampledFile> sampled_files(const Profile& profile) {
   std::vector<SampledFile> files(profile.files.size());
   for (FrameId frame = 0; frame < profile.frames.size(); ++frame) {
     for (const SourceLine& source : profile.chain(frame)) {
-      // A frame that was folded has no samples.
-      if (source.line == 0 || by_frame[frame] == 0) continue;
+      if (source.line == 0) continue;
       SampledFile& file = files[source.file];
       file.file = source.file;
       file.runtime = profile.functions[source.function].runtime;
