@@ -102,6 +102,9 @@ class RuntimeRules {
   [[nodiscard]] virtual std::optional<JitStep> step_out_of_jit_code(const WalkSoFar& /*walk*/) const {
     return std::nullopt;
   }
+  /// For a process that it runs in. The last frame's unwind table has given a return address of zero, and `walk.state`
+  /// is past that step. Whether that is how the runtime ends the stack of a fiber.
+  [[nodiscard]] virtual bool ends_fiber_stack(const WalkSoFar& /*walk*/) const { return false; }
 };
 
 /// The rules of the first of `runtimes` that built the module's file. Null if none did.

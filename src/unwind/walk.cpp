@@ -213,7 +213,11 @@ class Walk {
       // The ARM ABIs end a stack with a zero link register and frame pointer.
       const bool is_marked_end =
           abi_.link_register && at_call_ && address.value == 0 && state_.get(abi_.frame_pointer) == 0U;
-      return stop(is_marked_end ? StackEnd::root : StackEnd::bad_frame);
+      const bool is_fiber_end = is_vouched_for && address.value == 0 &&
+                                std::ranges::any_of(caches_.runtimes.in(space_), [&](const RuntimeRules* runtime) {
+                                  return runtime->ends_fiber_stack(so_far());
+                                });
+      return stop(is_marked_end || is_fiber_end ? StackEnd::root : StackEnd::bad_frame);
     }
     if (origin == Site::Origin::call_or_function_start) doubts_.maybe_planted = frames_.size();
     append({address.value & ~thumb_bit_}, found, via, at_call);
