@@ -6,7 +6,9 @@
 
 namespace regprof::php {
 
-inline constexpr auto kFileStems = std::to_array<std::string_view>({"php", "php-fpm", "php-cgi", "libphp"});
+/// Every file is compiled through the hooks of phar and opcache, which would be charged for the compiler's time.
+inline constexpr auto kFileStems =
+    std::to_array<std::string_view>({"php", "php-fpm", "php-cgi", "libphp", "phar.so", "opcache.so"});
 
 /// Those of its API, and those of the static functions that most stacks have.
 inline constexpr auto kFunctionPrefixes =
