@@ -41,7 +41,8 @@ void allow_for_lowered_sp(const unwind::WalkSoFar& walk, const Module& php, unwi
   const AbiInfo& abi = walk.state.abi();
   if (step.cfa.source != abi.sp || step.return_address.kind != unwind::Rule::Kind::saved) return;
   for (const std::int32_t lowered : {0, 8, 16, 32, 256}) {
-    const auto slot = static_cast<std::uint64_t>(lowered + step.cfa.operand + step.return_address.operand);
+    const auto slot =
+        static_cast<std::uint64_t>(std::int64_t{lowered} + step.cfa.operand + step.return_address.operand);
     const Address caller{walk.state.read(walk.state.sp() + slot).value_or(0)};
     const Mapping* mapping = walk.space.find(caller);
     if (mapping == nullptr || mapping->module != &php) continue;
