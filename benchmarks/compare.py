@@ -9,10 +9,12 @@ import conserving
 import gating
 import reading
 import recording
+import scripting
 
 CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
                                           recording.overhead, recording.total, recording.startup, calling.calls,
-                                          conserving.conservation, conserving.deep, gating.gate)}
+                                          conserving.conservation, conserving.deep, gating.gate,
+                                          scripting.python, scripting.spy)}
 
 
 def main() -> None:

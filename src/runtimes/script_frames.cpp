@@ -45,7 +45,8 @@ void ScriptFrameMerger::merge(const UnwindContext& task, FrameOwner owner, Attri
   }
   if (frames.size() <= limits::kFramesPerStack) return;
   frames.resize(limits::kFramesPerStack);
-  while (!frames.empty() && frames.back().script != nullptr) frames.pop_back();
+  // A script's frame is a copy of the native frame that runs it, which must stay.
+  frames.back().script = nullptr;
   sample.stack_end = StackEnd::frame_limit;
 }
 

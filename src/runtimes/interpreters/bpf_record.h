@@ -46,8 +46,10 @@ enum walk_entry_kind {
   WALK_OBJECT,
   /// The object before it could not be read in full.
   WALK_UNREAD,
-  /// The last entry of a walk that reached the chain's end.
+  /// The last entry of a walk that reached the chain's end, or of one that failed. A walk that was cut short has
+  /// neither.
   WALK_END,
+  WALK_TORN,
 };
 
 struct walk_entry {

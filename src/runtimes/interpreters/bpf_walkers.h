@@ -104,8 +104,8 @@ static __always_inline int take_turn(void* context, struct record_writer* writer
     writer->result = step_walker(&writer->walk);
     return 0;
   }
-  put_entry(writer->bytes + used, WALK_END, 0, 0);
+  put_entry(writer->bytes + used, writer->result == STEP_WHOLE ? WALK_END : WALK_TORN, 0, 0);
   writer->sent += used;
-  send_record(context, writer, used + (writer->result == STEP_WHOLE ? sizeof(struct walk_entry) : 0));
+  send_record(context, writer, used + sizeof(struct walk_entry));
   return 1;
 }

@@ -11,7 +11,7 @@ bool FrameRecord::parse(const SampleMemory& memory, std::uint32_t pid) {
   if (description.size() != sizeof description_) return false;
   std::memcpy(&description_, description.data(), sizeof description_);
   pid_ = pid;
-  is_whole_ = false;
+  is_whole_ = is_torn_ = false;
   frames_.clear();
   // `clear` would free a large table, only for the next sample to grow it again.
   objects_.erase(objects_.begin(), objects_.end());
@@ -44,7 +44,10 @@ void FrameRecord::parse_entries(Bytes entries) {
         if (Bytes& copy = objects_[value]; bytes.size() > copy.size()) copy = bytes;
         break;
       case WALK_UNREAD: objects_.erase(last_object); break;
-      default: is_whole_ = kind == WALK_END; return;
+      default:
+        is_whole_ = kind == WALK_END;
+        is_torn_ = !is_whole_;
+        return;
     }
   }
 }

@@ -28,6 +28,8 @@ class FrameRecord {
   [[nodiscard]] const interpreter& description() const { return description_; }
   /// Whether a walk was made and reached the chain's end. If not, `frames` has the innermost ones, or none.
   [[nodiscard]] bool is_whole() const { return is_whole_; }
+  /// Whether the walker found the chain to be wrong, after which even its first frames may be stale ones.
+  [[nodiscard]] bool is_torn() const { return is_torn_; }
   /// Innermost first.
   [[nodiscard]] std::span<const WalkedFrame> frames() const { return frames_; }
 
@@ -44,6 +46,7 @@ class FrameRecord {
   interpreter description_{};
   std::uint32_t pid_ = 0;
   bool is_whole_ = false;
+  bool is_torn_ = false;
   std::vector<WalkedFrame> frames_;
   mutable absl::flat_hash_map<std::uint64_t, Bytes> objects_;
   mutable std::deque<ByteBuffer> read_later_;

@@ -22,6 +22,12 @@ enum {
   PYTHON_MOST_TABLE_BYTES_PER_BYTE = 6,
   PYTHON_MOST_AWAITERS = 64,
   PYTHON_SMALL_SET_ENTRIES = 8,
+  PYTHON_PROLOGUE_BYTES = 320,
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+  PYTHON_PC_SLOT = 32,
+#else
+  PYTHON_PC_SLOT = 8,
+#endif
 };
 
 enum python_phase { PYTHON_START, PYTHON_THREADS, PYTHON_FRAMES, PYTHON_FIND_AWAITER, PYTHON_AWAITERS_FRAMES };
@@ -31,7 +37,9 @@ struct python_walk {
   __u64 interpreter, thread, frame;
   /// The innermost _PyCFrame that is left, the one after it, and the first frame that is that one's.
   __u64 cframe, outer_cframe, outer_frame;
-  __u64 was_entry;
+  __u64 was_entry, has_left_first_cframe;
+  /// A frame that is half linked can close a circle. Brent's method finds that: a frame is noted at each power of two.
+  __u64 count, noted_frame;
   /// The running task or one that awaits it, and the frame at which the running one's own begin.
   __u64 task, task_frame, coroutine, coroutine_type, awaiter;
   /// Of the frame that was read last.
@@ -167,16 +175,27 @@ static __always_inline enum step_result python_step_threads(struct frame_walk* w
   return STEP_GOES_ON;
 }
 
+static __always_inline int python_closes_circle(struct frame_walk* walk, __u64 frame) {
+  struct python_walk* state = PYTHON_STATE(walk);
+  if (frame == state->noted_frame) return 1;
+  const __u64 count = ++state->count;
+  if ((count & (count - 1)) == 0) state->noted_frame = frame;
+  return 0;
+}
+
 /// At the end of a thread's frames, or of a _PyCFrame's.
 static __always_inline enum step_result python_pass_boundary(struct frame_walk* walk) {
   struct python_walk* state = PYTHON_STATE(walk);
-  if (state->frame != state->outer_frame) return STEP_TORN;
+  const int lacks_entry = !state->was_entry && PYTHON_LAYOUT(walk)->minor >= 12;
+  if (state->frame != state->outer_frame || lacks_entry) return STEP_TORN;
   if (state->outer_cframe != 0) {
+    if (python_closes_circle(walk, state->outer_cframe)) return STEP_TORN;
+    state->has_left_first_cframe = 1;
     python_enter_cframe(walk, state->outer_cframe);
-    return STEP_GOES_ON;
+  } else {
+    state->phase = PYTHON_THREADS;
   }
-  state->phase = PYTHON_THREADS;
-  return state->was_entry || PYTHON_LAYOUT(walk)->minor < 12 ? STEP_GOES_ON : STEP_TORN;
+  return STEP_GOES_ON;
 }
 
 /// The one future or task that awaits `task`. Zero if there is none, or several.
@@ -229,7 +248,7 @@ static __always_inline enum step_result python_step_frames(struct frame_walk* wa
   }
   if (!is_awaiters && (state->frame == 0 || state->frame == state->outer_frame)) return python_pass_boundary(walk);
   const __u64 frame = is_awaiters ? state->coroutine + layout->at.coroutine_frame : state->frame;
-  if (!python_read_frame(walk, frame)) return STEP_TORN;
+  if (python_closes_circle(walk, frame) || !python_read_frame(walk, frame)) return STEP_TORN;
   if (is_awaiters) {
     state->coroutine = python_awaited(walk);
   } else {
@@ -239,6 +258,21 @@ static __always_inline enum step_result python_step_frames(struct frame_walk* wa
   }
   if (!state->was_entry) return python_add_frame(walk) ? STEP_GOES_ON : STEP_TORN;
   add_frame(walk, frame);
+  return STEP_GOES_ON;
+}
+
+/// The loop's prologue makes its _PyCFrame the thread's a moment before it fills it in. A chain that fails there is no
+/// loss: the function has not begun, and its callers are in the next _PyCFrame.
+static __always_inline enum step_result python_recover(struct frame_walk* walk) {
+  struct python_walk* state = PYTHON_STATE(walk);
+  const __u64 pc = walk->registers[PYTHON_PC_SLOT] - walk->interpreter.load_bias;
+  if (pc - walk->interpreter.loop_start >= PYTHON_PROLOGUE_BYTES) return STEP_TORN;
+  if (state->has_left_first_cframe || state->outer_cframe == 0) return STEP_TORN;
+  state->frame = state->outer_frame;
+  state->was_entry = 1;
+  state->count = state->noted_frame = 0;
+  python_pass_boundary(walk);
+  add_frame(walk, 0);
   return STEP_GOES_ON;
 }
 
@@ -252,6 +286,6 @@ static __always_inline enum step_result python_step(struct frame_walk* walk) {
       return STEP_GOES_ON;
     case PYTHON_THREADS: return python_step_threads(walk);
     case PYTHON_FIND_AWAITER: python_find_awaiter(walk); return STEP_GOES_ON;
-    default: return python_step_frames(walk);
+    default: return python_step_frames(walk) == STEP_TORN ? python_recover(walk) : STEP_GOES_ON;
   }
 }

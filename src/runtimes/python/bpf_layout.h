@@ -35,6 +35,7 @@ struct python_layout {
 /// The words of a frame in the record.
 enum python_word {
   /// The addresses of objects. All are zero for an entry frame, which only marks a place on the native stack.
+  /// One without a place takes back the frames before it.
   PYTHON_NAME,
   PYTHON_FILE,
   PYTHON_LINE_TABLE,

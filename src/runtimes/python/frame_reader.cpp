@@ -41,10 +41,19 @@ std::string read_source(std::uint32_t pid, const std::string& path) {
   return read_to_end(file.get()).value_or("");
 }
 
+std::span<const WalkedFrame> frames_that_count(const FrameRecord& record) {
+  const auto takes_back = [](const WalkedFrame& frame) {
+    return frame.words[PYTHON_NAME] == 0 && frame.stack_address.value == 0;
+  };
+  const auto mark = std::ranges::find_if(record.frames(), takes_back);
+  return mark != record.frames().end() ? std::span(mark + 1, record.frames().end()) : record.frames();
+}
+
 class FrameReader final : public ScriptReader {
  public:
   bool read(const ScriptContext& context, std::vector<ScriptFrame>& frames) override {
     const FrameRecord& record = *context.record;
+    if (record.is_torn()) return false;
     layout_ = layout_of<python_layout>(record.description());
     texts_.clear();
     if (const std::optional<Address> waiter = gil_waiter(context, layout_); waiter && !record.frames().empty()) {
@@ -68,7 +77,7 @@ class FrameReader final : public ScriptReader {
     std::size_t unplaced = frames.size();
     std::size_t task_start = 0;
     std::uint64_t awaiter = 0;
-    for (const WalkedFrame& walked : context.record->frames()) {
+    for (const WalkedFrame& walked : frames_that_count(*context.record)) {
       if (walked.words[PYTHON_NAME] == 0) {
         for (; unplaced < frames.size(); ++unplaced) frames[unplaced].stack_address = walked.stack_address;
         continue;
