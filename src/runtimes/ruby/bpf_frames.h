@@ -45,6 +45,8 @@ enum ruby_phase {
   RUBY_VARIABLE_NAME,
   RUBY_CLASS_NAME,
   RUBY_ADD_FRAME,
+  RUBY_WHOLE,
+  RUBY_TORN,
 };
 
 struct ruby_walk {
@@ -73,19 +75,16 @@ _Static_assert(sizeof(struct ruby_frame) == 8 * FRAME_WORDS && sizeof(struct rub
 
 #define RUBY_STATE(walk) ((struct ruby_walk*)(walk)->state)
 
-static __always_inline enum step_result ruby_go_to(struct frame_walk* walk, enum ruby_phase phase) {
-  RUBY_STATE(walk)->phase = phase;
-  return STEP_GOES_ON;
-}
+// Each phase returns the next.
 
 /// The innermost frame may be half pushed, which the reader can sometimes tell. No other may be at fault.
-static __always_inline enum step_result ruby_damaged(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_damaged(struct frame_walk* walk) {
   struct ruby_frame* frame = &RUBY_STATE(walk)->frame;
   frame->flags |= RUBY_IS_DAMAGED;
-  return frame->flags & RUBY_IS_CURRENT ? ruby_go_to(walk, RUBY_ADD_FRAME) : STEP_TORN;
+  return frame->flags & RUBY_IS_CURRENT ? RUBY_ADD_FRAME : RUBY_TORN;
 }
 
-static __always_inline enum step_result ruby_start(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_start(struct frame_walk* walk) {
   const struct ruby_layout* layout = RUBY_LAYOUT(walk);
   __u64 variables = walk->thread_pointer + layout->tls_place;
   if (layout->tls_model != RUBY_TLS_FIXED) {
@@ -98,23 +97,23 @@ static __always_inline enum step_result ruby_start(struct frame_walk* walk) {
   }
   RUBY_STATE(walk)->tls = variables + layout->tls_start;
   RUBY_STATE(walk)->tls_end = variables + layout->tls_end;
-  return ruby_go_to(walk, RUBY_FIND_CONTEXT);
+  return RUBY_FIND_CONTEXT;
 }
 
 /// A stripped file does not say which of its few thread-local variables it is, but no other points to such a thing.
-static __always_inline enum step_result ruby_find_context(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_find_context(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
-  if (state->tls >= state->tls_end) return STEP_WHOLE;
+  if (state->tls >= state->tls_end) return RUBY_WHOLE;
   const __u64 address = walk_u64(walk, state->tls);
   state->tls += 8;
   struct {
     __u64 stack, stack_words, frame, tag;
   } context;
-  if (!walk_read(walk, &context, sizeof context, address)) return STEP_GOES_ON;
+  if (!walk_read(walk, &context, sizeof context, address)) return RUBY_FIND_CONTEXT;
   const __u64 end = context.stack + 8 * context.stack_words;
   if (context.stack == 0 || context.stack_words > RUBY_MOST_STACK_WORDS || context.frame <= context.stack ||
       context.frame >= end || (end - context.frame) % RUBY_LAYOUT(walk)->at.frame_bytes != 0) {
-    return STEP_GOES_ON;
+    return RUBY_FIND_CONTEXT;
   }
   state->first_frame = state->next_frame = context.frame;
   state->stack_end = end;
@@ -125,13 +124,13 @@ static __always_inline enum step_result ruby_find_context(struct frame_walk* wal
   if (RUBY_LAYOUT(walk)->pushes_frames_early && walk->registers[RUBY_R12_SLOT] == address) {
     want_object(walk, walk->registers[RUBY_IP_SLOT], RUBY_JIT_CODE_BYTES);
   }
-  return ruby_go_to(walk, RUBY_CONTROL_FRAME);
+  return RUBY_CONTROL_FRAME;
 }
 
-static __always_inline enum step_result ruby_control_frame(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_control_frame(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   const __u64 address = state->next_frame;
-  if (address >= state->stack_end) return state->was_dummy ? STEP_WHOLE : STEP_TORN;
+  if (address >= state->stack_end) return state->was_dummy ? RUBY_WHOLE : RUBY_TORN;
   state->next_frame += RUBY_LAYOUT(walk)->at.frame_bytes;
   state->links = 0;
   __builtin_memset(&state->frame, 0, sizeof state->frame);
@@ -144,19 +143,19 @@ static __always_inline enum step_result ruby_control_frame(struct frame_walk* wa
   state->was_dummy = magic == RUBY_MAGIC_DUMMY;
   // These stand for no code: a block that is a C function, and the frame in which an extension is initialised.
   if (magic == RUBY_MAGIC_DUMMY || magic == RUBY_MAGIC_IFUNC || (magic == RUBY_MAGIC_TOP && state->control.pc == 0)) {
-    return STEP_GOES_ON;
+    return RUBY_CONTROL_FRAME;
   }
   if (magic == RUBY_MAGIC_CFUNC) {
     state->frame.flags |= RUBY_IS_C_METHOD;
-    return ruby_go_to(walk, RUBY_METHOD);
+    return RUBY_METHOD;
   }
   if ((magic & 1) == 0 || (state->env.flags & RUBY_FRAME_CFRAME) != 0) return ruby_damaged(walk);
   if (state->env.flags & RUBY_FRAME_FINISH) state->frame.flags |= RUBY_IS_ENTRY;
   if (magic == RUBY_MAGIC_RESCUE) state->frame.flags |= RUBY_IS_RESCUE;
-  return ruby_go_to(walk, RUBY_ISEQ);
+  return RUBY_ISEQ;
 }
 
-static __always_inline enum step_result ruby_iseq(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_iseq(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   const struct ruby_offsets* at = &RUBY_LAYOUT(walk)->at;
   struct {
@@ -186,31 +185,31 @@ static __always_inline enum step_result ruby_iseq(struct frame_walk* walk) {
     state->path = ruby_want_text(walk, given != 0 ? given : location.path);
   }
   state->frame.path = state->path;
-  return state->frame.label != 0 && state->path != 0 ? ruby_go_to(walk, RUBY_LINE) : ruby_damaged(walk);
+  return state->frame.label != 0 && state->path != 0 ? RUBY_LINE : ruby_damaged(walk);
 }
 
 /// The pc is past the instruction that is running, unless none has run yet.
-static __always_inline enum step_result ruby_frame_line(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_frame_line(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   if (state->position > state->code_words) {
     state->frame.flags |= RUBY_HAS_BAD_PC;
-    return state->frame.flags & RUBY_IS_CURRENT ? ruby_go_to(walk, RUBY_METHOD) : STEP_TORN;
+    return state->frame.flags & RUBY_IS_CURRENT ? RUBY_METHOD : RUBY_TORN;
   }
   const __u64 is_past = !state->wants_next_line && state->position != 0;
   state->frame.next_line = ruby_line(walk, &state->lines, state->position - is_past);
-  if (state->wants_next_line) return ruby_go_to(walk, RUBY_METHOD);
+  if (state->wants_next_line) return RUBY_METHOD;
   state->frame.line = state->frame.next_line;
   state->wants_next_line = (state->frame.flags & RUBY_IS_CURRENT) && state->position < state->code_words;
-  return ruby_go_to(walk, state->wants_next_line ? RUBY_LINE : RUBY_METHOD);
+  return state->wants_next_line ? RUBY_LINE : RUBY_METHOD;
 }
 
 /// Follows one link towards the entry of the method whose text the frame's code is in. Code outside a method has none.
-static __always_inline enum step_result ruby_method(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_method(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
-  if (++state->links > RUBY_MOST_LINKS) return ruby_go_to(walk, RUBY_ADD_FRAME);
+  if (++state->links > RUBY_MOST_LINKS) return RUBY_ADD_FRAME;
   if ((state->env.flags & RUBY_ENV_LOCAL) == 0) {
     const __u64 outer = state->env.outer & ~3ULL;
-    return walk_read(walk, &state->env, sizeof state->env, outer - 16) ? STEP_GOES_ON : ruby_damaged(walk);
+    return walk_read(walk, &state->env, sizeof state->env, outer - 16) ? RUBY_METHOD : ruby_damaged(walk);
   }
   struct {
     __u64 flags, defined_class, definition, called_id, owner;
@@ -219,18 +218,18 @@ static __always_inline enum step_result ruby_method(struct frame_walk* walk) {
   if ((entry.flags & RUBY_IMEMO_BITS) == RUBY_IMEMO_SVAR) {
     // What holds $~ has taken its place, and has it as the first field.
     state->env.method = entry.defined_class;
-    return STEP_GOES_ON;
+    return RUBY_METHOD;
   }
   const int is_c_method = state->frame.flags & RUBY_IS_C_METHOD;
   if ((entry.flags & RUBY_IMEMO_BITS) != RUBY_IMEMO_METHOD) {
-    return is_c_method ? ruby_damaged(walk) : ruby_go_to(walk, RUBY_ADD_FRAME);
+    return is_c_method ? ruby_damaged(walk) : RUBY_ADD_FRAME;
   }
   state->klass = entry.owner;
   state->definition = entry.definition;
-  return ruby_go_to(walk, is_c_method ? RUBY_C_NAME : RUBY_CLASS);
+  return is_c_method ? RUBY_C_NAME : RUBY_CLASS;
 }
 
-static __always_inline enum step_result ruby_c_name(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_c_name(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   struct {
     __u64 type, function, invoker, argument_count, id;
@@ -238,15 +237,15 @@ static __always_inline enum step_result ruby_c_name(struct frame_walk* walk) {
   if (!walk_read(walk, &definition, sizeof definition, state->definition)) return ruby_damaged(walk);
   state->frame.c_function = definition.function;
   state->frame.label = ruby_want_text(walk, ruby_id_string(walk, definition.id));
-  return ruby_go_to(walk, RUBY_CLASS);
+  return RUBY_CLASS;
 }
 
 /// Begins to look for a class's name, or for what a singleton class is attached to.
-static __always_inline enum step_result ruby_class(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_class(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   const struct ruby_offsets* at = &RUBY_LAYOUT(walk)->at;
   if (!state->is_singleton) {
-    if (state->klass == state->owner_object) return ruby_go_to(walk, RUBY_CLASS_NAME);
+    if (state->klass == state->owner_object) return RUBY_CLASS_NAME;
     state->owner_object = state->klass;
     state->owner = state->owner_flags = 0;
   }
@@ -255,28 +254,28 @@ static __always_inline enum step_result ruby_class(struct frame_walk* walk) {
   const __u64 is_singleton = type == RUBY_T_CLASS && (flags & at->singleton_flag) != 0;
   // The singleton class of any other object has no name.
   if ((type != RUBY_T_CLASS && type != RUBY_T_MODULE) || (is_singleton && state->is_singleton)) {
-    return ruby_go_to(walk, RUBY_CLASS_NAME);
+    return RUBY_CLASS_NAME;
   }
   state->is_singleton = is_singleton;
   state->links = 0;
   if (at->class_path != 0) {
     state->variable = walk_u64(walk, state->klass + (is_singleton ? at->class_attached : at->class_path));
     state->variable_id = 0;
-    return ruby_go_to(walk, RUBY_VARIABLE_NAME);
+    return RUBY_VARIABLE_NAME;
   }
   state->cursor = at->class_table != 0 ? 0 : flags >> 32;
-  return ruby_go_to(walk, RUBY_CLASS_VARIABLE);
+  return RUBY_CLASS_VARIABLE;
 }
 
 /// Reads the next of a class's instance variables, in 3.1 and 3.2.
-static __always_inline enum step_result ruby_class_variable(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_class_variable(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   const struct ruby_layout* layout = RUBY_LAYOUT(walk);
-  if (++state->links > RUBY_MOST_LINKS) return ruby_go_to(walk, RUBY_CLASS_NAME);
+  if (++state->links > RUBY_MOST_LINKS) return RUBY_CLASS_NAME;
   if (layout->at.class_table != 0) {
     // An st_table has the number of its entries at 40, and them at 48. Each is a hash, a key and a value.
     const __u64 table = walk_u64(walk, walk_u64(walk, state->klass + 24) + layout->at.class_table);
-    if (state->cursor >= walk_u64(walk, table + 40)) return ruby_go_to(walk, RUBY_CLASS_NAME);
+    if (state->cursor >= walk_u64(walk, table + 40)) return RUBY_CLASS_NAME;
     walk_read(walk, &state->variable_id, 16, walk_u64(walk, table + 48) + 24 * state->cursor++ + 8);
   } else {
     // A shape adds one variable to its parent's.
@@ -287,66 +286,72 @@ static __always_inline enum step_result ruby_class_variable(struct frame_walk* w
     const __u64 shapes =
         walk_u64(walk, walk_u64(walk, walk->interpreter.load_bias + layout->vm) + layout->at.vm_shapes);
     if (!walk_read(walk, &shape, sizeof shape, shapes + sizeof shape * state->cursor) || shape.count == 0) {
-      return ruby_go_to(walk, RUBY_CLASS_NAME);
+      return RUBY_CLASS_NAME;
     }
     state->cursor = shape.parent;
     state->variable_id = shape.id;
     state->variable = walk_u64(walk, walk_u64(walk, state->klass + layout->at.class_values) + 8ULL * (shape.count - 1));
   }
-  return state->variable_id != 0 ? ruby_go_to(walk, RUBY_VARIABLE_NAME) : STEP_GOES_ON;
+  return state->variable_id != 0 ? RUBY_VARIABLE_NAME : RUBY_CLASS_VARIABLE;
 }
 
 /// Takes the variable if it is the one that is looked for, as one without an ID is.
-static __always_inline enum step_result ruby_variable_name(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_variable_name(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   const __u64 id = state->variable_id;
   __u64* wanted_id = state->is_singleton ? &state->attached_id : &state->classpath_id;
   if (id != 0 && id != *wanted_id) {
-    if (*wanted_id != 0) return ruby_go_to(walk, RUBY_CLASS_VARIABLE);
+    if (*wanted_id != 0) return RUBY_CLASS_VARIABLE;
     const __u64 string = ruby_id_string(walk, id);
     const int is_elsewhere = (walk_u64(walk, string) & RUBY_STRING_NOEMBED) != 0;
     const __u64 name =
         walk_u64(walk, is_elsewhere ? walk_u64(walk, string + 24) : string + RUBY_LAYOUT(walk)->at.embedded_text);
     if (name != (state->is_singleton ? RUBY_ATTACHED_NAME : RUBY_CLASSPATH_NAME)) {
-      return ruby_go_to(walk, RUBY_CLASS_VARIABLE);
+      return RUBY_CLASS_VARIABLE;
     }
     *wanted_id = id;
   }
   if (!state->is_singleton) {
     state->owner = ruby_want_text(walk, state->variable);
-    return ruby_go_to(walk, RUBY_CLASS_NAME);
+    return RUBY_CLASS_NAME;
   }
   state->owner_flags = RUBY_IS_SINGLETON;
   state->klass = state->variable;
-  return ruby_go_to(walk, RUBY_CLASS);
+  return RUBY_CLASS;
 }
 
-static __always_inline enum step_result ruby_class_name(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_class_name(struct frame_walk* walk) {
   struct ruby_walk* state = RUBY_STATE(walk);
   state->is_singleton = 0;
   state->frame.owner = state->owner;
   state->frame.flags |= (__u32)state->owner_flags;
-  return ruby_go_to(walk, RUBY_ADD_FRAME);
+  return RUBY_ADD_FRAME;
 }
 
-static __always_inline enum step_result ruby_add_frame(struct frame_walk* walk) {
+static __always_inline enum ruby_phase ruby_add_frame(struct frame_walk* walk) {
   __builtin_memcpy(add_frame(walk, 0), &RUBY_STATE(walk)->frame, sizeof(struct ruby_frame));
-  return ruby_go_to(walk, RUBY_CONTROL_FRAME);
+  return RUBY_CONTROL_FRAME;
 }
 
+/// A step runs through as many phases as follow in order, which is most often a whole frame.
 static __always_inline enum step_result ruby_step(struct frame_walk* walk) {
-  switch (RUBY_STATE(walk)->phase) {
-    case RUBY_START: return ruby_start(walk);
-    case RUBY_FIND_CONTEXT: return ruby_find_context(walk);
-    case RUBY_CONTROL_FRAME: return ruby_control_frame(walk);
-    case RUBY_ISEQ: return ruby_iseq(walk);
-    case RUBY_LINE: return ruby_frame_line(walk);
-    case RUBY_METHOD: return ruby_method(walk);
-    case RUBY_C_NAME: return ruby_c_name(walk);
-    case RUBY_CLASS: return ruby_class(walk);
-    case RUBY_CLASS_VARIABLE: return ruby_class_variable(walk);
-    case RUBY_VARIABLE_NAME: return ruby_variable_name(walk);
-    case RUBY_CLASS_NAME: return ruby_class_name(walk);
-    default: return ruby_add_frame(walk);
+  // It is read anew each time, so that the verifier sees the paths through the phases join.
+  volatile __u64* phase = &RUBY_STATE(walk)->phase;
+  if (*phase == RUBY_START) *phase = ruby_start(walk);
+  if (*phase == RUBY_FIND_CONTEXT) {
+    // The context is this step's one frame.
+    *phase = ruby_find_context(walk);
+    return STEP_GOES_ON;
   }
+  if (*phase == RUBY_CONTROL_FRAME) *phase = ruby_control_frame(walk);
+  if (*phase == RUBY_ISEQ) *phase = ruby_iseq(walk);
+  if (*phase == RUBY_LINE) *phase = ruby_frame_line(walk);
+  if (*phase == RUBY_METHOD) *phase = ruby_method(walk);
+  if (*phase == RUBY_C_NAME) *phase = ruby_c_name(walk);
+  if (*phase == RUBY_CLASS) *phase = ruby_class(walk);
+  if (*phase == RUBY_CLASS_VARIABLE) *phase = ruby_class_variable(walk);
+  if (*phase == RUBY_VARIABLE_NAME) *phase = ruby_variable_name(walk);
+  if (*phase == RUBY_CLASS_NAME) *phase = ruby_class_name(walk);
+  if (*phase == RUBY_ADD_FRAME) *phase = ruby_add_frame(walk);
+  return *phase == RUBY_WHOLE ? STEP_WHOLE : *phase == RUBY_TORN ? STEP_TORN : STEP_GOES_ON;
 }
