@@ -107,6 +107,12 @@ TEST_P(RubyFrames, OfAFiberBeginAtItsBlock) {
   }
 }
 
+TEST_P(RubyFrames, OfARactorBeginAtItsBlock) {
+  for (const ScriptSample& sample : whole_with(record_scene("ractors"), "Object#spin")) {
+    ASSERT_THAT(script_stack(sample), testing::StartsWith("block in Object#ractors;Object#spin"));
+  }
+}
+
 TEST_P(RubyFrames, NeverHaveTheNameOfEarlierCodeAtTheirAddress) {
   const std::vector<ScriptSample> samples = record_scene("reuse");
   for (const auto& [name, caller, line] : {std::tuple("odd_", "Object#run_odd", 3U), {"even", "Object#run_even", 2U}}) {

@@ -19,9 +19,9 @@ class RubyRuntime final : public Runtime {
   [[nodiscard]] std::optional<unwind::JitStep> step_out_of_jit_code(const unwind::WalkSoFar& walk) const override {
     return step_out_of_yjit_code(walk);
   }
-  /// A fiber's native stack ends at a page's end, where its VM stack begins.
+  /// The native stack of a fiber ends at a page's end, and that of a Ractor's thread a few words before one.
   [[nodiscard]] bool ends_fiber_stack(const unwind::WalkSoFar& walk) const override {
-    return walk.state.sp() % 4096 == 0 && is_named_as_ruby(walk.frames.back().module);
+    return -walk.state.sp() % 4096 <= 64 && is_named_as_ruby(walk.frames.back().module);
   }
 };
 

@@ -28,6 +28,8 @@ end
 
 def fibers = Fiber.new { spin(0.3) }.resume
 
+def ractors = Ractor.new { spin(0.3) }.then { |ractor| ractor.respond_to?(:take) ? ractor.take : ractor.value }
+
 def in_child = spin(0.4)
 def forks = Process.wait(fork { in_child })
 
