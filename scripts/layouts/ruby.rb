@@ -81,7 +81,8 @@ def class_offsets
   singleton = address_of(Probe.singleton_class)
   found = { singleton_flag: word(singleton) & ~word(probe) & 0x3000 }
   if (path = search(probe, 160) { |at| at == name })
-    return found.merge(class_path: path, class_attached: find("an attached object", singleton, 160) { |at| at == probe })
+    attached = find("an attached object", singleton, 160) { |at| at == probe }
+    return found.merge(class_path: path, class_attached: attached)
   end
   if (values = search(probe, 160) { |at| word(at) == name })
     # The root shape is the first in the list, and has no parent.

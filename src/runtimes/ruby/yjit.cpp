@@ -44,7 +44,8 @@ std::optional<unwind::JitStep> step_out_of_yjit_code(const unwind::WalkSoFar& wa
     // Those that are not on the stack have their caller's values.
     std::int32_t saved = 0;
     for (const Register pushed : {kR13, kR12, kRbx}) {
-      if ((saved += 8) <= offset) step.add(pushed, unwind::Rule::saved(-8 - saved));
+      saved += 8;
+      if (saved <= offset) step.add(pushed, unwind::Rule::saved(-8 - saved));
     }
     return unwind::JitStep{step, unwind::JitStep::Proof::rest_of_walk};
   }
