@@ -61,7 +61,12 @@ std::set<std::string> KnownScript::functions() const {
 void ScriptStacks::SetUp() {
   if (uses_bpf() && !may_capture_by_bpf()) GTEST_SKIP() << "needs root, and a kernel that runs the BPF capture";
   if (!uses_bpf() && !is_unprivileged()) REQUIRE_ROOT();
-  if (is_unprivileged() && !users_may_profile()) GTEST_SKIP() << "an ordinary user may not profile here";
+  if (is_unprivileged() && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
+  const std::string_view test = testing::UnitTest::GetInstance()->current_test_info()->name();
+  const bool attaches = test.find("RunningProcess") != test.npos || test.find("AlreadyRuns") != test.npos;
+  if (attaches && is_unprivileged() && read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0\n") != "0\n") {
+    GTEST_SKIP() << "Yama does not let an ordinary user trace a running process";
+  }
 }
 
 std::string ScriptStacks::interpreter(const char* variable, const char* debians) {
