@@ -32,6 +32,26 @@ void expect_running_calltree(const std::vector<ScriptSample>& samples, const std
 /// "auto" is BPF on a kernel that can have it.
 class LabCapture : public Lab, public testing::WithParamInterface<const char*> {};
 
+TEST_P(LabCapture, PythonsFramesStandAmongTheNativeOnes) {
+  const std::string script =
+      "import time\n"
+      "def key(count):\n"
+      "  for _ in range(count): pass\n"
+      "def main():\n"
+      "  end = time.process_time() + 4\n"
+      "  while time.process_time() < end: sorted([20000], key=key)\n"
+      "main()";
+  std::vector<ScriptSample> samples =
+      samples_of({"--capture", GetParam(), "-e", "cpu-clock", "-F", "99", "/usr/bin/python3", "-S", "-c", script});
+  std::erase_if(samples, [](const ScriptSample& sample) { return !sample.has_function("key"); });
+  EXPECT_GE(samples.size(), 50U);
+  EXPECT_GE(whole_share(samples), 0.97);
+  for (const ScriptSample& sample : samples) {
+    ASSERT_THAT(sample.user_stack(), testing::ContainsRegex(";<module>;(.*;)?main;.*_PyEval_EvalFrameDefault;key"));
+    ASSERT_EQ(std::ranges::find(sample.frames, "main", &ScriptFrame::function)->line, 6U);
+  }
+}
+
 TEST_P(LabCapture, OneRecordingHasTheTrueStacksOfBothAbis) {
   const auto samples =
       enough_samples_of(both_trees(), {"--capture", GetParam(), "-F", "499", "sh", "-c", run_both_abis()});
