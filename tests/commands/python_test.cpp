@@ -59,11 +59,12 @@ TEST_P(PythonFrames, StandOnEitherSideOfALibraryThatCallsBack) {
   }
 }
 
-TEST_P(PythonFrames, LeadToTheKernelsFrames) {
+TEST_P(PythonFrames, LeadToTheKernelsFramesOrElseThoseAreNotCalledWhole) {
   std::vector<ScriptSample> samples = record_scene("kernel");
-  std::erase_if(samples, [](const ScriptSample& sample) { return sample.mode != "kernel"; });
-  if (is_unprivileged()) {
-    EXPECT_THAT(samples, testing::IsEmpty());
+  std::erase_if(samples, [](const ScriptSample& sample) { return !sample.has_function("read_zero"); });
+  if (!uses_bpf()) {
+    EXPECT_EQ(samples.empty(), is_unprivileged());
+    EXPECT_THAT(samples, testing::Each(testing::Field(&ScriptSample::stack_end, "torn-script")));
     return;
   }
   for (const ScriptSample& sample : whole_with(samples, "read_zero")) {
@@ -164,6 +165,27 @@ TEST_P(PythonFrames, AreReadWithoutTheScriptNoticing) {
   for (const std::string& word : scene("signals")) arguments.push_back(word);
   EXPECT_EQ(regprof_output(arguments, {.unprivileged = is_unprivileged()}), "SIGURG SIGUSR1 TracerPid: 0\n");
   whole_with(script_samples(data_), "spin");
+}
+
+TEST_P(PythonFrames, AreReadWithoutCuttingAWriteShort) {
+  Arguments arguments{"record", "-o", data_, "--capture", uses_bpf() ? "bpf" : "perf", "--"};
+  for (const std::string& word : scene("writes")) arguments.push_back(word);
+  EXPECT_EQ(regprof_output(arguments, {.unprivileged = is_unprivileged()}), "102400\n");
+}
+
+TEST_P(PythonFrames, CostAThreadThatCannotBeStoppedNoTimeAndAddNone) {
+  double sampled_s = 0;
+  double unblocking_s = 0;
+  for (const ScriptSample& sample : record_scene("unstoppable")) {
+    const double seconds = static_cast<double>(sample.period) / 1e9;
+    sampled_s += seconds;
+    if (sample.user_stack().find("pthread_sigmask") != std::string::npos) unblocking_s += seconds;
+  }
+  const double used_s = std::stod(messages_.substr(messages_.find("used ") + 5));
+  // An ordinary user's samples leave out the kernel's time, and the end of each brief thread.
+  EXPECT_GT(sampled_s / used_s, is_unprivileged() ? 0.3 : 0.85);
+  EXPECT_LT(sampled_s / used_s, 1.25);
+  EXPECT_LT(unblocking_s, 0.1);
 }
 
 TEST_P(PythonFrames, OfAnUnknownVersionAreNotGuessed) {

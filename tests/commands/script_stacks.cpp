@@ -106,6 +106,8 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
   const auto runs_script = [&](const ScriptSample& sample) { return !script.frames_in(sample).empty(); };
   samples.erase(samples.begin(), std::ranges::find_if(samples, runs_script));
   samples.erase(std::find_if(samples.rbegin(), samples.rend(), runs_script).base(), samples.end());
+  // Without BPF, no thread is stopped in the kernel's code. A test of its own checks that such a stack says so.
+  if (!uses_bpf()) std::erase_if(samples, [](const ScriptSample& sample) { return sample.mode == "kernel"; });
   std::map<std::string, unsigned> faults;
   std::map<std::string, unsigned> ends;
   std::set<std::string> seen = too_brief;

@@ -174,8 +174,9 @@ Finding advise_on_torn_scripts(const Profile& profile) {
   const std::string summary = "An interpreter's frames could not all be read, so these stacks lack script functions.";
   const auto lacked_bpf = [](const ProfileRecording& recording) { return recording.capture.bpf != BpfUse::used; };
   if (std::ranges::any_of(profile.recordings, lacked_bpf)) {
-    return fix_by_recording(kind, summary,
-                            "Record as root with `--capture bpf`, which reads them in every event and wait.");
+    return fix_by_recording(
+        kind, summary,
+        "Record as root with `--capture bpf`, which also reads them in kernel code, waits and brief threads.");
   }
   return fix_by_recording(kind, summary,
                           "Record for longer: they are missed in an interpreter's first milliseconds, and while it is "

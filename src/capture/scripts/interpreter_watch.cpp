@@ -31,7 +31,11 @@ std::optional<program_key> program_of(std::uint32_t pid) {
 
 InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deque<Event>& events,
                                    const BpfCapture* bpf, Diagnostics& diagnostics)
-    : options_(options), bpf_(bpf), diagnostics_(diagnostics), files_(diagnostics), stopped_(options, events) {}
+    : options_(options),
+      bpf_(bpf),
+      diagnostics_(diagnostics),
+      files_(diagnostics),
+      stopped_(options, events, diagnostics) {}
 
 void InterpreterWatch::observe(Record& record) {
   if (options_.call_graph != CallGraph::dwarf) return;
@@ -41,6 +45,7 @@ void InterpreterWatch::observe(Record& record) {
   if (const auto* task = std::get_if<TaskRecord>(&record.body)) on_task(*task, time_ns);
   if (const auto* comm = std::get_if<CommRecord>(&record.body); comm != nullptr && comm->is_exec) {
     processes_.erase(comm->pid);
+    stopped_.forget(comm->tid);
   }
   for (; !exits_.empty() && exits_.front().second + kKeptAfterExitNs < time_ns; exits_.pop_front()) {
     if (!program_of(exits_.front().first)) processes_.erase(exits_.front().first);

@@ -29,8 +29,8 @@ class InterpreterWatch {
   [[nodiscard]] std::optional<OwnedRecord> take_stopped_sample(std::uint64_t time_ns) {
     return stopped_.take_until(time_ns);
   }
-  /// Whether a record from the rings is a sample that those of its stopped thread stand for.
-  [[nodiscard]] bool is_superseded(const Record& record) { return stopped_.supersedes(record); }
+  /// For each record from the rings.
+  [[nodiscard]] SampleFate fate_of(const Record& record) { return stopped_.fate_of(record); }
   /// Lets every thread go.
   void stop();
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/diagnostics.h"
 #include "capture/capture_options.h"
 #include "capture/session/owned_record.h"
 
@@ -21,49 +22,65 @@ struct StoppingEvent {
   std::uint64_t thinning = 1;
 };
 
-/// The samples of stopped threads, on their way into the session's stream, where they stand for those that the kernel
-/// took of the same threads.
+/// What becomes of one of the kernel's samples.
+enum class SampleFate : std::uint8_t {
+  kept,
+  /// The samples of its stopped thread stand for it.
+  superseded,
+  /// It fell in the kernel's work of stopping the thread, which is the cost of sampling.
+  cost_of_stop,
+};
+
+/// The samples of stopped threads, on their way into the session's stream. There they stand for those that the kernel
+/// takes of the same threads' user code, from a thread's first stop and for as long as more come. No time is counted
+/// twice: a thread that is too brief to stop, or that blocks the signal, keeps the kernel's samples.
 class StoppedSamples {
  public:
-  /// Both outlive this object.
-  StoppedSamples(const CaptureOptions& options, const std::deque<Event>& events);
+  /// All outlive this object.
+  StoppedSamples(const CaptureOptions& options, const std::deque<Event>& events, Diagnostics& diagnostics);
 
   [[nodiscard]] const CaptureOptions& options() const { return options_; }
+  [[nodiscard]] Diagnostics& diagnostics() const { return diagnostics_; }
   /// Those that can be sampled this way.
   [[nodiscard]] const std::vector<StoppingEvent>& events() const { return events_; }
-  /// Such as ", 249 times a second; -F sets that". Empty if it is the session's rate.
+  /// The end of a notice, which gives the rate. Empty if that is the session's.
   [[nodiscard]] std::string describe_rate() const;
 
-  // Any thread may call these.
-
-  /// From now on a thread's stopping events run.
-  void begin_thread(std::uint32_t tid);
-  /// Dates the sample. It is left out while too many wait, and the kernel's own samples then count again.
+  /// Dates the sample. It is left out while too many wait. Any thread may call this; the rest belong to the consumer.
   void add(const Record& sample);
 
-  // These belong to the consumer.
-
   [[nodiscard]] std::optional<OwnedRecord> take_until(std::uint64_t time_ns);
-  [[nodiscard]] bool supersedes(const Record& record);
+  [[nodiscard]] SampleFate fate_of(const Record& record);
   void forget(std::uint32_t tid);
 
  private:
-  struct Entry {
+  struct Stop {
     std::uint64_t time_ns = 0;
     std::uint32_t tid = 0;
-    /// None where the thread begins.
-    std::optional<OwnedRecord> sample;
+    std::size_t registers_hash = 0;
+  };
+  struct Entry {
+    Stop stop;
+    OwnedRecord sample;
     std::size_t bytes = 0;
   };
+  struct Thread {
+    Stop last_stop;
+    /// How many more of the kernel's samples may be left out before its next stop.
+    std::uint64_t allowance = 0;
+  };
+
+  [[nodiscard]] bool falls_in_stop(const RawSample& sample, const Stop& last_stop);
 
   const CaptureOptions& options_;
+  Diagnostics& diagnostics_;
   std::vector<StoppingEvent> events_;
   std::mutex mutex_;
   std::deque<Entry> queue_;
   /// Saves the consumer the lock, for nearly every record.
   std::atomic<std::size_t> queued_bytes_ = 0;
-  /// By tid and event, how many of the kernel's samples have been left out since the thread was last stopped.
-  absl::flat_hash_map<std::pair<std::uint32_t, const Event*>, std::uint64_t> superseded_;
+  /// By tid and event.
+  absl::flat_hash_map<std::pair<std::uint32_t, const Event*>, Thread> threads_;
 };
 
 }  // namespace regprof

@@ -19,11 +19,27 @@ constexpr std::size_t kRedZoneBytes = 128;
 std::unique_ptr<PerfRing> open_stopping_event(const perf_event_attr& attr, std::uint32_t tid) {
   FileDescriptor event = open_perf_event(attr, {.id = static_cast<int>(tid)}, -1);
   if (!event || !stop_thread_on_event(event.get(), tid, TrapSignal::quiet)) return nullptr;
-  // A long system call has many samples, with the kernel's frames, before its thread can stop.
-  const std::size_t pages = attr.exclude_kernel ? 1 : 16;
-  std::unique_ptr<PerfRing> ring = PerfRing::map(std::move(event), pages * static_cast<std::size_t>(getpagesize()));
+  std::unique_ptr<PerfRing> ring = PerfRing::map(std::move(event), static_cast<std::size_t>(getpagesize()));
   if (ring) ioctl(ring->fd(), PERF_EVENT_IOC_ENABLE, 0);
   return ring;
+}
+
+/// Empties a thread's ring, and gives the sample that caused this stop, if one did. Its fields are all numbers.
+std::optional<Record> take_sample(PerfRing* ring, const Event& written, const StoppedThread& thread) {
+  if (ring == nullptr) return std::nullopt;
+  Record record;
+  std::size_t count = 0;
+  ring->refresh();
+  for (Bytes bytes = ring->front(); !bytes.empty(); ring->pop(bytes), bytes = ring->front()) {
+    decode_record(bytes, written, std::endian::native, record);
+    ++count;
+  }
+  ring->release();
+  // While a thread blocks the signal, its samples pile up. It then stops in the call that unblocks it.
+  const auto* sample = std::get_if<RawSample>(&record.body);
+  const bool is_fresh =
+      count == 1 && sample != nullptr && (sample->ip == thread.pc().value || !thread.is_in_system_call());
+  return is_fresh ? std::optional(record) : std::nullopt;
 }
 
 void check_stopping_is_possible(const StoppedSamples& samples) {
@@ -32,7 +48,7 @@ void check_stopping_is_possible(const StoppedSamples& samples) {
     throw Error("without BPF its threads must be stopped, which is done only to a command or with -p", remedy);
   }
   if (samples.events().empty() || !samples.options().calls.empty()) {
-    throw Error("without BPF they are read only for counters, with no --call, -b, -d or -I", remedy);
+    throw Error("without BPF they are read only for counters of user code, with no --call, -b, -d or -I", remedy);
   }
 }
 
@@ -70,7 +86,10 @@ void StoppingSampler::on_thread(const ThreadIdentity& thread) {
   rings.clear();
   for (const StoppingEvent& event : samples_.events())
     rings.push_back(open_stopping_event(event.written.attr, thread.tid));
-  if (rings.front()) samples_.begin_thread(thread.tid);
+  if (rings.front() || is_exiting(thread.tid)) return;
+  samples_.diagnostics().warn(
+      "some threads get no script frames, for each needs a descriptor and two pages of locked memory; raise "
+      "`ulimit -n` and `ulimit -l`, or make room with a smaller -m");
 }
 
 void StoppingSampler::on_exec(std::uint32_t /*pid*/) {
@@ -88,39 +107,26 @@ void StoppingSampler::on_stop(const StoppedThread& thread) {
   const auto rings = threads_.find(thread.tid());
   const std::optional<ThreadRegisters> registers = thread.registers();
   if (rings == threads_.end() || !registers) return;
-  const std::vector<int>& cpus = samples_.options().cpus;
-  RawSample state;
   for (std::size_t index = 0; index < rings->second.size(); ++index) {
-    PerfRing* ring = rings->second[index].get();
-    if (ring == nullptr) continue;
     const StoppingEvent& event = samples_.events()[index];
+    std::optional<Record> record = take_sample(rings->second[index].get(), event.written, thread);
+    if (!record) continue;
+    auto& sample = std::get<RawSample>(record->body);
+    const std::vector<int>& cpus = samples_.options().cpus;
+    if (!cpus.empty() && std::ranges::count(cpus, static_cast<int>(sample.cpu)) == 0) continue;
+
     const perf_event_attr& delivered = event.delivered->attr;
     const std::vector<std::uint64_t> dump = registers->dump(delivered.sample_regs_user);
-    ring->refresh();
-    for (Bytes bytes = ring->front(); !bytes.empty(); ring->pop(bytes), bytes = ring->front()) {
-      Record record;
-      decode_record(bytes, event.written, std::endian::native, record);
-      auto* sample = std::get_if<RawSample>(&record.body);
-      if (sample == nullptr || (!cpus.empty() && std::ranges::count(cpus, static_cast<int>(sample->cpu)) == 0))
-        continue;
-      if (state.memory.empty()) add_user_state(thread, *registers, state);
-      if (sample->mode() == Mode::user || delivered.exclude_kernel) {
-        // A counter's interrupt can let the thread run on for a few instructions before the signal comes.
-        sample->misc = PERF_RECORD_MISC_USER;
-        sample->ip = thread.pc().value;
-        sample->callchain = {};
-      }
-      if (!sample->has(PERF_SAMPLE_PERIOD)) sample->period = delivered.sample_period;
-      sample->fields = delivered.sample_type;
-      sample->id = event.delivered->ids.front();
-      sample->user_regs = {PERF_SAMPLE_REGS_ABI_64, delivered.sample_regs_user & ThreadRegisters::kSlots, Words(dump)};
-      sample->user_stack = state.user_stack;
-      sample->user_stack_capacity = state.user_stack.size();
-      sample->memory = state.memory;
-      record.event = event.delivered;
-      samples_.add(record);
-    }
-    ring->release();
+    if (!sample.has(PERF_SAMPLE_PERIOD)) sample.period = delivered.sample_period;
+    sample.fields = delivered.sample_type;
+    sample.id = event.delivered->ids.front();
+    // A counter's interrupt can let the thread run on for a few instructions before the signal comes.
+    sample.misc = PERF_RECORD_MISC_USER;
+    sample.ip = thread.pc().value;
+    sample.user_regs = {PERF_SAMPLE_REGS_ABI_64, delivered.sample_regs_user & ThreadRegisters::kSlots, Words(dump)};
+    add_user_state(thread, *registers, sample);
+    record->event = event.delivered;
+    samples_.add(*record);
   }
 }
 
@@ -135,6 +141,7 @@ void StoppingSampler::add_user_state(const StoppedThread& thread, const ThreadRe
   const Bytes red_zone = copy.first(std::min(copy.size(), kRedZoneBytes));
   regions_ = {{{start, red_zone}, {{}, walker_.walk(description_, thread.tid(), registers, thread.sp()), FRAMES_TAG}}};
   sample.user_stack = copy.subspan(red_zone.size());
+  sample.user_stack_capacity = sample.user_stack.size();
   sample.memory = regions_;
 }
 

@@ -4,6 +4,8 @@
 // only way to read them at the moment of a sample is to stop the thread then. So each thread gets an event of its own,
 // whose overflow sends it a signal. The thread is traced, and so it stops before its next user instruction. Its
 // registers, stack and frames are then all of one moment.
+//
+// The event counts user code only. A signal that came during a system call could cut a long write short.
 
 #include <map>
 #include <memory>

@@ -40,6 +40,11 @@ bool Bookkeeper::admit_wait(RawSample& wait) {
   return wait.period != 0;
 }
 
+void Bookkeeper::charge_to_sampling(const Record& record) {
+  own_.sampling_ns += sampled_.time_of(record);
+  own_.delay_ns += sampled_.time_of(record);
+}
+
 TimeAccount Bookkeeper::complete(TimeAccount account) const {
   account += own_;
   account.sampled_ns = sampled_.sum_ns(account);

@@ -24,6 +24,9 @@ class Bookkeeper {
   /// The same for a wait, which it may shorten.
   [[nodiscard]] bool admit_wait(RawSample& wait);
 
+  /// For a sample that is not delivered, since it fell in work that the recording caused.
+  void charge_to_sampling(const Record& record);
+
   /// Completes an account from the UsageMeter.
   [[nodiscard]] TimeAccount complete(TimeAccount account) const;
 

@@ -67,7 +67,9 @@ bool RecordStream::take_record() {
   }
   batch_->decode(index, record_);
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
-  if (interpreters_.is_superseded(record_)) return false;
+  const SampleFate fate = interpreters_.fate_of(record_);
+  if (fate == SampleFate::cost_of_stop) bookkeeper_.charge_to_sampling(record_);
+  if (fate != SampleFate::kept) return false;
   if (!bookkeeper_.admit(batch_->source(index), record_)) return false;
   counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);

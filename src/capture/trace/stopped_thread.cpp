@@ -91,6 +91,10 @@ bool StoppedThread::is_stepping_over_breakpoint() const {
          running_kernel_abi() == Abi::arm64;
 }
 
+bool StoppedThread::is_in_system_call() const {
+  return layout_->system_call != 0 && static_cast<std::int32_t>(word(layout_->system_call)) >= 0;
+}
+
 bool StoppedThread::was_waiting() const {
   return static_cast<std::int32_t>(result()) == -EINTR &&
          std::ranges::find(layout_->waits, word(layout_->system_call)) != layout_->waits.end();

@@ -30,6 +30,8 @@ class StoppedThread {
   /// step and leave them off for good.
   [[nodiscard]] bool is_stepping_over_breakpoint() const;
 
+  /// Whether it stopped on its way out of one. Only x86 shows that.
+  [[nodiscard]] bool is_in_system_call() const;
   /// Whether the stop made a call such as epoll_wait fail with EINTR. Only x86 shows which call it was.
   [[nodiscard]] bool was_waiting() const;
   /// Has the kernel repeat that call, unless a signal handler runs first.

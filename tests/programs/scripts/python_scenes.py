@@ -112,6 +112,30 @@ def signals():
     print(*sorted(seen), *subprocess.check_output(["grep", "TracerPid", "/proc/self/status"], text=True).split())
 
 
+def writes():
+    """A signal during one of these calls would cut it short."""
+    import subprocess
+    spin(0.1)
+    reader = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    print(sum(os.write(reader.stdin.fileno(), bytes(1 << 20)) for _ in range(100)) >> 10)
+
+
+def unstoppable():
+    """Neither a thread that blocks every signal nor a very brief one can be stopped for its samples."""
+    import signal
+    spin(0.1)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    spin(0.4)
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    for _ in range(200):
+        thread = threading.Thread(target=spin, args=[0.0012])
+        thread.start()
+        thread.join()
+    for _ in range(20):
+        os.urandom(1 << 22)
+    print("used", time.process_time(), file=sys.stderr)
+
+
 def tasks():
     import asyncio
 
