@@ -54,6 +54,7 @@ bool ScriptFrameMerger::insert_scripts(bool are_natives_whole, std::vector<Frame
   if (scripts_.empty()) return true;
   merged_.clear();
   bool is_complete = true;
+  const ScriptPlace* place = nullptr;
   std::size_t next = 0;
   std::size_t unreached = scripts_.size();
   for (std::size_t index = 0; index < scripts_.size(); ++index) {
@@ -65,7 +66,9 @@ bool ScriptFrameMerger::insert_scripts(bool are_natives_whole, std::vector<Frame
     is_complete &= holder.has_value();
     if (!holder) continue;
     while (next < *holder) merged_.push_back(frames[next++]);
-    merged_.emplace_back(frames[*holder]).script = &places_.intern(scripts_[index].place);
+    // A recursion repeats its place.
+    if (place == nullptr || *place != scripts_[index].place) place = &places_.intern(scripts_[index].place);
+    merged_.emplace_back(frames[*holder]).script = place;
   }
   while (next < frames.size()) merged_.push_back(frames[next++]);
   for (const ScriptFrame& script : std::span(scripts_).subspan(unreached)) {

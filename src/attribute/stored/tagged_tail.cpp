@@ -103,7 +103,7 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
 void TailWriter::write_script_frames(std::span<const Frame> frames, ByteWriter& out) {
   text_numbers_.clear();
   const auto write_numbered = [&](std::string_view text) {
-    const auto [entry, is_new] = text_numbers_.try_emplace(text, text_numbers_.size() + 1);
+    const auto [entry, is_new] = text_numbers_.try_emplace(text.data(), text_numbers_.size() + 1);
     out.uleb128(is_new ? 0 : entry->second);
     if (is_new) write_text(text, out);
   };

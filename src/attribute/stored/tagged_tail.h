@@ -33,7 +33,8 @@ class TailWriter {
 
   ByteBuffer tail_;
   ByteBuffer entry_;
-  absl::flat_hash_map<std::string_view, std::uint64_t> text_numbers_;
+  /// A ScriptPlaces has one copy of each text, so its address identifies it.
+  absl::flat_hash_map<const void*, std::uint64_t> text_numbers_;
 };
 
 class TailReader {

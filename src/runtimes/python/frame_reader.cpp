@@ -1,5 +1,6 @@
 #include "runtimes/python/frame_reader.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_map.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -77,12 +78,16 @@ class FrameReader final : public ScriptReader {
     std::size_t unplaced = frames.size();
     std::size_t task_start = 0;
     std::uint64_t awaiter = 0;
+    const WalkedFrame* last = nullptr;
+    std::optional<ScriptPlace> place;
     for (const WalkedFrame& walked : frames_that_count(*context.record)) {
       if (walked.words[PYTHON_NAME] == 0) {
         for (; unplaced < frames.size(); ++unplaced) frames[unplaced].stack_address = walked.stack_address;
         continue;
       }
-      const std::optional<ScriptPlace> place = place_of(walked, context);
+      // A recursion repeats its frame.
+      if (last == nullptr || walked.words != last->words) place = place_of(walked, context);
+      last = &walked;
       if (!place) return false;
       // From 3.13 on, a frame with this name and file checks what a class's own __init__ returns. No traceback has it.
       if (place->function == "__init__" && place->file == "__init__") continue;
@@ -112,7 +117,17 @@ class FrameReader final : public ScriptReader {
     const LineTable lines{layout_.minor, static_cast<std::int32_t>(first_line),
                           is_complete ? table.bytes(size) : table.rest(), is_complete};
     return ScriptPlace{kRuntimeName, *name, *file,
-                       line_at(lines, static_cast<std::int64_t>(frame.words[PYTHON_INSTRUCTION]))};
+                       cached_line_at(lines, static_cast<std::int64_t>(frame.words[PYTHON_INSTRUCTION]))};
+  }
+
+  /// Hashing a table is several times quicker than decoding it.
+  std::uint32_t cached_line_at(const LineTable& table, std::int64_t instruction) {
+    constexpr std::size_t kMostLines = 1 << 16;
+    if (lines_.size() == kMostLines) lines_.clear();
+    const std::size_t hash = std::hash<std::string_view>{}(text_of(table.bytes));
+    const auto [entry, is_new] = lines_.try_emplace({hash, table.minor, table.first_line, instruction});
+    if (is_new) entry->second = line_at(table, instruction);
+    return entry->second;
   }
 
   /// As UTF-8. None if the object is not a plain str.
@@ -149,6 +164,7 @@ class FrameReader final : public ScriptReader {
   python_layout layout_{};
   /// The texts of one sample that are not views into its record.
   std::deque<std::string> texts_;
+  absl::flat_hash_map<std::tuple<std::size_t, std::uint32_t, std::int64_t, std::int64_t>, std::uint32_t> lines_;
   absl::node_hash_map<std::pair<std::uint32_t, std::string>, SourceScopes> scopes_;
 };
 
