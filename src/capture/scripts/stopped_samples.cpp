@@ -14,7 +14,7 @@ namespace regprof {
 namespace {
 
 /// A stop costs its thread two context switches and the walk. This keeps that to a few percent.
-constexpr std::uint64_t kDefaultStopsPerSecond = 499;
+constexpr std::uint64_t kDefaultStopsPerSecond = 249;
 constexpr std::size_t kMostQueuedBytes = std::size_t{64} << 20;
 
 /// What only the hardware or the interrupt can tell would be lost.
