@@ -72,14 +72,8 @@ TEST(PythonSourceScopes, GiveTheQualifiedNamesThatPythonDoes) {
 
 TEST(PythonSourceScopes, AreTheSameHoweverTheFileWasSaved) {
   for (const std::string newline : {"\n", "\r\n", "\r"}) {
-    const std::vector<std::string> lines{
-        "\xef\xbb\xbf"
-        "class Cart:",
-        "\t'''",
-        "class Text:",
-        "'''",
-        "# def",
-        "\tdef add(self): pass"};
+    const std::vector<std::string> lines{"\uFEFFclass Cart:",    "\t'''", "class Text:", "'''", "# def",
+                                         "\tdef add(self): pass"};
     EXPECT_EQ(python::SourceScopes(join(lines, newline)).qualify("add", 6), "Cart.add");
   }
 }

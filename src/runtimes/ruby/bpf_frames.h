@@ -71,7 +71,8 @@ struct ruby_walk {
 };
 
 _Static_assert(sizeof(struct ruby_walk) <= sizeof(((struct frame_walk*)0)->state), "");
-_Static_assert(sizeof(struct ruby_frame) == 8 * FRAME_WORDS && sizeof(struct ruby_context) == 8 * FRAME_WORDS, "");
+_Static_assert(sizeof(struct ruby_frame) == 8ULL * FRAME_WORDS && sizeof(struct ruby_context) == 8ULL * FRAME_WORDS,
+               "");
 
 #define RUBY_STATE(walk) ((struct ruby_walk*)(walk)->state)
 
@@ -220,7 +221,7 @@ static __always_inline enum ruby_phase ruby_method(struct frame_walk* walk) {
     state->env.method = entry.defined_class;
     return RUBY_METHOD;
   }
-  const int is_c_method = state->frame.flags & RUBY_IS_C_METHOD;
+  const int is_c_method = (state->frame.flags & RUBY_IS_C_METHOD) != 0;
   if ((entry.flags & RUBY_IMEMO_BITS) != RUBY_IMEMO_METHOD) {
     return is_c_method ? ruby_damaged(walk) : RUBY_ADD_FRAME;
   }
