@@ -29,16 +29,6 @@ class PythonFrames : public ScriptStacks {
     options.insert(options.end(), command.begin(), command.end());
     return record(options);
   }
-
-  /// The whole stacks that have a function, of which there must be enough to tell.
-  static std::vector<ScriptSample> whole_with(std::vector<ScriptSample> samples, std::string_view function,
-                                              std::size_t least = 20) {
-    std::erase_if(samples, [&](const ScriptSample& sample) { return !sample.has_function(function); });
-    EXPECT_GE(whole_share(samples), 0.95) << function;
-    std::erase_if(samples, [&](const ScriptSample& sample) { return sample.stack_end != "root"; });
-    EXPECT_GE(samples.size(), least) << function;
-    return samples;
-  }
 };
 
 TEST_P(PythonFrames, AreOnlyThoseThatTheScriptCanHave) {

@@ -25,16 +25,6 @@ class RubyFrames : public ScriptStacks {
     return record(options);
   }
 
-  /// The whole stacks that have a function, of which there must be enough to tell.
-  static std::vector<ScriptSample> whole_with(std::vector<ScriptSample> samples, std::string_view function,
-                                              std::size_t least = 20) {
-    std::erase_if(samples, [&](const ScriptSample& sample) { return !sample.has_function(function); });
-    EXPECT_GE(whole_share(samples), 0.95) << function;
-    std::erase_if(samples, [&](const ScriptSample& sample) { return sample.stack_end != "root"; });
-    EXPECT_GE(samples.size(), least) << function;
-    return samples;
-  }
-
   const std::set<std::string> too_brief_{"Object#recover", "Object#fail_with", "block in <main>"};
 };
 

@@ -82,6 +82,24 @@ std::string ScriptStacks::script_stack(const ScriptSample& sample) {
   return stack;
 }
 
+std::vector<ScriptSample> ScriptStacks::whole_with(std::vector<ScriptSample> samples, std::string_view function,
+                                                   std::size_t least) {
+  // Without BPF, no thread is stopped in the kernel's code, and a stop stands for several of the kernel's samples.
+  std::erase_if(samples, [&](const ScriptSample& sample) {
+    return !sample.has_function(function) || (!uses_bpf() && sample.mode == "kernel");
+  });
+  std::uint64_t weight = 0;
+  std::uint64_t whole_weight = 0;
+  for (const ScriptSample& sample : samples) {
+    weight += sample.period;
+    if (sample.stack_end == "root") whole_weight += sample.period;
+  }
+  EXPECT_GE(whole_weight, weight / 100 * 95) << function;
+  std::erase_if(samples, [&](const ScriptSample& sample) { return sample.stack_end != "root"; });
+  EXPECT_GE(samples.size(), least) << function;
+  return samples;
+}
+
 std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   Arguments all{"record", "-o", data_, "-e", "cpu-clock", "--capture", uses_bpf() ? "bpf" : "perf"};
   all.insert(all.end(), arguments.begin(), arguments.end());

@@ -50,6 +50,9 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
   [[nodiscard]] static std::string interpreter(const char* variable, const char* debians);
   /// The script's frames, root first and joined by ";".
   [[nodiscard]] static std::string script_stack(const ScriptSample& sample);
+  /// The whole stacks that have a function. There must be enough to tell, and they must have nearly all of its time.
+  static std::vector<ScriptSample> whole_with(std::vector<ScriptSample> samples, std::string_view function,
+                                              std::size_t least = 20);
 
   /// `arguments` follow `record`. It keeps the recording as `data_`, and what it said as `messages_`.
   std::vector<ScriptSample> record(const Arguments& arguments);
