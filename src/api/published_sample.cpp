@@ -47,7 +47,7 @@ void append_named_frames(const Frame& frame, const Location& location, std::vect
                       .line = call.line,
                       .mode = frame.mode,
                       .via = nearest_released(frame.via),
-                      .inlined = &call != &location.chain.back()});
+                      .inlined = location.is_inlined_script || &call != &location.chain.back()});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "base/address.h"
 #include "regprof/terms.h"
@@ -26,6 +27,8 @@ struct Frame {
   Address sp;
   /// Null for native code. A script's frame stands before the native frame that runs it, and shares the fields above.
   const ScriptPlace* script = nullptr;
+  /// What a virtual machine calls this native code, which it made. It serves where nothing else gives a name.
+  const std::string* code_name = nullptr;
 
   /// A return address points after its call, which can be the first byte of the next function.
   [[nodiscard]] Address lookup_address() const { return address - (is_return_address ? 1 : 0); }

@@ -37,6 +37,11 @@ struct Location {
   std::string_view runtime;
   /// Several functions share this code, and the name of the last in `chain` has kFoldedMark.
   bool is_folded = false;
+  /// A script's function that a compiler has put into the function of the next frame.
+  bool is_inlined_script = false;
+
+  /// Whether `chain[depth]` is an inlined call.
+  [[nodiscard]] bool is_inlined(std::size_t depth) const { return is_inlined_script || depth + 1 < chain.size(); }
 };
 
 /// Names code that is not on a sample's stack, such as the target of a pointer.

@@ -6,10 +6,14 @@ namespace regprof {
 
 const ScriptPlace& ScriptPlaces::intern(const ScriptPlace& place) {
   if (const auto known = places_.find(place); known != places_.end()) return *known;
-  const auto copy = [this](std::string_view text) -> std::string_view {
-    return *texts_.emplace(text.substr(0, limits::kNameBytes)).first;
-  };
-  return *places_.insert({copy(place.runtime), copy(place.function), copy(place.file), place.line}).first;
+  return *places_
+              .insert({intern_name(place.runtime), intern_name(place.function), intern_name(place.file), place.line,
+                       place.is_inlined})
+              .first;
+}
+
+const std::string& ScriptPlaces::intern_name(std::string_view name) {
+  return *texts_.emplace(name.substr(0, limits::kNameBytes)).first;
 }
 
 }  // namespace regprof

@@ -9,6 +9,7 @@
 #include "elf/symbol_table.h"
 #include "model/script_place.h"
 #include "runtimes/interpreters/interpreter.h"
+#include "runtimes/vm/virtual_machine.h"
 #include "unwind/runtime_rules.h"
 #include "unwind/unwinder.h"
 
@@ -80,6 +81,14 @@ class Runtime : public unwind::RuntimeRules {
   }
   /// The one that `find_interpreter` names.
   [[nodiscard]] virtual walker_kind walker() const { return NO_WALKER; }
+
+  /// If a file holds its virtual machine. It is asked of every file that a recorded process maps, so it must be quick.
+  [[nodiscard]] virtual std::optional<VmFile> find_vm(const ElfFile& /*elf*/) const { return std::nullopt; }
+  /// For the first sample of a process that has loaded that file, which may be before the VM has started. Throws Error
+  /// if its frames cannot be read.
+  [[nodiscard]] virtual std::unique_ptr<VirtualMachine> attach_vm(const VmProcess& /*process*/) const {
+    return nullptr;
+  }
 
   /// As its language writes a symbol that is mangled in its own way. None for any other symbol.
   [[nodiscard]] virtual std::optional<std::string> demangle(std::string_view /*symbol*/) const { return std::nullopt; }

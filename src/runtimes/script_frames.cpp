@@ -43,6 +43,11 @@ void ScriptFrameMerger::merge(const UnwindContext& task, FrameOwner owner, Attri
     const bool is_placed = insert_scripts(are_natives_whole, frames);
     if (are_natives_whole && !(is_read && is_placed)) sample.stack_end = StackEnd::torn_script;
   }
+  keep_to_frame_limit(sample);
+}
+
+void keep_to_frame_limit(Attribution& sample) {
+  std::vector<Frame>& frames = sample.frames;
   if (frames.size() <= limits::kFramesPerStack) return;
   frames.resize(limits::kFramesPerStack);
   // A script's frame is a copy of the native frame that runs it, which must stay.

@@ -33,4 +33,7 @@ class ScriptFrameMerger {
   std::vector<Frame> merged_;
 };
 
+/// Cuts a stack that script frames have made too long.
+void keep_to_frame_limit(Attribution& sample);
+
 }  // namespace regprof

@@ -149,7 +149,7 @@ void JsonlScript::write_frames(const Sample& sample) {
     for (std::size_t depth = 0; depth < location.chain.size(); ++depth) {
       json_.begin_object();
       write_place(sample.frames[index], location, depth);
-      json_.member("inlined", depth + 1 < location.chain.size()).member("via", name(sample.frames[index].via));
+      json_.member("inlined", location.is_inlined(depth)).member("via", name(sample.frames[index].via));
       json_.member("runtime", location.runtime.empty() ? std::nullopt : std::optional(location.runtime));
       json_.end_object();
     }

@@ -196,7 +196,7 @@ void TextScript::write_function(const Frame& frame, const Location& location, st
 }
 
 void TextScript::write_place(const Frame& frame, const Location& location, std::size_t depth) {
-  const bool is_inlined = depth + 1 < location.chain.size();
+  const bool is_inlined = location.is_inlined(depth);
   if (shows(ScriptField::sym)) {
     out_.write(' ');
     write_function(frame, location, depth, shows(ScriptField::symoff));

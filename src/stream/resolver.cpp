@@ -16,6 +16,7 @@ Resolver::Resolver(const StreamOptions& options, const RecordingInfo& info, Diag
       info_(info),
       unwinder_(unwind_rules(options.runtimes)),
       script_frames_(options.runtimes, script_places_),
+      vm_frames_(script_places_, diagnostics),
       symbolizer_(options.symbols, info, diagnostics) {}
 
 void Resolver::observe(const Record& record) {
@@ -46,6 +47,7 @@ void Resolver::resolve(Sample& sample) {
 
 void Resolver::attribute(const SampleContext& context, Sample& sample) {
   const RawSample& raw = *sample.raw;
+  vm_ = vm_frames_.begin_sample(raw, context.user);
   const bool is_stored = info_.regprof_format != 0 && !options_.search.live;
   if (is_stored && restorer_.restore(raw, info_.regprof_format, context, sample)) {
     if (sample.stack_end != StackEnd::root && !raw.user_stack.empty()) unwind_kept_stack(context, sample);
@@ -61,6 +63,7 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
     sample.notes.add(Note::malformed);
   } else if (sample.user_regs && !is_guest(sample.mode)) {
     script_frames_.merge({*sample.user_regs, memory_of(raw, *sample.user_regs), context.user}, owner_, sample);
+    if (vm_ != nullptr) vm_frames_.merge(sample.comm, sample);
   }
 }
 
@@ -116,6 +119,7 @@ void Resolver::gather_labels(Sample& sample) {
 StackEnd Resolver::unwind(const UnwindContext& context, std::vector<Frame>& frames) {
   UnwindContext with_tables = context;
   if (has_jitdump_) with_tables.jit = this;
+  with_tables.vm = vm_;
   return unwinder_.unwind(with_tables, frames);
 }
 

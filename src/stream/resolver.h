@@ -7,6 +7,7 @@
 #include "model/sample.h"
 #include "runtimes/jit/announced_tables.h"
 #include "runtimes/script_frames.h"
+#include "runtimes/vm/vm_frames.h"
 #include "stream/stream_options.h"
 #include "symbols/symbolizer.h"
 
@@ -45,11 +46,13 @@ class Resolver final : CodeView, JitUnwindInfo {
   SampleRestorer restorer_{script_places_};
   Unwinder unwinder_;
   ScriptFrameMerger script_frames_;
+  VmFrames vm_frames_;
   Symbolizer symbolizer_;
   jit::AnnouncedTables jit_tables_;
   bool has_jitdump_ = false;
   /// Of the sample that is being resolved.
   FrameOwner owner_;
+  unwind::VmRules* vm_ = nullptr;
   std::vector<Label> labels_;
 };
 

@@ -95,6 +95,7 @@ struct Symbolizer::State {
   const Location& locate_jit(const Frame& frame, FrameOwner owner) {
     const JitTable& table = sources.jit_table(owner.pid);
     const JitFunction* function = table.find(frame.lookup_address(), owner.time_ns);
+    if (function == nullptr && frame.code_name != nullptr) return locate_by_code_name(frame);
     if (function == nullptr && !info.embedded_symbols.empty()) {
       const Location*& location = by_embedded_map[{owner.pid, frame.lookup_address()}];
       if (location == nullptr) location = &location_for(frame, sources.embedded().name_jit_code(frame, owner.pid));
@@ -107,6 +108,12 @@ struct Symbolizer::State {
     if (!options.live) warn_if_reused_without_times(table, *function, frame.lookup_address());
     const std::uint64_t bytes_into_function = frame.lookup_address() - function->range.start;
     return *(location = &location_for(frame, Naming::of_symbol(pool.intern(function->name), bytes_into_function)));
+  }
+
+  const Location& locate_by_code_name(const Frame& frame) {
+    const Location*& location = by_code_name[{frame.code_name, frame.module}];
+    if (location == nullptr) location = &add_location(frame, {{.function = *frame.code_name}}, std::nullopt);
+    return *location;
   }
 
   void warn_if_reused_without_times(const JitTable& table, const JitFunction& chosen, Address address) {
@@ -126,6 +133,7 @@ struct Symbolizer::State {
     const SourceFrame source = as_asked_for({place.function, place.file, place.line, place.file});
     Location& location = add_location(frame, {source}, std::nullopt);
     location.runtime = place.runtime;
+    location.is_inlined_script = place.is_inlined;
     return *(known = &location);
   }
 
@@ -176,6 +184,7 @@ struct Symbolizer::State {
   /// The name is a text in a NamePool.
   absl::flat_hash_map<std::tuple<const Module*, Mode, FileOffset, const char*>, const Location*> by_function;
   absl::flat_hash_map<std::pair<const ScriptPlace*, const Module*>, const Location*> by_script_place;
+  absl::flat_hash_map<std::pair<const std::string*, const Module*>, const Location*> by_code_name;
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 

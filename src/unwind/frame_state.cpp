@@ -36,6 +36,13 @@ void FrameState::switch_stack(std::uint64_t sp) {
   walk_on({{sp}, memory_.at({sp})});
 }
 
+void FrameState::return_to(std::uint64_t sp, std::uint64_t pc) {
+  known_ = 0;
+  set(abi_->sp, sp);
+  set(abi_->pc, pc);
+  sp_is_exact_ = true;
+}
+
 void FrameState::set(Register reg, std::uint64_t value) {
   slots_[reg] = value;
   known_ |= bit_of(reg);

@@ -62,6 +62,8 @@ class FrameState {
   [[nodiscard]] bool apply(const Step& step, bool at_call);
   /// Goes on in the same frame on another stack, where nothing is known of the other registers.
   void switch_stack(std::uint64_t sp);
+  /// Moves to a caller that a runtime has found, where nothing is known of the other registers until they are `set`.
+  void return_to(std::uint64_t sp, std::uint64_t pc);
   /// For a runtime that has saved a register elsewhere.
   void set(Register reg, std::uint64_t value);
 

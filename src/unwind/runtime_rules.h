@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <variant>
 
 #include "model/address_space.h"
 #include "model/frame.h"
@@ -82,6 +83,18 @@ struct JitStep {
 
   Step step;
   Proof proof = Proof::valid_caller;
+};
+
+/// How a virtual machine's frame was left, or why the stack ends there.
+using VmExit = std::variant<Via, StackEnd>;
+
+/// The virtual machine in a running process, whose own tables describe its frames: see runtimes/vm/virtual_machine.h.
+class VmRules {
+ public:
+  virtual ~VmRules() = default;
+
+  [[nodiscard]] virtual bool has_code(Address address, const Module* module) = 0;
+  [[nodiscard]] virtual VmExit leave(const WalkSoFar& walk) = 0;
 };
 
 /// The unwinder's half of a runtime: see runtimes/runtime.h. It keeps no state, so all threads share one.

@@ -15,6 +15,7 @@ namespace regprof {
 namespace unwind {
 class RuntimeRules;
 class Step;
+class VmRules;
 }  // namespace unwind
 
 /// The unwind tables that a process has announced for code that it made, as a jitdump can.
@@ -35,6 +36,8 @@ struct UnwindContext {
   /// The pc and the return addresses that the kernel found by following frame pointers, if it was asked to.
   Words frame_pointer_chain{};
   JitUnwindInfo* jit = nullptr;
+  /// Null unless the process runs, and has a virtual machine that can be read.
+  unwind::VmRules* vm = nullptr;
 };
 
 /// Walks user stacks. It caches what it learns about each module, so each thread needs its own.

@@ -39,6 +39,7 @@ class Walk {
   Walk(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames)
       : space_(context.space),
         jit_(context.jit),
+        vm_(context.vm),
         caches_(caches),
         frames_(frames),
         first_(frames.size()),
@@ -60,6 +61,7 @@ class Walk {
 
  private:
   bool leave_frame() {
+    if (is_vm_code(frames_.back().address, frames_.back().module)) return leave_by_vm();
     if (site_.follows_clone && is_new_thread()) return stop(StackEnd::root);
     if (site_.method == Site::Method::stop) return stop(site_.end);
     if (frames_.size() >= limits::kFramesPerStack) return stop(StackEnd::frame_limit);
@@ -127,6 +129,13 @@ class Walk {
     const std::optional<StackEnd> end =
         caches_.sites.runtime_rules(*frames_.back().module)->leave(so_far(), site_.step);
     return end ? stop(*end) : arrive(Via::cfi, true);
+  }
+
+  bool leave_by_vm() {
+    if (frames_.size() >= limits::kFramesPerStack) return stop(StackEnd::frame_limit);
+    const VmExit exit = vm_->leave(so_far());
+    if (const auto* end = std::get_if<StackEnd>(&exit)) return stop(*end);
+    return arrive(std::get<Via>(exit), true);
   }
 
   bool leave_jit_code() {
@@ -207,6 +216,8 @@ class Walk {
     }
     if (via == Via::signal && found.module == nullptr) return arrive_at_stray_call(address, found);
 
+    // A VM also returns to places in its code that follow no call.
+    if (at_call && is_vm_code(address, found.module)) found.site.origin = Site::Origin::call;
     const Site::Origin origin = found.site.origin;
     const bool is_vouched_for = via == Via::cfi && at_call_;
     if (origin == Site::Origin::none || (origin == Site::Origin::function_start && !is_vouched_for)) {
@@ -251,6 +262,8 @@ class Walk {
     return false;
   }
 
+  bool is_vm_code(Address address, const Module* module) { return vm_ != nullptr && vm_->has_code(address, module); }
+
   WalkSoFar so_far() { return {std::span(frames_).subspan(first_), state_, space_}; }
 
   MappedSite find_site(Address address, bool at_call) { return caches_.sites.find(space_, abi_.abi, address, at_call); }
@@ -262,6 +275,7 @@ class Walk {
 
   const AddressSpace& space_;
   JitUnwindInfo* jit_;
+  VmRules* vm_;
   WalkCaches& caches_;
   std::vector<Frame>& frames_;
   /// The index of this walk's leaf in `frames_`.

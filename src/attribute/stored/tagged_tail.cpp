@@ -18,6 +18,7 @@ enum class TailTag : std::uint8_t {
   frames,
   script_frames,
   label,
+  code_names,
   first_unknown,
 };
 
@@ -25,6 +26,9 @@ enum class TailTag : std::uint8_t {
 constexpr unsigned kModeShift = 1;
 constexpr unsigned kViaShift = 4;
 static_assert(kModeNames.size() <= 1U << (kViaShift - kModeShift));
+
+/// Above a script frame's line.
+constexpr std::uint64_t kInlinedBit = std::uint64_t{1} << 32;
 
 void write_native_frames(std::span<const Frame> frames, ByteWriter& out) {
   out.uleb128(static_cast<std::uint64_t>(std::ranges::count(frames, nullptr, &Frame::script)));
@@ -90,6 +94,10 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
     write_script_frames(contents.frames, out);
     end_entry(TailTag::script_frames);
   }
+  if (std::ranges::any_of(contents.frames, [](const Frame& frame) { return frame.code_name != nullptr; })) {
+    write_code_names(contents.frames, out);
+    end_entry(TailTag::code_names);
+  }
   for (const Label& label : attribution.own_labels) {
     write_text(label.key, out);
     write_text(label.value, out);
@@ -100,13 +108,14 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
 }
 
 // Each sample has its own texts, so that it can be read alone. The file's compression removes the repeats.
+void TailWriter::write_numbered(std::string_view text, ByteWriter& out) {
+  const auto [entry, is_new] = text_numbers_.try_emplace(text.data(), text_numbers_.size() + 1);
+  out.uleb128(is_new ? 0 : entry->second);
+  if (is_new) write_text(text, out);
+}
+
 void TailWriter::write_script_frames(std::span<const Frame> frames, ByteWriter& out) {
   text_numbers_.clear();
-  const auto write_numbered = [&](std::string_view text) {
-    const auto [entry, is_new] = text_numbers_.try_emplace(text.data(), text_numbers_.size() + 1);
-    out.uleb128(is_new ? 0 : entry->second);
-    if (is_new) write_text(text, out);
-  };
   out.uleb128(frames.size() - static_cast<std::size_t>(std::ranges::count(frames, nullptr, &Frame::script)));
   std::uint64_t natives_passed = 0;
   for (const Frame& frame : frames) {
@@ -116,8 +125,21 @@ void TailWriter::write_script_frames(std::span<const Frame> frames, ByteWriter& 
     }
     out.uleb128(std::exchange(natives_passed, 0));
     for (const std::string_view text : {frame.script->runtime, frame.script->function, frame.script->file})
-      write_numbered(text);
-    out.uleb128(frame.script->line);
+      write_numbered(text, out);
+    out.uleb128(frame.script->line | (frame.script->is_inlined ? kInlinedBit : 0));
+  }
+}
+
+void TailWriter::write_code_names(std::span<const Frame> frames, ByteWriter& out) {
+  text_numbers_.clear();
+  std::uint64_t passed = 0;
+  for (const Frame& frame : frames) {
+    if (frame.code_name == nullptr) {
+      ++passed;
+      continue;
+    }
+    out.uleb128(std::exchange(passed, 0));
+    write_numbered(*frame.code_name, out);
   }
 }
 
@@ -137,6 +159,7 @@ bool TailReader::read(const RawSample& sample, const SampleContext& context, Att
       case TailTag::stack_arguments: read_words(in, result.stack_arguments); break;
       case TailTag::frames: read_native_frames(sample, context, in, result.frames); break;
       case TailTag::script_frames: read_script_frames(in, result.frames); break;
+      case TailTag::code_names: read_code_names(in, result.frames); break;
       case TailTag::label: result.own_labels.push_back({read_text(in), read_text(in)}); break;
       case TailTag::end:
       case TailTag::first_unknown: break;
@@ -146,21 +169,35 @@ bool TailReader::read(const RawSample& sample, const SampleContext& context, Att
   return has_verdict;
 }
 
+std::string_view TailReader::read_numbered(ByteReader& in) {
+  const std::uint64_t number = in.uleb128();
+  if (number == 0) return texts_.emplace_back(read_text(in));
+  if (number <= texts_.size()) return texts_[number - 1];
+  in.fail();
+  return {};
+}
+
+void TailReader::read_code_names(ByteReader& in, std::vector<Frame>& frames) {
+  texts_.clear();
+  for (std::size_t next = 0; !in.at_end(); ++next) {
+    const std::uint64_t passed = in.uleb128();
+    const std::string_view name = read_numbered(in);
+    if (!in.ok() || passed >= frames.size() - next) return in.fail();
+    next += passed;
+    frames[next].code_name = &places_.intern_name(name);
+  }
+}
+
 void TailReader::read_script_frames(ByteReader& in, std::vector<Frame>& frames) {
   texts_.clear();
-  const auto read_numbered = [&]() -> std::string_view {
-    const std::uint64_t number = in.uleb128();
-    if (number == 0) return texts_.emplace_back(read_text(in));
-    if (number <= texts_.size()) return texts_[number - 1];
-    in.fail();
-    return {};
-  };
   merged_.clear();
   std::size_t next = 0;
   for (std::uint64_t count = in.uleb128(); count > 0; --count) {
     std::uint64_t natives_passed = in.uleb128();
-    const ScriptPlace place{read_numbered(), read_numbered(), read_numbered(),
-                            static_cast<std::uint32_t>(in.uleb128())};
+    ScriptPlace place{read_numbered(in), read_numbered(in), read_numbered(in)};
+    const std::uint64_t line = in.uleb128();
+    place.line = static_cast<std::uint32_t>(line);
+    place.is_inlined = (line & kInlinedBit) != 0;
     if (!in.ok() || natives_passed >= frames.size() - next || merged_.size() >= limits::kFramesPerStack)
       return in.fail();
     for (; natives_passed > 0; --natives_passed) merged_.push_back(frames[next++]);

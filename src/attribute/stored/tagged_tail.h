@@ -29,7 +29,9 @@ class TailWriter {
   [[nodiscard]] Bytes write(const RawSample& sample, const Attribution& attribution, const TailContents& contents);
 
  private:
+  void write_numbered(std::string_view text, ByteWriter& out);
   void write_script_frames(std::span<const Frame> frames, ByteWriter& out);
+  void write_code_names(std::span<const Frame> frames, ByteWriter& out);
 
   ByteBuffer tail_;
   ByteBuffer entry_;
@@ -46,7 +48,9 @@ class TailReader {
   [[nodiscard]] bool read(const RawSample& sample, const SampleContext& context, Attribution& result);
 
  private:
+  [[nodiscard]] std::string_view read_numbered(ByteReader& in);
   void read_script_frames(ByteReader& in, std::vector<Frame>& frames);
+  void read_code_names(ByteReader& in, std::vector<Frame>& frames);
 
   ScriptPlaces& places_;
   std::vector<std::string_view> texts_;

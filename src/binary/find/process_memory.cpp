@@ -1,24 +1,18 @@
 #include "binary/find/process_memory.h"
 
 #include <elf.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/byte_writer.h"
+#include "base/os/target_memory.h"
 #include "base/text/text.h"
 #include "binary/find/live_files.h"
 #include "binary/find/proc_maps.h"
 
 namespace regprof {
 namespace {
-
-bool read_memory(std::uint32_t pid, Address address, std::span<std::byte> out) {
-  const iovec local{out.data(), out.size()};
-  const iovec remote{reinterpret_cast<void*>(address.value), out.size()};
-  return process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0) == std::ssize(out);
-}
 
 /// The load bias by the ELF header at `header`, if its segments put the file's code where `mapping` has it.
 std::optional<std::uint64_t> bias_by_header(const ElfFile& headers, Address header, const MmapRecord& mapping) {
@@ -68,7 +62,7 @@ bool is_still_mapped(const MmapRecord& mapping) {
 
 std::unique_ptr<ElfFile> headers_at(std::uint32_t pid, Address address) {
   ByteBuffer page(4096);
-  if (!read_memory(pid, address, page) || !text_of(page).starts_with(ELFMAG)) return nullptr;
+  if (!ProcessMemory(pid).read(address, page) || !text_of(page).starts_with(ELFMAG)) return nullptr;
   // The section headers are not loaded.
   page[EI_CLASS] == std::byte{ELFCLASS64} ? drop_section_headers<Elf64_Ehdr>(page)
                                           : drop_section_headers<Elf32_Ehdr>(page);
@@ -85,11 +79,11 @@ std::unique_ptr<ElfFile> read_segments(const ElfFile& headers, std::uint64_t bia
     total += segment.in_file.size();
     std::array<std::byte, 1> last{};
     const Address end{segment.address.value + bias + segment.in_file.size()};
-    if (total > kLargestImage || (segment.in_file.size() != 0 && !read_memory(mapping.pid, end - 1, last)))
+    if (total > kLargestImage || (segment.in_file.size() != 0 && !ProcessMemory(mapping.pid).read(end - 1, last)))
       return nullptr;
     image.resize(std::max<std::size_t>(image.size(), segment.in_file.end.value));
     const auto part = std::span(image).subspan(segment.in_file.start.value, segment.in_file.size());
-    if (!read_memory(mapping.pid, {segment.address.value + bias}, part)) return nullptr;
+    if (!ProcessMemory(mapping.pid).read({segment.address.value + bias}, part)) return nullptr;
   }
   if (image.size() < sizeof(Elf64_Ehdr)) return nullptr;
   headers.is_64_bit() ? drop_section_headers<Elf64_Ehdr>(image) : drop_section_headers<Elf32_Ehdr>(image);
@@ -109,7 +103,7 @@ std::optional<bool> holds_copy_of(std::uint32_t pid, Range<Address> range, const
   std::uint64_t differing = 0;
   for (std::uint64_t place = 0; place < kPlaces; ++place) {
     const std::uint64_t at = (size - copy.size()) / kPlaces * place;
-    if (!read_memory(pid, range.start + at, copy)) return std::nullopt;
+    if (!ProcessMemory(pid).read(range.start + at, copy)) return std::nullopt;
     const Bytes original = elf.bytes().subspan(offset.value + at, copy.size());
     // Padding would also agree with memory that was never written.
     const bool is_padding = std::ranges::all_of(original, [](std::byte byte) { return byte == std::byte{0}; });

@@ -75,7 +75,7 @@ void DrainThread::drain_until_end() {
   bool saw_tracking = false;
   while (true) {
     const std::uint64_t now_ns = monotonic_ns();
-    std::uint64_t wake_ns = now_ns + (saw_tracking ? kTrackingPauseNs : kTickNs);
+    std::uint64_t wake_ns = now_ns + (saw_tracking ? kTrackingPauseNs : std::min(kTickNs, parts_.longest_wait_ns()));
     if (const std::uint64_t start_ns = start_ns_; start_ns != 0) {
       const std::uint64_t end_ns = options.duration ? start_ns + count_ns(*options.duration) : UINT64_MAX;
       if (now_ns >= end_ns || parts_.target.has_ended()) return;

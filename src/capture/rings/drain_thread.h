@@ -23,6 +23,8 @@ class DrainThread {
     StopRequest& stop;
     /// Called on the thread when the recording ends, before the last records are drained.
     std::function<void()> on_end;
+    /// How long samples may now wait in the rings. It is asked on the thread.
+    std::function<std::uint64_t()> longest_wait_ns;
   };
 
   explicit DrainThread(Parts parts);

@@ -35,7 +35,8 @@ InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deq
       bpf_(bpf),
       diagnostics_(diagnostics),
       files_(diagnostics),
-      stopped_(options, events, diagnostics) {}
+      stopped_(options, events, diagnostics),
+      vms_(!options.target.all_processes && options.target.cgroup.empty(), diagnostics) {}
 
 void InterpreterWatch::observe(Record& record) {
   if (options_.call_graph != CallGraph::dwarf) return;
@@ -44,11 +45,11 @@ void InterpreterWatch::observe(Record& record) {
   if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) on_mapping(*mapping);
   if (const auto* task = std::get_if<TaskRecord>(&record.body)) on_task(*task, time_ns);
   if (const auto* comm = std::get_if<CommRecord>(&record.body); comm != nullptr && comm->is_exec) {
-    processes_.erase(comm->pid);
+    forget(comm->pid);
     stopped_.forget(comm->tid);
   }
   for (; !exits_.empty() && exits_.front().second + kKeptAfterExitNs < time_ns; exits_.pop_front()) {
-    if (!program_of(exits_.front().first)) processes_.erase(exits_.front().first);
+    if (!program_of(exits_.front().first)) forget(exits_.front().first);
   }
 }
 
@@ -60,15 +61,23 @@ const interpreter* InterpreterWatch::interpreter_of(std::uint32_t pid) const {
 void InterpreterWatch::stop() {
   is_stopped_ = true;
   processes_.clear();
+  vms_.stop();
+}
+
+void InterpreterWatch::forget(std::uint32_t pid) {
+  processes_.erase(pid);
+  vms_.forget(pid);
 }
 
 void InterpreterWatch::on_mapping(const MmapRecord& mapping) {
   if (!mapping.executable || mapping.mode != Mode::user) return;
+  InterpreterFiles::Loaded found = files_.find(mapping);
+  if (found.vm) vms_.add(mapping.pid, *found.vm);
   auto process = processes_.find(mapping.pid);
   if (process == processes_.end()) {
-    std::optional<Interpreter> found = files_.find(mapping);
-    if (!found) return;
-    process = processes_.emplace(mapping.pid, Process{std::make_shared<Interpreter>(std::move(*found))}).first;
+    if (!found.interpreter) return;
+    process =
+        processes_.emplace(mapping.pid, Process{std::make_shared<Interpreter>(std::move(*found.interpreter))}).first;
   }
   // A program is mapped inside exec, which may not have ended yet. Its libraries give more chances.
   if (process->second.next_attempt_ns == 0) ask_for_frames(mapping.pid, process->second);
@@ -77,9 +86,10 @@ void InterpreterWatch::on_mapping(const MmapRecord& mapping) {
 void InterpreterWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
   if (task.is_exit) {
     stopped_.forget(task.tid);
-    if (processes_.contains(task.pid)) exits_.emplace_back(task.pid, time_ns);
+    if (processes_.contains(task.pid) || vms_.has(task.pid)) exits_.emplace_back(task.pid, time_ns);
   } else if (task.pid == task.tid && !task.is_synthesized) {
-    processes_.erase(task.pid);
+    // A VM does not survive a fork, since its other threads are gone.
+    forget(task.pid);
     const auto parent = processes_.find(task.parent_pid);
     if (parent != processes_.end()) processes_[task.pid] = {parent->second.interpreter, time_ns + kForkGraceNs};
   }
@@ -87,12 +97,16 @@ void InterpreterWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
 
 void InterpreterWatch::on_sample(RawSample& sample) {
   const auto found = processes_.find(sample.pid);
-  if (found == processes_.end()) return;
-  Process& process = found->second;
-  const bool lacks_frames = std::ranges::count(sample.memory, FRAMES_TAG, &MemoryRegion::record_tag) == 0;
-  if (lacks_frames && sample.time_ns >= process.next_attempt_ns) ask_for_frames(sample.pid, process);
+  const Bytes vm = vms_.record_for(sample);
+  if (found == processes_.end() && vm.empty()) return;
   regions_.assign(sample.memory.begin(), sample.memory.end());
-  regions_.push_back({{}, std::as_bytes(std::span(&process.interpreter->description, 1)), INTERPRETER_TAG});
+  if (!vm.empty()) regions_.push_back({{}, vm, VmRecord::kTag});
+  if (found != processes_.end()) {
+    Process& process = found->second;
+    const bool lacks_frames = std::ranges::count(sample.memory, FRAMES_TAG, &MemoryRegion::record_tag) == 0;
+    if (lacks_frames && sample.time_ns >= process.next_attempt_ns) ask_for_frames(sample.pid, process);
+    regions_.push_back({{}, std::as_bytes(std::span(&process.interpreter->description, 1)), INTERPRETER_TAG});
+  }
   sample.memory = regions_;
 }
 

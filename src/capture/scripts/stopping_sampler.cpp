@@ -1,11 +1,11 @@
 #include "capture/scripts/stopping_sampler.h"
 
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "base/os/target_memory.h"
 #include "capture/bpf/bpf_capture.h"
 #include "capture/events/kernel_access.h"
 #include "capture/target/procfs.h"
@@ -134,10 +134,7 @@ void StoppingSampler::add_user_state(const StoppedThread& thread, const ThreadRe
   const Address start = thread.sp() - kRedZoneBytes;
   const std::size_t wanted = kRedZoneBytes + live_stack_bytes(thread.sp(), {registers.thread_pointer});
   if (stack_.size() < wanted) stack_.resize(wanted);
-  const iovec local{stack_.data(), wanted};
-  const iovec remote{reinterpret_cast<void*>(start.value), wanted};
-  const ssize_t size = process_vm_readv(static_cast<pid_t>(thread.tid()), &local, 1, &remote, 1, 0);
-  const Bytes copy = Bytes(stack_).first(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  const Bytes copy = Bytes(stack_).first(ProcessMemory(thread.tid()).read_some(start, std::span(stack_).first(wanted)));
   const Bytes red_zone = copy.first(std::min(copy.size(), kRedZoneBytes));
   regions_ = {{{start, red_zone}, {{}, walker_.walk(description_, thread.tid(), registers, thread.sp()), FRAMES_TAG}}};
   sample.user_stack = copy.subspan(red_zone.size());

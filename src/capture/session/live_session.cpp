@@ -121,8 +121,9 @@ struct LiveSession::State {
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
     events->reread_threads();
-    thread.emplace(
-        DrainThread::Parts{options, target, rings, *events, *drain, *meter, queue, stop, [this] { stop_calls(); }});
+    thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, *meter, queue, stop,
+                                      [this] { stop_calls(); },
+                                      [this] { return interpreters->vms().reading_delay_ns(); }});
     take_snapshots(snapshot_ns);
 
     // A launched command's events start by themselves at its exec.

@@ -50,6 +50,7 @@ Record* RecordStream::next_record() {
 }
 
 void RecordStream::next_batch() {
+  interpreters_.vms().note_progress(horizon_ns_);
   batch_ = queue_.pop(std::move(batch_));
   position_ = 0;
   is_batch_ended_ = false;

@@ -146,6 +146,7 @@ int Tracer::seize_all(const std::vector<std::uint32_t>& pids, const std::vector<
 
 int Tracer::seize(std::uint32_t tid, bool with_offspring) {
   std::uintptr_t options = PTRACE_O_TRACEEXEC;
+  if (scope_ == Scope::exit) options |= PTRACE_O_TRACEEXIT;
   if (with_offspring) options |= PTRACE_O_TRACECLONE;
   if (with_offspring && scope_ == Scope::descendants) options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
   const int error = ptrace(PTRACE_SEIZE, tid, nullptr, options) == 0 ? 0 : errno;
@@ -197,7 +198,9 @@ void Tracer::handle_stop(std::uint32_t tid, int status) {
     ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &former_tid);
     if (former_tid != tid) traced_.erase(static_cast<std::uint32_t>(former_tid));
     listener_.on_exec(tid);
-    if (scope_ == Scope::program) is_stopping_ = true;
+    if (scope_ != Scope::descendants) is_stopping_ = true;
+  } else if (event == PTRACE_EVENT_EXIT) {
+    listener_.on_exiting();
   } else if (thread) {
     listener_.on_stop(*thread);
   }

@@ -35,6 +35,8 @@ class TraceListener {
   virtual void on_exec(std::uint32_t pid) = 0;
   /// Any other stop, which a trap can have caused.
   virtual void on_stop(const StoppedThread& thread) = 0;
+  /// With Tracer::Scope::exit. The thread is about to exit, and its process still has its memory.
+  virtual void on_exiting() {}
   virtual void on_exit(std::uint32_t tid) = 0;
 };
 
@@ -53,8 +55,9 @@ enum class TrapSignal : std::uint8_t {
 /// so when that thread ends, even by SIGKILL, the kernel lets them all run on as if nothing had happened.
 class Tracer {
  public:
-  /// With `Scope::program` it follows new threads but no child process, and ends at an exec.
-  enum class Scope : std::uint8_t { descendants, program };
+  /// With `Scope::program` it follows new threads but no child process, and ends at an exec. `Scope::exit` is the same,
+  /// but also stops threads as they exit.
+  enum class Scope : std::uint8_t { descendants, program, exit };
 
   explicit Tracer(TraceListener& listener, Scope scope = Scope::descendants) : listener_(listener), scope_(scope) {}
   Tracer(const Tracer&) = delete;

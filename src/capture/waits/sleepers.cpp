@@ -2,13 +2,13 @@
 
 #include <elf.h>
 #include <fmt/format.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "abi/abi.h"
 #include "abi/perf_slots.h"
+#include "base/os/target_memory.h"
 #include "base/text/text.h"
 #include "capture/bpf/saved_registers.h"
 #include "capture/target/procfs.h"
@@ -56,16 +56,14 @@ class SleeperReader {
     frames_ = {.record_tag = FRAMES_TAG};
     if (description != nullptr && saved_) frames_.bytes = walker_.walk(*description, sample.tid, *saved_, {sp});
 
-    const iovec local{stack_.data(), stack_.size()};
-    const iovec remote{reinterpret_cast<void*>(sp), stack_.size()};
-    const ssize_t size = process_vm_readv(static_cast<pid_t>(sample.tid), &local, 1, &remote, 1, 0);
+    const std::size_t size = ProcessMemory(sample.tid).read_some({sp}, stack_);
     const std::uint64_t abi = register_abi_of(sample.tid);
-    if (size <= 0 || abi == PERF_SAMPLE_REGS_ABI_NONE || read_file(path) != call) return;
+    if (size == 0 || abi == PERF_SAMPLE_REGS_ABI_NONE || read_file(path) != call) return;
 
     sample.fields = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     sample.ip = pc;
     sample.user_regs = {.abi = abi, .mask = mask, .values = Words(registers_)};
-    sample.user_stack = Bytes(stack_).first(static_cast<std::size_t>(size));
+    sample.user_stack = Bytes(stack_).first(size);
     sample.user_stack_capacity = sample.user_stack.size();
     sample.memory = {&frames_, 1};
   }

@@ -1,8 +1,7 @@
 #include "runtimes/interpreters/frame_record.h"
 
-#include <sys/uio.h>
-
 #include "base/byte_reader.h"
+#include "base/os/target_memory.h"
 
 namespace regprof {
 
@@ -64,10 +63,7 @@ Bytes FrameRecord::constant_object(std::uint64_t address) const {
     return object(address);
   }
   ByteBuffer& buffer = read_later_.emplace_back(kLateBytes);
-  const iovec local{buffer.data(), buffer.size()};
-  const iovec remote{reinterpret_cast<void*>(address), buffer.size()};
-  const ssize_t size = process_vm_readv(static_cast<pid_t>(pid_), &local, 1, &remote, 1, 0);
-  return objects_[address] = Bytes(buffer).first(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return objects_[address] = Bytes(buffer).first(ProcessMemory(pid_).read_some({address}, buffer));
 }
 
 }  // namespace regprof

@@ -1,9 +1,8 @@
 #include "runtimes/interpreters/thread_walker.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
 
+#include "base/os/target_memory.h"
 #include "runtimes/interpreters/host_walk.h"
 
 namespace regprof {
@@ -18,11 +17,7 @@ std::vector<std::uint64_t> ThreadRegisters::dump(std::uint64_t mask) const {
 
 Bytes ThreadWalker::walk(const interpreter& description, std::uint32_t tid, const ThreadRegisters& registers,
                          Address sp) {
-  const auto read_page = [tid](Address address, Page& page) {
-    const iovec local{page.data(), page.size()};
-    const iovec remote{reinterpret_cast<void*>(address.value), page.size()};
-    return process_vm_readv(static_cast<pid_t>(tid), &local, 1, &remote, 1, 0) == kPageBytes;
-  };
+  const auto read_page = [tid](Address address, Page& page) { return ProcessMemory(tid).read(address, page); };
   return walk(description, read_page, registers, sp);
 }
 

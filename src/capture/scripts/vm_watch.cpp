@@ -1,0 +1,58 @@
+#include "capture/scripts/vm_watch.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "base/os/target_memory.h"
+#include "base/text/quantity.h"
+#include "capture/target/procfs.h"
+
+namespace regprof {
+
+void VmWatch::add(std::uint32_t pid, const LoadedVm& vm) {
+  if (has(pid)) return;
+  if (!ProcessMemory(pid).get<std::byte>(vm.code) && errno == EPERM) {
+    return diagnostics_.warn(fmt::format(
+        "{} gets native stacks without its own frames: regprof may not read its memory. Run regprof with sudo.",
+        vm.file.name));
+  }
+  Process& process = processes_[pid];
+  process.record = {++serial_, vm.runtime, vm.code.value, vm.code.value - vm.file.code.value};
+  process.reading_delay_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(vm.file.reading_delay).count());
+  if (holds_exits_ && vm.file.keeps_tables_until_exit) process.hold = std::make_unique<ExitHold>(pid);
+  update_delay();
+}
+
+void VmWatch::forget(std::uint32_t pid) {
+  if (processes_.erase(pid) != 0) update_delay();
+}
+
+Bytes VmWatch::record_for(const RawSample& sample) {
+  const auto process = processes_.find(sample.pid);
+  if (process == processes_.end()) return {};
+  // In a time namespace the two clocks differ. Read in this order, they err on the late side, which is the safe one.
+  const std::uint64_t age_ns = kernel_time_ns() - sample.time_ns;
+  record_ = process->second.record;
+  record_.time_ns = monotonic_ns() - age_ns;
+  return std::as_bytes(std::span(&record_, 1));
+}
+
+void VmWatch::note_progress(std::uint64_t time_ns) {
+  for (const auto& [pid, process] : processes_) {
+    if (process.hold) process.hold->note_progress(time_ns);
+  }
+}
+
+void VmWatch::stop() {
+  holds_exits_ = false;
+  for (auto& [pid, process] : processes_) process.hold.reset();
+}
+
+void VmWatch::update_delay() {
+  std::uint64_t shortest_ns = UINT64_MAX;
+  for (const auto& [pid, process] : processes_) shortest_ns = std::min(shortest_ns, process.reading_delay_ns);
+  reading_delay_ns_ = shortest_ns;
+}
+
+}  // namespace regprof

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <atomic>
+#include <memory>
+
+#include "capture/scripts/exit_hold.h"
+#include "capture/scripts/interpreter_files.h"
+#include "runtimes/vm/vm_record.h"
+
+namespace regprof {
+
+/// Follows which processes have a virtual machine, and sees to it that their memory can still be read for each sample.
+/// All its methods but `reading_delay_ns` belong to the thread that consumes the session's records.
+class VmWatch {
+ public:
+  /// Exits are held only for the processes that the user has named or started.
+  VmWatch(bool holds_exits, Diagnostics& diagnostics) : holds_exits_(holds_exits), diagnostics_(diagnostics) {}
+
+  /// Of two VMs in one process, the first is read.
+  void add(std::uint32_t pid, const LoadedVm& vm);
+  /// For a process that is gone, or has called exec.
+  void forget(std::uint32_t pid);
+  [[nodiscard]] bool has(std::uint32_t pid) const { return processes_.contains(pid); }
+
+  /// Valid until the next call. Empty if the sample's process has no VM.
+  [[nodiscard]] Bytes record_for(const RawSample& sample);
+  /// Every sample up to this time has been dealt with.
+  void note_progress(std::uint64_t time_ns);
+  /// Lets every process go.
+  void stop();
+
+  /// How long samples may now wait in the rings.
+  [[nodiscard]] std::uint64_t reading_delay_ns() const { return reading_delay_ns_; }
+
+ private:
+  struct Process {
+    VmRecord record;
+    std::uint64_t reading_delay_ns = 0;
+    std::unique_ptr<ExitHold> hold;
+  };
+
+  void update_delay();
+
+  bool holds_exits_;
+  Diagnostics& diagnostics_;
+  absl::flat_hash_map<std::uint32_t, Process> processes_;
+  std::uint64_t serial_ = 0;
+  VmRecord record_;
+  std::atomic<std::uint64_t> reading_delay_ns_ = UINT64_MAX;
+};
+
+}  // namespace regprof
