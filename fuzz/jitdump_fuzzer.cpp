@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "symbols/jit/jit_formats.h"
+#include "runtimes/jit/jit_formats.h"
 
 // A dump that is read in two parts, as while it grows, must give what it gives in one.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -2,8 +2,8 @@
 #include <tuple>
 
 #include "base/bytes.h"
+#include "base/text/text_lines.h"
 #include "symbols/kernel/kallsyms.h"
-#include "symbols/text_lines.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace regprof;

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "symbols/jit/jit_formats.h"
+#include "runtimes/jit/jit_formats.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace regprof;

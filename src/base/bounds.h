@@ -3,6 +3,7 @@
 // Bounds on what input can make regprof do. Each is far above real use; docs/limits.md lists them for users.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace regprof::limits {
 
@@ -11,5 +12,8 @@ inline constexpr std::size_t kFramesPerStack = 6000;
 
 /// Bytes in the name of a function or a file.
 inline constexpr std::size_t kNameBytes = std::size_t{64} << 10;
+
+/// Bytes in a kallsyms file, a perf map or a jitdump.
+inline constexpr std::uint64_t kSymbolFileBytes = std::uint64_t{2} << 30;
 
 }  // namespace regprof::limits

@@ -38,10 +38,11 @@ void AddressSpace::unmap(Range<Address> range) {
   const Mapping highest = *(last - 1);
   auto gap = mappings_.erase(first, last);
   if (highest.range.end > range.end) {
-    gap = mappings_.insert(gap, {{range.end, highest.range.end}, highest.offset_of(range.end), highest.module});
+    gap = mappings_.insert(
+        gap, {{range.end, highest.range.end}, highest.offset_of(range.end), highest.module, highest.file_bias});
   }
   if (lowest.range.start < range.start) {
-    mappings_.insert(gap, {{lowest.range.start, range.start}, lowest.offset, lowest.module});
+    mappings_.insert(gap, {{lowest.range.start, range.start}, lowest.offset, lowest.module, lowest.file_bias});
   }
   version_ = next_version();
 }

@@ -14,7 +14,10 @@ struct Mapping {
   /// Where `range.start` lies in the module. Code that has no file is known by its address, so there they are equal.
   FileOffset offset;
   const Module* module = nullptr;
+  /// What turns an address into an offset in the file that was mapped, also if that is no ELF file.
+  std::uint64_t file_bias = 0;
 
+  [[nodiscard]] FileOffset offset_in_mapped_file(Address address) const { return {address.value + file_bias}; }
   [[nodiscard]] FileOffset offset_of(Address address) const { return offset + (address - range.start); }
 };
 

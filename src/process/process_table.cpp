@@ -55,7 +55,7 @@ const Module* ProcessTable::map(const MmapRecord& record, std::optional<std::uin
   if (!is_kernel && !processes_.contains(record.pid)) thread(record.pid, record.pid);
   if (is_kernel) kernel_records_[record.range.start] = {record, std::string(record.path)};
   writable(is_kernel ? kernel_ : processes_[record.pid].space)
-      .map({record.range, offset_in_module(record, module), &module});
+      .map({record.range, offset_in_module(record, module), &module, record.offset.value - record.range.start.value});
   return &module;
 }
 

@@ -8,7 +8,7 @@
 #include "model/location.h"
 #include "perfdata/header/recording_info.h"
 #include "perfdata/records/record.h"
-#include "symbols/jit/jit_table.h"
+#include "runtimes/jit/jit_table.h"
 #include "symbols/symbol_options.h"
 
 namespace regprof {

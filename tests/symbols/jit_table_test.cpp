@@ -1,4 +1,4 @@
-#include "symbols/jit/jit_table.h"
+#include "runtimes/jit/jit_table.h"
 
 #include <gtest/gtest.h>
 

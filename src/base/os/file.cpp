@@ -29,7 +29,8 @@ FileDescriptor open_path_only_by_real_path(const std::string& path, const std::s
   return FileDescriptor(open(real_path.c_str(), O_PATH | O_CLOEXEC));
 }
 
-/// An O_PATH descriptor names a file without opening it, so no driver runs and nothing blocks.
+}  // namespace
+
 FileDescriptor open_path_only(const std::string& path, const std::string& root) {
   if (root.empty()) return FileDescriptor(open(path.c_str(), O_PATH | O_CLOEXEC));
   const FileDescriptor folder(open(root.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
@@ -39,8 +40,6 @@ FileDescriptor open_path_only(const std::string& path, const std::string& root) 
   if (!found && (errno == ENOSYS || errno == EPERM)) return open_path_only_by_real_path(path, root);
   return found;
 }
-
-}  // namespace
 
 FileDescriptor::~FileDescriptor() {
   const int saved_errno = errno;

@@ -33,6 +33,9 @@ class FileDescriptor {
 /// The message for an errno value, as strerror gives it.
 [[nodiscard]] std::string errno_text(int error);
 
+/// An O_PATH descriptor names a file without opening it, so no driver runs and nothing blocks. For `root`, see below.
+[[nodiscard]] FileDescriptor open_path_only(const std::string& path, const std::string& root);
+
 /// Opens a path that a recording or another process chose. A FIFO or a device is refused before it is opened, and
 /// below a `root` neither links nor ".." lead out. On failure errno says why.
 [[nodiscard]] FileDescriptor open_regular_file(const std::string& path, const std::string& root = {});

@@ -12,7 +12,7 @@ namespace regprof {
 
 void VmWatch::add(std::uint32_t pid, const LoadedVm& vm) {
   if (has(pid)) return;
-  if (!ProcessMemory(pid).get<std::byte>(vm.code) && errno == EPERM) {
+  if (vm.file.needs_memory && !ProcessMemory(pid).get<std::byte>(vm.code) && errno == EPERM) {
     return diagnostics_.warn(fmt::format(
         "{} gets native stacks without its own frames: regprof may not read its memory. Run regprof with sudo.",
         vm.file.name));

@@ -30,6 +30,8 @@ struct VmFile {
   std::chrono::milliseconds reading_delay{};
   /// Its tables are still there when the process exits, so it pays to hold the exit until they have been read.
   bool keeps_tables_until_exit = false;
+  /// False if its frames can be named without the process's memory.
+  bool needs_memory = true;
 };
 
 /// A running process that has loaded a VmFile.
@@ -42,6 +44,7 @@ struct VmProcess {
   const TargetMemory& memory;
   ScriptPlaces& places;
   Diagnostics& diagnostics;
+  std::uint32_t pid = 0;
 };
 
 struct VmSample {

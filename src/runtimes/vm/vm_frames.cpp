@@ -66,7 +66,8 @@ VmFrames::Process& VmFrames::process_for(const RawSample& sample, const VmRecord
   const ElfFile* elf = mapping != nullptr && mapping->module != nullptr ? mapping->module->elf() : nullptr;
   if (elf == nullptr) return process;
   try {
-    process.vm = all_runtimes()[record.runtime]->attach_vm({*elf, record.load_bias, process, places_, diagnostics_});
+    process.vm =
+        all_runtimes()[record.runtime]->attach_vm({*elf, record.load_bias, process, places_, diagnostics_, sample.pid});
   } catch (const Error& error) {
     diagnostics_.warn(fmt::format("{} gets native stacks without its own frames: {}. {}", mapping->module->path(),
                                   error.what(), error.remedy()));

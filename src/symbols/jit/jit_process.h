@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/diagnostics.h"
-#include "symbols/jit/growing_file.h"
-#include "symbols/jit/jit_formats.h"
+#include "runtimes/jit/growing_file.h"
+#include "runtimes/jit/jit_formats.h"
 
 namespace regprof {
 

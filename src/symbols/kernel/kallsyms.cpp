@@ -4,7 +4,8 @@
 #include <array>
 #include <tuple>
 
-#include "symbols/text_lines.h"
+#include "base/bounds.h"
+#include "base/text/text_lines.h"
 
 namespace regprof {
 namespace {

@@ -9,11 +9,6 @@
 
 namespace regprof {
 
-namespace limits {
-/// Bytes in a kallsyms file, a perf map or a jitdump.
-inline constexpr std::uint64_t kSymbolFileBytes = std::uint64_t{2} << 30;
-}  // namespace limits
-
 /// A kernel's symbols, in the form of /proc/kallsyms or System.map.
 class Kallsyms {
  public:

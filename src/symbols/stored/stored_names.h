@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "symbols/jit/jit_table.h"
+#include "runtimes/jit/jit_table.h"
 #include "symbols/name_pool.h"
 #include "symbols/naming.h"
 

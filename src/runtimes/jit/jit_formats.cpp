@@ -1,8 +1,8 @@
-#include "symbols/jit/jit_formats.h"
+#include "runtimes/jit/jit_formats.h"
 
 #include "base/bounds.h"
 #include "base/byte_reader.h"
-#include "symbols/text_lines.h"
+#include "base/text/text_lines.h"
 
 namespace regprof {
 

@@ -1,11 +1,11 @@
-#include "symbols/jit/growing_file.h"
+#include "runtimes/jit/growing_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "symbols/kernel/kallsyms.h"
+#include "base/bounds.h"
 
 namespace regprof {
 namespace {

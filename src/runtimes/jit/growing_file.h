@@ -27,6 +27,7 @@ class GrowingFile {
   void consume(std::string_view bytes);
 
   [[nodiscard]] bool is_unlinked() const;
+  [[nodiscard]] int descriptor() const { return file_.get(); }
 
  private:
   FileDescriptor file_;

@@ -3,7 +3,7 @@
 // The two ways in which runtimes announce their code.
 
 #include "base/bytes.h"
-#include "symbols/jit/jit_table.h"
+#include "runtimes/jit/jit_table.h"
 
 namespace regprof {
 
