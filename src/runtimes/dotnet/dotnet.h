@@ -1,6 +1,7 @@
 #pragma once
 
-// .NET. Its JIT code and its precompiled files keep frame pointers, so all that it needs is to be told to name them.
+// .NET. A running runtime is asked for the names of its JIT code through its diagnostics socket, and precompiled code
+// is named from its assembly's file. In another tool's recording, both are walked by frame pointer.
 
 #include "runtimes/runtime.h"
 

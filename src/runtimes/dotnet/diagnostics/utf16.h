@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "base/byte_reader.h"
+
+namespace regprof::dotnet {
+
+/// UTF-16 up to a zero unit, which is consumed too, as UTF-8.
+[[nodiscard]] std::string read_utf16(ByteReader& in);
+
+}  // namespace regprof::dotnet

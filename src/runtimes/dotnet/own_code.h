@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+
+#include "runtimes/own_code.h"
+
+namespace regprof::dotnet {
+
+/// What the native frames of managed code are called.
+inline constexpr std::string_view kPrecompiledCode = "[dotnet precompiled]";
+inline constexpr std::string_view kJitCode = "[dotnet jit]";
+inline constexpr std::string_view kStubCode = "[dotnet stub]";
+
+inline constexpr auto kFileStems = std::to_array<std::string_view>(
+    {"dotnet", "libcoreclr", "libclrjit", "libclrgc", "libclrgcexp", "libhostfxr", "libhostpolicy"});
+
+inline constexpr auto kFunctionPrefixes = std::to_array<std::string_view>({"[dotnet "});
+
+inline constexpr OwnCode kOwnCode{"dotnet", kFileStems, kFunctionPrefixes};
+
+}  // namespace regprof::dotnet
