@@ -118,17 +118,13 @@ TEST_F(Advice, ACProgramsOwnCodeNeedsNoFlagOfJavaOrNode) {
   EXPECT_LT(audit()["measures"][0]["broken_weight"], 10'000'000);
 }
 
-TEST_F(Advice, NodeNeedsItsFlagAndNoRebuild) {
+TEST_F(Advice, NodeNeedsNoFlagAndNoRebuild) {
   REQUIRE_PROGRAM("node");
-  const std::string script = source_path("tests/programs/hot_function.js");
-  record({"node", script});
-  EXPECT_THAT(advice(),
-              AllOf(HasSubstr("Run node with --perf-basic-prof"), Not(HasSubstr("Build ")), Not(HasSubstr("-XX"))));
-  record({"node", "--perf-basic-prof", script});
-  std::filesystem::remove("/tmp/perf-" + std::to_string(script_samples(data_).back().pid) + ".map");
+  REQUIRE_X86_MACHINE();
+  record({"node", source_path("tests/programs/hot_function.js")});
   const nlohmann::json found = audit();
   EXPECT_LT(found["unnamed"].get<int>() * 2, found["samples"].get<int>());
-  EXPECT_THAT(advice(), Not(HasSubstr("Build ")));
+  EXPECT_THAT(advice(), AllOf(Not(HasSubstr("--perf-basic-prof")), Not(HasSubstr("Build ")), Not(HasSubstr("-XX"))));
 }
 
 TEST_F(Advice, JavaNeedsItsTwoFlags) {

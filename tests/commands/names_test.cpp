@@ -199,7 +199,8 @@ TEST_F(RecordedNames, CoverJavaScriptByPerfMapAndByJitdump) {
   REQUIRE_PROGRAM("node");
   for (const std::string flag : {"--perf-basic-prof", "--perf-prof"}) {
     const auto samples = samples_of_runtime({"node", flag, source_path("tests/programs/hot_function.js")});
-    EXPECT_GT(share_in(samples, "hotFunction"), 0.5) << flag;
+    // Node's own name for the code goes on with the file, as a script frame's does not.
+    EXPECT_GT(share_in(samples, "hotFunction /"), 0.5) << flag;
   }
 }
 

@@ -36,7 +36,12 @@ std::vector<ScriptFrame> KnownScript::frames_in(const ScriptSample& sample) cons
 std::string KnownScript::fault_in(const ScriptSample& sample) const {
   const Line* caller = nullptr;
   const std::vector<ScriptFrame> frames = frames_in(sample);
-  for (const ScriptFrame& frame : frames) {
+  auto next = frames.begin();
+  for (const ScriptFrame& any : std::views::reverse(sample.frames)) {
+    // It stands for a function that could be any, in a stack that is not called whole.
+    if (any.function == "[unread]" && sample.stack_end != "root") caller = nullptr;
+    if (any.runtime.empty() || base_name(any.file) != file_name_) continue;
+    const ScriptFrame& frame = *next++;
     const std::string place = fmt::format("{} at line {}", frame.function, frame.line);
     if (caller != nullptr && !caller->callees.contains(frame.function)) return place + ": its caller never calls it";
     if (frame.line == 0 && &frame == &frames.back()) break;

@@ -1,12 +1,34 @@
 #include "runtimes/v8/v8.h"
 
 #include "base/text/text.h"
+#include "regprof/error.h"
+#include "runtimes/v8/builtins.h"
+#include "runtimes/v8/stack_walker.h"
 
 namespace regprof::v8 {
 namespace {
 
 class V8Runtime final : public Runtime {
  public:
+  [[nodiscard]] std::optional<VmFile> find_vm(const ElfFile& elf) const override {
+    std::optional<Build> build = find_build(elf);
+    if (!build) return std::nullopt;
+    // The collector moves young closures within milliseconds, and their old places are soon used again.
+    return VmFile{.name = std::move(build->name),
+                  .obstacle = std::move(build->obstacle),
+                  .code = build->code,
+                  .reading_delay = std::chrono::milliseconds(5),
+                  .keeps_tables_until_exit = true};
+  }
+
+  [[nodiscard]] std::unique_ptr<VirtualMachine> attach_vm(const VmProcess& process) const override {
+    std::optional<Build> build = find_build(process.elf);
+    const std::optional<Range<ElfAddress>> builtins = find_builtins(process.elf);
+    if (!build || !build->obstacle.empty() || !builtins)
+      throw Error("V8's built-in code cannot be found in it", "Run node with --perf-basic-prof to get names.");
+    return make_stack_walker(process, std::move(build->layout), *builtins);
+  }
+
   [[nodiscard]] bool marks_module(std::string_view path, std::string_view function) const override {
     // A stripped build has no names for its built-ins.
     return function.starts_with("Builtins_") || function.starts_with("v8::internal::") ||
@@ -19,9 +41,10 @@ class V8Runtime final : public Runtime {
         return RuntimeAdvice{.remedy = "Nothing: V8's built-ins have no tables, and are left by their frame pointers."};
       case CodeFault::no_unwind_info:
       case CodeFault::no_jit_unwind_info:
-        return RuntimeAdvice{.remedy = "Nothing: V8's code has no tables, and has no frame while it enters or leaves."};
+        return RuntimeAdvice{.remedy = "Nothing: V8's stack cannot be read while it replaces or unwinds frames."};
       case CodeFault::no_jit_names:
-        return RuntimeAdvice{.remedy = "Run node with --perf-basic-prof.", .needs_new_recording = true};
+        return RuntimeAdvice{.remedy = "Run node with --perf-basic-prof, since regprof could not read its V8.",
+                             .needs_new_recording = true};
       case CodeFault::no_names: break;
     }
     return std::nullopt;

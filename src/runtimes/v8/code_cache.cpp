@@ -1,0 +1,129 @@
+#include "runtimes/v8/code_cache.h"
+
+#include <algorithm>
+
+#include "base/text/quantity.h"
+
+namespace regprof::v8 {
+namespace {
+
+constexpr std::uint64_t kMillisecond = 1'000'000;
+
+bool holds(const CompiledFunction& compiled, const TargetMemory& memory) {
+  return std::ranges::all_of(compiled.witnesses, [&](const Witness& witness) { return witness.holds(memory); });
+}
+
+}  // namespace
+
+void CodeCache::begin_sample(std::uint64_t time_ns) {
+  constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+  constexpr std::size_t kMostPages = 4096;
+  sample_ns_ = time_ns;
+  if (time_ns > reading_ns_) reading_ns_ = std::max(time_ns, monotonic_ns());
+  if (foreign_pages_.size() > kMostPages) foreign_pages_.clear();
+  if (bytes_held_ <= kMostBytes) return;
+  entries_.clear();
+  bytes_held_ = 0;
+}
+
+CodeCache::Entry* CodeCache::entry_at(Address address) {
+  const auto after = entries_.upper_bound(address);
+  if (after == entries_.begin()) return nullptr;
+  Entry& entry = *std::prev(after)->second;
+  return address - entry.start < entry.compiled.size ? &entry : nullptr;
+}
+
+bool CodeCache::still_holds(Entry& entry, Tagged closure) {
+  if (entry.checked_ns >= sample_ns_) return true;
+  // What has long stayed in place is checked less often, as long as its frames have the same closure. To mislead, one
+  // other function would have to get both addresses within that time.
+  constexpr std::uint64_t kLongestTrustNs = 200 * kMillisecond;
+  const std::uint64_t age_ns = entry.checked_ns - std::min(entry.since_ns, entry.checked_ns);
+  const bool is_trusted = sample_ns_ - entry.checked_ns < std::min(age_ns / 8, kLongestTrustNs);
+  if (is_trusted && closure.is_object() && closure == entry.closure) return true;
+  if (!holds(entry.compiled, heap_.memory())) return false;
+  entry.checked_ns = reading_ns_;
+  return true;
+}
+
+bool CodeCache::agrees_with_frame(const Entry& entry, const FrameClues& clues) const {
+  const CompiledFunction& compiled = entry.compiled;
+  if (compiled.functions.empty()) return true;
+  if (entry.is_contested) return false;
+  // Its function was found through a frame, by this bytecode.
+  if (compiled.bytecode.is_object() && compiled.bytecode == clues.bytecode) return true;
+  return heap_.field(clues.closure, heap_.layout().function_shared) == compiled.functions.front().shared;
+}
+
+CodeCache::Found CodeCache::prove(Entry& entry, const FrameClues& clues) {
+  if (entry.since_ns > sample_ns_ && agrees_with_frame(entry, clues)) entry.since_ns = sample_ns_;
+  const bool is_proven = entry.since_ns <= sample_ns_;
+  if (is_proven && clues.closure.is_object()) entry.closure = clues.closure;
+  return {&entry.compiled, entry.start, is_proven};
+}
+
+/// For an object that was there before the sample, is gone now, and has no successor that fits the frame.
+CodeCache::Found CodeCache::fall_back_on(Entry* old, Tagged closure) {
+  if (old == nullptr || old->since_ns > sample_ns_) return {};
+  constexpr std::uint64_t kSameClosureNs = 1000 * kMillisecond;
+  constexpr std::uint64_t kUnmappedNs = 50 * kMillisecond;
+  const std::uint64_t unseen_ns = sample_ns_ - old->checked_ns;
+  const bool has_same_closure = closure.is_object() && closure == old->closure && unseen_ns < kSameClosureNs;
+  // An isolate's whole heap is unmapped when its thread ends, and nothing can have taken the object's place.
+  const bool was_last_there =
+      has_same_closure || (unseen_ns < kUnmappedNs && !heap_.memory().get<std::byte>(old->start));
+  return was_last_there ? Found{&old->compiled, old->start, true} : Found{};
+}
+
+CodeCache::Entry* CodeCache::insert(CompiledFunction compiled, Address start, const Entry* old, Tagged closure) {
+  // The parts were read one after another, so the collector can have come between them.
+  if (compiled.size == 0 || !holds(compiled, heap_.memory())) return nullptr;
+  auto entry = std::make_unique<Entry>(Entry{std::move(compiled), start, monotonic_ns(), reading_ns_});
+  const std::vector<Function>& functions = entry->compiled.functions;
+  entry->is_contested = old != nullptr && closure.is_object() && old->closure == closure && !functions.empty() &&
+                        !old->compiled.functions.empty() &&
+                        !functions.front().is_same_as(old->compiled.functions.front());
+
+  const Entry* first = entry_at(start);
+  auto overlapped = entries_.lower_bound(first != nullptr ? first->start : start);
+  while (overlapped != entries_.end() && overlapped->first < start + entry->compiled.size) {
+    bytes_held_ -= overlapped->second->compiled.bytes_held();
+    overlapped = entries_.erase(overlapped);
+  }
+  bytes_held_ += entry->compiled.bytes_held();
+  return (entries_[start] = std::move(entry)).get();
+}
+
+CodeCache::Found CodeCache::find_bytecode(const FrameClues& clues) {
+  if (!clues.bytecode.is_object()) return {};
+  const Address start = clues.bytecode.address() + heap_.layout().bytecode_header_bytes;
+  Entry* old = entry_at(start);
+  if (old != nullptr && (old->start != start || old->compiled.tier != CompiledFunction::Tier::interpreted))
+    old = nullptr;
+  if (old != nullptr && still_holds(*old, clues.closure)) return prove(*old, clues);
+  std::optional<CompiledFunction> compiled = reader_.read_bytecode(clues.bytecode, clues);
+  Entry* fresh = compiled ? insert(std::move(*compiled), start, old, clues.closure) : nullptr;
+  return fresh != nullptr ? prove(*fresh, clues) : fall_back_on(old, clues.closure);
+}
+
+CodeCache::Found CodeCache::find_code(Address pc, ClueSource clues_for) {
+  Entry* old = entry_at(pc);
+  if (old != nullptr && old->compiled.tier == CompiledFunction::Tier::interpreted) old = nullptr;
+  const FrameClues clues = old != nullptr ? clues_for(&old->compiled, old->start) : clues_for(nullptr, {});
+  if (old != nullptr && still_holds(*old, clues.closure)) return prove(*old, clues);
+
+  constexpr std::uint64_t kSearchPauseNs = 100 * kMillisecond;
+  const std::uint64_t page = pc.value >> 12;
+  const auto foreign = foreign_pages_.find(page);
+  if (foreign != foreign_pages_.end() && sample_ns_ < foreign->second + kSearchPauseNs)
+    return fall_back_on(old, clues.closure);
+  const std::optional<Object> stream = reader_.find_stream(pc);
+  if (!stream) foreign_pages_[page] = sample_ns_;
+  std::optional<CompiledFunction> compiled = stream ? reader_.read_code(*stream, clues) : std::nullopt;
+  if (!compiled) return fall_back_on(old, clues.closure);
+  const Address start = stream->self.address() + heap_.layout().stream_header_bytes;
+  Entry* fresh = pc - start < compiled->size ? insert(std::move(*compiled), start, old, clues.closure) : nullptr;
+  return fresh != nullptr ? prove(*fresh, clues_for(&fresh->compiled, start)) : fall_back_on(old, clues.closure);
+}
+
+}  // namespace regprof::v8

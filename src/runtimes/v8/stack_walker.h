@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "runtimes/v8/layout.h"
+#include "runtimes/vm/virtual_machine.h"
+
+namespace regprof::v8 {
+
+/// Reads the frames of a V8 that has no obstacle. `builtins` is from find_builtins.
+[[nodiscard]] std::unique_ptr<VirtualMachine> make_stack_walker(const VmProcess& process, Layout layout,
+                                                                Range<ElfAddress> builtins);
+
+}  // namespace regprof::v8
