@@ -55,7 +55,7 @@ CodeSite CodeSites::find(const AddressSpace& space, Address address, bool is_ret
   const Mapping* mapping = space.find(inside);
   if (mapping == nullptr || mapping->module == nullptr) return {.follows_call = false};
   if (is_managed(address, mapping->module) && !is_assembly(*mapping->module)) {
-    jit_.settle(inside);
+    jit_.settle(inside, is_return_address);
     forget_replaced_code();
     if (known = sites_.find(key); known != sites_.end()) return known->second;
   }
@@ -65,6 +65,11 @@ CodeSite CodeSites::find(const AddressSpace& space, Address address, bool is_ret
   if (site.kind == CodeSite::Kind::stub || site.kind == CodeSite::Kind::unknown) return site;
   if (site.kind != CodeSite::Kind::native) read_rule(space, address, is_return_address, site);
   return sites_[key] = site;
+}
+
+CodeSite CodeSites::find_method(const AddressSpace& space, Address pc) {
+  jit_.settle(pc, true);
+  return find(space, pc, false);
 }
 
 CodeSite CodeSites::describe(const Mapping& mapping, Address address, bool is_return_address) {

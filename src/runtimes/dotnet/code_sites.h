@@ -45,6 +45,8 @@ class CodeSites {
   /// Comes before `find`, for each sample that has managed code.
   void catch_up(std::uint64_t time_ns);
   [[nodiscard]] CodeSite find(const AddressSpace& space, Address address, bool is_return_address);
+  /// For a pc that `find` took for a stub's, where the stack says otherwise.
+  [[nodiscard]] CodeSite find_method(const AddressSpace& space, Address pc);
 
   /// Of JIT code, or of a precompiled method. Empty unless all can be read.
   [[nodiscard]] ByteBuffer read_code(const AddressSpace& space, Address address, std::size_t size);

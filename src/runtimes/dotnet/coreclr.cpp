@@ -34,10 +34,11 @@ class CoreClr final : public VirtualMachine {
     // Managed code on a stack is what shows that the runtime has started, and can be asked for its methods.
     sites_.catch_up(time_ns_);
     const Frame& last = walk.frames.back();
-    const CodeSite site = sites_.find(walk.space, last.address, last.is_return_address);
+    CodeSite site = sites_.find(walk.space, last.address, last.is_return_address);
     if (site.kind == CodeSite::Kind::stub && !last.is_return_address) {
       frame.code_name = stub_name_;
       if (const std::optional<VmExit> exit = leave_stub(walk)) return *exit;
+      site = sites_.find_method(walk.space, last.address);
     }
     frame.code_name = site.kind == CodeSite::Kind::precompiled ? precompiled_name_ : jit_name_;
     frame.is_unread = site.is_unread || site.kind == CodeSite::Kind::stub;

@@ -27,24 +27,25 @@ void JitCode::catch_up(std::uint64_t time_ns) {
   if (!log_ || log_->was_closed()) open_log();
 }
 
-void JitCode::settle(Address address) {
-  constexpr std::chrono::milliseconds kPause{10};
-  constexpr std::size_t kMostStubAddresses = 100'000;
-  if (!has_all_methods() || log_->delay().count() == 0) return;
-  const auto is_settled = [&] {
+void JitCode::settle(Address address, bool is_in_method) {
+  constexpr std::chrono::milliseconds kPause{5};
+  // The thread that has compiled a method lets the others run it just before it announces it.
+  constexpr std::chrono::milliseconds kLongestPreemption{100};
+  constexpr std::size_t kMostSettled = 100'000;
+  while (has_all_methods()) {
     const JitMethod* method = methods_.find(address);
-    return method != nullptr ? !method->is_dynamic : stub_addresses_.contains(address);
-  };
-  while (log_ && !is_settled()) {
-    const auto delay_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(log_->delay()).count());
-    if (read_ns_ >= sample_ns_ + delay_ns) break;
+    if (method != nullptr ? !method->is_dynamic : without_method_.contains(address)) return;
+    const std::chrono::nanoseconds delay =
+        std::max(log_->delay(), is_in_method && method == nullptr ? kLongestPreemption : std::chrono::milliseconds{});
+    if (delay.count() == 0) return;
+    if (read_ns_ >= sample_ns_ + static_cast<std::uint64_t>(delay.count())) {
+      if (without_method_.size() == kMostSettled) without_method_.clear();
+      if (method == nullptr) without_method_.insert(address);
+      return;
+    }
     std::this_thread::sleep_for(kPause);
     read_log();
   }
-  // The session may have ended since the last reading.
-  if (log_ && log_->delay().count() == 0) read_log();
-  if (stub_addresses_.size() == kMostStubAddresses) stub_addresses_.clear();
-  if (methods_.find(address) == nullptr) stub_addresses_.insert(address);
 }
 
 void JitCode::open_log() {

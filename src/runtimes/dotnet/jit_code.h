@@ -20,8 +20,9 @@ class JitCode {
 
   /// For a sample that has managed code. Reads what the runtime has announced, and first has it start to.
   void catch_up(std::uint64_t time_ns);
-  /// Waits until a log that lags has told what was at `address` at the time of that sample.
-  void settle(Address address);
+  /// Waits until the log has told what was at `address` at the time of that sample. `is_in_method` says that it is
+  /// no stub's.
+  void settle(Address address, bool is_in_method);
   /// Whether a method has taken the place of other code since the last call.
   [[nodiscard]] bool take_has_replaced() { return std::exchange(has_replaced_, false); }
 
@@ -49,7 +50,7 @@ class JitCode {
   JitMethods methods_;
   bool has_replaced_ = false;
   /// They were waited for, and no method came.
-  absl::flat_hash_set<Address> stub_addresses_;
+  absl::flat_hash_set<Address> without_method_;
   std::uint64_t sample_ns_ = 0;
   std::uint64_t read_ns_ = 0;
 

@@ -139,7 +139,10 @@ EventLog::EventLog(const ProcessFolder& process, DiagnosticsSocket socket, Runti
 EventLog::~EventLog() = default;
 
 std::vector<JitMethod> EventLog::read() {
-  if (!rundown_) return live_->take_methods();
+  if (!rundown_) {
+    has_given_all_ = live_->has_ended();
+    return live_->take_methods();
+  }
   const bool is_whole = rundown_->is_whole();
   std::vector<JitMethod> methods = rundown_->take_methods();
   if (!is_whole) return methods;
@@ -150,7 +153,7 @@ std::vector<JitMethod> EventLog::read() {
 
 std::chrono::milliseconds EventLog::delay() const {
   // The runtime sends its events every 100 ms, when its thread gets a CPU.
-  return std::chrono::milliseconds(live_->has_ended() ? 0 : 300);
+  return std::chrono::milliseconds(has_given_all_ ? 0 : 300);
 }
 
 bool EventLog::was_closed() {

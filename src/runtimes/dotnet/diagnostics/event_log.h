@@ -26,6 +26,7 @@ class EventLog final : public CodeLog {
   std::unique_ptr<Session> live_;
   /// Null once it has been read.
   std::unique_ptr<Session> rundown_;
+  bool has_given_all_ = false;
 };
 
 }  // namespace regprof::dotnet

@@ -9,7 +9,7 @@
 
 namespace regprof::dotnet {
 
-/// A perf map or a jitdump. The runtime writes a method there before it lets it run.
+/// A perf map or a jitdump. The runtime writes a method there as soon as it has compiled it.
 class MapLog final : public CodeLog {
  public:
   /// Two recorders that start or end at once take turns. This one's lasts as long as the descriptor.
