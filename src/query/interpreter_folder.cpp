@@ -27,6 +27,11 @@ bool can_start_thread(const Location& location) {
          std::ranges::count(kFunctions, location.label) != 0;
 }
 
+bool is_program(const Module* module) {
+  return module != nullptr && module->kind() == ModuleKind::file &&
+         base_name(module->path()).find(".so") == std::string_view::npos;
+}
+
 }  // namespace
 
 std::size_t reached_frames(const Sample& sample) {
@@ -84,7 +89,8 @@ void InterpreterFolder::add_unfolded(const Sample& sample, std::size_t count, st
     is_in_interpreter = is_interpreters(frame, known.role, is_in_interpreter || is_holder);
     const bool is_wanted = known.is_asked_for || index == probed;
     if (is_in_interpreter && !is_wanted) continue;
-    is_only_start &= known.can_start_thread && !is_wanted;
+    const bool is_launcher = own_code.has_renamed_launcher && known.role == Role::nameless && is_program(frame.module);
+    is_only_start &= (known.can_start_thread || is_launcher) && !is_wanted;
     shown_.push_back(index);
   }
 }
@@ -98,7 +104,8 @@ std::span<const std::size_t> InterpreterFolder::fold(const Sample& sample) {
     if (frame.script == nullptr) continue;
     outermost_script = index;
     // A frame without a file is a remark, such as that of a wait, and can stand anywhere.
-    if (!frame.script->file.empty() && std::ranges::count(holders_, frame.module) == 0)
+    const bool is_compiled = index + 1 < count && sample.frames[index + 1].code_name != nullptr;
+    if ((is_compiled || !frame.script->file.empty()) && std::ranges::count(holders_, frame.module) == 0)
       holders_.push_back(frame.module);
   }
   const OwnCode* own_code =

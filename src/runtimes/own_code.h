@@ -14,6 +14,8 @@ struct OwnCode {
   /// For code that shares a file with another program's, and for JIT code. Each is made of whole words,
   /// so "Py" starts PyList_New but not Pyramid.
   std::span<const std::string_view> function_prefixes;
+  /// Its stripped launcher is copied to the name of each program, as .NET's apphost is.
+  bool has_renamed_launcher = false;
 
   /// Whether the file holds the interpreter and no other program.
   [[nodiscard]] bool has_file(std::string_view path) const;

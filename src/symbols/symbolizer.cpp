@@ -142,7 +142,11 @@ struct Symbolizer::State {
     if (frame.script != nullptr) return nullptr;
     if (const auto known = by_code.find(CodeKey(frame)); known != by_code.end()) return known->second;
     if (origin_of(frame) == CodeOrigin::jit) return nullptr;
-    const Location& location = location_for(frame, sources.name(frame));
+    Naming naming = sources.name(frame);
+    // A program's file can have a virtual machine's code behind its own.
+    const bool is_vms =
+        frame.code_name != nullptr && !naming.bytes_into_function && naming.chain.back().function.empty();
+    const Location& location = is_vms ? locate_by_code_name(frame) : location_for(frame, std::move(naming));
     return by_code[CodeKey(frame)] = &location;
   }
 

@@ -27,6 +27,7 @@ TEST(DotnetNames, AreAsTheLanguageWritesThem) {
            {"int32[] [k] Program+<>c::<Main>b__0_0(method void *(int32))[Optimized]", "Program.<>c.<Main>b__0_0"},
            {"instance bool [k] A::System.IEquatable<(int,B[])>.Equals(class A)",
             "A.System.IEquatable<(int,B[])>.Equals"},
+           {"class [System.Runtime]System.Type[] [k] Shop.Cart::Kinds()[Optimized]", "Shop.Cart.Kinds"},
            {"instance void [k] A::global::B.Run()[Optimized]", "A.global::B.Run"},
            {"int64 [Anonymously Hosted DynamicMethods Assembly] dynamicClass::Discount(int64)[Optimized]", "Discount"},
            {"void [k] dynamicClass::IL_STUB_PInvoke(int32*)[Optimized]", ""},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/escape.h"
+#include "runtimes/dotnet/hijack_helper.h"
 #include "runtimes/dotnet/own_code.h"
 #include "unwind/code/landmarks.h"
 
@@ -17,6 +18,10 @@ CodeSites::CodeSites(const VmProcess& process)
       process_(process.pid),
       jit_(process_, process.memory, process.diagnostics),
       assemblies_(process_, process.memory, abi_.abi == Abi::x86_64) {
+  if (const std::optional<HijackHelper> helper = find_hijack_helper(process.elf)) {
+    hijack_range_ = {{helper->range.start.value + process.load_bias}, {helper->range.end.value + process.load_bias}};
+    hijack_rule_ = helper->rule;
+  }
   const std::vector<ElfSegment> segments = process.elf.loadable_segments();
   if (segments.empty()) return;
   runtime_build_id_ = process.elf.build_id();
@@ -27,7 +32,8 @@ CodeSites::CodeSites(const VmProcess& process)
 bool CodeSites::is_managed(Address address, const Module* module) const {
   if (module == nullptr) return false;
   if (module->kind() != ModuleKind::file) return module->kind() == ModuleKind::anonymous;
-  return !runtime_range_.contains(address) && !runtime_build_id_.empty() && module->build_id() == runtime_build_id_;
+  if (runtime_range_.contains(address)) return hijack_range_.contains(address);
+  return !runtime_build_id_.empty() && module->build_id() == runtime_build_id_;
 }
 
 bool CodeSites::is_assembly(const Module& module) const {
@@ -48,6 +54,12 @@ void CodeSites::forget_replaced_code() {
 }
 
 CodeSite CodeSites::find(const AddressSpace& space, Address address, bool is_return_address) {
+  if (hijack_range_.contains(address)) {
+    const bool is_at_call = is_return_address && address + 1 == hijack_range_.end;
+    return {.kind = CodeSite::Kind::hijack,
+            .follows_call = is_at_call,
+            .rule = is_at_call ? std::optional(hijack_rule_) : std::nullopt};
+  }
   const std::uint64_t key = address.value << 1 | (is_return_address ? 1U : 0U);
   auto known = sites_.find(key);
   if (known != sites_.end() && !known->second.is_dynamic) return known->second;
@@ -116,7 +128,8 @@ void CodeSites::read_rule(const AddressSpace& space, Address address, bool is_re
   const ByteBuffer start =
       read_code(space, site.method.start, std::min<std::uint64_t>(site.method.size(), MethodCode::kStartBytes));
   const ByteBuffer around = read_code(space, address - before, before + after);
-  if (start.empty() || around.empty()) return;
+  // The runtime clears the memory of a method that it has freed.
+  if (start.empty() || around.empty() || start.front() == std::byte{0}) return;
   site.follows_call = !is_return_address || unwind::follows_call({&abi_, around}, before);
   site.rule = frame_rule(abi_.abi, {site.method.size(), offset, is_return_address, start, Bytes(around).first(before),
                                     Bytes(around).subspan(before)});

@@ -20,6 +20,8 @@ struct CodeSite {
     stub,
     /// In a method whose bounds are not known.
     unknown,
+    /// See hijack_helper.h.
+    hijack,
   };
 
   Kind kind = Kind::native;
@@ -65,6 +67,8 @@ class CodeSites {
   /// A single-file program holds the runtime, and maps its assemblies from its own file.
   BuildId runtime_build_id_;
   Range<Address> runtime_range_;
+  Range<Address> hijack_range_;
+  FrameRule hijack_rule_;
   ProcessFolder process_;
   JitCode jit_;
   LoadedAssemblies assemblies_;

@@ -35,15 +35,18 @@ class CoreClr final : public VirtualMachine {
     sites_.catch_up(time_ns_);
     const Frame& last = walk.frames.back();
     CodeSite site = sites_.find(walk.space, last.address, last.is_return_address);
+    if (site.kind == CodeSite::Kind::hijack)
+      return site.rule ? leave_method(walk, site, *site.rule) : StackEnd::bad_frame;
     if (site.kind == CodeSite::Kind::stub && !last.is_return_address) {
       frame.code_name = stub_name_;
       if (const std::optional<VmExit> exit = leave_stub(walk)) return *exit;
       site = sites_.find_method(walk.space, last.address);
     }
     frame.code_name = site.kind == CodeSite::Kind::precompiled ? precompiled_name_ : jit_name_;
-    frame.is_unread = site.is_unread || site.kind == CodeSite::Kind::stub;
-    if (frame.is_unread) frame.places.push_back(unnamed_);
-    if (site.place != nullptr) frame.places.push_back(site.place);
+    const bool lacks_name = site.is_unread || site.kind == CodeSite::Kind::stub;
+    if (lacks_name || site.place != nullptr) frame.places.push_back(lacks_name ? unnamed_ : site.place);
+    // The frame pointer can skip a caller, so such a stack is not whole either.
+    frame.is_unread = lacks_name || !site.rule;
     if (!site.rule) return leave_by_frame_pointer(walk.state);
 
     const VmExit exit = leave_method(walk, site, *site.rule);
@@ -102,7 +105,7 @@ class CoreClr final : public VirtualMachine {
     if (slot < state.sp()) return StackEnd::bad_frame;
     const std::optional<std::uint64_t> caller = state.read(slot);
     if (!caller) return state.failure();
-    // To stop a thread for the collector, the runtime replaces a return address with that of its own code.
+    // A return address that the collector has replaced follows no call.
     if (!sites_.find(walk.space, {*caller}, true).follows_call) return StackEnd::bad_frame;
     const std::optional<std::int32_t> saved = last_rule.frame_pointer_slot;
     return_to(state, slot + 8, *caller,

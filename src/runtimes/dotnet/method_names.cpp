@@ -16,6 +16,16 @@ std::size_t matching_opener(std::string_view text, char open, char close) {
   return std::string_view::npos;
 }
 
+/// `text` is a return type, an assembly in brackets, and a type. The return type can have brackets too, but none with a
+/// blank on both sides.
+std::string_view type_after_assembly(std::string_view text) {
+  for (std::size_t open = 0; (open = text.find(" [", open)) != std::string_view::npos;) {
+    open = std::min(text.find(']', open), text.size());
+    if (text.substr(open).starts_with("] ")) return text.substr(open + 2);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string full_method_name(std::string_view type, std::string_view method) {
@@ -48,11 +58,8 @@ bool is_stub_in_map(std::string_view announced) {
 std::string method_name_in_map(std::string_view announced) {
   if (is_stub_in_map(announced)) return {};
   const std::size_t colons = announced.find("::");
-  // The return type comes first, and then the assembly in brackets.
-  const std::size_t assembly = announced.substr(0, colons).find(" [");
-  const std::size_t assembly_end = announced.substr(0, colons).find("] ", assembly);
-  if (assembly_end == std::string_view::npos) return {};
-  const std::string_view type = announced.substr(assembly_end + 2, colons - assembly_end - 2);
+  const std::string_view type = type_after_assembly(announced.substr(0, colons));
+  if (type.empty()) return {};
 
   // The name itself can hold brackets of either kind, so the tier and the parameters are taken off its end.
   std::string_view method = announced.substr(colons + 2);

@@ -16,6 +16,6 @@ inline constexpr auto kFileStems = std::to_array<std::string_view>(
 
 inline constexpr auto kFunctionPrefixes = std::to_array<std::string_view>({"[dotnet "});
 
-inline constexpr OwnCode kOwnCode{"dotnet", kFileStems, kFunctionPrefixes};
+inline constexpr OwnCode kOwnCode{"dotnet", kFileStems, kFunctionPrefixes, true};
 
 }  // namespace regprof::dotnet
