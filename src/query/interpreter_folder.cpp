@@ -86,7 +86,10 @@ void InterpreterFolder::add_unfolded(const Sample& sample, std::size_t count, st
     }
     const Known& known = learn(*sample.locations[index], own_code);
     const bool is_holder = index > 0 && sample.frames[index - 1].script != nullptr;
-    is_in_interpreter = is_interpreters(frame, known.role, is_in_interpreter || is_holder);
+    // A perf map's name for compiled code would only repeat the script's frame.
+    const bool is_compiled_script =
+        is_holder && frame.module != nullptr && frame.module->kind() == ModuleKind::anonymous;
+    is_in_interpreter = is_compiled_script || is_interpreters(frame, known.role, is_in_interpreter || is_holder);
     const bool is_wanted = known.is_asked_for || index == probed;
     if (is_in_interpreter && !is_wanted) continue;
     const bool is_launcher = own_code.has_renamed_launcher && known.role == Role::nameless && is_program(frame.module);

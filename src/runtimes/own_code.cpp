@@ -5,6 +5,7 @@
 
 #include "base/text/text.h"
 #include "runtimes/dotnet/own_code.h"
+#include "runtimes/hotspot/own_code.h"
 #include "runtimes/php/own_code.h"
 #include "runtimes/python/own_code.h"
 #include "runtimes/ruby/own_code.h"
@@ -32,7 +33,7 @@ bool OwnCode::has_function(std::string_view name) const {
 }
 
 const OwnCode* own_code_of(std::string_view runtime) {
-  static constexpr std::array kAll{dotnet::kOwnCode, php::kOwnCode, python::kOwnCode, ruby::kOwnCode, v8::kOwnCode};
+  static constexpr std::array kAll{dotnet::kOwnCode, hotspot::kOwnCode, php::kOwnCode, python::kOwnCode, ruby::kOwnCode, v8::kOwnCode};
   const auto* const found = std::ranges::find(kAll, runtime, &OwnCode::runtime);
   return found != kAll.end() ? found : nullptr;
 }

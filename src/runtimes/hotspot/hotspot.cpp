@@ -1,61 +1,36 @@
 #include "runtimes/hotspot/hotspot.h"
 
-#include "runtimes/jit/prologue.h"
+#include "regprof/error.h"
+#include "runtimes/hotspot/preserved_frame_pointers.h"
+#include "runtimes/hotspot/running_vm.h"
 
 namespace regprof::hotspot {
 namespace {
-
-using unwind::Code;
-using unwind::FrameState;
-using unwind::JitStep;
-
-/// The N of `add rbp, N` at `offset`.
-std::optional<std::int32_t> frame_pointer_addend(const Code& code, std::uint64_t offset) {
-  if (code.has(offset, "48 83 c5 ??")) return code.u8(offset + 3);
-  if (code.has(offset, "48 81 c5 ?? ?? 00 00")) return code.u16(offset + 3);
-  return std::nullopt;
-}
-
-/// A compiled method lowers sp first, and goes on with `mov [rsp + N], rbp; mov rbp, rsp; add rbp, N`. At each of
-/// these three instructions, the frame record is N bytes above sp.
-std::optional<JitStep> step_out_of_prologue(const Code& code, FrameState& state) {
-  using jit::is_move_from_sp;
-  using jit::step_by_record_at;
-  if (code.has(0, "48 89 2c 24") && is_move_from_sp(code, 4)) return {{step_by_record_at(0)}};
-  if (code.has(0, "48 89 6c 24") && is_move_from_sp(code, 5)) return {{step_by_record_at(code.u8(4))}};
-  if (code.has(0, "48 89 ac 24 ?? ?? 00 00") && is_move_from_sp(code, 8)) return {{step_by_record_at(code.u16(4))}};
-
-  if (is_move_from_sp(code, 0)) {
-    const std::optional<std::int32_t> offset = frame_pointer_addend(code, 3);
-    if (!offset || !jit::has_saved_frame_pointer(state, *offset)) return std::nullopt;
-    return {{step_by_record_at(*offset)}};
-  }
-
-  const Register frame_pointer = state.abi().frame_pointer;
-  const std::optional<std::int32_t> offset = frame_pointer_addend(code, 0);
-  if (!offset || state.get(frame_pointer) != state.sp()) return std::nullopt;
-  unwind::Step step = step_by_record_at(*offset);
-  step.add(frame_pointer, unwind::Rule::saved(-16));
-  return {{step}};
-}
-
-/// Code without a frame has its return address at sp. That word is stale in many a frame, but HotSpot keeps sp a
-/// multiple of 16 in a compiled one, and its interpreter pushes all that it uses.
-std::optional<JitStep> step_out_of_frameless_code(const Frame& frame, FrameState& state, const AddressSpace& space) {
-  if (frame.is_return_address || state.abi().abi != Abi::x86_64 || !state.is_aligned_as_at_entry()) return std::nullopt;
-  const Mapping* caller = space.find({state.read(state.sp()).value_or(0)});
-  if (caller == nullptr || !unwind::is_jit_code(caller->module)) return std::nullopt;
-  return JitStep{unwind::entry_step(state.abi()), JitStep::Proof::next_frame_pointer};
-}
 
 class HotSpotRuntime final : public Runtime {
  public:
   [[nodiscard]] bool runs_in(const AddressSpace& space) const override { return maps_path_with(space, "/libjvm.so"); }
 
-  [[nodiscard]] std::optional<JitStep> step_out_of_jit_code(const unwind::WalkSoFar& walk) const override {
-    const std::optional<Code> code = jit::code_at_leaf(walk);
-    const std::optional<JitStep> step = code ? step_out_of_prologue(*code, walk.state) : std::nullopt;
-    return step ? step : step_out_of_frameless_code(walk.frames.back(), walk.state, walk.space);
+  [[nodiscard]] std::optional<unwind::JitStep> step_out_of_jit_code(const unwind::WalkSoFar& walk) const override {
+    return step_without_tables(walk);
+  }
+
+  [[nodiscard]] std::optional<VmFile> find_vm(const ElfFile& elf) const override {
+    const auto entry =
+        elf.path().find("libjvm") != std::string::npos ? defined_symbol(elf, "JNI_CreateJavaVM") : std::nullopt;
+    if (!entry) return std::nullopt;
+    return VmFile{.name = "Java",
+                  .obstacle = ExportedTables::find(elf, 0) ? "" : "it is not HotSpot, the only JVM that regprof knows",
+                  .code = entry->start,
+                  .reading_delay = std::chrono::milliseconds(30),
+                  .keeps_tables_until_exit = true};
+  }
+
+  [[nodiscard]] std::unique_ptr<VirtualMachine> attach_vm(const VmProcess& process) const override {
+    const std::optional<ExportedTables> tables = ExportedTables::find(process.elf, process.load_bias);
+    if (!tables || !has_walkable_abi(process.elf)) throw Error("its file has changed", "Record again.");
+    return std::make_unique<RunningVm>(*tables, abi_info(*process.elf.abi()), process.memory, process.places,
+                                       process.diagnostics);
   }
 
   [[nodiscard]] bool marks_module(std::string_view path, std::string_view /*function*/) const override {
@@ -64,12 +39,23 @@ class HotSpotRuntime final : public Runtime {
 
   [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {
     if (fault == CodeFault::no_jit_unwind_info) {
-      return RuntimeAdvice{.remedy = "Run java with -XX:+PreserveFramePointer, if it lacks that.",
+      return RuntimeAdvice{.remedy =
+                               "Record with `regprof record`, which reads the tables of HotSpot 17 to 25. For any "
+                               "other, run java with -XX:+PreserveFramePointer.",
                            .needs_new_recording = true};
     }
     if (fault != CodeFault::no_jit_names) return std::nullopt;
-    return RuntimeAdvice{.remedy = "Run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+    return RuntimeAdvice{.remedy =
+                             "Record with `regprof record`, which reads the tables of HotSpot 17 to 25. For any other, "
+                             "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
                          .needs_new_recording = true};
+  }
+
+  [[nodiscard]] std::optional<RuntimeAdvice> explain_truncation(std::string_view function) const override {
+    if (function != kReturnBarrier) return std::nullopt;
+    return RuntimeAdvice{
+        .summary = "Virtual threads have their outer frames in the heap after a wait, so those are missing.",
+        .remedy = "Go by self time and near callers, which are right."};
   }
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// HotSpot, the JVM of OpenJDK. With -XX:+PreserveFramePointer its compiled methods keep a chain of frame pointers, but
-// make their frames in an order of their own, and its stubs and smallest methods make none.
+// HotSpot, the JVM of OpenJDK. It interprets a method at first, and then has C1 and C2 compile it into an nmethod. All
+// the machine code that it makes, the interpreter's too, lies in blobs in its code cache, and all the frames lie on the
+// native stack. Compiled code keeps no frame pointer, but each blob has its frame's size and its debug info.
 
 #include "runtimes/runtime.h"
 

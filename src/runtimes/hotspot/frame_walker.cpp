@@ -1,0 +1,305 @@
+// A frame that waits in a call is complete: an interpreted one is left by its frame pointer, and a compiled one by its
+// blob's frame size. The frame at a sampled pc may be half built, and the instructions there tell how far. A caller is
+// taken only if it is sound: a compiled one must have debug info at that very address, and an interpreted one a method
+// and a bytecode pointer that agree. Where only a guess leads to it, its own caller must be sound too.
+
+#include "runtimes/hotspot/frame_walker.h"
+
+#include <algorithm>
+
+#include "base/text/quantity.h"
+
+namespace regprof::hotspot {
+namespace {
+
+constexpr std::uint32_t kWord = 8;
+/// No frame is as large as a default thread's whole stack.
+constexpr std::uint64_t kLargestFrame = 1 << 20;
+
+template <class Map, class Make>
+typename Map::mapped_type remembered(Map& map, Address pc, Make make) {
+  const auto known = map.find(pc);
+  return known != map.end() ? known->second : map.emplace(pc, make()).first->second;
+}
+
+/// On arm64 a return address can have an authentication code above its 48 bits.
+Address code_address(std::uint64_t word) { return {word & ((std::uint64_t{1} << 48) - 1)}; }
+
+}  // namespace
+
+FrameWalker::FrameWalker(const Layout& layout, const AbiInfo& abi, const TargetMemory& memory, ScriptPlaces& places,
+                         Diagnostics& diagnostics)
+    : layout_(layout),
+      abi_(abi),
+      conventions_(InterpreterConventions::of(abi.abi, layout.jdk)),
+      memory_(memory),
+      places_(places),
+      diagnostics_(diagnostics),
+      methods_(layout_, memory, places),
+      code_(layout_, memory, methods_, places),
+      interpreter_name_(places.intern_name("[jvm interpreter]")) {}
+
+void FrameWalker::begin_sample(std::uint64_t time_ns) {
+  methods_.begin_sample(time_ns);
+  code_.begin_sample(time_ns);
+  if (interpreter_ || interpreter_sought_ns_ >= time_ns) return;
+  interpreter_sought_ns_ = monotonic_ns();
+  interpreter_ = TemplateInterpreter::read(layout_, memory_, abi_);
+  call_stub_return_ = read_pointer(memory_, layout_.statics.call_stub_return);
+}
+
+unwind::VmExit FrameWalker::leave(const unwind::WalkSoFar& walk, VmFrame& frame) {
+  const Frame& native = walk.frames.back();
+  state_ = &walk.state;
+  is_at_call_ = native.is_return_address;
+  is_truncated_ = false;
+  via_ = Via::cfi;
+  bool has_left = false;
+  if (is_in_interpreter(native.address)) {
+    frame.code_name = &interpreter_name_;
+    has_left = leave_interpreter(native, frame);
+  } else if (CodeBlob* blob = code_.find(native.lookup_address())) {
+    if (is_at_call_ && !blob->nmethod && is_return_barrier(*blob, native.address)) {
+      frame.code_name = &places_.intern_name(kReturnBarrier);
+      return StackEnd::truncated;
+    }
+    frame.code_name = blob->label;
+    has_left = blob->nmethod ? leave_nmethod(native, *blob, frame) : leave_stub(native, *blob);
+  }
+  if (has_left) return via_;
+  // That it has no caller may mean that it is not what it seems. One that waits in a call has been found sound.
+  if (!native.is_return_address && !is_truncated_) frame.places.clear();
+  return is_truncated_ ? StackEnd::truncated : StackEnd::bad_frame;
+}
+
+bool FrameWalker::leave_interpreter(const Frame& native, VmFrame& frame) {
+  if (const TemplateInterpreter::Transit* transit = interpreter_->transit_at(native.lookup_address())) {
+    // The register is kept until the frame is linked, but not through a call.
+    if (transit->is_entry && !native.is_return_address)
+      name_method({state_->get(conventions_.method).value_or(0)}, 0, frame);
+    return leave_transit(transit->return_address, transit->sender_sp);
+  }
+
+  const std::optional<std::uint64_t> frame_pointer = value_of(abi_.frame_pointer);
+  if (!frame_pointer || *frame_pointer - state_->sp() > kLargestFrame) return false;
+  const auto slot = [&](std::uint64_t number) { return *frame_pointer - number * kWord; };
+  const auto slot_or_register = [&](std::uint64_t number, Register reg) {
+    return slot(number) >= state_->sp() ? stack_word(slot(number)) : state_->get(reg);
+  };
+  const bool is_filling = !native.is_return_address && interpreter_->is_filling_frame(native.address);
+  const Address address{slot_or_register(InterpreterConventions::kMethodSlot, conventions_.method).value_or(0)};
+  const Method* method = methods_.find(address);
+  std::optional<std::uint32_t> bci = is_filling ? std::optional(0U) : std::nullopt;
+  // The slot is written only before a call. Until then the register is ahead of it.
+  for (const auto pointer :
+       {slot_or_register(conventions_.bytecode_slot, conventions_.bytecode), state_->get(conventions_.bytecode)}) {
+    if (method != nullptr && method->bytecodes.contains({pointer.value_or(0)})) {
+      bci = static_cast<std::uint32_t>(Address{*pointer} - method->bytecodes.start);
+    }
+  }
+  frame.is_unread = method == nullptr || (!bci && method->bytecodes.size() != 0);
+  if (!frame.is_unread) name_method(address, bci, frame);
+
+  std::optional<Caller> caller = caller_by(FrameShape::linked(abi_));
+  if (!caller) return false;
+  // An adapter has put a compiled caller's arguments below that caller's own sp.
+  const std::uint64_t linked_sp = caller->sp;
+  const auto with_sp = [&](std::optional<std::uint64_t> sp) {
+    caller->sp = std::max(sp.value_or(0), linked_sp);
+    return caller;
+  };
+  if (is_filling && return_to_guess(with_sp(state_->get(conventions_.sender_sp)), Callee::java)) return true;
+  return return_to(with_sp(slot_or_register(InterpreterConventions::kSenderSpSlot, conventions_.sender_sp)),
+                   Callee::java);
+}
+
+bool FrameWalker::leave_transit(Register return_address, Register sender_sp) {
+  const std::uint64_t sp = state_->sp();
+  const std::optional<std::uint64_t> frame_pointer = state_->get(abi_.frame_pointer);
+  const std::uint64_t held_sp = state_->get(sender_sp).value_or(0);
+  const auto returns_to = [&](std::optional<std::uint64_t> word, std::uint64_t least_sp) {
+    if (!word) return false;
+    const Address pc = code_address(*word);
+    const bool may_be_held = held_sp >= sp && held_sp - sp < kLargestFrame;
+    return (may_be_held && return_to_guess(Caller{pc, held_sp, frame_pointer}, Callee::java)) ||
+           return_to_guess(Caller{pc, least_sp, frame_pointer}, Callee::java);
+  };
+  if (abi_.link_register) return returns_to(state_->get(return_address), sp);
+  // The return address is popped and pushed again. One or two words can lie on it: rbp, or the arguments of Math.pow.
+  // An adapter that calls the VM keeps its old sp in the register.
+  const auto returns_by_slot = [&](std::uint64_t slot) {
+    return slot >= sp && returns_to(state_->read(slot), slot + kWord);
+  };
+  return returns_by_slot(sp) || returns_to(state_->get(return_address), sp) || returns_by_slot(sp + kWord) ||
+         returns_by_slot(sp + 2 * kWord) || (is_at_call_ && returns_by_slot(held_sp));
+}
+
+bool FrameWalker::leave_nmethod(const Frame& native, CodeBlob& blob, VmFrame& frame) {
+  if (!native.is_return_address) return leave_running_nmethod(native.address, blob, frame);
+  const Address pc = original_pc(*blob.nmethod, native.address, state_->sp());
+  name_compiled(blob, blob.pc_desc_from(pc), frame);
+  if (return_to(caller_by(FrameShape::complete(abi_, blob.frame_bytes)), Callee::java)) return true;
+  // A collector's barrier saves registers below the frame before it calls the VM.
+  return !blob.has_pc_desc_at(pc) && !is_truncated_ && leave_by_exit(pc, true, blob, Callee::java);
+}
+
+bool FrameWalker::leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& frame) {
+  const Nmethod& nmethod = *blob.nmethod;
+  const FrameShape empty = FrameShape::empty(abi_);
+  const FrameShape complete = FrameShape::complete(abi_, blob.frame_bytes);
+  const auto partial = remembered(blob.shapes, pc, [&]() -> std::optional<FrameShape> {
+    // The check of an inline cache comes before the entry, and a method handle's intrinsic only jumps on.
+    if ((pc < nmethod.entry && !nmethod.is_osr) || blob.frame_bytes < 2 * kWord) return empty;
+    const CodeReader reader(abi_, memory_, blob.code);
+    const std::optional<FrameShape> shape = reader.in_prologue(nmethod.entry, blob.frame_bytes, pc);
+    return shape ? shape : reader.in_epilogue(pc);
+  });
+  if (partial && partial != complete) {
+    const bool is_entering = pc < blob.frame_complete && !nmethod.is_osr;
+    name_method(nmethod.method, is_entering ? std::optional(0U) : std::nullopt, frame);
+    return return_to(caller_by(*partial), Callee::java);
+  }
+
+  // A PcDesc describes the instructions that lead up to it.
+  name_compiled(blob, blob.pc_desc_from(pc + 1), frame);
+  warn_of_approximate_places();
+  // On x86-64 a complete frame's sp is a multiple of 16. If it is not, the frame is gone, or a word has been pushed.
+  if (!abi_.link_register && state_->is_aligned_as_at_entry()) {
+    return return_to_guess(caller_by(empty), Callee::java) ||
+           return_to_guess(caller_by(FrameShape::complete(abi_, blob.frame_bytes + kWord)), Callee::java);
+  }
+  return return_to(caller_by(complete), Callee::java) ||
+         (!is_truncated_ && leave_by_exit(pc, false, blob, Callee::java));
+}
+
+bool FrameWalker::leave_by_exit(Address pc, bool at_call, CodeBlob& blob, Callee callee) {
+  const auto shape =
+      remembered(blob.exits, pc, [&] { return CodeReader(abi_, memory_, blob.code).by_exit(pc, at_call); });
+  // In a compiled method, most calls never return, and the search runs on past them.
+  return shape && (blob.nmethod ? return_to_guess(caller_by(*shape), callee) : return_to(caller_by(*shape), callee));
+}
+
+bool FrameWalker::leave_stub(const Frame& native, CodeBlob& blob) {
+  const bool at_call = native.is_return_address;
+  if (blob.kind == CodeBlob::Kind::dispatch) return return_to(caller_by(FrameShape::empty(abi_)), Callee::java);
+  if (blob.kind == CodeBlob::Kind::adapter) return leave_transit(conventions_.return_address, conventions_.sender_sp);
+  if (at_call && native.address == call_stub_return_)
+    return return_to(caller_by(FrameShape::linked(abi_)), Callee::stub);
+
+  const bool has_size = blob.frame_bytes >= 2 * kWord;
+  const FrameShape complete = FrameShape::complete(abi_, blob.frame_bytes);
+  if (at_call && has_size && return_to(caller_by(complete), Callee::stub)) return true;
+  if (leave_by_exit(native.address, at_call, blob, Callee::stub)) return true;
+  const auto guess = [&](const FrameShape& shape) { return return_to_guess(caller_by(shape), Callee::stub); };
+  const bool may_be_empty = !at_call && state_->is_aligned_as_at_entry();
+  return (may_be_empty && !abi_.link_register && guess(FrameShape::empty(abi_))) || (has_size && guess(complete)) ||
+         guess(FrameShape::linked(abi_)) || (may_be_empty && guess(FrameShape::empty(abi_)));
+}
+
+void FrameWalker::name_method(Address method, std::optional<std::uint32_t> bci, VmFrame& frame) {
+  const ScriptPlace* place = methods_.place(method, bci, false);
+  frame.is_unread = place == nullptr;
+  if (place != nullptr) frame.places.push_back(place);
+}
+
+void FrameWalker::name_compiled(CodeBlob& blob, const Nmethod::PcDesc* desc, VmFrame& frame) {
+  if (desc == nullptr || desc->scope == 0) return name_method(blob.nmethod->method, std::nullopt, frame);
+  const auto places = places_in_scope(layout_, memory_, methods_, *blob.nmethod, desc->scope);
+  frame.places.assign(places.begin(), places.end());
+  frame.is_unread = places.empty();
+}
+
+void FrameWalker::warn_of_approximate_places() {
+  if (std::exchange(has_checked_debug_info_, true) || read_flag(layout_, memory_, "DebugNonSafepoints") != false)
+    return;
+  diagnostics_.notice(
+      "java keeps the lines and inlined calls of compiled code only at calls and loops, so the innermost ones are "
+      "approximate; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints makes them exact");
+}
+
+std::optional<FrameWalker::Caller> FrameWalker::caller_by(const FrameShape& shape) {
+  const std::optional<std::uint64_t> base = value_of(shape.base);
+  const std::uint64_t sp = base.value_or(0) + static_cast<std::uint64_t>(shape.size);
+  if (!base || sp - state_->sp() > kLargestFrame) return std::nullopt;
+  const auto slot = [&](std::int32_t offset) { return stack_word(sp + static_cast<std::uint64_t>(offset)); };
+  const auto pc = shape.return_slot ? slot(*shape.return_slot) : state_->get(*abi_.link_register);
+  if (!pc) return std::nullopt;
+  return Caller{code_address(*pc), sp,
+                shape.frame_pointer_slot ? slot(*shape.frame_pointer_slot) : state_->get(abi_.frame_pointer)};
+}
+
+bool FrameWalker::return_to(const std::optional<Caller>& caller, Callee callee) {
+  // Only a frame that has called nothing can be empty.
+  if (!caller || (caller->sp == state_->sp() && is_at_call_) || !is_sound(*caller, callee)) return false;
+  state_->return_to(caller->sp, caller->pc.value);
+  if (caller->frame_pointer) state_->set(abi_.frame_pointer, *caller->frame_pointer);
+  return true;
+}
+
+bool FrameWalker::return_to_guess(const std::optional<Caller>& caller, Callee callee) {
+  if (!caller || !has_code(caller->pc)) return false;
+  if (const CodeBlob* blob = is_in_interpreter(caller->pc) ? nullptr : code_.find(caller->pc - 1);
+      blob != nullptr && blob->nmethod) {
+    const std::uint64_t sp = caller->sp + blob->frame_bytes;
+    const std::optional<std::uint64_t> pc = state_->read(sp - kWord);
+    if (!pc || !is_sound({code_address(*pc), sp, state_->read(sp - 2 * kWord)}, Callee::java)) return false;
+  }
+  if (!return_to(caller, callee)) return false;
+  via_ = Via::prologue;
+  return true;
+}
+
+bool FrameWalker::is_sound(const Caller& caller, Callee callee) {
+  // The walk checks that native code has a call there.
+  if (!has_code(caller.pc)) return callee == Callee::stub;
+  const bool has_frame_pointer = caller.frame_pointer && *caller.frame_pointer - caller.sp < kLargestFrame;
+  if (caller.pc == call_stub_return_) return has_frame_pointer;
+  if (is_in_interpreter(caller.pc)) {
+    const bool is_frameless = callee == Callee::stub && interpreter_->transit_at(caller.pc - 1) != nullptr;
+    return is_frameless || (has_frame_pointer && is_interpreter_frame(*caller.frame_pointer));
+  }
+  CodeBlob* blob = code_.find(caller.pc - 1);
+  if (blob == nullptr) return false;
+  if (!blob->nmethod) return follows_call(*blob, caller.pc) || is_return_barrier(*blob, caller.pc);
+  if (blob->has_pc_desc_at(original_pc(*blob->nmethod, caller.pc, caller.sp))) return true;
+  // The VM keeps no debug info for a call that cannot reach a safepoint.
+  return (callee == Callee::stub || blob->nmethod->is_native) && follows_call(*blob, caller.pc);
+}
+
+bool FrameWalker::is_interpreter_frame(std::uint64_t frame_pointer) {
+  const std::optional<std::uint64_t> address =
+      state_->read(frame_pointer - kWord * InterpreterConventions::kMethodSlot);
+  const std::optional<std::uint64_t> bytecode = state_->read(frame_pointer - kWord * conventions_.bytecode_slot);
+  // The copy of the stack ends in this frame, as the walk will find.
+  if (!address || !bytecode) return true;
+  const Method* method = methods_.find({*address});
+  if (method == nullptr) return methods_.is_in_doubt();
+  return method->bytecodes.size() == 0 || method->bytecodes.contains({*bytecode});
+}
+
+bool FrameWalker::is_return_barrier(CodeBlob& blob, Address pc) {
+  return layout_.has_continuations() && blob.label->starts_with("[jvm StubRoutines") && !follows_call(blob, pc);
+}
+
+bool FrameWalker::follows_call(CodeBlob& blob, Address pc) {
+  return remembered(blob.follows_call, pc, [&] { return CodeReader(abi_, memory_, blob.code).follows_call(pc); });
+}
+
+Address FrameWalker::original_pc(const Nmethod& nmethod, Address pc, std::uint64_t sp) {
+  if (nmethod.is_native || std::ranges::count(nmethod.deopt_handlers, pc) == 0) return pc;
+  return code_address(stack_word(sp + nmethod.original_pc_offset).value_or(0));
+}
+
+std::optional<std::uint64_t> FrameWalker::stack_word(std::uint64_t address) {
+  const std::optional<std::uint64_t> word = state_->read(address);
+  is_truncated_ |= !word && address >= state_->sp();
+  return word;
+}
+
+std::optional<std::uint64_t> FrameWalker::value_of(Register reg) {
+  const std::optional<std::uint64_t> value = state_->get(reg);
+  is_truncated_ |= !value && state_->failure() == StackEnd::truncated;
+  return value;
+}
+
+}  // namespace regprof::hotspot
