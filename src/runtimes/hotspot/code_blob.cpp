@@ -38,6 +38,7 @@ Nmethod read_nmethod(const Layout& layout, const TargetMemory& memory, const Cod
       .method = header.pointer(fields.method),
       .compile_id = header.u32(fields.compile_id),
       .entry = is_compact ? blob.code.start + header.u16(fields.verified_entry) : header.pointer(fields.verified_entry),
+      .stubs = blob.start + header.u32(fields.stubs),
       .deopt_handlers = {address_at(fields.deopt_handler, blob.start), address_at(fields.deopt_mh_handler, blob.start)},
       .original_pc_offset = header.u32(fields.original_pc),
       .scopes = address_at(fields.scopes, debug_info)};

@@ -26,6 +26,8 @@ struct Nmethod {
   bool is_osr = false;
   /// Where it starts to build its frame.
   Address entry;
+  /// Where the stubs that follow its body start.
+  Address stubs;
   /// A frame that is to be deoptimised returns to one of these. Its true pc is then this far above its sp.
   std::array<Address, 2> deopt_handlers;
   std::uint32_t original_pc_offset = 0;
@@ -69,9 +71,11 @@ struct CodeBlob {
   Address frame_complete;
   Address name;
   std::optional<Nmethod> nmethod;
-  /// What reading its instructions has shown, by pc: a prologue or an epilogue, the way to any return, and a call.
+  /// What reading its instructions has shown, by pc. `shapes` has prologues and epilogues.
   absl::flat_hash_map<Address, std::optional<FrameShape>> shapes;
   absl::flat_hash_map<Address, std::optional<FrameShape>> exits;
+  absl::flat_hash_map<Address, std::optional<Handover>> handovers;
+  absl::flat_hash_map<Address, bool> links_frame;
   absl::flat_hash_map<Address, bool> follows_call;
 };
 

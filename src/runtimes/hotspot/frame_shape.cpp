@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "unwind/arch/architecture.h"
 #include "unwind/code/exit_search.h"
 #include "unwind/code/landmarks.h"
 
@@ -13,6 +14,17 @@ using unwind::Exit;
 using unwind::Listing;
 using unwind::Rule;
 using unwind::Symbolic;
+
+constexpr std::size_t kMostInstructions = 600;
+/// Of an adapter, or of the code that restores registers.
+constexpr std::uint64_t kLongestRun = 4096;
+/// Stubs jump back to shared exits, and the unrolled ones for hashes and ciphers are long.
+constexpr std::uint64_t kStubReach = 16 << 10;
+
+bool runs_on(const unwind::Instruction& instruction) {
+  using unwind::Flow;
+  return instruction.flow == Flow::next || instruction.flow == Flow::padding || instruction.flow == Flow::call;
+}
 
 std::optional<FrameShape> shape_of(const AbiInfo& abi, const std::optional<Exit>& exit) {
   if (!exit || exit->evidence != Exit::Evidence::returns) return std::nullopt;
@@ -89,13 +101,65 @@ std::optional<FrameShape> CodeReader::in_epilogue(Address pc) const {
 }
 
 std::optional<FrameShape> CodeReader::by_exit(Address pc, bool at_call) const {
-  // Stubs jump back to shared exits, and the unrolled ones for hashes and ciphers are long.
-  constexpr std::uint64_t kReach = 16 << 10;
-  constexpr std::size_t kMostInstructions = 600;
-  Range<Address> range{pc - std::min(pc.value, kReach), pc + kReach};
+  Range<Address> range{pc - std::min(pc.value, kStubReach), pc + kStubReach};
   const ByteBuffer bytes = copy(range);
   Listing listing({&abi_, bytes});
   return shape_of(abi_, unwind::find_exit(listing, pc - range.start, at_call, kMostInstructions));
+}
+
+FrameShape CodeReader::with_pushes(std::uint32_t frame_bytes, Address pc) const {
+  Range<Address> range{pc, pc + kLongestRun};
+  const ByteBuffer bytes = copy(range);
+  Listing listing({&abi_, bytes});
+  unwind::Machine machine(abi_);
+  // What was pushed is popped before the next jump. An epilogue on the way pops the frame as well.
+  unwind::Instruction instruction = listing.at(0);
+  for (std::uint64_t position = 0; runs_on(instruction); instruction = listing.at(position += instruction.size)) {
+    machine.execute(instruction);
+  }
+  const std::int64_t popped = machine.sp().is_sum_of(abi_.sp) ? machine.sp().offset : 0;
+  const std::int64_t frame = std::int64_t{frame_bytes} - FrameShape::empty(abi_).size;
+  const Symbolic top{Symbolic::Kind::loaded, abi_.sp, static_cast<std::int32_t>(popped + frame_bytes - frame - 16)};
+  const bool has_epilogue = popped >= frame && machine.value(abi_.frame_pointer) == top;
+  const std::int64_t pushed = std::max<std::int64_t>(popped - (has_epilogue ? frame : 0), 0);
+  return FrameShape::complete(abi_, frame_bytes + static_cast<std::uint32_t>(pushed));
+}
+
+bool CodeReader::links_frame(Address pc) const {
+  Range<Address> range{pc - std::min(pc.value, kStubReach), pc};
+  const ByteBuffer bytes = copy(range);
+  return std::ranges::any_of(unwind::architecture(abi_.abi).landmarks.frame_pointer_setups, [&](const auto& setup) {
+    return setup.find_before(bytes, bytes.size(), kStubReach).has_value();
+  });
+}
+
+std::optional<Handover> CodeReader::at_next_jump(Address pc, Register sender_sp) const {
+  Range<Address> range{pc, pc + kLongestRun};
+  const ByteBuffer bytes = copy(range);
+  Listing listing({&abi_, bytes});
+  std::size_t budget = kMostInstructions;
+  for (unwind::PathSearch search(listing, {0, unwind::Machine(abi_)}, budget); search.next();) {
+    const unwind::Machine& machine = search.path().machine;
+    if (search.instruction().flow != unwind::Flow::computed) continue;
+    return Handover{abi_.link_register ? machine.value(*abi_.link_register) : machine.load(machine.sp()),
+                    machine.value(sender_sp)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Handover> CodeReader::at_end(Address pc, Register sender_sp) const {
+  // A loop that clears the locals jumps back.
+  Range<Address> range = code_;
+  const ByteBuffer bytes = copy(range);
+  Listing listing({&abi_, bytes});
+  std::size_t budget = kMostInstructions;
+  for (unwind::PathSearch search(listing, {pc - range.start, unwind::Machine(abi_)}, budget); search.next();) {
+    if (search.path().position + search.instruction().size != bytes.size()) continue;
+    unwind::Machine machine = search.path().machine;
+    machine.execute(search.instruction());
+    return Handover{machine.load(machine.value(abi_.frame_pointer).plus(abi_.pointer_bytes)), machine.value(sender_sp)};
+  }
+  return std::nullopt;
 }
 
 bool CodeReader::follows_call(Address pc) const {

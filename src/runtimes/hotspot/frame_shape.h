@@ -7,6 +7,7 @@
 
 #include "abi/abi.h"
 #include "base/os/target_memory.h"
+#include "unwind/code/machine.h"
 
 namespace regprof::hotspot {
 
@@ -30,6 +31,12 @@ struct FrameShape {
   bool operator==(const FrameShape&) const = default;
 };
 
+/// What code that is on its way into a method will hand over to it, in terms of the registers as they are now.
+struct Handover {
+  unwind::Symbolic return_address;
+  unwind::Symbolic sender_sp;
+};
+
 /// Reads the instructions in one blob's `code`.
 class CodeReader {
  public:
@@ -42,6 +49,14 @@ class CodeReader {
   [[nodiscard]] std::optional<FrameShape> in_epilogue(Address pc) const;
   /// By following the code to a return, however far that is. `at_call` says that `pc` is a return address.
   [[nodiscard]] std::optional<FrameShape> by_exit(Address pc, bool at_call) const;
+  /// For a complete frame below which the code has saved something, as it does around a call of a collector's barrier.
+  [[nodiscard]] FrameShape with_pushes(std::uint32_t frame_bytes, Address pc) const;
+  /// Whether the code before `pc` links a frame to the frame pointer.
+  [[nodiscard]] bool links_frame(Address pc) const;
+  /// For an adapter, by following it to its jump to the method.
+  [[nodiscard]] std::optional<Handover> at_next_jump(Address pc, Register sender_sp) const;
+  /// For a method's entry in the interpreter, by following it to the end of the code, where its frame is linked.
+  [[nodiscard]] std::optional<Handover> at_end(Address pc, Register sender_sp) const;
   [[nodiscard]] bool follows_call(Address pc) const;
 
  private:

@@ -77,7 +77,7 @@ bool FrameWalker::leave_interpreter(const Frame& native, VmFrame& frame) {
     // The register is kept until the frame is linked, but not through a call.
     if (transit->is_entry && !native.is_return_address)
       name_method({state_->get(conventions_.method).value_or(0)}, 0, frame);
-    return leave_transit(transit->return_address, transit->sender_sp);
+    return leave_transit(native, *transit);
   }
 
   const std::optional<std::uint64_t> frame_pointer = value_of(abi_.frame_pointer);
@@ -108,45 +108,76 @@ bool FrameWalker::leave_interpreter(const Frame& native, VmFrame& frame) {
     caller->sp = std::max(sp.value_or(0), linked_sp);
     return caller;
   };
-  if (is_filling && return_to_guess(with_sp(state_->get(conventions_.sender_sp)), Callee::java)) return true;
+  // arm64 makes room for the whole frame at once, so only the pc tells that the slot is not yet written.
+  if (is_filling && abi_.link_register && return_to(with_sp(state_->get(conventions_.sender_sp)), Callee::java))
+    return true;
   return return_to(with_sp(slot_or_register(InterpreterConventions::kSenderSpSlot, conventions_.sender_sp)),
                    Callee::java);
 }
 
-bool FrameWalker::leave_transit(Register return_address, Register sender_sp) {
+bool FrameWalker::leave_transit(const Frame& native, const TemplateInterpreter::Transit& transit) {
+  using unwind::Symbolic;
+  if (is_at_call_) return leave_by_top_of_stack(transit.sender_sp);
+  if (transit.is_entry) {
+    const auto handover = remembered(entry_handovers_, native.address, [&] {
+      return CodeReader(abi_, memory_, transit.code).at_end(native.address, transit.sender_sp);
+    });
+    return leave_by_handover(handover) || leave_by_top_of_stack(transit.sender_sp);
+  }
+  const bool is_yet_to_pop = !abi_.link_register && native.address == transit.code.start;
+  const Symbolic return_address =
+      is_yet_to_pop ? Symbolic{Symbolic::Kind::loaded, abi_.sp} : Symbolic::initial(transit.return_address);
+  return leave_by_handover(Handover{return_address, Symbolic::initial(transit.sender_sp)});
+}
+
+bool FrameWalker::leave_by_handover(const std::optional<Handover>& handover) {
+  const auto evaluate = [&](unwind::Symbolic value) -> std::optional<std::uint64_t> {
+    const bool is_loaded = value.kind == unwind::Symbolic::Kind::loaded;
+    const bool has_base = (is_loaded || value.kind == unwind::Symbolic::Kind::sum) && value.base < abi_.pc;
+    const std::optional<std::uint64_t> base = has_base ? state_->get(value.base) : std::nullopt;
+    if (!base) return std::nullopt;
+    const std::uint64_t sum = *base + static_cast<std::uint64_t>(value.offset);
+    return is_loaded ? state_->read(sum) : sum;
+  };
+  const std::optional<std::uint64_t> pc = handover ? evaluate(handover->return_address) : std::nullopt;
+  const std::optional<std::uint64_t> sp = handover ? evaluate(handover->sender_sp) : std::nullopt;
+  if (!pc || !sp || *sp - state_->sp() > kLargestFrame) return false;
+  return return_to(Caller{code_address(*pc), *sp, state_->get(abi_.frame_pointer)}, Callee::java);
+}
+
+/// For frameless code that has called the VM or a stub, as the interpreter's Math.pow does. A word or two can lie on
+/// its return address.
+bool FrameWalker::leave_by_top_of_stack(Register sender_sp) {
   const std::uint64_t sp = state_->sp();
-  const std::optional<std::uint64_t> frame_pointer = state_->get(abi_.frame_pointer);
-  const std::uint64_t held_sp = state_->get(sender_sp).value_or(0);
-  const auto returns_to = [&](std::optional<std::uint64_t> word, std::uint64_t least_sp) {
-    if (!word) return false;
-    const Address pc = code_address(*word);
-    const bool may_be_held = held_sp >= sp && held_sp - sp < kLargestFrame;
-    return (may_be_held && return_to_guess(Caller{pc, held_sp, frame_pointer}, Callee::java)) ||
-           return_to_guess(Caller{pc, least_sp, frame_pointer}, Callee::java);
+  const std::optional<std::uint64_t> held_sp = state_->get(sender_sp);
+  if (!held_sp || *held_sp - sp > kLargestFrame) return false;
+  const auto returns_to = [&](std::optional<std::uint64_t> word, std::uint64_t caller_sp) {
+    return word &&
+           return_to_guess(Caller{code_address(*word), caller_sp, state_->get(abi_.frame_pointer)}, Callee::java);
   };
-  if (abi_.link_register) return returns_to(state_->get(return_address), sp);
-  // The return address is popped and pushed again. One or two words can lie on it: rbp, or the arguments of Math.pow.
-  // An adapter that calls the VM keeps its old sp in the register.
-  const auto returns_by_slot = [&](std::uint64_t slot) {
-    return slot >= sp && returns_to(state_->read(slot), slot + kWord);
-  };
-  return returns_by_slot(sp) || returns_to(state_->get(return_address), sp) || returns_by_slot(sp + kWord) ||
-         returns_by_slot(sp + 2 * kWord) || (is_at_call_ && returns_by_slot(held_sp));
+  if (abi_.link_register) return returns_to(state_->get(*abi_.link_register), *held_sp);
+  for (std::uint64_t slot = sp; slot < *held_sp && slot <= sp + 2 * std::uint64_t{kWord}; slot += kWord) {
+    if (returns_to(state_->read(slot), *held_sp)) return true;
+  }
+  // An adapter that has the VM patch its caller keeps its own sp in that register.
+  return is_at_call_ && returns_to(state_->read(*held_sp), *held_sp + kWord);
 }
 
 bool FrameWalker::leave_nmethod(const Frame& native, CodeBlob& blob, VmFrame& frame) {
   if (!native.is_return_address) return leave_running_nmethod(native.address, blob, frame);
   const Address pc = original_pc(*blob.nmethod, native.address, state_->sp());
   name_compiled(blob, blob.pc_desc_from(pc), frame);
-  if (return_to(caller_by(FrameShape::complete(abi_, blob.frame_bytes)), Callee::java)) return true;
-  // A collector's barrier saves registers below the frame before it calls the VM.
-  return !blob.has_pc_desc_at(pc) && !is_truncated_ && leave_by_exit(pc, true, blob, Callee::java);
+  return return_to(
+      caller_by(blob.has_pc_desc_at(pc) ? FrameShape::complete(abi_, blob.frame_bytes) : shape_with_pushes(blob, pc)),
+      Callee::java);
 }
 
 bool FrameWalker::leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& frame) {
   const Nmethod& nmethod = *blob.nmethod;
   const FrameShape empty = FrameShape::empty(abi_);
   const FrameShape complete = FrameShape::complete(abi_, blob.frame_bytes);
+  // A call of interpreted code goes through a few instructions at the end of its own method.
+  if (pc >= nmethod.stubs && return_to_guess(caller_by(empty), Callee::java)) return true;
   const auto partial = remembered(blob.shapes, pc, [&]() -> std::optional<FrameShape> {
     // The check of an inline cache comes before the entry, and a method handle's intrinsic only jumps on.
     if ((pc < nmethod.entry && !nmethod.is_osr) || blob.frame_bytes < 2 * kWord) return empty;
@@ -164,36 +195,48 @@ bool FrameWalker::leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& fra
   name_compiled(blob, blob.pc_desc_from(pc + 1), frame);
   warn_of_approximate_places();
   // On x86-64 a complete frame's sp is a multiple of 16. If it is not, the frame is gone, or a word has been pushed.
-  if (!abi_.link_register && state_->is_aligned_as_at_entry()) {
-    return return_to_guess(caller_by(empty), Callee::java) ||
-           return_to_guess(caller_by(FrameShape::complete(abi_, blob.frame_bytes + kWord)), Callee::java);
-  }
-  return return_to(caller_by(complete), Callee::java) ||
-         (!is_truncated_ && leave_by_exit(pc, false, blob, Callee::java));
+  const bool is_odd = !abi_.link_register && state_->is_aligned_as_at_entry();
+  if (is_odd ? return_to_guess(caller_by(empty), Callee::java) : return_to(caller_by(complete), Callee::java))
+    return true;
+  return !is_truncated_ && (return_to_guess(caller_by(shape_with_pushes(blob, pc)), Callee::java) ||
+                            (abi_.link_register && return_to_guess(caller_by(empty), Callee::java)));
 }
 
-bool FrameWalker::leave_by_exit(Address pc, bool at_call, CodeBlob& blob, Callee callee) {
-  const auto shape =
-      remembered(blob.exits, pc, [&] { return CodeReader(abi_, memory_, blob.code).by_exit(pc, at_call); });
-  // In a compiled method, most calls never return, and the search runs on past them.
-  return shape && (blob.nmethod ? return_to_guess(caller_by(*shape), callee) : return_to(caller_by(*shape), callee));
+FrameShape FrameWalker::shape_with_pushes(CodeBlob& blob, Address pc) {
+  if (blob.nmethod->is_native) return FrameShape::complete(abi_, blob.frame_bytes);
+  return *remembered(blob.exits, pc,
+                     [&] { return CodeReader(abi_, memory_, blob.code).with_pushes(blob.frame_bytes, pc); });
 }
 
 bool FrameWalker::leave_stub(const Frame& native, CodeBlob& blob) {
-  const bool at_call = native.is_return_address;
+  const Address pc = native.address;
+  const CodeReader reader(abi_, memory_, blob.code);
   if (blob.kind == CodeBlob::Kind::dispatch) return return_to(caller_by(FrameShape::empty(abi_)), Callee::java);
-  if (blob.kind == CodeBlob::Kind::adapter) return leave_transit(conventions_.return_address, conventions_.sender_sp);
-  if (at_call && native.address == call_stub_return_)
-    return return_to(caller_by(FrameShape::linked(abi_)), Callee::stub);
+  if (blob.kind == CodeBlob::Kind::adapter) {
+    if (is_at_call_) return leave_by_top_of_stack(conventions_.sender_sp);
+    return leave_by_handover(
+        remembered(blob.handovers, pc, [&] { return reader.at_next_jump(pc, conventions_.sender_sp); }));
+  }
+  if (is_at_call_ && pc == call_stub_return_) return return_to(caller_by(FrameShape::linked(abi_)), Callee::stub);
+  const bool has_size = is_at_call_ && blob.frame_bytes >= 2 * kWord;
+  if (has_size && return_to(caller_by(FrameShape::complete(abi_, blob.frame_bytes)), Callee::stub)) return true;
+  const auto shape = remembered(blob.exits, pc, [&] { return reader.by_exit(pc, is_at_call_); });
+  return (shape && return_to(caller_by(*shape), Callee::stub)) || (!is_truncated_ && leave_stub_by_guess(pc, blob));
+}
 
-  const bool has_size = blob.frame_bytes >= 2 * kWord;
-  const FrameShape complete = FrameShape::complete(abi_, blob.frame_bytes);
-  if (at_call && has_size && return_to(caller_by(complete), Callee::stub)) return true;
-  if (leave_by_exit(native.address, at_call, blob, Callee::stub)) return true;
+bool FrameWalker::leave_stub_by_guess(Address pc, CodeBlob& blob) {
   const auto guess = [&](const FrameShape& shape) { return return_to_guess(caller_by(shape), Callee::stub); };
-  const bool may_be_empty = !at_call && state_->is_aligned_as_at_entry();
-  return (may_be_empty && !abi_.link_register && guess(FrameShape::empty(abi_))) || (has_size && guess(complete)) ||
-         guess(FrameShape::linked(abi_)) || (may_be_empty && guess(FrameShape::empty(abi_)));
+  if (blob.frame_bytes >= 2 * kWord && guess(FrameShape::complete(abi_, blob.frame_bytes))) return true;
+  // In a stub without a frame, the frame pointer can be that of any outer frame.
+  if (remembered(blob.links_frame, pc, [&] { return CodeReader(abi_, memory_, blob.code).links_frame(pc); })) {
+    const std::optional<std::uint64_t> frame_pointer = state_->get(abi_.frame_pointer);
+    // The stub of an nmethod's entry barrier pushes a word before it links its frame.
+    const FrameShape linked_below_word{abi_.frame_pointer, 24, -8, -24};
+    const bool is_own = frame_pointer && method_of_frame(*frame_pointer) == nullptr;
+    if (is_own && (guess(FrameShape::linked(abi_)) || guess(linked_below_word))) return true;
+  }
+  // A call of the VM may have moved sp by a word, to align it.
+  return guess(FrameShape::empty(abi_)) || (is_at_call_ && !abi_.link_register && guess({abi_.sp, 16, -8}));
 }
 
 void FrameWalker::name_method(Address method, std::optional<std::uint32_t> bci, VmFrame& frame) {
@@ -256,7 +299,10 @@ bool FrameWalker::is_sound(const Caller& caller, Callee callee) {
   if (caller.pc == call_stub_return_) return has_frame_pointer;
   if (is_in_interpreter(caller.pc)) {
     const bool is_frameless = callee == Callee::stub && interpreter_->transit_at(caller.pc - 1) != nullptr;
-    return is_frameless || (has_frame_pointer && is_interpreter_frame(*caller.frame_pointer));
+    if (is_frameless || !has_frame_pointer) return is_frameless;
+    // The walk will find out if the copy of the stack ends in this frame.
+    return method_of_frame(*caller.frame_pointer) != nullptr || methods_.is_in_doubt() ||
+           !state_->read(*caller.frame_pointer);
   }
   CodeBlob* blob = code_.find(caller.pc - 1);
   if (blob == nullptr) return false;
@@ -266,15 +312,15 @@ bool FrameWalker::is_sound(const Caller& caller, Callee callee) {
   return (callee == Callee::stub || blob->nmethod->is_native) && follows_call(*blob, caller.pc);
 }
 
-bool FrameWalker::is_interpreter_frame(std::uint64_t frame_pointer) {
-  const std::optional<std::uint64_t> address =
-      state_->read(frame_pointer - kWord * InterpreterConventions::kMethodSlot);
-  const std::optional<std::uint64_t> bytecode = state_->read(frame_pointer - kWord * conventions_.bytecode_slot);
-  // The copy of the stack ends in this frame, as the walk will find.
-  if (!address || !bytecode) return true;
-  const Method* method = methods_.find({*address});
-  if (method == nullptr) return methods_.is_in_doubt();
-  return method->bytecodes.size() == 0 || method->bytecodes.contains({*bytecode});
+const Method* FrameWalker::method_of_frame(std::uint64_t frame_pointer) {
+  const auto slot = [&](std::uint64_t number) {
+    return Address{state_->read(frame_pointer - number * kWord).value_or(0)};
+  };
+  const Address address = slot(InterpreterConventions::kMethodSlot);
+  const Method* method = address.value != 0 ? methods_.find(address) : nullptr;
+  const bool is_native = method != nullptr && method->bytecodes.size() == 0;
+  return is_native || (method != nullptr && method->bytecodes.contains(slot(conventions_.bytecode_slot))) ? method
+                                                                                                          : nullptr;
 }
 
 bool FrameWalker::is_return_barrier(CodeBlob& blob, Address pc) {

@@ -32,11 +32,14 @@ class FrameWalker {
   enum class Callee : std::uint8_t { java, stub };
 
   bool leave_interpreter(const Frame& native, VmFrame& frame);
-  bool leave_transit(Register return_address, Register sender_sp);
+  bool leave_transit(const Frame& native, const TemplateInterpreter::Transit& transit);
+  bool leave_by_handover(const std::optional<Handover>& handover);
+  bool leave_by_top_of_stack(Register sender_sp);
   bool leave_nmethod(const Frame& native, CodeBlob& blob, VmFrame& frame);
   bool leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& frame);
   bool leave_stub(const Frame& native, CodeBlob& blob);
-  bool leave_by_exit(Address pc, bool at_call, CodeBlob& blob, Callee callee);
+  bool leave_stub_by_guess(Address pc, CodeBlob& blob);
+  [[nodiscard]] FrameShape shape_with_pushes(CodeBlob& blob, Address pc);
 
   void name_method(Address method, std::optional<std::uint32_t> bci, VmFrame& frame);
   void warn_of_approximate_places();
@@ -47,7 +50,8 @@ class FrameWalker {
   bool return_to(const std::optional<Caller>& caller, Callee callee);
   bool return_to_guess(const std::optional<Caller>& caller, Callee callee);
   [[nodiscard]] bool is_sound(const Caller& caller, Callee callee);
-  [[nodiscard]] bool is_interpreter_frame(std::uint64_t frame_pointer);
+  /// Null unless an interpreted frame is linked there.
+  [[nodiscard]] const Method* method_of_frame(std::uint64_t frame_pointer);
   [[nodiscard]] bool is_return_barrier(CodeBlob& blob, Address pc);
   [[nodiscard]] bool follows_call(CodeBlob& blob, Address pc);
   /// The pc at which a compiled frame has made its call.
@@ -67,6 +71,7 @@ class FrameWalker {
   Methods methods_;
   CodeCache code_;
   std::optional<TemplateInterpreter> interpreter_;
+  absl::flat_hash_map<Address, std::optional<Handover>> entry_handovers_;
   std::uint64_t interpreter_sought_ns_ = 0;
   const std::string& interpreter_name_;
   Address call_stub_return_;

@@ -55,6 +55,7 @@ void take_blobs(const Tables& tables, Layout& layout) {
       .entry_bci = tables["nmethod::_entry_bci"],
       .verified_entry = either("nmethod::_verified_entry_point", "nmethod::_verified_entry_offset"),
       .osr_entry = tables["nmethod::_osr_entry_point"],
+      .stubs = tables["nmethod::_stub_offset"],
       .deopt_handler = either("CompiledMethod::_deopt_handler_begin", "nmethod::_deopt_handler_offset"),
       .deopt_mh_handler = either("CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deopt_mh_handler_offset"),
       .original_pc = tables["nmethod::_orig_pc_offset"],

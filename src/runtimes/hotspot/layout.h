@@ -42,8 +42,8 @@ struct Layout {
     Offset name, bytes, frame_words, frame_complete, code_begin, code_end, relocation_bytes, mutable_data;
   } blob{};
   struct {
-    Offset size, method, compile_id, level, entry_bci, verified_entry, osr_entry, deopt_handler, deopt_mh_handler,
-        original_pc, immutable_data, pcs, pcs_end, scopes, metadata;
+    Offset size, method, compile_id, level, entry_bci, verified_entry, osr_entry, stubs, deopt_handler,
+        deopt_mh_handler, original_pc, immutable_data, pcs, pcs_end, scopes, metadata;
   } nmethod{};
   struct {
     Offset size, pc, scope;

@@ -12,7 +12,6 @@ using unwind::Code;
 using Transit = TemplateInterpreter::Transit;
 
 // DWARF's numbers.
-constexpr Register kRax = 0;
 constexpr Register kRbx = 3;
 constexpr Register kR13 = 13;
 constexpr Register kLr = 30;
@@ -68,7 +67,7 @@ void add_transits(const Code& code, Address base, bool is_entry, const Interpret
     // The entries of a few intrinsics, such as Math.sin, never make a frame.
     while (at < size && !end_of_link(code, at)) at += stride;
     at = std::min(end_of_link(code, at).value_or(size), size);
-    transits.push_back({{base, base + at}, true, conventions.return_address, conventions.sender_sp});
+    transits.push_back({.code = {base, base + at}, .is_entry = true, .sender_sp = conventions.sender_sp});
   }
   for (; at < size; at += stride) {
     const std::optional<Transit> exit = code.is_x86() ? x86_exit_at(code, base, at) : arm64_exit_at(code, base, at);
@@ -80,10 +79,10 @@ void add_transits(const Code& code, Address base, bool is_entry, const Interpret
 
 InterpreterConventions InterpreterConventions::of(Abi abi, unsigned jdk) {
   if (abi == Abi::x86_64) {
-    return {.bytecode_slot = 8, .bytecode = kR13, .method = kRbx, .sender_sp = kR13, .return_address = kRax};
+    return {.bytecode_slot = 8, .bytecode = kR13, .method = kRbx, .sender_sp = kR13};
   }
   const Register sender_sp = jdk >= 20 ? 19 : 13;
-  return {.bytecode_slot = 9, .bytecode = 22, .method = 12, .sender_sp = sender_sp, .return_address = kLr};
+  return {.bytecode_slot = 9, .bytecode = 22, .method = 12, .sender_sp = sender_sp};
 }
 
 std::optional<TemplateInterpreter> TemplateInterpreter::read(const Layout& layout, const TargetMemory& memory,

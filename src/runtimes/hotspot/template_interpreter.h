@@ -22,10 +22,9 @@ struct InterpreterConventions {
   std::uint64_t bytecode_slot = 0;
 
   Register bytecode = 0;
-  /// These three hold at a method's entry. The return address can also be on top of the stack.
+  /// These two hold at a method's entry.
   Register method = 0;
   Register sender_sp = 0;
-  Register return_address = 0;
 };
 
 class TemplateInterpreter {
@@ -34,6 +33,7 @@ class TemplateInterpreter {
   struct Transit {
     Range<Address> code;
     bool is_entry = false;
+    /// For an exit.
     Register return_address = 0;
     Register sender_sp = 0;
   };
