@@ -3,6 +3,8 @@
 // What a runtime's part of the BPF capture works with. This is C: capture/bpf/copy_stack.bpf.c includes it after the
 // kernel's types and libbpf's helpers.
 
+#include "vm/bpf_layout.h"
+
 enum {
   RUNTIME_REGIONS = 8,
   RUNTIME_RECORD_WORDS = 7,
@@ -34,6 +36,10 @@ struct runtime_task {
   __u64 sp;
   __u64 thread_pointer;
   struct runtime_memo* memo;
+  /// Null unless the recorder has described the process's virtual machine.
+  const struct vm_layout* vm;
+  /// With `vm`, a word that is kept for the thread's next sample. It can be that of an earlier thread with its id.
+  __u64* thread_memo;
 };
 
 /// What a runtime knows of a task's stacks. An end of zero leaves it to the capture to find.

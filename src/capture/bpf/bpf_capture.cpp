@@ -132,6 +132,10 @@ void BpfCapture::add_interpreter(const program_key& program, const interpreter& 
   bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "interpreters"), &program, &description, BPF_ANY);
 }
 
+void BpfCapture::add_vm(const program_key& program, const vm_layout& layout) const {
+  bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "vm_layouts"), &program, &layout, BPF_ANY);
+}
+
 void BpfCapture::acknowledge(int cpu, std::uint64_t total_bytes) {
   __atomic_store_n(&flows_[static_cast<std::size_t>(cpu)].bytes_received, total_bytes, __ATOMIC_RELEASE);
 }

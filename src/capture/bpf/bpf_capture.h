@@ -12,6 +12,7 @@
 
 struct bpf_object;
 struct interpreter;
+struct vm_layout;
 struct program_key;
 struct stack_flow;
 
@@ -42,6 +43,8 @@ class BpfCapture {
 
   /// Has the program walk that interpreter's frames in the processes that run that program. Any thread may call it.
   void add_interpreter(const program_key& program, const interpreter& description) const;
+  /// The same for a virtual machine.
+  void add_vm(const program_key& program, const vm_layout& layout) const;
 
   /// Tells the program how many stack bytes have left a CPU's ring since the start.
   void acknowledge(int cpu, std::uint64_t total_bytes);

@@ -53,6 +53,7 @@ struct workspace {
   __u64 walk_bytes, walk_stack;
   __u64 alternate_low, alternate_size, interrupted_sp;
   struct runtime_memo memo;
+  __u64 thread_memo;
   union runtime_scratch scratch;
   /// These two are sent as one message.
   struct stack_page record_header;
@@ -99,6 +100,22 @@ struct {
   __uint(key_size, sizeof(struct program_key));
   __uint(value_size, sizeof(struct interpreter));
 } interpreters SEC(".maps");
+
+/// The same for virtual machines.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 512);
+  __uint(key_size, sizeof(struct program_key));
+  __uint(value_size, sizeof(struct vm_layout));
+} vm_layouts SEC(".maps");
+
+/// By tid, for the threads of those.
+struct {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 2048);
+  __uint(key_size, sizeof(__u32));
+  __uint(value_size, sizeof(__u64));
+} thread_memos SEC(".maps");
 
 /// One beside each workspace, since a per-CPU value holds at most 32 KiB.
 struct {
@@ -191,13 +208,24 @@ static __always_inline __u64 find_interrupted_sp(struct sample* sample, __u64 sp
   return work->interrupted_sp;
 }
 
+static __always_inline struct program_key program_of(const struct task_struct* task) {
+  return (struct program_key){task->mm->start_code, task->mm->end_code, task->mm->start_stack};
+}
+
 static __always_inline void ask_runtimes(struct workspace* work, const struct task_struct* task, __u64 sp) {
   const __u32 pid = (__u32)(bpf_get_current_pid_tgid() >> 32);
   const struct runtime_memo* known = bpf_map_lookup_elem(&memos, &pid);
   const struct runtime_memo none = {};
   work->memo = known ? *known : none;
-  const struct runtime_task state = {work->head.registers, sp, thread_pointer(task), &work->memo};
+  const struct program_key key = program_of(task);
+  const struct vm_layout* vm = bpf_map_lookup_elem(&vm_layouts, &key);
+  const __u32 tid = (__u32)bpf_get_current_pid_tgid();
+  const __u64* thread_memo = vm ? bpf_map_lookup_elem(&thread_memos, &tid) : 0;
+  const __u64 old_thread_memo = work->thread_memo = thread_memo ? *thread_memo : 0;
+  const struct runtime_task state = {work->head.registers, sp, thread_pointer(task),
+                                     &work->memo,          vm, &work->thread_memo};
   if (find_runtime_stacks(&state, &work->scratch, &work->stacks)) bpf_map_update_elem(&memos, &pid, &work->memo, 0);
+  if (work->thread_memo != old_thread_memo) bpf_map_update_elem(&thread_memos, &tid, &work->thread_memo, 0);
 }
 
 static long copy_runtime_region(__u32 index, struct sample* sample) {
@@ -242,7 +270,7 @@ static long take_walk_turn(__u32 turn, struct sample* sample) { return take_turn
 
 /// If the process has an interpreter, sends the thread's frames. Returns what that cost, in bytes.
 static __always_inline __u64 send_script_frames(struct sample* sample, const struct task_struct* task, __u64 sp) {
-  const struct program_key key = {task->mm->start_code, task->mm->end_code, task->mm->start_stack};
+  const struct program_key key = program_of(task);
   const struct interpreter* interpreter = bpf_map_lookup_elem(&interpreters, &key);
   if (!interpreter) return 0;
   struct record_writer* writer = sample->writer;

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text/text.h"
-#include "binary/find/live_files.h"
-#include "capture/bpf/protocol.h"
+#include "capture/scripts/program_key.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
@@ -16,17 +14,6 @@ constexpr std::uint64_t kForkGraceNs = 20'000'000;
 /// Samples trail a task's EXIT record.
 constexpr std::uint64_t kKeptAfterExitNs = 500'000'000;
 
-/// None if the process has gone, is not ours to look at, or is still inside exec.
-std::optional<program_key> program_of(std::uint32_t pid) {
-  const std::string stat = read_file(live_task_folder(pid) + "/stat").value_or("");
-  // The name can hold anything. After it comes field 3, and those wanted are 26 to 28.
-  const std::vector<std::string_view> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() < 26) return std::nullopt;
-  const auto field = [&](std::size_t number) { return parse_unsigned(fields[number - 3]).value_or(0); };
-  const program_key program{field(26), field(27), field(28)};
-  return program.start_code > 1 && program.start_stack != 0 ? std::optional(program) : std::nullopt;
-}
-
 }  // namespace
 
 InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deque<Event>& events,
@@ -36,7 +23,7 @@ InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deq
       diagnostics_(diagnostics),
       files_(diagnostics),
       stopped_(options, events, diagnostics),
-      vms_(!options.target.all_processes && options.target.cgroup.empty(), diagnostics) {}
+      vms_(!options.target.all_processes && options.target.cgroup.empty(), bpf, diagnostics) {}
 
 void InterpreterWatch::observe(Record& record) {
   if (options_.call_graph != CallGraph::dwarf) return;

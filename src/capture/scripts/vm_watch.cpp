@@ -6,6 +6,7 @@
 
 #include "base/os/target_memory.h"
 #include "base/text/quantity.h"
+#include "capture/scripts/program_key.h"
 #include "capture/target/procfs.h"
 
 namespace regprof {
@@ -20,6 +21,7 @@ void VmWatch::add(std::uint32_t pid, const LoadedVm& vm) {
   Process& process = processes_[pid];
   process.record = {++serial_, vm.runtime, vm.code.value, vm.code.value - vm.file.code.value};
   process.reading_delay_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(vm.file.reading_delay).count());
+  if (bpf_ != nullptr) process.describe_for_bpf = vm.file.describe_for_bpf;
   if (holds_exits_ && vm.file.keeps_tables_until_exit) process.hold = std::make_unique<ExitHold>(pid);
   update_delay();
 }
@@ -31,11 +33,24 @@ void VmWatch::forget(std::uint32_t pid) {
 Bytes VmWatch::record_for(const RawSample& sample) {
   const auto process = processes_.find(sample.pid);
   if (process == processes_.end()) return {};
+  if (process->second.describe_for_bpf && sample.time_ns >= process->second.next_attempt_ns)
+    tell_bpf(sample.pid, process->second);
   // In a time namespace the two clocks differ. Read in this order, they err on the late side, which is the safe one.
   const std::uint64_t age_ns = kernel_time_ns() - sample.time_ns;
   record_ = process->second.record;
   record_.time_ns = monotonic_ns() - age_ns;
   return std::as_bytes(std::span(&record_, 1));
+}
+
+void VmWatch::tell_bpf(std::uint32_t pid, Process& process) const {
+  // A VM takes a few hundredths of a second to start, or minutes with a huge heap. The pause doubles.
+  constexpr std::uint64_t kFirstPauseNs = 20'000'000;
+  constexpr unsigned kMostAttempts = 16;
+  const std::optional<vm_layout> layout = process.describe_for_bpf(ProcessMemory(pid), process.record.load_bias);
+  const std::optional<program_key> program = layout && layout->tag != 0 ? program_of(pid) : std::nullopt;
+  if (layout && program) bpf_->add_vm(*program, *layout);
+  process.next_attempt_ns = kernel_time_ns() + (kFirstPauseNs << process.attempts);
+  if (layout || ++process.attempts == kMostAttempts) process.describe_for_bpf = nullptr;
 }
 
 void VmWatch::note_progress(std::uint64_t time_ns) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <memory>
 
+#include "capture/bpf/bpf_capture.h"
 #include "capture/scripts/exit_hold.h"
 #include "capture/scripts/interpreter_files.h"
 #include "runtimes/vm/vm_record.h"
@@ -15,8 +16,9 @@ namespace regprof {
 /// All its methods but `reading_delay_ns` belong to the thread that consumes the session's records.
 class VmWatch {
  public:
-  /// Exits are held only for the processes that the user has named or started.
-  VmWatch(bool holds_exits, Diagnostics& diagnostics) : holds_exits_(holds_exits), diagnostics_(diagnostics) {}
+  /// Exits are held only for the processes that the user has named or started. `bpf` may be null.
+  VmWatch(bool holds_exits, const BpfCapture* bpf, Diagnostics& diagnostics)
+      : holds_exits_(holds_exits), bpf_(bpf), diagnostics_(diagnostics) {}
 
   /// Of two VMs in one process, the first is read.
   void add(std::uint32_t pid, const LoadedVm& vm);
@@ -39,11 +41,17 @@ class VmWatch {
     VmRecord record;
     std::uint64_t reading_delay_ns = 0;
     std::unique_ptr<ExitHold> hold;
+    /// Empty once it has answered, or has been given up.
+    decltype(VmFile::describe_for_bpf) describe_for_bpf;
+    std::uint64_t next_attempt_ns = 0;
+    unsigned attempts = 0;
   };
 
+  void tell_bpf(std::uint32_t pid, Process& process) const;
   void update_delay();
 
   bool holds_exits_;
+  const BpfCapture* bpf_;
   Diagnostics& diagnostics_;
   absl::flat_hash_map<std::uint32_t, Process> processes_;
   std::uint64_t serial_ = 0;

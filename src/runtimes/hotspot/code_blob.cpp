@@ -59,6 +59,7 @@ Nmethod read_nmethod(const Layout& layout, const TargetMemory& memory, const Cod
 CodeBlob::Kind kind_of(std::string_view name) {
   if (name == "nmethod" || name == "native nmethod") return CodeBlob::Kind::nmethod;
   if (name == "vtable chunks" || name == "InlineCacheBuffer") return CodeBlob::Kind::dispatch;
+  if (name.starts_with("StubRoutines (continuation")) return CodeBlob::Kind::continuation;
   return name.ends_with("adapters") ? CodeBlob::Kind::adapter : CodeBlob::Kind::stub;
 }
 

@@ -47,6 +47,8 @@ struct CodeBlob {
     dispatch,
     /// It moves arguments on the way between compiled and interpreted code, or to a method handle's target.
     adapter,
+    /// It brings a virtual thread's frames back from the heap.
+    continuation,
     stub,
   };
 

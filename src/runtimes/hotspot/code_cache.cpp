@@ -55,6 +55,22 @@ CodeBlob* CodeCache::find(Address address) {
   return last_ != nullptr && time_ns_ >= last_->since_ns ? &last_->blob : nullptr;
 }
 
+CodeBlob* CodeCache::next_after(const CodeBlob& blob) {
+  const Heap* heap = heap_of(blob.start);
+  const Address block = blob.start - layout_.block.size;
+  const std::uint64_t segments = memory_.get<std::uint32_t>(block + layout_.block.segments).value_or(0);
+  const Address next = block + (segments << (heap != nullptr ? heap->log2_segment_size : 0));
+  const std::optional<VmObject> header = header_in(next);
+  const auto found =
+      header ? CodeBlob::read(layout_, memory_, places_, next + layout_.block.size, *header) : std::nullopt;
+  return found ? find(found->code.start) : nullptr;
+}
+
+const CodeCache::Heap* CodeCache::heap_of(Address address) const {
+  const auto heap = std::ranges::find_if(heaps_, [&](const Heap& one) { return one.range.contains(address); });
+  return heap != heaps_.end() ? &*heap : nullptr;
+}
+
 CodeCache::Known* CodeCache::known_at(Address address) {
   const auto next = known_.upper_bound(address);
   return next != known_.end() && next->second->blob.code.contains(address) ? next->second.get() : nullptr;
@@ -82,9 +98,9 @@ bool CodeCache::is_still_there(Known& known) {
 std::optional<Address> CodeCache::block_of(Address address) const {
   constexpr std::uint8_t kFree = 0xff;
   constexpr std::uint64_t kBytesAtOnce = 1024;
-  const auto heap = std::ranges::find_if(heaps_, [&](const Heap& one) { return one.range.contains(address); });
-  if (heap == heaps_.end()) return std::nullopt;
   constexpr unsigned kMostHops = 1 << 14;
+  const Heap* heap = heap_of(address);
+  if (heap == nullptr) return std::nullopt;
   std::uint64_t segment = (address - heap->range.start) >> heap->log2_segment_size;
   std::uint64_t first = UINT64_MAX;
   VmObject map;

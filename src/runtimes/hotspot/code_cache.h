@@ -18,6 +18,8 @@ class CodeCache {
   void begin_sample(std::uint64_t time_ns);
   /// Null if there was none, or if that is not certain. Valid until the next sample.
   [[nodiscard]] CodeBlob* find(Address address);
+  /// The blob in the next block, as it is now. Null if that is free.
+  [[nodiscard]] CodeBlob* next_after(const CodeBlob& blob);
 
  private:
   struct Heap {
@@ -36,6 +38,7 @@ class CodeCache {
   [[nodiscard]] Known* known_at(Address address);
   [[nodiscard]] bool is_still_there(Known& known);
   [[nodiscard]] Known* read_anew(Address address);
+  [[nodiscard]] const Heap* heap_of(Address address) const;
   [[nodiscard]] std::optional<Address> block_of(Address address) const;
   /// Empty if the block is free. None if it cannot be read.
   [[nodiscard]] std::optional<VmObject> header_in(Address block) const;

@@ -22,9 +22,6 @@ typename Map::mapped_type remembered(Map& map, Address pc, Make make) {
   return known != map.end() ? known->second : map.emplace(pc, make()).first->second;
 }
 
-/// On arm64 a return address can have an authentication code above its 48 bits.
-Address code_address(std::uint64_t word) { return {word & ((std::uint64_t{1} << 48) - 1)}; }
-
 }  // namespace
 
 FrameWalker::FrameWalker(const Layout& layout, const AbiInfo& abi, const TargetMemory& memory, ScriptPlaces& places,
@@ -40,6 +37,7 @@ FrameWalker::FrameWalker(const Layout& layout, const AbiInfo& abi, const TargetM
       interpreter_name_(places.intern_name("[jvm interpreter]")) {}
 
 void FrameWalker::begin_sample(std::uint64_t time_ns) {
+  innermost_place_ = nullptr;
   methods_.begin_sample(time_ns);
   code_.begin_sample(time_ns);
   if (interpreter_ || interpreter_sought_ns_ >= time_ns) return;
@@ -59,12 +57,17 @@ unwind::VmExit FrameWalker::leave(const unwind::WalkSoFar& walk, VmFrame& frame)
     frame.code_name = &interpreter_name_;
     has_left = leave_interpreter(native, frame);
   } else if (CodeBlob* blob = code_.find(native.lookup_address())) {
-    if (is_at_call_ && !blob->nmethod && is_return_barrier(*blob, native.address)) {
-      frame.code_name = &places_.intern_name(kReturnBarrier);
-      return StackEnd::truncated;
+    const bool is_barrier = is_at_call_ && !blob->nmethod && is_return_barrier(*blob, native.address);
+    frame.code_name = is_barrier ? &places_.intern_name(kReturnBarrier) : blob->label;
+    if (is_barrier || blob->kind == CodeBlob::Kind::continuation) {
+      has_left = leave_continuation(is_barrier, frame);
+    } else {
+      has_left = blob->nmethod ? leave_nmethod(native, *blob, frame) : leave_stub(native, *blob);
     }
-    frame.code_name = blob->label;
-    has_left = blob->nmethod ? leave_nmethod(native, *blob, frame) : leave_stub(native, *blob);
+  }
+  if (innermost_place_ == nullptr && !frame.places.empty() && frame.places.front()->line != 0) {
+    innermost_place_ = frame.places.front();
+    is_in_native_code_ = !has_code(walk.frames.front().address);
   }
   if (has_left) return via_;
   // That it has no caller may mean that it is not what it seems. One that waits in a call has been found sound.
@@ -241,15 +244,15 @@ bool FrameWalker::leave_stub_by_guess(Address pc, CodeBlob& blob) {
 
 void FrameWalker::name_method(Address method, std::optional<std::uint32_t> bci, VmFrame& frame) {
   const ScriptPlace* place = methods_.place(method, bci, false);
-  frame.is_unread = place == nullptr;
+  frame.is_unread |= place == nullptr;
   if (place != nullptr) frame.places.push_back(place);
 }
 
 void FrameWalker::name_compiled(CodeBlob& blob, const Nmethod::PcDesc* desc, VmFrame& frame) {
   if (desc == nullptr || desc->scope == 0) return name_method(blob.nmethod->method, std::nullopt, frame);
   const auto places = places_in_scope(layout_, memory_, methods_, *blob.nmethod, desc->scope);
-  frame.places.assign(places.begin(), places.end());
-  frame.is_unread = places.empty();
+  frame.places.insert(frame.places.end(), places.begin(), places.end());
+  frame.is_unread |= places.empty();
 }
 
 void FrameWalker::warn_of_approximate_places() {

@@ -38,6 +38,9 @@ class FrameWalker {
   bool leave_nmethod(const Frame& native, CodeBlob& blob, VmFrame& frame);
   bool leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& frame);
   bool leave_stub(const Frame& native, CodeBlob& blob);
+  bool leave_continuation(bool is_return_barrier, VmFrame& frame);
+  /// Adds those of one chunk. False unless they are all certain.
+  bool name_frozen_frames(std::uint64_t top, std::uint64_t bottom, VmFrame& frame);
   bool leave_stub_by_guess(Address pc, CodeBlob& blob);
   [[nodiscard]] FrameShape shape_with_pushes(CodeBlob& blob, Address pc);
 
@@ -60,6 +63,8 @@ class FrameWalker {
   /// These note whether the word lies beyond what was copied.
   [[nodiscard]] std::optional<std::uint64_t> stack_word(std::uint64_t address);
   [[nodiscard]] std::optional<std::uint64_t> value_of(Register reg);
+  /// On arm64 a return address can have an authentication code above its 48 bits.
+  [[nodiscard]] static Address code_address(std::uint64_t word) { return {word & ((std::uint64_t{1} << 48) - 1)}; }
   [[nodiscard]] bool is_in_interpreter(Address pc) const { return interpreter_ && interpreter_->contains(pc); }
 
   Layout layout_;
@@ -75,7 +80,12 @@ class FrameWalker {
   std::uint64_t interpreter_sought_ns_ = 0;
   const std::string& interpreter_name_;
   Address call_stub_return_;
+  Address enter_special_;
   bool has_checked_debug_info_ = false;
+
+  /// Of the present sample: whether its leaf is outside the code cache, and its innermost method that has a line.
+  bool is_in_native_code_ = false;
+  const ScriptPlace* innermost_place_ = nullptr;
 
   /// Of the frame that is being left.
   unwind::FrameState* state_ = nullptr;

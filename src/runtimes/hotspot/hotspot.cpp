@@ -1,11 +1,21 @@
 #include "runtimes/hotspot/hotspot.h"
 
 #include "regprof/error.h"
+#include "runtimes/hotspot/continuations.h"
 #include "runtimes/hotspot/preserved_frame_pointers.h"
 #include "runtimes/hotspot/running_vm.h"
 
 namespace regprof::hotspot {
 namespace {
+
+std::optional<vm_layout> describe_for_bpf(const VmStructs& structs, const TargetMemory& memory, const AbiInfo& abi) {
+  try {
+    return describe_continuations(Layout::from(structs, memory), memory, abi);
+  } catch (const Error&) {
+    // The library may still be filling in its tables. If not, the walk gives the notice.
+    return std::nullopt;
+  }
+}
 
 class HotSpotRuntime final : public Runtime {
  public:
@@ -19,18 +29,24 @@ class HotSpotRuntime final : public Runtime {
     const auto entry =
         elf.path().find("libjvm") != std::string::npos ? defined_symbol(elf, "JNI_CreateJavaVM") : std::nullopt;
     if (!entry) return std::nullopt;
-    return VmFile{.name = "Java",
-                  .obstacle = ExportedTables::find(elf, 0) ? "" : "it is not HotSpot, the only JVM that regprof knows",
-                  .code = entry->start,
-                  .reading_delay = std::chrono::milliseconds(30),
-                  .keeps_tables_until_exit = true};
+    VmFile file{.name = "Java",
+                .code = entry->start,
+                .reading_delay = std::chrono::milliseconds(30),
+                .keeps_tables_until_exit = true};
+    const std::optional<ExportedTables> tables = ExportedTables::find(elf);
+    if (!tables) file.obstacle = "it is not HotSpot, the only JVM that regprof knows";
+    if (!tables || !has_walkable_abi(elf)) return file;
+    file.describe_for_bpf = [tables = *tables, abi = *elf.abi()](const TargetMemory& memory, std::uint64_t load_bias) {
+      return describe_for_bpf(read_vm_structs(tables, load_bias, memory), memory, abi_info(abi));
+    };
+    return file;
   }
 
   [[nodiscard]] std::unique_ptr<VirtualMachine> attach_vm(const VmProcess& process) const override {
-    const std::optional<ExportedTables> tables = ExportedTables::find(process.elf, process.load_bias);
+    const std::optional<ExportedTables> tables = ExportedTables::find(process.elf);
     if (!tables || !has_walkable_abi(process.elf)) throw Error("its file has changed", "Record again.");
-    return std::make_unique<RunningVm>(*tables, abi_info(*process.elf.abi()), process.memory, process.places,
-                                       process.diagnostics);
+    return std::make_unique<RunningVm>(*tables, process.load_bias, abi_info(*process.elf.abi()), process.memory,
+                                       process.places, process.diagnostics);
   }
 
   [[nodiscard]] bool marks_module(std::string_view path, std::string_view /*function*/) const override {
@@ -55,7 +71,10 @@ class HotSpotRuntime final : public Runtime {
     if (function != kReturnBarrier) return std::nullopt;
     return RuntimeAdvice{
         .summary = "Virtual threads have their outer frames in the heap after a wait, so those are missing.",
-        .remedy = "Go by self time and near callers, which are right."};
+        .remedy =
+            "Use JDK 21 or later, and another collector than ZGC. If you do, go by self time and near callers, which "
+            "are right.",
+        .wants_bpf = true};
   }
 };
 

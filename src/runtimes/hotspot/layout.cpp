@@ -69,7 +69,7 @@ void take_blobs(const Tables& tables, Layout& layout) {
 }
 
 void take_methods(const Tables& tables, Layout& layout) {
-  layout.method = {tables["Method::_constMethod"]};
+  layout.method = {tables["Method::_constMethod"], tables["Method::_from_compiled_entry"]};
   layout.const_method = {.size = tables["ConstMethod"],
                          .words = tables["ConstMethod::_constMethod_size"],
                          .pool = tables["ConstMethod::_constants"],
@@ -78,7 +78,9 @@ void take_methods(const Tables& tables, Layout& layout) {
                          .name_index = tables["ConstMethod::_name_index"]};
   layout.pool = {tables["ConstantPool"], tables["ConstantPool::_pool_holder"],
                  tables["ConstantPool::_source_file_name_index"], tables["ConstantPool::_length"]};
-  layout.klass = {tables["Klass::_name"]};
+  layout.klass = {tables["Klass::_name"], tables["Klass::_layout_helper"], tables["InstanceKlass::_constants"],
+                  tables["InstanceKlass::_methods"],
+                  layout.has_field_streams() ? tables["InstanceKlass::_fieldinfo_stream"] : 0};
   layout.symbol = {tables["Symbol::_length"], tables["Symbol::_body"]};
 }
 
@@ -91,6 +93,8 @@ Layout Layout::from(const VmStructs& structs, const TargetMemory& memory) {
   if (layout.jdk < kOldestJdk || layout.jdk > kNewestJdk) {
     throw unknown_vm(fmt::format("it is HotSpot {}, and regprof knows {} to {}", layout.jdk, kOldestJdk, kNewestJdk));
   }
+  const std::string oops =
+      structs.contains("CompressedOops::_base") ? "CompressedOops::" : "CompressedOops::_narrow_oop.";
   layout.statics = {.code_low = tables.address("CodeCache::_low_bound"),
                     .code_high = tables.address("CodeCache::_high_bound"),
                     .code_heaps = tables.address("CodeCache::_heaps"),
@@ -98,13 +102,16 @@ Layout Layout::from(const VmStructs& structs, const TargetMemory& memory) {
                     .call_stub_return = tables.address("StubRoutines::_call_stub_return_address"),
                     .perf_memory = tables.address("PerfMemory::_prologue"),
                     .flags = tables.address("JVMFlag::flags"),
-                    .flag_count = tables.address("JVMFlag::numFlags")};
+                    .flag_count = tables.address("JVMFlag::numFlags"),
+                    .vm_classes = tables.address("vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]"),
+                    .oop_base = tables.address(oops + "_base"),
+                    .oop_shift = tables.address(oops + "_shift")};
   layout.array = {tables["GrowableArrayBase::_len"], tables["GrowableArray<int>::_data"]};
   layout.space = {tables["VirtualSpace::_low"], tables["VirtualSpace::_low_boundary"],
                   tables["VirtualSpace::_high_boundary"]};
   layout.heap = {tables["CodeHeap"], tables["CodeHeap::_memory"], tables["CodeHeap::_segmap"],
                  tables["CodeHeap::_log2_segment_size"]};
-  layout.block = {tables["HeapBlock"], tables["HeapBlock::Header::_used"]};
+  layout.block = {tables["HeapBlock"], tables["HeapBlock::Header::_used"], tables["HeapBlock::Header::_length"]};
   layout.stub_queue = {tables["StubQueue"], tables["StubQueue::_stub_buffer"], tables["StubQueue::_queue_end"]};
   layout.codelet = {tables["InterpreterCodelet::_size"], tables["InterpreterCodelet::_description"]};
   layout.flag = {tables["JVMFlag"], tables["JVMFlag::_name"], tables["JVMFlag::_addr"]};

@@ -19,11 +19,14 @@ struct Layout {
 
   [[nodiscard]] bool has_continuations() const { return jdk >= 19; }
 
+  [[nodiscard]] bool has_field_streams() const { return jdk >= 21; }
+
   unsigned jdk = 0;
 
   /// The addresses of static fields.
   struct {
-    Address code_low, code_high, code_heaps, interpreter, call_stub_return, perf_memory, flags, flag_count;
+    Address code_low, code_high, code_heaps, interpreter, call_stub_return, perf_memory, flags, flag_count, vm_classes,
+        oop_base, oop_shift;
   } statics;
 
   struct {
@@ -36,7 +39,7 @@ struct Layout {
     Offset size, memory, segment_map, log2_segment_size;
   } heap{};
   struct {
-    Offset size, is_used;
+    Offset size, is_used, segments;
   } block{};
   struct {
     Offset name, bytes, frame_words, frame_complete, code_begin, code_end, relocation_bytes, mutable_data;
@@ -49,7 +52,7 @@ struct Layout {
     Offset size, pc, scope;
   } pc_desc{};
   struct {
-    Offset const_method;
+    Offset const_method, compiled_entry;
   } method{};
   struct {
     Offset size, words, pool, flags, code_size, name_index;
@@ -58,7 +61,7 @@ struct Layout {
     Offset size, holder, source_file_index, length;
   } pool{};
   struct {
-    Offset name;
+    Offset name, instance_bytes, pool, methods, fields;
   } klass{};
   struct {
     Offset length, body;

@@ -95,7 +95,7 @@ Methods::Known* Methods::known_at(Address address) {
   const bool is_fresh =
       entry != known_.end() && time_ns_ <= entry->second.until_ns && entry->second.read_ns >= unloads_.quiet_since_ns();
   if (!is_fresh) {
-    std::optional<Method> method = read_method(address);
+    std::optional<Method> method = read_method(layout_, memory_, address);
     const std::uint64_t quiet_since_ns = look_for_unloading();
     if (!method) return nullptr;
     if (entry == known_.end() || !is_same(entry->second.method, *method)) {
@@ -109,41 +109,42 @@ Methods::Known* Methods::known_at(Address address) {
   return time_ns_ >= entry->second.since_ns ? &entry->second : nullptr;
 }
 
-std::string Methods::read_symbol(Address pointer) const {
+std::string read_symbol(const Layout& layout, const TargetMemory& memory, Address pointer) {
   constexpr std::size_t kUsualBytes = 128;
-  const Address address = read_pointer(memory_, pointer);
-  VmObject symbol = VmObject::read(memory_, address, kUsualBytes);
-  const std::size_t length = symbol.u16(layout_.symbol.length);
-  const std::size_t size = layout_.symbol.body + length;
-  if (size > kUsualBytes) symbol = VmObject::read(memory_, address, size);
+  const Address address = read_pointer(memory, pointer);
+  VmObject symbol = VmObject::read(memory, address, kUsualBytes);
+  const std::size_t length = symbol.u16(layout.symbol.length);
+  const std::size_t size = layout.symbol.body + length;
+  if (size > kUsualBytes) symbol = VmObject::read(memory, address, size);
   if (size > symbol.size()) return {};
-  const std::string_view text = text_of(symbol.from(layout_.symbol.body).first(length));
+  const std::string_view text = text_of(symbol.from(layout.symbol.body).first(length));
   // Modified UTF-8 has no zero byte, and most else that a wrong pointer leads to does.
   return text.find('\0') == std::string_view::npos ? from_modified_utf8(text) : std::string();
 }
 
-std::optional<Method> Methods::read_method(Address address) const {
+std::optional<Method> read_method(const Layout& layout, const TargetMemory& memory, Address address) {
   constexpr std::uint64_t kHasLines = 1;
   constexpr std::uint64_t kLargestLineTable = 256 << 10;
-  const auto& fields = layout_.const_method;
-  const Address start = read_pointer(memory_, address + layout_.method.const_method);
-  const VmObject header = VmObject::read(memory_, start, fields.size);
+  const auto& fields = layout.const_method;
+  const Address start = read_pointer(memory, address + layout.method.const_method);
+  const VmObject header = VmObject::read(memory, start, fields.size);
   const Address pool_start = header.pointer(fields.pool);
-  const VmObject pool = VmObject::read(memory_, pool_start, layout_.pool.size);
+  const VmObject pool = VmObject::read(memory, pool_start, layout.pool.size);
   const auto constant = [&](std::uint64_t index) {
-    const bool exists = index != 0 && index < pool.u32(layout_.pool.length);
-    return exists ? read_symbol(pool_start + layout_.pool.size + 8 * index) : std::string();
+    const bool exists = index != 0 && index < pool.u32(layout.pool.length);
+    return exists ? read_symbol(layout, memory, pool_start + layout.pool.size + 8 * index) : std::string();
   };
 
   const std::string name = constant(header.u16(fields.name_index));
-  std::string holder = name.empty() ? "" : read_symbol(pool.pointer(layout_.pool.holder) + layout_.klass.name);
+  std::string holder =
+      name.empty() ? "" : read_symbol(layout, memory, pool.pointer(layout.pool.holder) + layout.klass.name);
   const std::uint64_t bytes = std::uint64_t{8} * header.u32(fields.words);
   const Address code = start + fields.size;
   const Range<Address> bytecodes{code, code + header.u16(fields.code_size)};
   if (holder.empty() || bytes < bytecodes.end - start) return std::nullopt;
 
   Method method{.bytecodes = bytecodes};
-  const std::string source = constant(pool.u16(layout_.pool.source_file_index));
+  const std::string source = constant(pool.u16(layout.pool.source_file_index));
   if (!source.empty()) method.file = holder.substr(0, holder.rfind('/') + 1) + source;
   // A hidden class, such as a lambda's, ends with its address, which is another in each run.
   holder.resize(std::min(holder.rfind("+0x"), holder.size()));
@@ -151,7 +152,7 @@ std::optional<Method> Methods::read_method(Address address) const {
   method.function = holder + '.' + name;
   if ((header.u16(fields.flags) & kHasLines) != 0) {
     const std::uint64_t table_bytes = std::min(bytes - (bytecodes.end - start), kLargestLineTable);
-    method.lines = read_lines(VmObject::read(memory_, bytecodes.end, table_bytes).from(0), layout_.jdk);
+    method.lines = read_lines(VmObject::read(memory, bytecodes.end, table_bytes).from(0), layout.jdk);
   }
   return method;
 }

@@ -25,6 +25,11 @@ struct Method {
   std::vector<Line> lines;
 };
 
+/// As it is now. None if no method is there.
+[[nodiscard]] std::optional<Method> read_method(const Layout& layout, const TargetMemory& memory, Address address);
+/// The text of the Symbol that `pointer` holds the address of. Empty if there is none.
+[[nodiscard]] std::string read_symbol(const Layout& layout, const TargetMemory& memory, Address pointer);
+
 /// Reads the VM's Method objects, and remembers each for as long as its address can mean no other.
 class Methods {
  public:
@@ -57,8 +62,6 @@ class Methods {
   };
 
   [[nodiscard]] Known* known_at(Address address);
-  [[nodiscard]] std::optional<Method> read_method(Address address) const;
-  [[nodiscard]] std::string read_symbol(Address pointer) const;
 
   const Layout& layout_;
   const TargetMemory& memory_;

@@ -25,13 +25,13 @@ void RunningVm::start_walker() {
   next_attempt_ns_ = monotonic_ns();
   try {
     if (!layout_) {
-      const VmStructs structs = read_vm_structs(tables_, memory_);
+      const VmStructs structs = read_vm_structs(tables_, load_bias_, memory_);
       if (structs.empty()) return;
       layout_ = Layout::from(structs, memory_);
     }
   } catch (const Error& error) {
     // A process that has died in the middle of the reading has only part of its tables.
-    if (!memory_.get<std::byte>(tables_.fields.entries)) return;
+    if (!memory_.get<std::byte>({tables_.fields.entries.value + load_bias_})) return;
     next_attempt_ns_ = UINT64_MAX;
     return diagnostics_.warn(
         fmt::format("java gets native stacks without its own frames: {}. {}", error.what(), error.remedy()));

@@ -8,9 +8,14 @@ namespace regprof::hotspot {
 class RunningVm final : public VirtualMachine {
  public:
   /// The last three outlive it.
-  RunningVm(const ExportedTables& tables, const AbiInfo& abi, const TargetMemory& memory, ScriptPlaces& places,
-            Diagnostics& diagnostics)
-      : tables_(tables), abi_(abi), memory_(memory), places_(places), diagnostics_(diagnostics) {}
+  RunningVm(const ExportedTables& tables, std::uint64_t load_bias, const AbiInfo& abi, const TargetMemory& memory,
+            ScriptPlaces& places, Diagnostics& diagnostics)
+      : tables_(tables),
+        load_bias_(load_bias),
+        abi_(abi),
+        memory_(memory),
+        places_(places),
+        diagnostics_(diagnostics) {}
 
   void begin_sample(const VmSample& sample) override;
   [[nodiscard]] bool has_code(Address address, const Module* module) override;
@@ -21,6 +26,7 @@ class RunningVm final : public VirtualMachine {
   void start_walker();
 
   ExportedTables tables_;
+  std::uint64_t load_bias_;
   const AbiInfo& abi_;
   const TargetMemory& memory_;
   ScriptPlaces& places_;

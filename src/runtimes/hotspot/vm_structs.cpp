@@ -12,8 +12,10 @@ constexpr std::size_t kMostEntries = 4096;
 constexpr std::size_t kLargestEntry = 128;
 constexpr std::size_t kLongestName = 128;
 
-void read_table(const TableSymbols& table, const TargetMemory& memory, VmStructs& structs) {
-  const auto word_at = [&](Address address) { return memory.get<std::uint64_t>(address).value_or(0); };
+void read_table(const TableSymbols& table, std::uint64_t load_bias, const TargetMemory& memory, VmStructs& structs) {
+  const auto word_at = [&](ElfAddress address) {
+    return memory.get<std::uint64_t>({address.value + load_bias}).value_or(0);
+  };
   const std::uint64_t stride = word_at(table.stride);
   if (stride == 0 || stride > kLargestEntry) return;
   const VmObject entries = VmObject::read(memory, {word_at(table.entries)}, kMostEntries * stride);
@@ -41,12 +43,12 @@ void read_table(const TableSymbols& table, const TargetMemory& memory, VmStructs
 
 }  // namespace
 
-std::optional<ExportedTables> ExportedTables::find(const ElfFile& elf, std::uint64_t load_bias) {
+std::optional<ExportedTables> ExportedTables::find(const ElfFile& elf) {
   bool has_all = true;
   const auto address_of = [&](std::string_view name) {
     const auto symbol = has_all ? defined_symbol(elf, fmt::format("gHotSpotVM{}", name)) : std::nullopt;
     has_all = symbol.has_value();
-    return Address{symbol ? symbol->start.value + load_bias : 0};
+    return symbol ? symbol->start : ElfAddress{};
   };
   const ExportedTables tables{
       .fields = {address_of("Structs"), address_of("StructEntryArrayStride"), address_of("StructEntryTypeNameOffset"),
@@ -57,10 +59,10 @@ std::optional<ExportedTables> ExportedTables::find(const ElfFile& elf, std::uint
   return has_all ? std::optional(tables) : std::nullopt;
 }
 
-VmStructs read_vm_structs(const ExportedTables& tables, const TargetMemory& memory) {
+VmStructs read_vm_structs(const ExportedTables& tables, std::uint64_t load_bias, const TargetMemory& memory) {
   VmStructs structs;
-  read_table(tables.fields, memory, structs);
-  read_table(tables.types, memory, structs);
+  read_table(tables.fields, load_bias, memory, structs);
+  read_table(tables.types, load_bias, memory, structs);
   return structs;
 }
 

@@ -13,16 +13,16 @@
 
 namespace regprof::hotspot {
 
-/// Where a process has the variables that lead to one table.
+/// Where the file has the variables that lead to one table.
 struct TableSymbols {
-  Address entries;
-  Address stride;
+  ElfAddress entries;
+  ElfAddress stride;
   /// These hold the offsets of an entry's columns. The table of types lacks the last three.
-  Address type_name;
-  Address value;
-  Address field_name;
-  Address is_static;
-  Address static_address;
+  ElfAddress type_name;
+  ElfAddress value;
+  ElfAddress field_name;
+  ElfAddress is_static;
+  ElfAddress static_address;
 };
 
 struct ExportedTables {
@@ -30,13 +30,14 @@ struct ExportedTables {
   TableSymbols types;
 
   /// None if the file lacks any of them.
-  [[nodiscard]] static std::optional<ExportedTables> find(const ElfFile& elf, std::uint64_t load_bias);
+  [[nodiscard]] static std::optional<ExportedTables> find(const ElfFile& elf);
 };
 
 /// By "Class::_field", a field's offset or a static field's address. By "Class", its size.
 using VmStructs = absl::flat_hash_map<std::string, std::uint64_t>;
 
 /// Empty if the process cannot be read.
-[[nodiscard]] VmStructs read_vm_structs(const ExportedTables& tables, const TargetMemory& memory);
+[[nodiscard]] VmStructs read_vm_structs(const ExportedTables& tables, std::uint64_t load_bias,
+                                        const TargetMemory& memory);
 
 }  // namespace regprof::hotspot

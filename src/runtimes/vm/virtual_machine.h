@@ -6,6 +6,7 @@
 // what the frame meant, and otherwise leave the frame unread.
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "base/os/target_memory.h"
 #include "elf/elf_file.h"
 #include "model/script_place.h"
+#include "runtimes/vm/bpf_layout.h"
 #include "unwind/runtime_rules.h"
 
 namespace regprof {
@@ -32,6 +34,8 @@ struct VmFile {
   bool keeps_tables_until_exit = false;
   /// False if its frames can be named without the process's memory.
   bool needs_memory = true;
+  /// For a VM with a part in the BPF capture. It is asked of a process from time to time, until it has an answer.
+  std::function<std::optional<vm_layout>(const TargetMemory& memory, std::uint64_t load_bias)> describe_for_bpf;
 };
 
 /// A running process that has loaded a VmFile.
