@@ -16,6 +16,10 @@ struct OwnCode {
   std::span<const std::string_view> function_prefixes;
   /// Its stripped launcher is copied to the name of each program, as .NET's apphost is.
   bool has_renamed_launcher = false;
+  /// Its frames are named from its memory after the sample, and not with it.
+  bool is_virtual_machine = false;
+  /// Where projects keep the sources that it names by relative paths.
+  std::span<const std::string_view> source_roots{};
 
   /// Whether the file holds the interpreter and no other program.
   [[nodiscard]] bool has_file(std::string_view path) const;

@@ -42,9 +42,12 @@ struct Symbolizer::State {
         diagnostics(messages),
         sources(options, info, pool, diagnostics) {}
 
-  /// A prefix matches whole folder names only, and the first that matches is taken.
+  /// A prefix matches whole folder names only, and the first that matches is taken. "." matches every relative path.
   std::string_view mapped_source(std::string_view file) {
     for (const auto& [from, to] : options.source_map) {
+      if (from == "." && !file.empty() && !file.starts_with('/') && !file.starts_with("./") && !file.starts_with('<')) {
+        return pool.intern(fmt::format("{}/{}", to, file));
+      }
       const std::string_view prefix = std::string_view(from).substr(0, from.find_last_not_of('/') + 1);
       if (file.empty() || !file.starts_with(prefix)) continue;
       std::string_view rest = file.substr(prefix.size());

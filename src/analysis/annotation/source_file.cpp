@@ -66,6 +66,11 @@ std::optional<SourceFile> read_source_file(const std::string& path, const std::s
   if (!is_source_path(path) && runtime.empty()) return std::nullopt;
   FileDescriptor file = open_regular_file(path, sysroot);
   if (!file && !sysroot.empty()) file = open_regular_file(path);
+  if (const OwnCode* own_code = path.starts_with('/') ? nullptr : own_code_of(runtime)) {
+    for (const std::string_view root : own_code->source_roots) {
+      if (!file) file = open_regular_file(std::string(root) + path);
+    }
+  }
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return std::nullopt;
   // Files in /proc report a size of zero, and some never end.

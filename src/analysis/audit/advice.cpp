@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/text/quantity.h"
 #include "profile/tree/call_tree.h"
+#include "runtimes/own_code.h"
 #include "runtimes/runtime.h"
 
 namespace regprof {
@@ -150,8 +151,22 @@ Finding advise_on_missing_binary(const Profile& profile, ModuleId id) {
   return fix_when_reading(kind, summary, fmt::format("Pass `--sysroot DIR`, with that build at DIR{}.", module.path));
 }
 
+/// Whether the profile has the functions of a virtual machine that was read while it ran.
+bool has_vm_frames(const Profile& profile) {
+  return std::ranges::any_of(profile.modules, [](const ProfileModule& module) {
+    const OwnCode* own_code = own_code_of(module.runtime);
+    return own_code != nullptr && own_code->is_virtual_machine;
+  });
+}
+
 Finding advise_on_bad_frame(const Profile& profile, ModuleId id) {
   const ProfileModule& module = profile.modules[id];
+  if (id != kNoModule && module.kind == ModuleKind::anonymous && has_vm_frames(profile)) {
+    return fix_when_reading(name(StackEnd::bad_frame),
+                            "Stacks stop in a virtual machine's code, where the next frame failed a check.",
+                            "Go by the other samples: the VM was rearranging these frames, as for an exception, or had "
+                            "just replaced their code.");
+  }
   // A guess that fails is the other face of a missing table.
   const bool is_runtimes = runtime_advice(profile, id, CodeFault::no_unwind_info).has_value();
   if (id != kNoModule && (module.kind != ModuleKind::file || is_runtimes)) {
@@ -171,6 +186,11 @@ Finding advise_on_bad_frame(const Profile& profile, ModuleId id) {
 
 Finding advise_on_torn_scripts(const Profile& profile) {
   const std::string_view kind = name(StackEnd::torn_script);
+  if (has_vm_frames(profile)) {
+    return fix_by_recording(
+        kind, "A virtual machine had moved or freed what some frames meant before it was read, so these are not named.",
+        "Leave the recorder some CPU time, so that it does not fall behind, and record for longer.");
+  }
   const std::string summary = "An interpreter's frames could not all be read, so these stacks lack script functions.";
   const auto lacked_bpf = [](const ProfileRecording& recording) { return recording.capture.bpf != BpfUse::used; };
   if (std::ranges::any_of(profile.recordings, lacked_bpf)) {

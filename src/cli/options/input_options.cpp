@@ -29,8 +29,9 @@ Option source_map_option(SymbolOptions& symbols) {
     if (equals == std::string::npos) throw UsageError(fmt::format("'{}' has no '='", value), "Write it as OLD=NEW.");
     symbols.source_map.emplace_back(value.substr(0, equals), value.substr(equals + 1));
   };
-  return {"--source-map", "OLD=NEW", "Look for source files under NEW where the debug info says OLD.", apply,
-          Arity::many};
+  return {"--source-map", "OLD=NEW",
+          "Look for source files under NEW where the debug info says OLD. An OLD of . stands for any relative path.",
+          apply, Arity::many};
 }
 
 Option guest_option(AttributionPolicy& policy) {

@@ -16,6 +16,10 @@ inline constexpr auto kFileStems = std::to_array<std::string_view>(
 
 inline constexpr auto kFunctionPrefixes = std::to_array<std::string_view>({"[dotnet "});
 
-inline constexpr OwnCode kOwnCode{"dotnet", kFileStems, kFunctionPrefixes, true};
+inline constexpr OwnCode kOwnCode{.runtime = "dotnet",
+                                  .file_stems = kFileStems,
+                                  .function_prefixes = kFunctionPrefixes,
+                                  .has_renamed_launcher = true,
+                                  .is_virtual_machine = true};
 
 }  // namespace regprof::dotnet

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/text/quantity.h"
+#include "runtimes/hotspot/own_code.h"
 
 namespace regprof::hotspot {
 namespace {
@@ -69,6 +70,8 @@ unwind::VmExit FrameWalker::leave(const unwind::WalkSoFar& walk, VmFrame& frame)
     innermost_place_ = frame.places.front();
     is_in_native_code_ = !has_code(walk.frames.front().address);
   }
+  // Without this, its caller would seem to call its callee.
+  if (frame.is_unread && frame.places.empty()) frame.places.push_back(&places_.intern({kOwnCode.runtime, "[unread]"}));
   if (has_left) return via_;
   // That it has no caller may mean that it is not what it seems. One that waits in a call has been found sound.
   if (!native.is_return_address && !is_truncated_) frame.places.clear();

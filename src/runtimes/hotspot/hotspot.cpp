@@ -60,6 +60,9 @@ class HotSpotRuntime final : public Runtime {
                                "other, run java with -XX:+PreserveFramePointer.",
                            .needs_new_recording = true};
     }
+    if (fault == CodeFault::guessed_callers) {
+      return RuntimeAdvice{.remedy = "Nothing: the VM has a few functions in assembly, without tables."};
+    }
     if (fault != CodeFault::no_jit_names) return std::nullopt;
     return RuntimeAdvice{.remedy =
                              "Record with `regprof record`, which reads the tables of HotSpot 17 to 25. For any other, "

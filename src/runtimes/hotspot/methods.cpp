@@ -7,12 +7,12 @@
 
 #include "base/text/quantity.h"
 #include "runtimes/hotspot/compressed_stream.h"
+#include "runtimes/hotspot/own_code.h"
 #include "runtimes/hotspot/vm_object.h"
 
 namespace regprof::hotspot {
 namespace {
 
-constexpr std::string_view kRuntime = "jvm";
 constexpr std::size_t kMostMethods = 1 << 18;
 /// Only an agent's redefining of a class frees methods without unloading it, so they are seldom read again.
 constexpr std::uint64_t kTrustedNs = 5'000'000'000;
@@ -85,7 +85,7 @@ const ScriptPlace* Methods::place(Address address, std::optional<std::uint32_t> 
   const Method& method = known->method;
   const ScriptPlace*& place = known->places[{bci, is_inlined}];
   if (place == nullptr) {
-    place = &places_.intern({kRuntime, method.function, method.file, line_at(method, bci), is_inlined});
+    place = &places_.intern({kOwnCode.runtime, method.function, method.file, line_at(method, bci), is_inlined});
   }
   return place;
 }

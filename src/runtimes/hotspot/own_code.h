@@ -11,6 +11,14 @@ inline constexpr auto kFileStems = std::to_array<std::string_view>({"libjvm", "l
 
 inline constexpr auto kFunctionPrefixes = std::to_array<std::string_view>({"[jvm "});
 
-inline constexpr OwnCode kOwnCode{"jvm", kFileStems, kFunctionPrefixes};
+/// A class knows only its package and its file's name.
+inline constexpr auto kSourceRoots = std::to_array<std::string_view>(
+    {"src/main/java/", "src/main/kotlin/", "src/main/scala/", "src/test/java/", "src/"});
+
+inline constexpr OwnCode kOwnCode{.runtime = "jvm",
+                                  .file_stems = kFileStems,
+                                  .function_prefixes = kFunctionPrefixes,
+                                  .is_virtual_machine = true,
+                                  .source_roots = kSourceRoots};
 
 }  // namespace regprof::hotspot

@@ -15,6 +15,7 @@ inline constexpr auto kFunctionPrefixes = std::to_array<std::string_view>(
     {"Builtins_", "v8::", "node::", "[v8 ", "Builtin:", "BytecodeHandler:", "JS:~", "JS:^", "JS:+", "JS:*", "JS:o+",
      "JS:o*", "Eval:", "Script:", "Function:", "LazyCompile:"});
 
-inline constexpr OwnCode kOwnCode{"v8", kFileStems, kFunctionPrefixes};
+inline constexpr OwnCode kOwnCode{
+    .runtime = "v8", .file_stems = kFileStems, .function_prefixes = kFunctionPrefixes, .is_virtual_machine = true};
 
 }  // namespace regprof::v8
