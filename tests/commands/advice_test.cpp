@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "commands/audited.h"
+#include "commands/java_programs.h"
 
 namespace regprof::test {
 namespace {
@@ -127,14 +128,14 @@ TEST_F(Advice, NodeNeedsNoFlagAndNoRebuild) {
   EXPECT_THAT(advice(), AllOf(Not(HasSubstr("--perf-basic-prof")), Not(HasSubstr("Build ")), Not(HasSubstr("-XX"))));
 }
 
-TEST_F(Advice, JavaNeedsItsTwoFlags) {
+TEST_F(Advice, JavaOfAnUnknownVersionNeedsItsTwoFlags) {
   REQUIRE_PROGRAM("javac");
   output_of({"javac", "-J-XX:TieredStopAtLevel=1", "-d", folder_.path(), source_path("tests/programs/HotMethod.java")});
-  record({"java", "HotMethod"});
+  record({"java", future_java_option(), "HotMethod"});
   EXPECT_THAT(advice(),
               AllOf(HasSubstr("-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"), Not(HasSubstr("node"))));
-  record(
-      {"java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "HotMethod"});
+  record({"java", future_java_option(), "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+          "-XX:+DumpPerfMapAtExit", "HotMethod"});
   std::filesystem::remove("/tmp/perf-" + std::to_string(script_samples(data_).back().pid) + ".map");
   const nlohmann::json found = audit();
   EXPECT_LT(found["unnamed"].get<int>() * 4, found["samples"].get<int>());

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "commands/java_programs.h"
 #include "support/machine.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
@@ -88,14 +89,14 @@ TEST_P(RuntimeStacks, SplitStackEndsAtItsSegmentAndTheAuditSaysWhy) {
   EXPECT_THAT(audit(), HasSubstr("Build without -fsplit-stack"));
 }
 
-TEST_P(RuntimeStacks, JavaKeepsTheCallerOfCodeWithoutAFrame) {
+TEST_P(RuntimeStacks, JavaOfAnUnknownVersionKeepsTheCallerOfCodeWithoutAFrame) {
   REQUIRE_PROGRAM("javac");
   output_of(
       {"javac", "-J-XX:TieredStopAtLevel=1", "-d", folder_.path(), source_path("tests/programs/TinyMethods.java")});
   // With -Xbatch the program waits for its compiler, however busy the machine is.
   const std::vector<ScriptSample> samples =
-      record({"java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-              "-Xbatch", "-XX:-TieredCompilation", "-XX:-UseOnStackReplacement",
+      record({"java", future_java_option(), "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+              "-XX:+DumpPerfMapAtExit", "-Xbatch", "-XX:-TieredCompilation", "-XX:-UseOnStackReplacement",
               "-XX:CompileCommand=dontinline,TinyMethods::dispatch", "-cp", folder_.path(), "TinyMethods"});
   ASSERT_FALSE(samples.empty());
   std::filesystem::remove("/tmp/perf-" + std::to_string(samples.back().pid) + ".map");

@@ -9,13 +9,13 @@ import java.util.function.IntUnaryOperator;
 public class KnownStacks {
   interface Shape { int area(int side); }
 
-  static final class Square implements Shape {
+  static final class Square implements Shape {  //: KnownStacks$Square.<init>
     public int area(int side) { return side * side; }  //: KnownStacks$Square.area
   }
-  static final class Circle implements Shape {
+  static final class Circle implements Shape {  //: KnownStacks$Circle.<init>
     public int area(int side) { return side * 3 * side; }  //: KnownStacks$Circle.area
   }
-  static final class Line implements Shape {
+  static final class Line implements Shape {  //: KnownStacks$Line.<init>
     public int area(int side) { return mix(side); }  //: KnownStacks$Line.area -> KnownStacks.mix
   }
 
@@ -74,7 +74,7 @@ public class KnownStacks {
   public static void main(String[] arguments) {
     ThreadMXBean threads = ManagementFactory.getThreadMXBean();  //: root KnownStacks.main
     long end = threads.getCurrentThreadCpuTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);  //: root KnownStacks.main
-    Shape[] shapes = {new Square(), new Circle(), new Line()};  //: root KnownStacks.main
+    Shape[] shapes = {new Square(), new Circle(), new Line()};  //: root KnownStacks.main -> KnownStacks$Square.<init>, KnownStacks$Circle.<init>, KnownStacks$Line.<init>
     int[] numbers = new int[4000];  //: root KnownStacks.main
     while (threads.getCurrentThreadCpuTime() < end) round(shapes, numbers);  //: root KnownStacks.main -> KnownStacks.round
   }  //: root KnownStacks.main
