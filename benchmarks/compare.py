@@ -10,11 +10,13 @@ import gating
 import reading
 import recording
 import scripting
+import virtual_machines
 
 CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
                                           recording.overhead, recording.total, recording.startup, calling.calls,
                                           conserving.conservation, conserving.deep, gating.gate,
-                                          scripting.python, scripting.spy)}
+                                          scripting.python, scripting.spy, virtual_machines.java,
+                                          virtual_machines.jfr, virtual_machines.node)}
 
 
 def main() -> None:
