@@ -56,6 +56,8 @@ class JavaFrames : public ScriptStacks {
     const auto first =
         std::ranges::find_if(samples, [](const auto& one) { return one.has_function("KnownStacks.round"); });
     const std::uint32_t main_thread = first != samples.end() ? first->tid : 0;
+    // JDK 25 starts up under a frame that is larger than perf's dumps.
+    if (!uses_bpf()) samples.erase(samples.begin(), first);
     std::erase_if(samples, [&](const auto& one) { return one.tid != main_thread || one.stack_end == "no-user-state"; });
     std::map<std::string, unsigned> faults;
     std::set<std::string> seen;
@@ -173,7 +175,9 @@ TEST_P(JavaFrames, OfAVirtualThreadAreWholeWithBpfAndOtherwiseSaySo) {
   if (uses_bpf()) {
     whole_with(samples, "shop.Scenes.spin", 200);
   } else {
-    EXPECT_THAT(regprof_output({"audit", "-i", data_}), testing::AllOf(HasSubstr("Virtual threads"), HasSubstr("bpf")));
+    EXPECT_THAT(
+        regprof_output({"audit", "-i", data_}),
+        testing::AllOf(HasSubstr("Virtual threads"), HasSubstr(is_unprivileged() ? "as root" : "--capture bpf")));
   }
 }
 
