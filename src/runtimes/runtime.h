@@ -114,6 +114,10 @@ class Runtime : public unwind::RuntimeRules {
   }
   /// For a file that it marks, or for JIT code in a profile that has such a file.
   [[nodiscard]] virtual std::optional<RuntimeAdvice> advise(CodeFault /*fault*/) const { return std::nullopt; }
+  /// If `function` stands for the frames that it could not name, why that is.
+  [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_stand_in(std::string_view /*function*/) const {
+    return std::nullopt;
+  }
   /// If `function` moves to another stack, why a stack that is cut off there is so.
   [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_truncation(std::string_view /*function*/) const {
     return std::nullopt;

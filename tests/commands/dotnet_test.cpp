@@ -95,7 +95,7 @@ void expect_known_stacks(const std::vector<ScriptSample>& samples) {
       const bool is_possible = caller.empty()
                                    ? !is_known || method.starts_with("Shop.Program.") || sample.stack_end != "root"
                                    : calls.at(caller).contains(is_known ? method : "*");
-      if (!is_possible) faults.insert(caller + " -> " + method);
+      if (!is_possible) faults.insert(fmt::format("{} -> {}", caller, method));
       if (is_known) caller = method;
       unseen.erase(method);
     }
@@ -208,6 +208,7 @@ TEST_F(Dotnet, DisabledDiagnosticsGetARemedyThatWorks) {
   const std::string program = build(folder_, "known");
   const std::vector<ScriptSample> unnamed = record({"env", "DOTNET_EnableDiagnostics=0", host(), program, "0.5"});
   EXPECT_THAT(messages_, HasSubstr("Start it without that, or with DOTNET_PerfMapEnabled=3 too."));
+  EXPECT_THAT(run_regprof({"audit", "-i", data_}).out, HasSubstr("DOTNET_PerfMapEnabled=3"));
   for (const ScriptSample& sample : unnamed)
     EXPECT_FALSE(sample.has_function("[unnamed method]") && sample.stack_end == "root");
   EXPECT_GT(
@@ -332,7 +333,7 @@ TEST_F(Dotnet, MethodsHaveTheNamesThatTheRuntimeGivesThem) {
     std::string type = match[1] == "dynamicClass" ? "" : std::regex_replace(match.str(1), arity, "") + ".";
     std::ranges::replace(type, '+', '.');
     std::erase(type, '\\');
-    if (!(type + match.str(3)).starts_with(name + "(")) faults.insert(name + " for " + announced);
+    if (!(type + match.str(3)).starts_with(name + "(")) faults.insert(fmt::format("{} for {}", name, announced));
   }
   EXPECT_THAT(faults, IsEmpty());
   EXPECT_GT(compared, std::max<std::size_t>(500, names.size() * 9 / 10));

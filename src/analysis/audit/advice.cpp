@@ -61,6 +61,16 @@ std::optional<RuntimeAdvice> runtime_advice(const Profile& profile, ModuleId id,
   return std::nullopt;
 }
 
+std::optional<Finding> advise_on_stand_ins(const Profile& profile) {
+  for (const Runtime* runtime : all_runtimes()) {
+    for (const ProfileFunction& function : profile.functions) {
+      if (const auto advice = runtime->explain_stand_in(function.name))
+        return finding_of(profile, name(StackEnd::torn_script), std::string(advice->summary), *advice);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Nobody rebuilds their distribution's files for a profile.
 bool is_system_file(const ProfileModule& module) {
   return module.path.starts_with("/lib") ||
@@ -224,7 +234,7 @@ Finding advise_on_stack_end(const Profile& profile, StackEnd end, ModuleId modul
     case StackEnd::not_sampled:
       return fix_by_recording(name(end), "Samples were taken without stacks, so they have no callers.",
                               "Record with `regprof record`, which takes stacks by default.");
-    case StackEnd::torn_script: return advise_on_torn_scripts(profile);
+    case StackEnd::torn_script: return advise_on_stand_ins(profile).value_or(advise_on_torn_scripts(profile));
     case StackEnd::root:
     case StackEnd::unknown: break;
   }

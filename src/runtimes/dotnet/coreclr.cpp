@@ -24,7 +24,7 @@ class CoreClr final : public VirtualMachine {
         precompiled_name_(&process.places.intern_name(kPrecompiledCode)),
         jit_name_(&process.places.intern_name(kJitCode)),
         stub_name_(&process.places.intern_name(kStubCode)),
-        unnamed_(&process.places.intern({kOwnCode.runtime, "[unnamed method]"})) {}
+        unnamed_(&process.places.intern({kOwnCode.runtime, kUnnamedMethod})) {}
 
   void begin_sample(const VmSample& sample) override { time_ns_ = sample.time_ns; }
 

@@ -4,6 +4,7 @@
 
 #include "elf/elf_symbols.h"
 #include "runtimes/dotnet/coreclr.h"
+#include "runtimes/dotnet/own_code.h"
 
 namespace regprof::dotnet {
 namespace {
@@ -26,7 +27,7 @@ class DotnetRuntime final : public Runtime {
     }
     if (!has_debugger_table || !code) return std::nullopt;
     // A short program must be asked for its methods before it ends.
-    return VmFile{.name = ".NET", .code = *code, .reading_delay = std::chrono::milliseconds(10), .needs_memory = false};
+    return VmFile{.name = ".NET", .code = *code, .reading_delay = std::chrono::milliseconds(20), .needs_memory = false};
   }
 
   [[nodiscard]] std::unique_ptr<VirtualMachine> attach_vm(const VmProcess& process) const override {
@@ -35,6 +36,15 @@ class DotnetRuntime final : public Runtime {
 
   [[nodiscard]] bool marks_module(std::string_view path, std::string_view /*function*/) const override {
     return path.ends_with("/libcoreclr.so");
+  }
+
+  [[nodiscard]] std::optional<RuntimeAdvice> explain_stand_in(std::string_view function) const override {
+    if (function != kUnnamedMethod) return std::nullopt;
+    return RuntimeAdvice{.summary = "Some .NET methods have no names, so these stacks can also lack callers.",
+                         .remedy =
+                             "Follow the warning that `record` gave. For most causes: start the program with "
+                             "DOTNET_PerfMapEnabled=3. Without a warning they were freed too soon, and nothing helps.",
+                         .needs_new_recording = true};
   }
 
   [[nodiscard]] std::optional<RuntimeAdvice> advise(CodeFault fault) const override {

@@ -10,6 +10,8 @@ namespace regprof::dotnet {
 inline constexpr std::string_view kPrecompiledCode = "[dotnet precompiled]";
 inline constexpr std::string_view kJitCode = "[dotnet jit]";
 inline constexpr std::string_view kStubCode = "[dotnet stub]";
+/// The frame of a method that could not be named.
+inline constexpr std::string_view kUnnamedMethod = "[unnamed method]";
 
 inline constexpr auto kFileStems = std::to_array<std::string_view>(
     {"dotnet", "libcoreclr", "libclrjit", "libclrgc", "libclrgcexp", "libhostfxr", "libhostpolicy"});

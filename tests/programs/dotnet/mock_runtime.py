@@ -1,6 +1,7 @@
 """mock_runtime.py VERSION [QUIRK]: answers at a diagnostics socket in $TMPDIR as .NET does, and prints each command.
 
-It follows docs/design/ipc-protocol.md of dotnet/diagnostics. With the one argument `stream` it prints a session's events.
+It follows docs/design/ipc-protocol.md of dotnet/diagnostics.
+With the one argument `stream` it prints a session's events.
 """
 import os
 import socket

@@ -62,6 +62,7 @@ class EventLog::Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): fmt throws only for a wrong format, which would not compile.
   ~Session() {
     stop(kReplyTimeout);
     shutdown(connection_.get(), SHUT_RDWR);

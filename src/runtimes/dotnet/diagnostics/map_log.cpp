@@ -80,6 +80,7 @@ MapLog::MapLog(const ProcessFolder& process, FileDescriptor file, bool is_ours)
   if (is_ours_) flock(file_.descriptor(), LOCK_SH | LOCK_NB);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): fmt throws only for a wrong format, which would not compile.
 MapLog::~MapLog() {
   if (!is_ours_ || !process_.is_running()) return;
   const FileDescriptor turn = take_turn(process_);
