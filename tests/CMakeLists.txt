@@ -13,7 +13,9 @@ target_link_libraries(test_support PUBLIC regprof_base GTest::gmock GTest::gtest
 set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_DEFINITIONS
   "REGPROF_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";REGPROF_BINARY_DIR=\"${PROJECT_BINARY_DIR}\";REGPROF_CLANG=\"${REGPROF_CLANG}\"")
 # Unoptimized, parsing JSON takes most of the time of a test that reads many samples.
-set_source_files_properties(support/script_samples.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
+# The namespace of its own keeps the linker from taking a test's unoptimized copy of the parser.
+set_source_files_properties(support/script_samples.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2
+  COMPILE_DEFINITIONS NLOHMANN_JSON_NAMESPACE_NO_VERSION=1)
 
 # Each folder is one test program. One named after a layer links that layer; the others run the built program.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
