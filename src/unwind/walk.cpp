@@ -266,7 +266,13 @@ class Walk {
 
   WalkSoFar so_far() { return {std::span(frames_).subspan(first_), state_, space_}; }
 
-  MappedSite find_site(Address address, bool at_call) { return caches_.sites.find(space_, abi_.abi, address, at_call); }
+  MappedSite find_site(Address address, bool at_call) {
+    // A VM leaves its own code, so a search through that code for a way out would be wasted.
+    const Mapping* mapping = vm_ != nullptr ? space_.find(address) : nullptr;
+    if (mapping != nullptr && mapping->module != nullptr && vm_->has_code(address, mapping->module))
+      return {.module = mapping->module, .offset = mapping->offset_of(address)};
+    return caches_.sites.find(space_, abi_.abi, address, at_call);
+  }
 
   bool is_new_thread() {
     const CloneRegisters registers = architecture(abi_.abi).landmarks.clone_registers;
