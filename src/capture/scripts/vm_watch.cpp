@@ -22,6 +22,9 @@ void VmWatch::add(std::uint32_t pid, const LoadedVm& vm) {
   process.record = {++serial_, vm.runtime, vm.code.value, vm.code.value - vm.file.code.value};
   process.reading_delay_ns = static_cast<std::uint64_t>(std::chrono::nanoseconds(vm.file.reading_delay).count());
   if (bpf_ != nullptr) process.describe_for_bpf = vm.file.describe_for_bpf;
+  process.warm_reading_delay_ns =
+      static_cast<std::uint64_t>(std::chrono::nanoseconds(vm.file.warm_reading_delay).count());
+  process.added_ns = monotonic_ns();
   if (holds_exits_ && vm.file.keeps_tables_until_exit) process.hold = std::make_unique<ExitHold>(pid);
   update_delay();
 }
@@ -39,6 +42,11 @@ Bytes VmWatch::record_for(const RawSample& sample) {
   const std::uint64_t age_ns = kernel_time_ns() - sample.time_ns;
   record_ = process->second.record;
   record_.time_ns = monotonic_ns() - age_ns;
+  constexpr std::uint64_t kWarmUpNs = 3'000'000'000;
+  if (process->second.warm_reading_delay_ns != 0 && record_.time_ns > process->second.added_ns + kWarmUpNs) {
+    process->second.reading_delay_ns = std::exchange(process->second.warm_reading_delay_ns, 0);
+    update_delay();
+  }
   return std::as_bytes(std::span(&record_, 1));
 }
 

@@ -40,6 +40,9 @@ class VmWatch {
   struct Process {
     VmRecord record;
     std::uint64_t reading_delay_ns = 0;
+    /// Zero once it applies.
+    std::uint64_t warm_reading_delay_ns = 0;
+    std::uint64_t added_ns = 0;
     std::unique_ptr<ExitHold> hold;
     /// Empty once it has answered, or has been given up.
     decltype(VmFile::describe_for_bpf) describe_for_bpf;

@@ -30,6 +30,8 @@ struct VmFile {
   ElfAddress code;
   /// How long a sample may wait in the kernel's ring before the VM's memory is read for it.
   std::chrono::milliseconds reading_delay{};
+  /// If not zero, a longer one for after the first seconds, when most of the code that runs has been read.
+  std::chrono::milliseconds warm_reading_delay{};
   /// Its tables are still there when the process exits, so it pays to hold the exit until they have been read.
   bool keeps_tables_until_exit = false;
   /// False if its frames can be named without the process's memory.
