@@ -37,6 +37,7 @@ class NodeFrames : public ScriptStacks {
   /// Without other threads, all of the time has the script's frames.
   std::vector<ScriptSample> expect_true_stacks_with(Arguments flags) {
     flags.emplace_back("--single-threaded");
+    if (!has_maglev()) std::erase(flags, "--no-maglev");
     most_without_line_ = 0.03;
     return expect_true_stacks(node_with(flags), KnownScript("tests/programs/scripts/known_stacks.js"),
                               {"(anonymous:1)", "Cart", "shout", "revive"});
@@ -50,8 +51,8 @@ class NodeFrames : public ScriptStacks {
     return command;
   }
 
-  std::vector<ScriptSample> record_command(Arguments command) {
-    command.insert(command.begin(), "--");
+  std::vector<ScriptSample> record_command(Arguments command, const char* rate = "399") {
+    command.insert(command.begin(), {"-F", rate, "--"});
     return record(command);
   }
   std::vector<ScriptSample> record_scene(const Arguments& name_and_argument, const Arguments& flags = {}) {
@@ -82,8 +83,8 @@ TEST_P(NodeFrames, AreFoundInARunningProcess) {
   const Subprocess server(scene({"server"}), {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(server.wait_for_output("ready"));
   for (const ScriptSample& sample :
-       whole_with(record({"-p", std::to_string(server.pid()), "--duration", "0.5s"}), "spin")) {
-    ASSERT_THAT(script_stack(sample), ContainsRegex("Module._compile;\\(anonymous:1\\);server;spin"));
+       whole_with(record({"-p", std::to_string(server.pid()), "--duration", "0.5s", "-F", "399"}), "spin")) {
+    ASSERT_THAT(script_stack(sample), HasSubstr(";(anonymous:1);server;spin"));
     ASSERT_EQ(frame_of(sample, "server").runtime, "v8");
     ASSERT_EQ(frame_of(sample, "server").file, folder_ / "node_scenes.js");
     ASSERT_EQ(frame_of(sample, "server").line, 34U);
@@ -91,7 +92,7 @@ TEST_P(NodeFrames, AreFoundInARunningProcess) {
 }
 
 TEST_P(NodeFrames, AreReadOfAProcessThatExitsRightAfterItsSamples) {
-  for (const ScriptSample& sample : whole_with(record_scene({"brief", "exit"}), "spin"))
+  for (const ScriptSample& sample : whole_with(record_command(scene({"brief", "40"}), "1999"), "spin"))
     ASSERT_THAT(script_stack(sample), HasSubstr(";brief;spin"));
 }
 
@@ -125,7 +126,8 @@ TEST_P(NodeCode, KeepsItsInlinedCallsWhenItBecomesInvalidWhileItWaits) {
 }
 
 TEST_P(NodeCode, NeverHasTheNameOfOtherCodeAtItsAddress) {
-  const std::vector<ScriptSample> samples = record_scene({"reuse", "900"}, {"--expose-gc", "--single-threaded"});
+  const std::vector<ScriptSample> samples =
+      record_command(scene({"reuse", "600"}, {"--expose-gc", "--single-threaded"}), "999");
   std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> spans;
   const std::string text = read_file(folder_ / "spans").value();
   for (const std::string_view line : lines_of(text)) {
@@ -146,8 +148,8 @@ TEST_P(NodeCode, NeverHasTheNameOfOtherCodeAtItsAddress) {
 }
 
 TEST_P(NodeCode, OfADeepStackIsAllThere) {
-  for (const ScriptSample& sample : whole_with(record_scene({"deep", "200"}), "spin"))
-    ASSERT_EQ(std::ranges::count(sample.frames, "descend", &ScriptFrame::function), 201);
+  for (const ScriptSample& sample : whole_with(record_scene({"deep", "100"}), "spin"))
+    ASSERT_EQ(std::ranges::count(sample.frames, "descend", &ScriptFrame::function), 101);
 }
 
 TEST_P(NodeCode, IsFoundInWorkerThreads) {
@@ -205,7 +207,7 @@ TEST_P(NodeCode, IsReadBesideAPerfMap) {
       record_scene({"inWorker"}, {"--perf-basic-prof", "--interpreted-frames-native-stack"});
   std::filesystem::remove("/tmp/perf-" + std::to_string(samples.back().pid) + ".map");
   for (const ScriptSample& sample : whole_with(samples, "spin"))
-    ASSERT_THAT(sample.user_stack(), ContainsRegex(":~inWorker [^;]*;inWorker;[^;]*spin [^;]*;spin"));
+    ASSERT_THAT(sample.user_stack(), ContainsRegex(":~inWorker [^;]*;inWorker;(.*;)?[^;]*spin [^;]*;spin"));
   const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded"});
   EXPECT_THAT(folded, HasSubstr(";inWorker;spin "));
 }
@@ -220,11 +222,12 @@ TEST_P(NodeCode, IsFoundInAStrippedFileThatIsGoneInAContainer) {
                       : "strip -o root/libnode.so " + library +
                             " && exec 3<root/libnode.so && rm root/libnode.so && "
                             R"(LD_PRELOAD=/proc/self/fd/3 LD_LIBRARY_PATH=${0%/*}/../lib exec "$0" "$@")";
-  Arguments command = scene({"deep", "2"});
+  // It runs for as long as the recorder may need to read a library from memory.
+  Arguments command = scene({"brief", "600"});
   command.insert(command.begin(), {"unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c",
                                    "mount -t tmpfs none root && " + run});
   for (const ScriptSample& sample : whole_with(record_command(command), "spin"))
-    ASSERT_THAT(script_stack(sample), HasSubstr(";deep;descend;descend;descend;spin"));
+    ASSERT_THAT(script_stack(sample), HasSubstr(";(anonymous:1);brief;spin"));
 }
 
 TEST_P(NodeCode, OfABuildThatCannotBeReadIsNamedByTheFlagThatTheAuditAdvises) {

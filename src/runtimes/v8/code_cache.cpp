@@ -19,9 +19,13 @@ void CodeCache::begin_sample(std::uint64_t time_ns) {
   constexpr std::size_t kMostBytes = std::size_t{64} << 20;
   constexpr std::size_t kMostPages = 4096;
   sample_ns_ = time_ns;
-  if (time_ns > reading_ns_) reading_ns_ = std::max(time_ns, monotonic_ns());
+  if (time_ns > reading_ns_) {
+    reading_ns_ = std::max(time_ns, monotonic_ns());
+    checked_scripts_.clear();
+  }
   if (foreign_pages_.size() > kMostPages) foreign_pages_.clear();
   if (bytes_held_ <= kMostBytes) return;
+  calls_.clear();
   entries_.clear();
   bytes_held_ = 0;
 }
@@ -33,16 +37,26 @@ CodeCache::Entry* CodeCache::entry_at(Address address) {
   return address - entry.start < entry.compiled.size ? &entry : nullptr;
 }
 
+bool CodeCache::script_holds(const Entry& entry) {
+  const std::pair key(entry.script.bits, entry.script_id);
+  if (!entry.script.is_object() || checked_scripts_.contains(key)) return true;
+  return has_script_id(heap_, entry.script, entry.script_id) && checked_scripts_.insert(key).second;
+}
+
 bool CodeCache::still_holds(Entry& entry, Tagged closure) {
   if (entry.checked_ns >= sample_ns_) return true;
-  // What has long stayed in place is checked less often, as long as its frames have the same closure. To mislead, one
-  // other function would have to get both addresses within that time.
-  constexpr std::uint64_t kLongestTrustNs = 200 * kMillisecond;
-  const std::uint64_t age_ns = entry.checked_ns - std::min(entry.since_ns, entry.checked_ns);
-  const bool is_trusted = sample_ns_ - entry.checked_ns < std::min(age_ns / 8, kLongestTrustNs);
+  if (!script_holds(entry)) return false;
+  // Each read is a system call. So of code that has long stayed in place, only the header is read, and not even that
+  // while its frames have the same closure. To mislead, the code would have to be freed within that short time, and
+  // another function of its script would have to get both its address and its closure's.
+  constexpr std::uint64_t kLongestTrustNs = 500 * kMillisecond;
+  const std::uint64_t age_ns = entry.fully_checked_ns - std::min(entry.since_ns, entry.fully_checked_ns);
+  const bool is_trusted = sample_ns_ - entry.fully_checked_ns < std::min(age_ns / 8, kLongestTrustNs);
   if (is_trusted && closure.is_object() && closure == entry.closure) return true;
-  if (!holds(entry.compiled, heap_.memory())) return false;
+  if (!(is_trusted ? entry.compiled.witnesses.front().holds(heap_.memory()) : holds(entry.compiled, heap_.memory())))
+    return false;
   entry.checked_ns = reading_ns_;
+  if (!is_trusted) entry.fully_checked_ns = reading_ns_;
   return true;
 }
 
@@ -78,8 +92,16 @@ CodeCache::Found CodeCache::fall_back_on(Entry* old, Tagged closure) {
 CodeCache::Entry* CodeCache::insert(CompiledFunction compiled, Address start, const Entry* old, Tagged closure) {
   // The parts were read one after another, so the collector can have come between them.
   if (compiled.size == 0 || !holds(compiled, heap_.memory())) return nullptr;
-  auto entry = std::make_unique<Entry>(Entry{std::move(compiled), start, monotonic_ns(), reading_ns_});
+  auto entry = std::make_unique<Entry>(Entry{.start = start,
+                                             .since_ns = monotonic_ns(),
+                                             .checked_ns = reading_ns_,
+                                             .fully_checked_ns = reading_ns_,
+                                             .compiled = std::move(compiled)});
   const std::vector<Function>& functions = entry->compiled.functions;
+  if (!functions.empty()) {
+    entry->script = functions.front().script_object;
+    entry->script_id = functions.front().script->id;
+  }
   entry->is_contested = old != nullptr && closure.is_object() && old->closure == closure && !functions.empty() &&
                         !old->compiled.functions.empty() &&
                         !functions.front().is_same_as(old->compiled.functions.front());
@@ -88,6 +110,7 @@ CodeCache::Entry* CodeCache::insert(CompiledFunction compiled, Address start, co
   auto overlapped = entries_.lower_bound(first != nullptr ? first->start : start);
   while (overlapped != entries_.end() && overlapped->first < start + entry->compiled.size) {
     bytes_held_ -= overlapped->second->compiled.bytes_held();
+    for (const Address call : overlapped->second->calls) calls_.erase(call);
     overlapped = entries_.erase(overlapped);
   }
   bytes_held_ += entry->compiled.bytes_held();
@@ -104,6 +127,21 @@ CodeCache::Found CodeCache::find_bytecode(const FrameClues& clues) {
   std::optional<CompiledFunction> compiled = reader_.read_bytecode(clues.bytecode, clues);
   Entry* fresh = compiled ? insert(std::move(*compiled), start, old, clues.closure) : nullptr;
   return fresh != nullptr ? prove(*fresh, clues) : fall_back_on(old, clues.closure);
+}
+
+CodeCache::Found CodeCache::find_call(Address call, const FrameClues& clues) {
+  auto known = calls_.find(call);
+  if (known == calls_.end() || !still_holds(*known->second.entry, clues.closure)) {
+    const Found found = find_code(call, [&](const CompiledFunction*, Address) { return clues; });
+    Entry* entry = entry_at(call);
+    if (!found.is_proven || entry == nullptr) return found;
+    bool is_new = false;
+    std::tie(known, is_new) = calls_.try_emplace(call, Call{entry});
+    if (is_new) entry->calls.push_back(call);
+  }
+  Found found = prove(*known->second.entry, clues);
+  found.places = &known->second.places;
+  return found;
 }
 
 CodeCache::Found CodeCache::find_code(Address pc, ClueSource clues_for) {

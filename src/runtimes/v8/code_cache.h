@@ -7,6 +7,7 @@
 // starts when the copy was made, or at an earlier sample whose frame leads to the same function by a second way.
 
 #include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <memory>
 
@@ -20,10 +21,13 @@ class CodeCache {
   struct Found {
     /// Null if nothing is known to have been there.
     CompiledFunction* compiled = nullptr;
+
     /// Of its first instruction or bytecode.
     Address start;
     /// False if it is there now, but may not have been at the sample.
     bool is_proven = false;
+    /// For a return address, room for its caller to keep the places there. They last as long as the copy.
+    std::vector<const ScriptPlace*>* places = nullptr;
   };
 
   CodeCache(Heap& heap, BytecodeSizes sizes) : heap_(heap), reader_(heap, std::move(sizes)) {}
@@ -31,10 +35,12 @@ class CodeCache {
   void begin_sample(std::uint64_t time_ns);
 
   /// Whether a copy of machine code covers an address, whatever its age.
-  [[nodiscard]] bool has_seen(Address pc) { return entry_at(pc) != nullptr; }
+  [[nodiscard]] bool has_seen(Address pc) { return calls_.contains(pc) || entry_at(pc) != nullptr; }
   /// The machine code at an address. `clues` gives what the frame holds, which can depend on that code.
   using ClueSource = absl::FunctionRef<FrameClues(const CompiledFunction* code, Address start)>;
   [[nodiscard]] Found find_code(Address pc, ClueSource clues);
+  /// The same for the last byte of a call, which many samples have.
+  [[nodiscard]] Found find_call(Address call, const FrameClues& clues);
   /// Whether a closure's function has this bytecode now.
   [[nodiscard]] bool is_bytecode_of(Tagged bytecode, Tagged closure) {
     return bytecode.is_object() && reader_.find_owner(bytecode, {.closure = closure});
@@ -43,16 +49,29 @@ class CodeCache {
 
  private:
   struct Entry {
-    CompiledFunction compiled;
     Address start;
     std::uint64_t since_ns = 0;
     std::uint64_t checked_ns = 0;
+    /// When all its witnesses were last read, and not only the first.
+    std::uint64_t fully_checked_ns = 0;
     /// That of the last frame that was proven to run it.
-    Tagged closure;
+    Tagged closure{};
+    /// Those of the function that was compiled.
+    Tagged script{};
+    std::int32_t script_id = 0;
     /// It took the place of another function, whose closure had the same address, so that address proves nothing.
     bool is_contested = false;
+    CompiledFunction compiled{};
+    /// Its keys in `calls_`.
+    std::vector<Address> calls{};
   };
 
+  struct Call {
+    Entry* entry = nullptr;
+    std::vector<const ScriptPlace*> places{};
+  };
+
+  [[nodiscard]] bool script_holds(const Entry& entry);
   [[nodiscard]] Entry* entry_at(Address address);
   [[nodiscard]] bool still_holds(Entry& entry, Tagged closure);
   [[nodiscard]] bool agrees_with_frame(const Entry& entry, const FrameClues& clues) const;
@@ -65,6 +84,9 @@ class CodeCache {
   /// By `start`. Machine code and bytecode lie in different parts of the heap.
   absl::btree_map<Address, std::unique_ptr<Entry>> entries_;
   std::size_t bytes_held_ = 0;
+  absl::flat_hash_map<Address, Call> calls_;
+  /// The addresses and ids of the scripts that were found in place since `reading_ns_`.
+  absl::flat_hash_set<std::pair<std::uint64_t, std::int32_t>> checked_scripts_;
   /// Pages of code in which no InstructionStream was found, with the time of the search.
   absl::flat_hash_map<std::uint64_t, std::uint64_t> foreign_pages_;
   std::uint64_t sample_ns_ = 0;

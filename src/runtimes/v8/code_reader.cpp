@@ -12,7 +12,6 @@ using Tier = CompiledFunction::Tier;
 
 constexpr std::size_t kStreamCode = 8;
 
-constexpr std::size_t kCodeStream = 32;
 constexpr std::uint32_t kMostCodeBytes = 4 << 20;
 constexpr std::size_t kMostFunctions = 512;
 constexpr std::size_t kMostInlinings = 4096;
@@ -42,7 +41,7 @@ std::optional<Object> CodeReader::find_stream(Address pc) {
   constexpr std::uint64_t kPageBytes = 4096;
   constexpr std::uint64_t kCodeAlignment = 32;
   const std::uint64_t header_bytes = heap_.layout().stream_header_bytes;
-  const ObjectKind kind = heap_.layout().has_instruction_streams ? ObjectKind::instruction_stream : ObjectKind::code;
+  const ObjectKind kind = heap_.layout().has_instruction_streams() ? ObjectKind::instruction_stream : ObjectKind::code;
   std::array<std::byte, kPageBytes> page;
   // Instructions start at an aligned address, so their header can be at only a few places.
   std::uint64_t header = (pc.value & ~(kCodeAlignment - 1)) - header_bytes;
@@ -62,8 +61,9 @@ std::optional<Object> CodeReader::find_stream(Address pc) {
 std::optional<CompiledFunction> CodeReader::read_code(const Object& stream, const FrameClues& clues) {
   const Layout& layout = heap_.layout();
   const std::optional<Object> code =
-      layout.has_instruction_streams ? heap_.object(stream.field(kStreamCode), ObjectKind::code) : stream;
-  if (!code || (layout.has_instruction_streams && code->field(kCodeStream) != stream.self)) return std::nullopt;
+      layout.has_instruction_streams() ? heap_.object(stream.field(kStreamCode), ObjectKind::code) : stream;
+  if (!code || (layout.has_instruction_streams() && code->field(layout.code_instruction_stream) != stream.self))
+    return std::nullopt;
   const auto size = code->get<std::uint32_t>(layout.code_instruction_size);
   const auto metadata_size = code->get<std::uint32_t>(layout.code_instruction_size + 4);
   if (size > kMostCodeBytes || metadata_size > kMostCodeBytes) return std::nullopt;
@@ -126,12 +126,7 @@ std::optional<CompiledFunction> CodeReader::read_bytecode(Tagged bytecode, const
   compiled.positions = std::move(*positions);
   if (!has_sound_inlinings(compiled)) return std::nullopt;
 
-  const Function& function = compiled.functions.front();
-  const Witness script_id{function.script_object.address() + FunctionReader::kScriptId,
-                          1,
-                          {std::uint64_t{static_cast<std::uint32_t>(function.script->id)} << 32}};
-  compiled.witnesses = {Witness::of(*array, 0, 5), Witness::of(*shared, layout.shared_name_or_scope_info, 3),
-                        script_id};
+  compiled.witnesses = {Witness::of(*array, 0, 5), Witness::of(*shared, layout.shared_name_or_scope_info, 3)};
   return compiled;
 }
 

@@ -29,6 +29,8 @@ const ScriptPlace* CompiledFunction::place_at(SourcePosition position, ScriptPla
 void CompiledFunction::append_places(std::int64_t code_offset, ScriptPlaces& interned,
                                      std::vector<const ScriptPlace*>& out) {
   const PositionRow* row = find_row(positions, code_offset);
+  // A prologue can come before the first row, which is that of the function's start.
+  if (row == nullptr && !positions.empty() && !positions.front().position.inlining_id()) row = &positions.front();
   SourcePosition position = row != nullptr ? row->position : SourcePosition{};
   while (true) {
     out.push_back(place_at(position, interned));

@@ -49,6 +49,7 @@ struct CompiledFunction {
   ByteBuffer instructions;
   /// From this offset on, optimized code only calls the deoptimizer.
   std::uint32_t first_deopt_exit = UINT32_MAX;
+  /// The first is the header of the code itself.
   std::vector<Witness> witnesses;
 
   [[nodiscard]] Bytes machine_code() const { return Bytes(instructions).first(size); }

@@ -13,6 +13,7 @@ constexpr std::size_t kSharedFunctionData = 8;
 constexpr std::size_t kScriptSource = 8;
 constexpr std::size_t kScriptName = 16;
 constexpr std::size_t kScriptLineOffset = 24;
+constexpr std::size_t kScriptId = 64;
 
 /// An ES module is named by its URL.
 std::string path_of_url(std::string name) {
@@ -81,6 +82,10 @@ std::uint32_t Script::line_at(std::uint32_t position) const {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(line, 0));
 }
 
+bool has_script_id(const Heap& heap, Tagged script, std::int32_t id) {
+  return heap.field(script, kScriptId).bits == std::uint64_t{static_cast<std::uint32_t>(id)} << 32;
+}
+
 Tagged FunctionReader::bytecode_of(const Object& shared) {
   const Object data = heap_.object(shared.field(kSharedFunctionData));
   // Baseline code takes the place of the bytecode that it was made of.
@@ -100,13 +105,24 @@ std::optional<Object> FunctionReader::script_of(const Object& shared) {
 }
 
 std::optional<Function> FunctionReader::read(const Object& shared) {
+  constexpr std::size_t kMostKept = 32768;
+  const Layout& layout = heap_.layout();
+  const auto literal_id = shared.get<std::int32_t>(layout.shared_function_literal_id);
+  const Tagged scope_info = shared.field(layout.shared_name_or_scope_info);
+  if (const auto known = functions_.find(shared.self.bits); known != functions_.end()) {
+    const Function& function = known->second;
+    if (function.literal_id == literal_id && function.scope_info == scope_info &&
+        function.script_object == shared.field(layout.shared_script) &&
+        has_script_id(heap_, function.script_object, function.script->id))
+      return function;
+  }
   const std::optional<Object> script_object = script_of(shared);
   std::shared_ptr<const Script> script = script_object ? read_script(*script_object) : nullptr;
   std::optional<std::string> name = script ? read_name(shared, *script) : std::nullopt;
   if (!name) return std::nullopt;
-  return Function{std::move(*name), std::move(script),
-                  shared.get<std::int32_t>(heap_.layout().shared_function_literal_id), shared.self,
-                  script_object->self};
+  if (functions_.size() == kMostKept) functions_.clear();
+  return functions_[shared.self.bits] = {std::move(*name), std::move(script),   literal_id,
+                                         shared.self,      script_object->self, scope_info};
 }
 
 /// Empty if the field holds no string. A young string can move at any moment, and its field then changes.
@@ -173,6 +189,7 @@ std::shared_ptr<const Script> FunctionReader::read_script(const Object& script) 
   const std::uint32_t length = source.kind == ObjectKind::string ? source.get<std::uint32_t>(Heap::kStringLength) : 0;
   if (script_bytes_ > kMostBytes) {
     scripts_.clear();
+    functions_.clear();
     script_bytes_ = 0;
   }
   std::shared_ptr<const Script>& known = scripts_[std::tuple(id, *name, length)];

@@ -26,6 +26,9 @@ struct Script {
   [[nodiscard]] std::uint32_t line_at(std::uint32_t position) const;
 };
 
+/// Whether the Script at an address has this id.
+[[nodiscard]] bool has_script_id(const Heap& heap, Tagged script, std::int32_t id);
+
 struct Function {
   std::string name;
   std::shared_ptr<const Script> script;
@@ -34,6 +37,8 @@ struct Function {
   /// Where its SharedFunctionInfo and its Script were when it was read.
   Tagged shared;
   Tagged script_object;
+  /// Its own ScopeInfo, likewise.
+  Tagged scope_info;
 
   [[nodiscard]] bool is_same_as(const Function& other) const {
     return literal_id == other.literal_id && script->id == other.script->id && name == other.name;
@@ -42,8 +47,6 @@ struct Function {
 
 class FunctionReader {
  public:
-  static constexpr std::size_t kScriptId = 64;
-
   explicit FunctionReader(Heap& heap) : heap_(heap) {}
 
   /// None for a built-in function, and for one that moves while it is read.
@@ -64,6 +67,8 @@ class FunctionReader {
   /// By id, name and length, which all survive a move.
   absl::flat_hash_map<std::tuple<std::int32_t, std::string, std::uint32_t>, std::shared_ptr<const Script>> scripts_;
   std::size_t script_bytes_ = 0;
+  /// By the address of the SharedFunctionInfo. Many functions are inlined in many others.
+  absl::flat_hash_map<std::uint64_t, Function> functions_;
 };
 
 }  // namespace regprof::v8

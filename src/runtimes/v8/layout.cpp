@@ -12,24 +12,33 @@
 namespace regprof::v8 {
 namespace {
 
+/// The offsets in a Code object, of which no version exports all.
+struct CodeFields {
+  std::uint32_t deoptimization_data;
+  /// Zero where the instructions are in the object itself.
+  std::uint32_t instruction_stream;
+  std::uint32_t flags;
+  std::uint32_t instruction_size;
+};
+
 struct Release {
+  int node;
   std::int32_t major;
   std::int32_t minor;
-  int node;
+  CodeFields code;
   /// From V8's TranslationOpcodeOperandCount.
   std::string_view translation_operand_counts{};
 };
 
-constexpr std::string_view kOperandsInVersion12 = "5333213432103311111111111111111101111121";
-constexpr std::string_view kOperandsInVersion13 = "643321343331003311101111111111111111101111121";
-
 constexpr auto kReleases = std::to_array<Release>({
-    {10, 2, 18},
-    {11, 3, 20},
-    {12, 4, 22, kOperandsInVersion12},
-    {13, 6, 24, kOperandsInVersion13},
-    {14, 1, 25, kOperandsInVersion13},
-    {14, 6, 26, kOperandsInVersion13},
+    {18, 10, 2, {16, 0, 48, 40}},
+    {20, 11, 3, {16, 32, 48, 56}},
+    {21, 11, 8, {8, 24, 40, 44}},
+    {22, 12, 4, {8, 32, 48, 52}, "5333213432103311111111111111111101111121"},
+    {23, 12, 9, {8, 32, 48, 52}, "53332134332100331111111111111111111101111121"},
+    {24, 13, 6, {8, 32, 52, 56}, "643321343331003311101111111111111111101111121"},
+    {25, 14, 1, {8, 32, 52, 56}, "643321343331003311101111111111111111101111121"},
+    {26, 14, 6, {8, 32, 52, 56}, "643321343331003311101111111111111111101111121"},
 });
 
 constexpr auto kKindsOfTypes = std::to_array<std::pair<std::string_view, ObjectKind>>({
@@ -85,6 +94,8 @@ class ExportedConstants {
     return 0;
   }
 
+  std::uint32_t require_or(std::string_view name, std::uint32_t known) { return find(name) ? require(name) : known; }
+
   /// The first that was required in vain.
   [[nodiscard]] std::string_view missing() const { return missing_; }
 
@@ -105,17 +116,20 @@ std::vector<ObjectKind> kinds_of_types(ExportedConstants& constants) {
 
 void add_code_layout(const Release& release, ExportedConstants& constants, Layout& layout) {
   layout.baseline_kind = constants.require("CodeKindBaseline");
-  layout.code_deoptimization_data = release.major >= 12 ? 8 : 16;
-  layout.code_position_table = layout.code_deoptimization_data + 8;
-  layout.code_flags = release.node == 20 ? 48 : constants.require("class_Code__flags");
-  layout.code_instruction_size = release.node == 20 ? 56 : constants.require("class_Code__instruction_size");
-  layout.has_instruction_streams = release.major >= 11;
-  layout.stream_header_bytes = constants.require(
-      layout.has_instruction_streams ? "class_InstructionStream__instruction_start" : "class_Code__instruction_start");
-  layout.deopt_literals = release.major >= 11 ? constants.require("DeoptimizationDataLiteralArrayIndex") : 2;
-  layout.deopt_optimization_id = release.major >= 11 ? constants.require("DeoptimizationDataOptimizationIdIndex") : 5;
+  layout.code_deoptimization_data = release.code.deoptimization_data;
+  layout.code_position_table = release.code.deoptimization_data + 8;
+  layout.code_instruction_stream = release.code.instruction_stream;
+  layout.code_flags = constants.require_or("class_Code__flags", release.code.flags);
+  layout.code_instruction_size = constants.require_or("class_Code__instruction_size", release.code.instruction_size);
+  layout.stream_header_bytes =
+      constants.require(layout.has_instruction_streams() ? "class_InstructionStream__instruction_start"
+                                                         : "class_Code__instruction_start");
+  const bool has_protected_literals = release.major >= 13;
+  layout.deopt_literals = constants.require_or("DeoptimizationDataLiteralArrayIndex", has_protected_literals ? 3 : 2);
+  layout.deopt_optimization_id =
+      constants.require_or("DeoptimizationDataOptimizationIdIndex", has_protected_literals ? 6 : 5);
   layout.deopt_inlining_positions =
-      release.major >= 11 ? constants.require("DeoptimizationDataInliningPositionsIndex") : 7;
+      constants.require_or("DeoptimizationDataInliningPositionsIndex", has_protected_literals ? 8 : 7);
   layout.translation_operand_counts = release.translation_operand_counts;
   layout.positions_have_breakable_flag = release.major >= 14;
   layout.safepoints_have_frame_size = release.major >= 13;

@@ -48,13 +48,12 @@ struct Layout {
   std::uint32_t bytecode_position_table = 0;
   std::uint32_t bytecode_header_bytes = 0;
 
-  /// Without them, a Code object is itself the header of its instructions.
-  bool has_instruction_streams = false;
   std::uint32_t stream_header_bytes = 0;
 
   /// Baseline code has its bytecode in the first, and its bytecode offset table in the second.
   std::uint32_t code_deoptimization_data = 0;
   std::uint32_t code_position_table = 0;
+  std::uint32_t code_instruction_stream = 0;
   std::uint32_t code_flags = 0;
   std::uint32_t code_instruction_size = 0;
   /// The CodeKind. Those of Maglev and TurboFan are the next two.
@@ -78,6 +77,9 @@ struct Layout {
   std::int32_t frame_feedback_vector = 0;
   /// A value of StackFrame::Type.
   std::uint32_t wasm_frame = 0;
+
+  /// Without them, a Code object is itself the header of its instructions.
+  [[nodiscard]] bool has_instruction_streams() const { return code_instruction_stream != 0; }
 };
 
 /// V8 in a file.

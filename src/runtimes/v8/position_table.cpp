@@ -1,6 +1,7 @@
 #include "runtimes/v8/position_table.h"
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "base/byte_reader.h"
@@ -53,6 +54,7 @@ BytecodeSizes find_bytecode_sizes(Bytes constants) {
   constexpr std::string_view kDouble = "\1\1\1\1\1\3\5\7\11\7\11";
   constexpr std::size_t kMostBytecodes = 256;
   const std::string_view text = text_of(constants);
+  if (text.empty()) return {};
   const auto* found = static_cast<const char*>(memmem(text.data(), text.size(), kSingle.data(), kSingle.size()));
   if (found == nullptr) return {};
   const Bytes table = constants.subspan(static_cast<std::size_t>(found - text.data()));

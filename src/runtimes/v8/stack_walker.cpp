@@ -60,10 +60,8 @@ struct LastFrame {
         slots(so_far.state),
         is_interrupted(native.via == Via::sample || native.via == Via::signal) {}
 
-  /// From `start` to the instruction that runs, or to the last byte of the call that waits.
-  [[nodiscard]] std::uint64_t instruction_offset(Address start) const {
-    return native.address - start - (is_interrupted ? 0 : 1);
-  }
+  /// The one that runs, or the last byte of the call that waits.
+  [[nodiscard]] Address instruction() const { return native.address - (is_interrupted ? 0 : 1); }
   [[nodiscard]] Tagged register_value(Register reg) const { return {walk.state.get(reg).value_or(0)}; }
 
   const unwind::WalkSoFar& walk;
@@ -89,18 +87,13 @@ unwind::VmExit step_out(const LastFrame& last, std::optional<Frameless> frameles
   return Via::cfi;
 }
 
-BytecodeSizes bytecode_sizes_in(const ElfFile& elf) {
-  const std::optional<ElfRegion> constants = elf.section(".rodata");
-  return constants ? find_bytecode_sizes(constants->bytes) : BytecodeSizes();
-}
-
 class StackWalker final : public VirtualMachine {
  public:
-  StackWalker(const VmProcess& process, Layout layout, Range<ElfAddress> builtins)
+  StackWalker(const VmProcess& process, Layout layout, Range<ElfAddress> builtins, BytecodeSizes sizes)
       : places_(process.places),
         heap_(process.memory, std::move(layout)),
         builtins_(process, builtins),
-        code_(heap_, bytecode_sizes_in(process.elf)) {}
+        code_(heap_, std::move(sizes)) {}
 
   void begin_sample(const VmSample& sample) override {
     time_ns_ = sample.time_ns;
@@ -114,7 +107,7 @@ class StackWalker final : public VirtualMachine {
     const LastFrame last(walk);
     const bool is_wasm = last.slots.has_type(layout().wasm_frame);
     std::optional<std::uint64_t> offset = builtins_.offset_of(last.native, time_ns_);
-    if (!offset && !code_.has_seen(last.native.address) && (last.is_interrupted || !is_wasm))
+    if (!offset && !code_.has_seen(last.instruction()) && (last.is_interrupted || !is_wasm))
       offset = builtins_.find_copy(last.native.address, walk.space, time_ns_);
     if (offset) return leave_builtin(last, *offset, frame);
     if (!is_wasm) return leave_compiled(last, frame);
@@ -242,13 +235,17 @@ class StackWalker final : public VirtualMachine {
       if (!clues.closure.is_object()) clues.closure = clues.passed_closure;
       return clues;
     };
-    const CodeCache::Found found = code_.find_code({last.instruction_offset({})}, clues_for);
+    const CodeCache::Found found = last.is_interrupted ? code_.find_code(last.instruction(), clues_for)
+                                                       : code_.find_call(last.instruction(), clues_for(nullptr, {}));
     if (found.compiled == nullptr || found.compiled->tier == Tier::stub) return leave_stub(last, found, frame);
     frame.code_name = found.compiled->tier == Tier::baseline ? baseline_name_
                       : found.compiled->tier == Tier::maglev ? maglev_name_
                                                              : turbofan_name_;
-    if (found.is_proven) {
+    if (found.is_proven && found.places != nullptr && !found.places->empty()) {
+      frame.places = *found.places;
+    } else if (found.is_proven) {
       describe_function(last, *found.compiled, found.start, frame);
+      if (found.places != nullptr) *found.places = frame.places;
       // An epilogue has the position of whatever came before it.
       if (frameless) frame.places.erase(frame.places.begin(), frame.places.end() - 1);
     } else {
@@ -260,7 +257,7 @@ class StackWalker final : public VirtualMachine {
   void describe_function(const LastFrame& last, CompiledFunction& code, Address start, VmFrame& frame) {
     const std::uint64_t offset = last.native.address - start;
     if (offset < code.first_deopt_exit)
-      return code.append_places(static_cast<std::int64_t>(last.instruction_offset(start)), places_, frame.places);
+      return code.append_places(static_cast<std::int64_t>(last.instruction() - start), places_, frame.places);
     const std::optional<std::uint32_t> original =
         last.is_interrupted ? std::nullopt : original_return_offset(code, offset, layout());
     if (!original) return code.append_function(places_, frame.places);
@@ -305,8 +302,9 @@ class StackWalker final : public VirtualMachine {
 
 }  // namespace
 
-std::unique_ptr<VirtualMachine> make_stack_walker(const VmProcess& process, Layout layout, Range<ElfAddress> builtins) {
-  return std::make_unique<StackWalker>(process, std::move(layout), builtins);
+std::unique_ptr<VirtualMachine> make_stack_walker(const VmProcess& process, Layout layout, Range<ElfAddress> builtins,
+                                                  BytecodeSizes sizes) {
+  return std::make_unique<StackWalker>(process, std::move(layout), builtins, std::move(sizes));
 }
 
 }  // namespace regprof::v8

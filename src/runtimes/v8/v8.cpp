@@ -17,7 +17,8 @@ class V8Runtime final : public Runtime {
     return VmFile{.name = std::move(build->name),
                   .obstacle = std::move(build->obstacle),
                   .code = build->code,
-                  .reading_delay = std::chrono::milliseconds(5),
+                  .reading_delay = std::chrono::milliseconds(3),
+                  .warm_reading_delay = std::chrono::milliseconds(25),
                   .keeps_tables_until_exit = true};
   }
 
@@ -26,7 +27,9 @@ class V8Runtime final : public Runtime {
     const std::optional<Range<ElfAddress>> builtins = find_builtins(process.elf);
     if (!build || !build->obstacle.empty() || !builtins)
       throw Error("V8's built-in code cannot be found in it", "Run node with --perf-basic-prof to get names.");
-    return make_stack_walker(process, std::move(build->layout), *builtins);
+    // An image that was read from memory has no sections.
+    const Bytes constants = process.elf.section(".rodata").value_or(ElfRegion{{}, process.elf.bytes()}).bytes;
+    return make_stack_walker(process, std::move(build->layout), *builtins, find_bytecode_sizes(constants));
   }
 
   [[nodiscard]] bool marks_module(std::string_view path, std::string_view function) const override {

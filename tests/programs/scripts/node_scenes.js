@@ -25,8 +25,8 @@ function deep() {
 }
 
 function brief() {
-  spin(40);
-  if (process.argv[3] === 'exit') process.exit(0);
+  spin(Number(process.argv[3]));
+  process.exit(0);
 }
 
 function server() {
