@@ -49,8 +49,10 @@ class MadeHeap final : public TargetMemory {
   static constexpr std::uint64_t kEach = 4;
   static constexpr std::uint64_t kObjectBytes = 512;
 
-  void reset(const v8::Layout& layout) {
+  void reset(const Node& node) {
+    const v8::Layout& layout = node.layout;
     layout_ = &layout;
+    builtins_ = {node.builtins.start, node.elf->bytes_at(node.builtins.start).first(node.builtins.size())};
     bytes_.assign(kKinds * kEach * kObjectBytes + kObjectBytes, std::byte{0});
     for (std::uint64_t number = 0; number < kKinds * kEach; ++number) {
       const auto kind = static_cast<ObjectKind>(number / kEach);
@@ -94,8 +96,10 @@ class MadeHeap final : public TargetMemory {
       std::memcpy(into.data(), &type, sizeof type);
       return sizeof type;
     }
-    if (address.value - kHeap >= bytes_.size()) return 0;
-    const Bytes rest = Bytes(bytes_).subspan(address.value - kHeap);
+    const bool is_builtin = address.value - builtins_.address.value < builtins_.bytes.size();
+    if (!is_builtin && address.value - kHeap >= bytes_.size()) return 0;
+    const Bytes rest = is_builtin ? builtins_.bytes.subspan(address.value - builtins_.address.value)
+                                  : Bytes(bytes_).subspan(address.value - kHeap);
     std::ranges::copy(rest.first(std::min(rest.size(), into.size())), into.begin());
     return std::min(rest.size(), into.size());
   }
@@ -145,6 +149,7 @@ class MadeHeap final : public TargetMemory {
 
   const v8::Layout* layout_ = nullptr;
   ByteBuffer bytes_;
+  ElfRegion builtins_;
 };
 
 /// The readers of V8's packed tables also get the input as it is.
@@ -173,7 +178,7 @@ void leave_frame(const Node& node, const MadeHeap& heap, VirtualMachine& vm, Byt
 
   const bool is_interrupted = (choice & 8) != 0;
   const Address pc{(choice & 16) != 0
-                       ? node.builtins.start.value + offset
+                       ? node.builtins.start.value + std::uint64_t{offset} * 67
                        : heap.object(heap.code_holder(), choice) + node.layout.stream_header_bytes + offset % 72};
   RegisterSet registers(Abi::x86_64);
   for (Register reg = 0; reg < registers.info().pc; ++reg) registers.set(reg, closure);
@@ -197,7 +202,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Node& node = nodes[in.u8() % nodes.size()];
   read_as_tables(node, in.rest());
   MadeHeap heap;
-  heap.reset(node.layout);
+  heap.reset(node);
   ScriptPlaces places;
   Diagnostics diagnostics;
   const std::unique_ptr<VirtualMachine> vm =

@@ -212,6 +212,11 @@ TEST_P(NodeCode, IsReadBesideAPerfMap) {
   EXPECT_THAT(folded, HasSubstr(";inWorker;spin "));
 }
 
+TEST_P(NodeCode, IsFoundAfterNodeHasMovedItsOwnCodeToLargePages) {
+  for (const ScriptSample& sample : whole_with(record_scene({"brief", "150"}, {"--use-largepages=silent"}), "spin"))
+    ASSERT_THAT(script_stack(sample), HasSubstr(";(anonymous:1);brief;spin"));
+}
+
 TEST_P(NodeCode, IsFoundInAStrippedFileThatIsGoneInAContainer) {
   REQUIRE_NAMESPACES();
   // V8 cannot map its built-in code again from a file that is gone, as on some overlay file systems, and so copies it.
@@ -255,7 +260,7 @@ TEST_P(NodeCode, OfAnUnknownVersionIsNotGuessed) {
   std::filesystem::copy(compile("tests/programs/future_node.c", {"-O1", "-rdynamic"}), folder_ / "node");
   for (const ScriptSample& sample : whole_with(record({"--", folder_ / "node"}), "main"))
     ASSERT_EQ(script_stack(sample), "");
-  EXPECT_THAT(messages_, ContainsRegex("V8 99.1 .* gets native stacks .* Node 18 to 26"));
+  EXPECT_THAT(messages_, ContainsRegex("V8 99.1 .* gets native stacks .* Node 18 and of 20 to 26"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Captures, NodeFrames, testing::Values("bpf", "perf", "unprivileged"),

@@ -136,11 +136,14 @@ const Module* Builtins::module_in(const AddressSpace& space) const {
   return mapping != nullptr ? mapping->module : nullptr;
 }
 
-Bytes Builtins::bytes(const AddressSpace& space) const {
+Bytes Builtins::bytes(const AddressSpace& space) {
   const Module* module = module_in(space);
   const ElfFile* elf = module != nullptr ? module->elf() : nullptr;
   const Bytes rest = elf != nullptr ? elf->bytes_at(blob_.start) : Bytes();
-  return rest.size() >= blob_.size() ? rest.first(blob_.size()) : Bytes();
+  if (rest.size() >= blob_.size()) return rest.first(blob_.size());
+  if (read_from_memory_.empty() && starts_copy(loaded_.start) == true)
+    read_from_memory_ = memory_.copy(loaded_.start, blob_.size());
+  return read_from_memory_;
 }
 
 std::string_view Builtins::name_at(std::uint64_t offset, const AddressSpace& space) const {

@@ -27,8 +27,8 @@ class Builtins {
   [[nodiscard]] std::optional<std::uint64_t> find_copy(Address address, const AddressSpace& space,
                                                        std::uint64_t time_ns);
 
-  /// Empty if the file is gone.
-  [[nodiscard]] Bytes bytes(const AddressSpace& space) const;
+  /// From the file, or else from the process. Empty if both are gone.
+  [[nodiscard]] Bytes bytes(const AddressSpace& space);
   /// Empty if the file is stripped.
   [[nodiscard]] std::string_view name_at(std::uint64_t offset, const AddressSpace& space) const;
 
@@ -54,6 +54,7 @@ class Builtins {
   std::array<std::byte, 64> excerpt_{};
   absl::flat_hash_map<std::uint32_t, bool> is_own_file_;
   std::vector<Copy> copies_;
+  ByteBuffer read_from_memory_;
 };
 
 }  // namespace regprof::v8

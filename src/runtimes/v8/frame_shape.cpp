@@ -129,6 +129,7 @@ ReturnSite classify_return_site(Bytes builtins, std::uint64_t offset) {
   constexpr unwind::CodePattern kWriteNewFrames = "58 48 8b 60";
   constexpr std::uint64_t kReach = 20;
   const unwind::Code code{&abi_info(Abi::x86_64), builtins};
+  if (offset >= builtins.size()) return ReturnSite::other;
   // The interpreted frames that the deoptimizer writes return to the start of a built-in function.
   if (code.has(offset, kReloadBytecode) || !unwind::architecture(Abi::x86_64).landmarks.follows_call(code, offset))
     return ReturnSite::interpreter;

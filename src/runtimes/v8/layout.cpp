@@ -170,8 +170,8 @@ std::optional<Build> find_build(const ElfFile& elf) {
   const auto* const release = std::ranges::find_if(
       kReleases, [&](const Release& known) { return known.major == *major && known.minor == *minor; });
   if (release == kReleases.end()) {
-    build.obstacle =
-        fmt::format("regprof knows the V8 of Node {} to {}", kReleases.front().node, kReleases.back().node);
+    build.obstacle = fmt::format("regprof knows the V8 of Node {} and of {} to {}", kReleases[0].node,
+                                 kReleases[1].node, kReleases.back().node);
     return build;
   }
   build.name += fmt::format(" (Node {})", release->node);

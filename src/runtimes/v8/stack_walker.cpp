@@ -151,19 +151,20 @@ class StackWalker final : public VirtualMachine {
     frame.places.push_back(unread_place_);
   }
 
-  BuiltinSite& builtin_site(const AddressSpace& space, std::uint64_t offset) {
+  /// Null if the code cannot be read.
+  BuiltinSite* builtin_site(const AddressSpace& space, std::uint64_t offset) {
     constexpr std::size_t kMostSites = 65536;
     if (builtin_sites_.size() == kMostSites) builtin_sites_.clear();
-    const auto [site, is_new] = builtin_sites_.try_emplace(offset);
-    if (is_new) {
-      const Bytes blob = builtins_.bytes(space);
-      site->second = {shapes_.in_builtins(blob, offset), classify_return_site(blob, offset)};
-    }
-    return site->second;
+    if (const auto known = builtin_sites_.find(offset); known != builtin_sites_.end()) return &known->second;
+    const Bytes blob = builtins_.bytes(space);
+    if (blob.empty()) return nullptr;
+    return &(builtin_sites_[offset] = {shapes_.in_builtins(blob, offset), classify_return_site(blob, offset)});
   }
 
   unwind::VmExit leave_builtin(const LastFrame& last, std::uint64_t offset, VmFrame& frame) {
-    BuiltinSite& site = builtin_site(last.walk.space, offset);
+    BuiltinSite* found = builtin_site(last.walk.space, offset);
+    if (found == nullptr) return StackEnd::missing_binary;
+    BuiltinSite& site = *found;
     if (site.name == nullptr && unwind::is_jit_code(last.native.module)) {
       const std::string_view symbol = builtins_.name_at(offset, last.walk.space);
       if (!symbol.empty()) site.name = name(symbol);
