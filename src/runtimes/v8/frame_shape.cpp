@@ -45,8 +45,17 @@ std::optional<std::int32_t> pushed_stack_slot(const unwind::Code& code, std::uin
 ShapeFinder::ShapeFinder()
     : abi_(abi_info(Abi::x86_64)), decoder_(unwind::architecture(abi_.abi).make_decoder(abi_.abi)) {}
 
+Instruction ShapeFinder::decode(const unwind::Code& code, std::uint64_t offset, Origin origin) {
+  constexpr std::size_t kMostKept = 24576;
+  if (origin != Origin::blob) return decoder_->decode(code, offset);
+  if (decoded_.size() == kMostKept) decoded_.clear();
+  const auto [known, is_new] = decoded_.try_emplace(offset);
+  if (is_new) known->second = decoder_->decode(code, offset);
+  return known->second;
+}
+
 std::optional<Frameless> ShapeFinder::follow(const unwind::Code& code, std::uint64_t offset, std::size_t budget,
-                                             bool has_tail_calls) {
+                                             Origin origin) {
   const Register fp = abi_.frame_pointer;
   std::vector<std::pair<std::uint64_t, Machine>> paths{{offset, Machine(abi_)}};
   absl::flat_hash_set<std::uint64_t> visited;
@@ -54,9 +63,9 @@ std::optional<Frameless> ShapeFinder::follow(const unwind::Code& code, std::uint
     auto [position, machine] = std::move(paths.back());
     paths.pop_back();
     for (; budget > 0 && visited.insert(position).second; --budget) {
-      Instruction instruction = decoder_->decode(code, position);
+      Instruction instruction = decode(code, position, origin);
       const bool jumps_away = instruction.flow == Flow::tail_call || instruction.flow == Flow::computed;
-      if (instruction.flow == Flow::stops || (jumps_away && !has_tail_calls)) break;
+      if (instruction.flow == Flow::stops || (jumps_away && origin == Origin::compiler)) break;
       if (instruction.flow == Flow::call && !follows_write_barrier(code, position + instruction.size)) break;
       const bool makes_frame = instruction.move.target == fp && instruction.move.source == abi_.sp;
       if (makes_frame || jumps_away || instruction.flow == Flow::returns) {
@@ -83,7 +92,11 @@ std::optional<Frameless> ShapeFinder::follow(const unwind::Code& code, std::uint
 
 std::optional<Frameless> ShapeFinder::in_builtins(Bytes builtins, std::uint64_t offset) {
   constexpr std::size_t kBudget = 2000;
-  return follow({&abi_, builtins}, offset, kBudget, true);
+  return follow({&abi_, builtins}, offset, kBudget, Origin::blob);
+}
+
+std::optional<Frameless> ShapeFinder::in_trampoline(Bytes code, std::uint64_t offset) {
+  return follow({&abi_, code}, offset, code.size(), Origin::trampoline);
 }
 
 std::optional<Frameless> ShapeFinder::in_compiled_code(Bytes bytes, std::uint64_t offset) {
@@ -93,7 +106,7 @@ std::optional<Frameless> ShapeFinder::in_compiled_code(Bytes bytes, std::uint64_
   const bool is_near_an_end = code.has(offset, "c3") || code.has(offset, "c2") ||
                               kEpilogue.find_before(bytes, offset, kReach) ||
                               (ahead > offset && kPrologue.find_before(bytes, ahead, ahead - offset - 1));
-  return is_near_an_end ? follow(code, offset, kReach, false) : std::nullopt;
+  return is_near_an_end ? follow(code, offset, kReach, Origin::compiler) : std::nullopt;
 }
 
 std::optional<Frameless> ShapeFinder::in_baseline_code(Bytes bytes, std::uint64_t offset) {

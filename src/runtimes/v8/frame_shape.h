@@ -6,6 +6,8 @@
 // V8 keeps no table of that, so the code is followed from the instruction. If it comes to set
 // up a frame, or to leave, it has none now. If it gives one up, or can only call, it has one.
 
+#include <absl/container/flat_hash_map.h>
+
 #include <memory>
 #include <optional>
 
@@ -23,6 +25,8 @@ class ShapeFinder {
 
   /// None if the code has a frame at `offset`.
   [[nodiscard]] std::optional<Frameless> in_builtins(Bytes builtins, std::uint64_t offset);
+  /// The same for a function's own copy of the interpreter's trampoline.
+  [[nodiscard]] std::optional<Frameless> in_trampoline(Bytes code, std::uint64_t offset);
   /// The same for compiled code, which has its frame everywhere but at its two ends, so that most needs no decoding.
   [[nodiscard]] std::optional<Frameless> in_compiled_code(Bytes code, std::uint64_t offset);
   /// The same for baseline code, whose frame a built-in function makes and another one drops.
@@ -32,11 +36,17 @@ class ShapeFinder {
   [[nodiscard]] std::optional<Frameless> in_memory(const TargetMemory& memory, Address pc);
 
  private:
+  /// In compiled code, a jump through a register is no tail call.
+  enum class Origin : std::uint8_t { blob, trampoline, compiler };
+
+  [[nodiscard]] unwind::Instruction decode(const unwind::Code& code, std::uint64_t offset, Origin origin);
   [[nodiscard]] std::optional<Frameless> follow(const unwind::Code& code, std::uint64_t offset, std::size_t budget,
-                                                bool has_tail_calls);
+                                                Origin origin);
 
   const AbiInfo& abi_;
   std::unique_ptr<unwind::InstructionDecoder> decoder_;
+  /// By offset in the blob. Searches from neighbouring instructions read mostly the same ones.
+  absl::flat_hash_map<std::uint64_t, unwind::Instruction> decoded_;
 };
 
 /// What a return address in built-in code says of its frame.

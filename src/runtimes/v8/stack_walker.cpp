@@ -271,7 +271,7 @@ class StackWalker final : public VirtualMachine {
     frame.code_name = is_regexp(stub) ? regexp_name_ : other_name_;
     if (is_interpreter_trampoline(stub)) {
       const std::uint64_t offset = last.native.address - found.start;
-      BuiltinSite site{last.is_interrupted ? shapes_.in_builtins(stub, offset) : std::nullopt,
+      BuiltinSite site{last.is_interrupted ? shapes_.in_trampoline(stub, offset) : std::nullopt,
                        classify_return_site(stub, offset)};
       return leave_builtin_at(last, site, frame);
     }
