@@ -22,6 +22,30 @@ std::set<std::string> ways_out_of(const std::vector<ScriptSample>& samples, cons
 
 class Arm64LabCapture : public Lab, public testing::WithParamInterface<const char*> {};
 
+TEST_P(Arm64LabCapture, JavasFramesAreThoseThatTheProgramCanHave) {
+  // The callers in tests/programs/java/KnownStacks.java, without the class.
+  const std::map<std::string, std::set<std::string>> callers{
+      {"round", {"main"}}, {"dispatch", {"round"}}, {"area", {"dispatch"}}, {"mix", {"area", "spin"}},
+      {"even", {"round", "odd"}}, {"odd", {"even"}}, {"spin", {"even", "apply"}}, {"copy", {"round"}},
+      {"recover", {"round"}}, {"refuse", {"recover", "refuse"}}, {"apply", {"round"}}, {"<init>", {"main", "refuse"}}};
+  std::vector<ScriptSample> samples = samples_of({"--capture", GetParam(), "-e", "cpu-clock", "-F", "99",
+                                                  "/opt/java/bin/java", "-cp", "/fx/known.jar", "KnownStacks", "10"});
+  std::erase_if(samples, [](const ScriptSample& sample) { return sample.comm != "java" || sample.mode != "user"; });
+  EXPECT_GE(whole_share(samples), 0.97);
+  std::size_t named = 0;
+  for (const ScriptSample& sample : samples) {
+    std::string callee;
+    for (const ScriptFrame& frame : sample.frames) {
+      if (frame.file != "KnownStacks.java") continue;
+      const std::string method = frame.function.substr(frame.function.rfind('.') + 1);
+      ASSERT_TRUE(callee.empty() || callers.at(callee).contains(method)) << sample.user_stack();
+      callee = method;
+    }
+    if (callee == "main") ++named;
+  }
+  EXPECT_GE(named, 200U);
+}
+
 TEST_P(Arm64LabCapture, Arm32UnwindsByExidxAlone) {
   const auto samples = samples_of({"--capture", GetParam(), "-F", "499", "tree-arm32", "400"});
   expect_calltree(samples, "tree-arm32", "arm32");
