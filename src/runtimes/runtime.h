@@ -118,6 +118,8 @@ class Runtime : public unwind::RuntimeRules {
   [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_stand_in(std::string_view /*function*/) const {
     return std::nullopt;
   }
+  /// If its VM gives samples the label kApproximateLines, why.
+  [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_approximate_lines() const { return std::nullopt; }
   /// If `function` moves to another stack, why a stack that is cut off there is so.
   [[nodiscard]] virtual std::optional<RuntimeAdvice> explain_truncation(std::string_view /*function*/) const {
     return std::nullopt;

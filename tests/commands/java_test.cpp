@@ -110,6 +110,8 @@ TEST_P(JavaScenes, HaveTheNamesAndLinesOfAStackTraceWhetherInlinedOrNot) {
   EXPECT_GT(with_inlining, samples.size() / 4);
   EXPECT_THAT(messages_, HasSubstr("approximate; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"));
 
+  EXPECT_THAT(regprof_output({"audit", "-i", data_}), HasSubstr("approximate-lines"));
+
   const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded"});
   EXPECT_THAT(folded,
               ContainsRegex("java;shop.Scenes.main;shop.Scenes.names;shop.Scenes.fill;[^[]*;shop.Scenes.spin [0-9]"));
@@ -128,7 +130,7 @@ TEST_P(JavaScenes, HaveTheNamesAndLinesOfAStackTraceWhetherInlinedOrNot) {
 TEST_P(JavaScenes, AreNotCalledApproximateWithTheFlagsThatMakeThemExact) {
   whole_with(record_command(scene("names", {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"})),
              "shop.Scenes.spin");
-  EXPECT_THAT(messages_, Not(HasSubstr("approximate")));
+  EXPECT_THAT(messages_ + regprof_output({"audit", "-i", data_}), Not(HasSubstr("approximate")));
 }
 
 TEST_P(JavaScenes, StandOnEitherSideOfANativeMethodThatCallsBack) {

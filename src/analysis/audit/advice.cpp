@@ -291,6 +291,15 @@ Finding advise_on_waits_without_stacks(const Profile& profile) {
       "Record as root.");
 }
 
+std::optional<Finding> advise_on_approximate_lines(const Profile& profile) {
+  for (const Runtime* runtime : all_runtimes()) {
+    if (const auto advice = runtime->explain_approximate_lines()) {
+      return finding_of(profile, "approximate-lines", std::string(advice->summary), *advice);
+    }
+  }
+  return std::nullopt;
+}
+
 Finding advise_on_note(Note note) {
   switch (note) {
     case Note::skid:

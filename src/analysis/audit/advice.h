@@ -20,5 +20,6 @@ namespace regprof {
 [[nodiscard]] Finding advise_on_missing_symbols(const Profile& profile, ModuleId module, Mode mode);
 /// `module` holds the code that no table describes, and so whose caller was guessed.
 [[nodiscard]] Finding advise_on_guesses(const Profile& profile, ModuleId module);
+[[nodiscard]] std::optional<Finding> advise_on_approximate_lines(const Profile& profile);
 
 }  // namespace regprof

@@ -202,6 +202,7 @@ class Auditor {
     };
     for (const Note note : {Note::skid, Note::mixed_state, Note::guest}) add_note(note, kLimiting);
     for (const Note note : {Note::retagged, Note::segmented}) add_note(note, kHarmless);
+    if (const auto finding = advise_on_approximate_lines(profile_)) add(*finding, faults_.approximate, kHarmless);
     add_note(Note::malformed, kDistorting);
     add(advise_on_waits_without_stacks(profile_), faults_.waits_without_stacks, kLimiting);
   }

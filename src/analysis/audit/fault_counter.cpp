@@ -4,7 +4,9 @@
 #include <set>
 
 #include "analysis/audit/advice.h"
+#include "profile/labels.h"
 #include "runtimes/own_code.h"
+#include "runtimes/vm/virtual_machine.h"
 
 namespace regprof {
 namespace {
@@ -135,6 +137,8 @@ class FaultCounter {
           row.end == StackEnd::no_unwind_info || row.end == StackEnd::missing_binary || row.end == StackEnd::bad_frame;
       add_to(faults_.ends[{row.end, is_the_modules_fault ? profile_.functions[outermost].module : kNoModule}]);
     }
+    if (label_value(profile_, row.labels, kApproximateLines.key) == kApproximateLines.value)
+      add_to(faults_.approximate);
     if (facts.guessed_from) {
       add_to(faults_.guessed);
       add_to(faults_.guesses[*facts.guessed_from]);

@@ -23,6 +23,8 @@ struct Faults {
   MeasureTally guessed;
   /// Whose leaf has no symbol.
   MeasureTally unnamed;
+  /// Whose innermost line a virtual machine did not know exactly.
+  MeasureTally approximate;
   MeasureTally waits_without_stacks;
   std::uint64_t corrected = 0;
   /// By Note.

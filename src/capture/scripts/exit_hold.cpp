@@ -17,10 +17,13 @@ void ExitHold::note_progress(std::uint64_t time_ns) {
 
 void ExitHold::on_exiting() {
   // A recorder that is far behind, or whose output is blocked, must not keep a program from ending.
-  constexpr std::chrono::seconds kLongestHold{2};
+  constexpr std::chrono::seconds kLongestStall{2};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   const std::uint64_t exit_ns = kernel_time_ns();
   std::unique_lock lock(mutex_);
-  progressed_.wait_for(lock, kLongestHold, [&] { return progress_ns_ >= exit_ns; });
+  while (progress_ns_ < exit_ns && std::chrono::steady_clock::now() < deadline) {
+    if (progressed_.wait_for(lock, kLongestStall) == std::cv_status::timeout) return;
+  }
 }
 
 }  // namespace regprof

@@ -22,6 +22,10 @@ class FrameWalker {
   [[nodiscard]] unwind::VmExit leave(const unwind::WalkSoFar& walk, VmFrame& frame);
 
  private:
+  static constexpr std::uint32_t kWord = 8;
+  /// No frame is as large as a default thread's whole stack.
+  static constexpr std::uint64_t kLargestFrame = 1 << 20;
+
   /// A frame that a walk may go on to.
   struct Caller {
     Address pc;
@@ -45,7 +49,8 @@ class FrameWalker {
   [[nodiscard]] FrameShape shape_with_pushes(CodeBlob& blob, Address pc);
 
   void name_method(Address method, std::optional<std::uint32_t> bci, VmFrame& frame);
-  void warn_of_approximate_places();
+  /// Whether the VM keeps debug info for every instruction. The first time, it gives a notice if not.
+  bool has_exact_places();
   void name_compiled(CodeBlob& blob, const Nmethod::PcDesc* desc, VmFrame& frame);
 
   [[nodiscard]] std::optional<Caller> caller_by(const FrameShape& shape);
@@ -63,6 +68,11 @@ class FrameWalker {
   /// These note whether the word lies beyond what was copied.
   [[nodiscard]] std::optional<std::uint64_t> stack_word(std::uint64_t address);
   [[nodiscard]] std::optional<std::uint64_t> value_of(Register reg);
+  template <class Map, class Make>
+  static typename Map::mapped_type remembered(Map& map, Address pc, Make make) {
+    const auto known = map.find(pc);
+    return known != map.end() ? known->second : map.emplace(pc, make()).first->second;
+  }
   /// On arm64 a return address can have an authentication code above its 48 bits.
   [[nodiscard]] static Address code_address(std::uint64_t word) { return {word & ((std::uint64_t{1} << 48) - 1)}; }
   [[nodiscard]] bool is_in_interpreter(Address pc) const { return interpreter_ && interpreter_->contains(pc); }
@@ -81,7 +91,7 @@ class FrameWalker {
   const std::string& interpreter_name_;
   Address call_stub_return_;
   Address enter_special_;
-  bool has_checked_debug_info_ = false;
+  std::optional<bool> has_exact_places_;
 
   /// Of the present sample: whether its leaf is outside the code cache, and its innermost method that has a line.
   bool is_in_native_code_ = false;

@@ -70,6 +70,14 @@ class HotSpotRuntime final : public Runtime {
                          .needs_new_recording = true};
   }
 
+  [[nodiscard]] std::optional<RuntimeAdvice> explain_approximate_lines() const override {
+    return RuntimeAdvice{.summary =
+                             "Java keeps the lines and inlined calls of compiled code only at calls and loops, so the "
+                             "innermost ones are approximate.",
+                         .remedy = "Run java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.",
+                         .needs_new_recording = true};
+  }
+
   [[nodiscard]] std::optional<RuntimeAdvice> explain_truncation(std::string_view function) const override {
     if (function != kReturnBarrier) return std::nullopt;
     return RuntimeAdvice{

@@ -14,6 +14,7 @@
 #include "base/diagnostics.h"
 #include "base/os/target_memory.h"
 #include "elf/elf_file.h"
+#include "model/label.h"
 #include "model/script_place.h"
 #include "runtimes/vm/bpf_layout.h"
 #include "unwind/runtime_rules.h"
@@ -68,7 +69,12 @@ struct VmFrame {
   std::vector<const ScriptPlace*> places;
   /// It runs a function that could not be named for certain, so the stack is not whole.
   bool is_unread = false;
+  /// The VM does not know which line and which inlined call this very instruction belongs to.
+  bool is_approximate = false;
 };
+
+/// A sample has this label if one of its frames is approximate.
+inline constexpr Label kApproximateLines{"vm_lines", "approximate"};
 
 /// The values of the label `vm_thread`.
 namespace vm_thread {

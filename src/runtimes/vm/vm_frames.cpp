@@ -83,7 +83,7 @@ unwind::VmExit VmFrames::leave(const unwind::WalkSoFar& walk) {
   VmFrame& frame = described.frame;
   frame.code_name = nullptr;
   frame.places.clear();
-  frame.is_unread = false;
+  frame.is_unread = frame.is_approximate = false;
   return vm_->leave(walk, frame);
 }
 
@@ -91,6 +91,7 @@ void VmFrames::merge(std::string_view comm, Attribution& sample) {
   const auto end = described_.begin() + static_cast<std::ptrdiff_t>(described_count_);
   auto next = described_.begin();
   bool is_unread = false;
+  bool is_approximate = false;
   bool runs_functions = false;
   merged_.clear();
   for (Frame native : sample.frames) {
@@ -100,6 +101,7 @@ void VmFrames::merge(std::string_view comm, Attribution& sample) {
     if (const auto found = may_be_described ? std::find_if(next, end, is_this) : end; found != end) {
       next = found + 1;
       is_unread |= found->frame.is_unread;
+      is_approximate |= found->frame.is_approximate;
       runs_functions |= found->frame.is_unread || !found->frame.places.empty();
       for (const ScriptPlace* place : found->frame.places) merged_.emplace_back(native).script = place;
       native.code_name = found->frame.code_name;
@@ -110,6 +112,7 @@ void VmFrames::merge(std::string_view comm, Attribution& sample) {
   if (is_unread && sample.stack_end == StackEnd::root) sample.stack_end = StackEnd::torn_script;
   keep_to_frame_limit(sample);
 
+  if (is_approximate) sample.own_labels.push_back(kApproximateLines);
   const std::string_view role = runs_functions ? vm_thread::kApplication : vm_->role_of_thread(comm);
   if (!role.empty()) sample.own_labels.push_back({vm_thread::kLabel, role});
 }
