@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <ranges>
 #include <sstream>
@@ -216,6 +217,18 @@ TEST_P(JavaFrames, AreFoundInAContainerThatAlreadyRuns) {
        whole_with(record({"-p", std::to_string(std::stoi(children)), "--duration", "500ms"}), "shop.Scenes.spin", 10)) {
     ASSERT_EQ(script_stack(sample), "shop.Scenes.main;shop.Scenes.serve;shop.Scenes.spin");
   }
+}
+
+TEST_P(JavaScenes, ASuspendedRecorderDoesNotKeepTheProgramFromEnding) {
+  Subprocess server(scene("server"));
+  ASSERT_TRUE(server.wait_for_output("ready"));
+  const Subprocess recorder({regprof_path(), "record", "-o", data_, "-p", std::to_string(server.pid())});
+  ASSERT_TRUE(recorder.wait_for_output("regprof: recording"));
+  ASSERT_TRUE(wait_for_samples(data_, 1, [](const auto& sample) { return sample.has_function("shop.Scenes.spin"); }));
+  ASSERT_THAT(read_file(fmt::format("/proc/{}/status", server.pid())).value(), ContainsRegex("TracerPid:.[1-9]"));
+  kill(recorder.pid(), SIGTSTP);
+  kill(server.pid(), SIGTERM);
+  EXPECT_EQ(server.wait().status, 128 + SIGTERM);
 }
 
 TEST_P(JavaScenes, AreOnWaits) {

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "capture/trace/suspension.h"
 #include "capture/trace/tracer.h"
 
 namespace regprof {
@@ -20,15 +21,17 @@ class ExitHold final : TraceListener {
 
  private:
   void on_thread(const ThreadIdentity& /*thread*/) override {}
-  void on_attached() override {}
+  void on_attached() override { suspension_.emplace(); }
   void on_exec(std::uint32_t /*pid*/) override {}
   void on_stop(const StoppedThread& /*thread*/) override {}
   void on_exiting() override;
   void on_exit(std::uint32_t /*tid*/) override {}
+  [[nodiscard]] bool is_done() const override { return suspension_ && suspension_->must_let_go(); }
 
   std::mutex mutex_;
   std::condition_variable progressed_;
   std::uint64_t progress_ns_ = 0;
+  std::optional<SuspensionGuard> suspension_;
   /// Last, since its thread uses the others.
   Tracer tracer_{*this, Tracer::Scope::exit};
 };

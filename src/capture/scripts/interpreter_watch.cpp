@@ -23,7 +23,7 @@ InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deq
       diagnostics_(diagnostics),
       files_(diagnostics),
       stopped_(options, events, diagnostics),
-      vms_(!options.target.all_processes && options.target.cgroup.empty(), bpf, diagnostics) {}
+      vms_(options.target, bpf, diagnostics) {}
 
 void InterpreterWatch::observe(Record& record) {
   if (options_.call_graph != CallGraph::dwarf) return;
@@ -105,6 +105,7 @@ void InterpreterWatch::ask_for_frames(std::uint32_t pid, Process& process) {
   if (bpf_ != nullptr) return bpf_->add_interpreter(*program, found.description);
 
   process.next_attempt_ns = UINT64_MAX;
+  vms_.release(pid);
   try {
     process.sampler =
         std::make_unique<StoppingSampler>(pid, found.description, Address{program->start_stack}, stopped_);

@@ -1,6 +1,7 @@
 #include "capture/scripts/vm_watch.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cerrno>
 
@@ -25,12 +26,19 @@ void VmWatch::add(std::uint32_t pid, const LoadedVm& vm) {
   process.warm_reading_delay_ns =
       static_cast<std::uint64_t>(std::chrono::nanoseconds(vm.file.warm_reading_delay).count());
   process.added_ns = monotonic_ns();
-  if (holds_exits_ && vm.file.keeps_tables_until_exit) process.hold = std::make_unique<ExitHold>(pid);
+  // A program that uses the library may wait for its own child, and would take a tracer's stops for the child's end.
+  const bool is_hosts_child = is_attached_ && status_field(std::to_string(pid), "PPid") == std::to_string(getpid());
+  if (holds_exits_ && vm.file.keeps_tables_until_exit && !is_hosts_child)
+    process.hold = std::make_unique<ExitHold>(pid);
   update_delay();
 }
 
 void VmWatch::forget(std::uint32_t pid) {
   if (processes_.erase(pid) != 0) update_delay();
+}
+
+void VmWatch::release(std::uint32_t pid) {
+  if (const auto process = processes_.find(pid); process != processes_.end()) process->second.hold.reset();
 }
 
 Bytes VmWatch::record_for(const RawSample& sample) {

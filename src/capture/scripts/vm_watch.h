@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "capture/bpf/bpf_capture.h"
+#include "capture/capture_options.h"
 #include "capture/scripts/exit_hold.h"
 #include "capture/scripts/interpreter_files.h"
 #include "runtimes/vm/vm_record.h"
@@ -17,13 +18,15 @@ namespace regprof {
 class VmWatch {
  public:
   /// Exits are held only for the processes that the user has named or started. `bpf` may be null.
-  VmWatch(bool holds_exits, const BpfCapture* bpf, Diagnostics& diagnostics)
-      : holds_exits_(holds_exits), bpf_(bpf), diagnostics_(diagnostics) {}
+  VmWatch(const Target& target, const BpfCapture* bpf, Diagnostics& diagnostics)
+      : holds_exits_(!target.is_cpu_wide()), is_attached_(target.is_attached()), bpf_(bpf), diagnostics_(diagnostics) {}
 
   /// Of two VMs in one process, the first is read.
   void add(std::uint32_t pid, const LoadedVm& vm);
   /// For a process that is gone, or has called exec.
   void forget(std::uint32_t pid);
+  /// For another tracer, since a thread can have only one.
+  void release(std::uint32_t pid);
   [[nodiscard]] bool has(std::uint32_t pid) const { return processes_.contains(pid); }
 
   /// Valid until the next call. Empty if the sample's process has no VM.
@@ -54,6 +57,7 @@ class VmWatch {
   void update_delay();
 
   bool holds_exits_;
+  bool is_attached_;
   const BpfCapture* bpf_;
   Diagnostics& diagnostics_;
   absl::flat_hash_map<std::uint32_t, Process> processes_;

@@ -18,9 +18,6 @@
 namespace regprof {
 namespace {
 
-/// Interrupts our own thread's waitid. It is ignored by default, so one that comes late does no harm.
-constexpr int kWakeSignal = SIGURG;
-
 /// A repeated wait starts its timeout afresh, so under a steady stream of signals it must fail now and then.
 constexpr unsigned kMostRestartsInARow = 16;
 
@@ -32,10 +29,10 @@ std::shared_ptr<void> hold_wake_handler() {
   const std::lock_guard lock(mutex);
   struct sigaction wake{};
   wake.sa_handler = [](int) {};
-  if (holders++ == 0) sigaction(kWakeSignal, &wake, &previous);
+  if (holders++ == 0) sigaction(Tracer::kWakeSignal, &wake, &previous);
   return {nullptr, [](void*) {
             const std::lock_guard last_lock(mutex);
-            if (--holders == 0) sigaction(kWakeSignal, &previous, nullptr);
+            if (--holders == 0) sigaction(Tracer::kWakeSignal, &previous, nullptr);
           }};
 }
 
@@ -58,7 +55,7 @@ void block_all_signals_but_wake() {
   sigset_t blocked;
   sigfillset(&blocked);
   // SIGBUS is how a truncated binary is noticed.
-  for (const int signal : {kWakeSignal, SIGBUS, SIGSEGV}) sigdelset(&blocked, signal);
+  for (const int signal : {Tracer::kWakeSignal, SIGBUS, SIGSEGV}) sigdelset(&blocked, signal);
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
 }
 
@@ -161,7 +158,7 @@ int Tracer::seize(std::uint32_t tid, bool with_offspring) {
 
 void Tracer::follow() {
   constexpr int kOwnTracees = WEXITED | __WALL | __WNOTHREAD;
-  while (!is_stopping_) {
+  while (!is_stopping_ && !listener_.is_done()) {
     // WNOWAIT leaves the stop pending, so its signal is still delivered if we die before we pass it on.
     siginfo_t change{};
     if (waitid(P_ALL, 0, &change, kOwnTracees | WNOWAIT) != 0) {

@@ -38,6 +38,8 @@ class TraceListener {
   /// With Tracer::Scope::exit. The thread is about to exit, and its process still has its memory.
   virtual void on_exiting() {}
   virtual void on_exit(std::uint32_t tid) = 0;
+  /// Asked between events, and after a signal. True ends the tracing.
+  [[nodiscard]] virtual bool is_done() const { return false; }
 };
 
 /// A trap's signal must be harmless, since it is delivered if regprof dies first. That rules out SIGTRAP and SIGSTOP.
@@ -58,6 +60,9 @@ class Tracer {
   /// With `Scope::program` it follows new threads but no child process, and ends at an exec. `Scope::exit` is the same,
   /// but also stops threads as they exit.
   enum class Scope : std::uint8_t { descendants, program, exit };
+
+  /// Interrupts our own thread's waitid. It is ignored by default, so one that comes late does no harm.
+  static constexpr int kWakeSignal = SIGURG;
 
   explicit Tracer(TraceListener& listener, Scope scope = Scope::descendants) : listener_(listener), scope_(scope) {}
   Tracer(const Tracer&) = delete;

@@ -121,7 +121,8 @@ std::span<const ScriptPlace* const> places_in_scope(const Layout& layout, const 
   for (std::uint32_t next = scope; next != 0;) {
     const VmObject start = VmObject::read(memory, nmethod.scopes + next, kLongestStart);
     CompressedStream in(start.from(0), layout.jdk);
-    next = in.number();
+    // A caller's scope is written before its callee's.
+    if (const std::uint32_t callee = std::exchange(next, in.number()); next >= callee) return {};
     method = read_pointer(memory, nmethod.metadata + 8 * (std::uint64_t{in.number()} - 1));
     const std::uint32_t bci = in.number() - 1;
     places.push_back(methods.place(method, bci == kEntryBci ? 0 : bci, next != 0));

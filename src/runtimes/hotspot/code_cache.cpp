@@ -14,7 +14,7 @@
 namespace regprof::hotspot {
 namespace {
 
-constexpr std::size_t kMostBlobs = 1 << 17;
+constexpr std::size_t kMostCachedBytes = 128 << 20;
 constexpr std::uint32_t kMostHeaps = 8;
 constexpr std::uint64_t kJustInUseNs = 250'000'000;
 
@@ -43,7 +43,10 @@ void CodeCache::begin_sample(std::uint64_t time_ns) {
   time_ns_ = time_ns;
   last_ = nullptr;
   replaced_.clear();
-  if (known_.size() > kMostBlobs) known_.clear();
+  is_in_doubt_ = false;
+  if (bytes_ < kMostCachedBytes) return;
+  known_.clear();
+  bytes_ = 0;
 }
 
 CodeBlob* CodeCache::find(Address address) {
@@ -52,6 +55,7 @@ CodeBlob* CodeCache::find(Address address) {
     last_ = known_at(address);
     if (last_ == nullptr || !is_still_there(*last_)) last_ = read_anew(address);
   }
+  is_in_doubt_ |= last_ != nullptr && time_ns_ < last_->since_ns;
   return last_ != nullptr && time_ns_ >= last_->since_ns ? &last_->blob : nullptr;
 }
 
@@ -118,6 +122,7 @@ std::optional<Address> CodeCache::block_of(Address address) const {
 }
 
 CodeCache::Known* CodeCache::read_anew(Address address) {
+  if (bytes_ >= 2 * kMostCachedBytes) return nullptr;
   const std::uint64_t now_ns = monotonic_ns();
   const std::optional<Address> block = block_of(address);
   const std::optional<VmObject> header = block ? header_in(*block) : std::nullopt;
@@ -125,6 +130,7 @@ CodeCache::Known* CodeCache::read_anew(Address address) {
   std::optional<CodeBlob> blob = CodeBlob::read(layout_, memory_, places_, *block + layout_.block.size, *header);
   if (!blob || !blob->code.contains(address)) return nullptr;
 
+  bytes_ += sizeof(Known) + (blob->nmethod ? blob->nmethod->pc_descs.size() * sizeof(Nmethod::PcDesc) : 0);
   auto known = std::make_unique<Known>(Known{std::move(*blob), 0, now_ns});
   const Range<Address> code = known->blob.code;
   if (known->blob.nmethod) known->since_ns = methods_.look_for_unloading();

@@ -18,6 +18,8 @@ class CodeCache {
   void begin_sample(std::uint64_t time_ns);
   /// Null if there was none, or if that is not certain. Valid until the next sample.
   [[nodiscard]] CodeBlob* find(Address address);
+  /// Whether a search in this sample has found a blob that may have come too late.
+  [[nodiscard]] bool is_in_doubt() const { return is_in_doubt_; }
   /// The blob in the next block, as it is now. Null if that is free.
   [[nodiscard]] CodeBlob* next_after(const CodeBlob& blob);
 
@@ -50,6 +52,9 @@ class CodeCache {
   Range<Address> bounds_;
   std::vector<Heap> heaps_;
   std::uint64_t time_ns_ = 0;
+  bool is_in_doubt_ = false;
+  /// Roughly what has been read since `known_` was last emptied.
+  std::size_t bytes_ = 0;
   /// By the end of their code.
   absl::btree_map<Address, std::unique_ptr<Known>> known_;
   /// Those that were replaced during this sample.

@@ -8,9 +8,9 @@ bool FrameWalker::leave_nmethod(const Frame& native, CodeBlob& blob, VmFrame& fr
   if (!native.is_return_address) return leave_running_nmethod(native.address, blob, frame);
   const Address pc = original_pc(*blob.nmethod, native.address, state_->sp());
   name_compiled(blob, blob.pc_desc_from(pc), frame);
-  return return_to(
-      caller_by(blob.has_pc_desc_at(pc) ? FrameShape::complete(abi_, blob.frame_bytes) : shape_with_pushes(blob, pc)),
-      Callee::java);
+  if (blob.has_pc_desc_at(pc)) return return_to(caller_by(FrameShape::complete(abi_, blob.frame_bytes)), Callee::java);
+  frame.is_approximate = !blob.nmethod->is_native && !has_exact_places();
+  return return_to(caller_by(shape_with_pushes(blob, pc)), Callee::java);
 }
 
 bool FrameWalker::leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& frame) {

@@ -60,6 +60,7 @@ unwind::VmExit FrameWalker::leave(const unwind::WalkSoFar& walk, VmFrame& frame)
   // Without this, its caller would seem to call its callee.
   if (frame.is_unread && frame.places.empty()) frame.places.push_back(&places_.intern({kOwnCode.runtime, "[unread]"}));
   if (has_left) return via_;
+  if (code_.is_in_doubt()) return StackEnd::torn_script;
   // That it has no caller may mean that it is not what it seems. One that waits in a call has been found sound.
   if (!native.is_return_address && !is_truncated_) frame.places.clear();
   return is_truncated_ ? StackEnd::truncated : StackEnd::bad_frame;

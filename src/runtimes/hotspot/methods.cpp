@@ -13,7 +13,7 @@
 namespace regprof::hotspot {
 namespace {
 
-constexpr std::size_t kMostMethods = 1 << 18;
+constexpr std::size_t kMostMethodBytes = 128 << 20;
 /// Only an agent's redefining of a class frees methods without unloading it, so they are seldom read again.
 constexpr std::uint64_t kTrustedNs = 5'000'000'000;
 constexpr std::uint64_t kTrustedWithoutCountNs = 50'000'000;
@@ -66,7 +66,9 @@ std::string from_modified_utf8(std::string_view text) {
 void Methods::begin_sample(std::uint64_t time_ns) {
   time_ns_ = time_ns;
   if (unloads_.looked_ns() < time_ns) unloads_.look();
-  if (known_.size() > kMostMethods) known_.clear();
+  if (bytes_ < kMostMethodBytes) return;
+  known_.clear();
+  bytes_ = 0;
 }
 
 std::uint64_t Methods::look_for_unloading() {
@@ -95,10 +97,13 @@ Methods::Known* Methods::known_at(Address address) {
   const bool is_fresh =
       entry != known_.end() && time_ns_ <= entry->second.until_ns && entry->second.read_ns >= unloads_.quiet_since_ns();
   if (!is_fresh) {
+    if (bytes_ >= 2 * kMostMethodBytes) return nullptr;
     std::optional<Method> method = read_method(layout_, memory_, address);
     const std::uint64_t quiet_since_ns = look_for_unloading();
     if (!method) return nullptr;
     if (entry == known_.end() || !is_same(entry->second.method, *method)) {
+      bytes_ +=
+          sizeof(Known) + method->function.size() + method->file.size() + method->lines.size() * sizeof(Method::Line);
       entry = known_.insert_or_assign(address, Known{std::move(*method), quiet_since_ns}).first;
     }
     Known& known = entry->second;
@@ -148,6 +153,12 @@ std::optional<Method> read_method(const Layout& layout, const TargetMemory& memo
   if (!source.empty()) method.file = holder.substr(0, holder.rfind('/') + 1) + source;
   // A hidden class, such as a lambda's, ends with its address, which is another in each run.
   holder.resize(std::min(holder.rfind("+0x"), holder.size()));
+  // Before JDK 21 a lambda's class is also numbered, in the order in which the run met them.
+  constexpr std::string_view kLambda = "$$Lambda";
+  if (const std::size_t at = holder.rfind(kLambda);
+      at != std::string::npos && holder.find_first_not_of("$0123456789", at + kLambda.size()) == std::string::npos) {
+    holder.resize(at + kLambda.size());
+  }
   std::ranges::replace(holder, '/', '.');
   method.function = holder + '.' + name;
   if ((header.u16(fields.flags) & kHasLines) != 0) {

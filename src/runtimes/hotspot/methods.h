@@ -69,6 +69,8 @@ class Methods {
   UnloadWatch unloads_;
   std::uint64_t time_ns_ = 0;
   absl::node_hash_map<Address, Known> known_;
+  /// Roughly what has been read since `known_` was last emptied.
+  std::size_t bytes_ = 0;
 };
 
 /// The UTF-8 form of a text in the JVM's modified UTF-8, which has surrogate pairs.

@@ -28,6 +28,7 @@ void UnloadWatch::find_counter() {
       continue;
     counter_ = start + at + counters.u32(at + kEntryData);
     count_ = counters.u64(*counter_ - start);
+    if (count_ != 0) quiet_since_ns_ = monotonic_ns();
     return;
   }
 }
