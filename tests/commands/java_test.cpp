@@ -16,6 +16,9 @@ using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
+/// Without these, a sample on its way down a recursion can be put in the method that is inlined at the bottom.
+const Arguments kExactJava{"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"};
+
 class JavaFrames : public ScriptStacks {
  protected:
   void SetUp() override {
@@ -129,8 +132,7 @@ TEST_P(JavaScenes, HaveTheNamesAndLinesOfAStackTraceWhetherInlinedOrNot) {
 }
 
 TEST_P(JavaScenes, AreNotCalledApproximateWithTheFlagsThatMakeThemExact) {
-  whole_with(record_command(scene("names", {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"})),
-             "shop.Scenes.spin");
+  whole_with(record_command(scene("names", kExactJava)), "shop.Scenes.spin");
   EXPECT_THAT(messages_ + regprof_output({"audit", "-i", data_}), Not(HasSubstr("approximate")));
 }
 
@@ -168,7 +170,7 @@ TEST_P(JavaScenes, OfAnUnloadedClassNeverLendTheirNamesToTheNext) {
 
 TEST_P(JavaFrames, OfAVirtualThreadAreWholeWithBpfAndOtherwiseSaySo) {
   if (output_of({java(), "--version"}).find(" 17.") != std::string::npos) GTEST_SKIP() << "needs Java 21 or later";
-  std::vector<ScriptSample> samples = record_command(scene("virtual"));
+  std::vector<ScriptSample> samples = record_command(scene("virtual", kExactJava));
   for (const ScriptSample& sample : samples) {
     if (!sample.has_function("shop.Scenes.spin") || sample.stack_end != "root") continue;
     ASSERT_EQ(std::ranges::count(sample.frames, "shop.Scenes.descend", &ScriptFrame::function), 30);
