@@ -53,7 +53,8 @@ void walk(const hotspot::Layout& layout, const AbiInfo& abi, const TargetMemory&
   RegisterSet registers(abi.abi);
   for (Register reg = 0; reg <= abi.pc; ++reg) registers.set(reg, words[(12U + reg) % words.size()]);
   registers.set(abi.sp, 0);
-  const MemoryRegion record{{}, bytes.last(std::min<std::size_t>(bytes.size(), 8 * std::size_t{HOTSPOT_RECORD_WORDS})), HOTSPOT_TAG};
+  const MemoryRegion record{
+      {}, bytes.last(std::min<std::size_t>(bytes.size(), 8 * std::size_t{HOTSPOT_RECORD_WORDS})), HOTSPOT_TAG};
   unwind::FrameState state(registers, {{{0}, bytes}, {&record, 1}});
 
   ScriptPlaces places;

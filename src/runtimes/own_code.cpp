@@ -33,7 +33,8 @@ bool OwnCode::has_function(std::string_view name) const {
 }
 
 const OwnCode* own_code_of(std::string_view runtime) {
-  static constexpr std::array kAll{dotnet::kOwnCode, hotspot::kOwnCode, php::kOwnCode, python::kOwnCode, ruby::kOwnCode, v8::kOwnCode};
+  static constexpr std::array kAll{dotnet::kOwnCode, hotspot::kOwnCode, php::kOwnCode,
+                                   python::kOwnCode, ruby::kOwnCode,    v8::kOwnCode};
   const auto* const found = std::ranges::find(kAll, runtime, &OwnCode::runtime);
   return found != kAll.end() ? found : nullptr;
 }
