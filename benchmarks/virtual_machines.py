@@ -30,7 +30,7 @@ def recorders_percent(endless: list[str]) -> float:
 
 
 def costs(timed: list[str], endless: list[str], runs: int) -> None:
-    recorders = {"alone": [], "regprof at 999 Hz": [REGPROF, "record", "-o", "vm.data", "--"]}
+    recorders: dict[str, list[str]] = {"alone": [], "regprof at 999 Hz": [REGPROF, "record", "-o", "vm.data", "--"]}
     side_by_side({name: functools.partial(printed_s, recorder + timed) for name, recorder in recorders.items()}, runs)
     audit = json.loads(output([REGPROF, "audit", "-i", "vm.data", "--json"]))
     with_stacks = audit["samples"] - audit["stack_ends"].get("no-user-state", 0)

@@ -30,7 +30,8 @@ def small_vm(blob_name: str, pc: int) -> bytes:
     put(0x480, "Q8xH4s", 0x490, 3, b"a/B")
     # The block and its blob, with a PcDesc, a scope and metadata.
     put(0x800, "2I", 4, 1)
-    put(0x808, "Q4IQ16xQ2IiI2Q16x2I8xI", 0x340, 0x300, 2, 4, 0x200, 0x900, 0x400, 1, 4, -1, 0x1f0, 0x900, 0, 0, 0x200, 0x208)
+    put(0x808, "Q4IQ16xQ2IiI2Q16x2I8xI", 0x340, 0x300, 2, 4, 0x200, 0x900, 0x400, 1, 4, -1,
+        0x1f0, 0x900, 0, 0, 0x200, 0x208)
     put(0x808 + 124, "IQ", 0x210, 0xa20)
     put(0x900, "32s", bytes.fromhex("55 4883ec00 e800000000 4883c400 5d c3"))
     put(0xa08, "2I8xQ4B", 10, 1, 0x400, 0, 1, 2, 2)
