@@ -24,13 +24,19 @@ class Arm64LabCapture : public Lab, public testing::WithParamInterface<const cha
 
 TEST_P(Arm64LabCapture, JavasFramesAreThoseThatTheProgramCanHave) {
   // The callers in tests/programs/java/KnownStacks.java, without the class.
-  const std::map<std::string, std::set<std::string>> callers{
-      {"round", {"main"}},         {"dispatch", {"round"}},
-      {"area", {"dispatch"}},      {"mix", {"area", "spin"}},
-      {"even", {"round", "odd"}},  {"odd", {"even"}},
-      {"spin", {"even", "apply"}}, {"copy", {"round"}},
-      {"recover", {"round"}},      {"refuse", {"recover", "refuse"}},
-      {"apply", {"round"}},        {"<init>", {"main", "refuse"}}};
+  const std::map<std::string, std::set<std::string>> callers{{"round", {"main"}},
+                                                             {"dispatch", {"round"}},
+                                                             {"area", {"dispatch"}},
+                                                             {"mix", {"area", "spin"}},
+                                                             {"even", {"round", "odd"}},
+                                                             {"odd", {"even"}},
+                                                             {"spin", {"even", "apply"}},
+                                                             {"copy", {"round"}},
+                                                             {"compare", {"round"}},
+                                                             {"recover", {"round"}},
+                                                             {"refuse", {"recover", "refuse"}},
+                                                             {"apply", {"round"}},
+                                                             {"<init>", {"main", "refuse"}}};
   std::vector<ScriptSample> samples = samples_of({"--capture", GetParam(), "-e", "cpu-clock", "-F", "99",
                                                   "/opt/java/bin/java", "-cp", "/fx/known.jar", "KnownStacks", "10"});
   std::erase_if(samples, [](const ScriptSample& sample) { return sample.comm != "java" || sample.mode != "user"; });

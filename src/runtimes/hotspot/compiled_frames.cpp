@@ -39,8 +39,15 @@ bool FrameWalker::leave_running_nmethod(Address pc, CodeBlob& blob, VmFrame& fra
   const bool is_odd = !abi_.link_register && state_->is_aligned_as_at_entry();
   if (is_odd ? return_to_guess(caller_by(empty), Callee::java) : return_to(caller_by(complete), Callee::java))
     return true;
-  return !is_truncated_ && (return_to_guess(caller_by(shape_with_pushes(blob, pc)), Callee::java) ||
-                            (abi_.link_register && return_to_guess(caller_by(empty), Callee::java)));
+  if (is_truncated_) return false;
+  if (return_to_guess(caller_by(shape_with_pushes(blob, pc)), Callee::java)) return true;
+  if (abi_.link_register) return return_to_guess(caller_by(empty), Callee::java);
+  // The intrinsics that compare and search strings keep a few words pushed all through their loops.
+  constexpr std::uint32_t kMostPushed = 5 * kWord;
+  for (std::uint32_t pushed = is_odd ? kWord : 2 * kWord; pushed <= kMostPushed; pushed += 2 * kWord) {
+    if (return_to_guess(caller_by(FrameShape::complete(abi_, blob.frame_bytes + pushed)), Callee::java)) return true;
+  }
+  return false;
 }
 
 FrameShape FrameWalker::shape_with_pushes(CodeBlob& blob, Address pc) {

@@ -21,6 +21,14 @@ constexpr std::uint64_t kLongestRun = 4096;
 /// Stubs jump back to shared exits, and the unrolled ones for hashes and ciphers are long.
 constexpr std::uint64_t kStubReach = 16 << 10;
 
+Listing listing_of(const Code& code) {
+  thread_local std::array<std::shared_ptr<unwind::InstructionDecoder>, kAbiNames.size()> decoders;
+  const Abi abi = code.abi->abi;
+  std::shared_ptr<unwind::InstructionDecoder>& decoder = decoders.at(static_cast<std::size_t>(abi));
+  if (!decoder) decoder = unwind::architecture(abi).make_decoder(abi);
+  return {code, decoder};
+}
+
 bool runs_on(const unwind::Instruction& instruction) {
   using unwind::Flow;
   return instruction.flow == Flow::next || instruction.flow == Flow::padding || instruction.flow == Flow::call;
@@ -66,7 +74,7 @@ std::optional<FrameShape> CodeReader::in_prologue(Address entry, std::uint32_t f
   if (pc - entry > kLongestPrologue || !code_.contains(entry)) return std::nullopt;
   Range<Address> range{entry, pc};
   const ByteBuffer bytes = copy(range);
-  Listing listing({&abi_, bytes});
+  Listing listing = listing_of({&abi_, bytes});
   unwind::Machine machine(abi_);
   FrameShape shape = FrameShape::empty(abi_);
   const std::int32_t pushed_by_call = shape.size;
@@ -95,7 +103,7 @@ std::optional<FrameShape> CodeReader::in_epilogue(Address pc) const {
   const ByteBuffer bytes = copy(range);
   const Code code{&abi_, bytes};
   if (!may_hold_return(code)) return std::nullopt;
-  Listing listing(code);
+  Listing listing = listing_of(code);
   const std::optional<Exit> exit = unwind::find_exit(listing, 0, false);
   return exit && exit->distance ? shape_of(abi_, exit) : std::nullopt;
 }
@@ -103,14 +111,14 @@ std::optional<FrameShape> CodeReader::in_epilogue(Address pc) const {
 std::optional<FrameShape> CodeReader::by_exit(Address pc, bool at_call) const {
   Range<Address> range{pc - std::min(pc.value, kStubReach), pc + kStubReach};
   const ByteBuffer bytes = copy(range);
-  Listing listing({&abi_, bytes});
+  Listing listing = listing_of({&abi_, bytes});
   return shape_of(abi_, unwind::find_exit(listing, pc - range.start, at_call, kMostInstructions));
 }
 
 FrameShape CodeReader::with_pushes(std::uint32_t frame_bytes, Address pc) const {
   Range<Address> range{pc, pc + kLongestRun};
   const ByteBuffer bytes = copy(range);
-  Listing listing({&abi_, bytes});
+  Listing listing = listing_of({&abi_, bytes});
   unwind::Machine machine(abi_);
   // What was pushed is popped before the next jump. An epilogue on the way pops the frame as well.
   unwind::Instruction instruction = listing.at(0);
@@ -136,7 +144,7 @@ bool CodeReader::links_frame(Address pc) const {
 std::optional<Handover> CodeReader::at_next_jump(Address pc, Register sender_sp) const {
   Range<Address> range{pc, pc + kLongestRun};
   const ByteBuffer bytes = copy(range);
-  Listing listing({&abi_, bytes});
+  Listing listing = listing_of({&abi_, bytes});
   std::size_t budget = kMostInstructions;
   for (unwind::PathSearch search(listing, {0, unwind::Machine(abi_)}, budget); search.next();) {
     const unwind::Machine& machine = search.path().machine;
@@ -151,7 +159,7 @@ std::optional<Handover> CodeReader::at_end(Address pc, Register sender_sp) const
   // A loop that clears the locals jumps back.
   Range<Address> range = code_;
   const ByteBuffer bytes = copy(range);
-  Listing listing({&abi_, bytes});
+  Listing listing = listing_of({&abi_, bytes});
   std::size_t budget = kMostInstructions;
   for (unwind::PathSearch search(listing, {pc - range.start, unwind::Machine(abi_)}, budget); search.next();) {
     if (search.path().position + search.instruction().size != bytes.size()) continue;

@@ -10,6 +10,8 @@ namespace regprof::unwind {
 class Listing {
  public:
   explicit Listing(const Code& code);
+  /// Making a decoder takes as long as a hundred instructions do, so the short listings of one thread can share one.
+  Listing(const Code& code, std::shared_ptr<InstructionDecoder> decoder) : code_(code), decoder_(std::move(decoder)) {}
 
   [[nodiscard]] const Code& code() const { return code_; }
   [[nodiscard]] const AbiInfo& abi() const { return *code_.abi; }
@@ -17,7 +19,7 @@ class Listing {
 
  private:
   Code code_;
-  std::unique_ptr<InstructionDecoder> decoder_;
+  std::shared_ptr<InstructionDecoder> decoder_;
   std::unordered_map<CodePosition, Instruction> decoded_;
 };
 

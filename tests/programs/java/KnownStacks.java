@@ -48,6 +48,8 @@ public class KnownStacks {
     return to[7] + (int) Math.sin(to[3] + sink);  //: KnownStacks.copy
   }
 
+  static int compare(String a, String b) { return a.compareTo(b) + a.indexOf("needle"); }  //: KnownStacks.compare
+
   static int refuse(int depth) {
     if (depth == 0) throw new Refusal();  //: KnownStacks.refuse -> KnownStacks$Refusal.<init>
     return refuse(depth - 1) + 1;  //: KnownStacks.refuse -> KnownStacks.refuse
@@ -63,11 +65,12 @@ public class KnownStacks {
 
   static int apply(IntUnaryOperator operator) { return operator.applyAsInt(2000); }  //: KnownStacks.apply -> KnownStacks.spin
 
-  static void round(Shape[] shapes, int[] numbers) {
+  static void round(Shape[] shapes, int[] numbers, String[] words) {
     sink += dispatch(shapes, 3000);  //: KnownStacks.round -> KnownStacks.dispatch
     for (int i = 0; i < 10; i++) sink += even(40);  //: KnownStacks.round -> KnownStacks.even
     for (int i = 0; i < 4; i++) sink += copy(numbers);  //: KnownStacks.round -> KnownStacks.copy
     for (int i = 0; i < 4; i++) sink += recover();  //: KnownStacks.round -> KnownStacks.recover
+    for (int i = 0; i < 20; i++) sink += compare(words[i % 2], words[1 - i % 2]);  //: KnownStacks.round -> KnownStacks.compare
     sink += apply(KnownStacks::spin);  //: KnownStacks.round -> KnownStacks.apply
   }  //: KnownStacks.round
 
@@ -76,6 +79,7 @@ public class KnownStacks {
     long end = threads.getCurrentThreadCpuTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);  //: root KnownStacks.main
     Shape[] shapes = {new Square(), new Circle(), new Line()};  //: root KnownStacks.main -> KnownStacks$Square.<init>, KnownStacks$Circle.<init>, KnownStacks$Line.<init>
     int[] numbers = new int[4000];  //: root KnownStacks.main
-    while (threads.getCurrentThreadCpuTime() < end) round(shapes, numbers);  //: root KnownStacks.main -> KnownStacks.round
+    String[] words = {"a".repeat(2000).concat("b"), "a".repeat(2000).concat("c")};  //: root KnownStacks.main
+    while (threads.getCurrentThreadCpuTime() < end) round(shapes, numbers, words);  //: root KnownStacks.main -> KnownStacks.round
   }  //: root KnownStacks.main
 }
