@@ -97,7 +97,8 @@ bool FrameWalker::return_to_guess(const std::optional<Caller>& caller, Callee ca
       blob != nullptr && blob->nmethod) {
     const std::uint64_t sp = caller->sp + blob->frame_bytes;
     const std::optional<std::uint64_t> pc = state_->read(sp - kWord);
-    if (!pc || !is_sound({code_address(*pc), sp, state_->read(sp - 2 * kWord)}, Callee::java)) return false;
+    if (!pc || !is_sound({code_address(*pc), sp, state_->read(sp - std::uint64_t{2} * kWord)}, Callee::java))
+      return false;
   }
   if (!return_to(caller, callee)) return false;
   via_ = Via::prologue;
