@@ -3,6 +3,7 @@
 import collections
 import functools
 import json
+import re
 import subprocess
 import time
 
@@ -10,6 +11,7 @@ from measuring import REGPROF, WORKLOADS, output, side_by_side, spread
 from recording import cpu_s_of_process
 
 SERVER = ["-cp", ".", "Server"]
+WORKERS = "pool-"
 
 
 def printed_s(command: list[str]) -> float:
@@ -51,23 +53,27 @@ def node(runs: int) -> None:
 
 
 def jfr(_runs: int) -> None:
-    """The self time of that Java server's top methods, beside that by JFR in the same run"""
+    """The self time of the top methods in that Java server's workers, beside that by JFR in the same run"""
     output(["javac", "-d", ".", str(WORKLOADS / "Server.java")])
     recording = "-XX:StartFlightRecording=filename=vm.jfr,settings=profile,+jdk.ExecutionSample#period=2ms"
     exact = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
-    output([REGPROF, "record", "-o", "vm.data", "--", "java", recording, *exact, *SERVER, "60000"])
+    output([REGPROF, "record", "-o", "vm.data", "--", "java", recording, *exact, *SERVER, "40000"])
 
     # JFR samples a thread only while it runs Java code, and misses most of the VM's stubs.
     ours: collections.Counter[str] = collections.Counter()
-    for line in output([REGPROF, "script", "--format", "jsonl", "--max-stack", "40", "-i", "vm.data"]).splitlines():
-        frames = json.loads(line)["frames"]
-        if frames and frames[0]["runtime"] == "jvm":
-            ours[frames[0]["function"]] += 1
+    with subprocess.Popen([REGPROF, "script", "--format", "jsonl", "-i", "vm.data"], stdout=subprocess.PIPE) as script:
+        for line in script.stdout or ():
+            sample = json.loads(line)
+            frames = sample["frames"]
+            if frames and frames[0]["runtime"] == "jvm" and (sample["comm"] or "").startswith(WORKERS):
+                ours[frames[0]["function"]] += 1
     theirs: collections.Counter[str] = collections.Counter()
     events = output(["jfr", "print", "--json", "--stack-depth", "1", "--events", "ExecutionSample", "vm.jfr"])
     for event in json.loads(events)["recording"]["events"]:
         method = event["values"]["stackTrace"]["frames"][0]["method"]
-        theirs[f"{method['type']['name'].replace('/', '.')}.{method['name']}"] += 1
+        holder = re.sub(r"(\$\$Lambda).*", r"\1", method["type"]["name"].replace("/", "."))
+        if event["values"]["sampledThread"]["javaName"].startswith(WORKERS):
+            theirs[f"{holder}.{method['name']}"] += 1
 
     print(f"  {ours.total():,} and {theirs.total():,} samples in Java code")
     for name in dict.fromkeys(name for counts in (ours, theirs) for name, _ in counts.most_common(8)):
