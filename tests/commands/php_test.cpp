@@ -120,10 +120,18 @@ pm.max_requests = 60
                        "opcache.optimization_level=0"},
                       {.unprivileged = is_unprivileged});
   if (!recorder.wait_for_output("ready to handle connections")) return {};
-  EXPECT_THAT(output_of({program(), copy_script(folder, "fastcgi_client.php"), socket, "90", write_page(folder, 'a'),
-                         write_page(folder, 'b')}),
-              HasSubstr("served"));
-  kill(std::stoi(read_file(folder / "pid").value()), SIGTERM);
+  const pid_t master = std::stoi(read_file(folder / "pid").value());
+  const Arguments client{program(), copy_script(folder, "fastcgi_client.php"), socket};
+  const Arguments pages{write_page(folder, 'a'), write_page(folder, 'b')};
+  const auto ask = [&](const char* rounds) {
+    EXPECT_THAT(output_of({client[0], client[1], client[2], rounds, pages[0], pages[1]}), HasSubstr("served"));
+  };
+  // A worker lives for a fraction of a second. The first is spent while the recorder reads the server's many files.
+  ask("30");
+  EXPECT_TRUE(wait_for_samples(folder / "data", 20,
+                               [&](const ScriptSample& sample) { return std::cmp_not_equal(sample.pid, master); }));
+  ask("90");
+  kill(master, SIGTERM);
   const RunResult result = recorder.wait();
   EXPECT_EQ(result.status, 0) << result.err;
   return script_samples(folder / "data");
@@ -138,8 +146,8 @@ void expect_pages_in_workers(const std::vector<ScriptSample>& samples) {
     EXPECT_TRUE(stack.empty() || std::regex_match(stack, truth)) << stack;
     if (sample.stack_end == "root") workers[stack].insert(sample.pid);
   }
-  EXPECT_EQ(workers["{main} (a.php:7);Page_a::render_a (a.php:4)"].size(), 3U);
-  EXPECT_EQ(workers["{main} (b.php:7);Page_b::render_b (b.php:4)"].size(), 3U);
+  EXPECT_GE(workers["{main} (a.php:7);Page_a::render_a (a.php:4)"].size(), 3U);
+  EXPECT_GE(workers["{main} (b.php:7);Page_b::render_b (b.php:4)"].size(), 3U);
 }
 
 TEST_P(ScriptStacks, PhpStacksAreTrue) {
