@@ -71,17 +71,18 @@ public class Scenes {
     Class<?> define(byte[] bytes) { return defineClass(null, bytes, 0, bytes.length); }
   }
 
-  static void runJob(String original, String name) throws Exception {
+  static void runJob(String original, String name, int millis) throws Exception {
     long start = System.nanoTime();
     Class<?> job = new Loader().define(original.replace("Job000", name).getBytes(StandardCharsets.ISO_8859_1));
-    repeat(12, (Runnable) job.getConstructor().newInstance());
+    repeat(millis, (Runnable) job.getConstructor().newInstance());
     log.append(name).append(" ").append(start).append(" ").append(System.nanoTime()).append("\n");
   }
 
   static void unloading() throws Exception {
     byte[] bytes = Scenes.class.getResourceAsStream("Scenes$Job000.class").readAllBytes();
     for (int number = 100; number < 150; number++) {
-      runJob(new String(bytes, StandardCharsets.ISO_8859_1), "Job" + number);
+      // Most are gone before a recorder reads them. Some last until even a slow one has, and so has a name to lend.
+      runJob(new String(bytes, StandardCharsets.ISO_8859_1), "Job" + number, number % 6 == 0 ? 150 : 12);
       System.gc();
     }
     if (ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount() < 40) throw new IllegalStateException();
