@@ -13,12 +13,12 @@
 namespace regprof {
 
 struct DebugInfo::State {
-  State(const Module& owner, const ElfFile& file, NamePool& name_pool, Diagnostics& messages)
+  State(const Module& owner, const ElfFile& file, NamePool& name_pool, Diagnostics& messages, DwarfContents contents)
       : module(owner),
         elf(file),
         pool(name_pool),
         diagnostics(messages),
-        image(elf),
+        image(elf, contents),
         splits(module, elf),
         names(pool, module.symbols()) {}
 
@@ -114,7 +114,8 @@ struct DebugInfo::State {
   bool lacks_split_unit = false;
 };
 
-std::unique_ptr<DebugInfo> DebugInfo::open(const Module& module, NamePool& pool, Diagnostics& diagnostics) {
+std::unique_ptr<DebugInfo> DebugInfo::open(const Module& module, NamePool& pool, Diagnostics& diagnostics,
+                                           DwarfContents contents) {
   const ElfFile* elf = module.debug_elf() != nullptr ? module.debug_elf() : module.elf();
   // The DWARF of a kernel module means nothing until it is relocated.
   if (elf == nullptr || elf->find_section(".debug_info") == nullptr || elf->type() == ET_REL) return nullptr;
@@ -123,7 +124,7 @@ std::unique_ptr<DebugInfo> DebugInfo::open(const Module& module, NamePool& pool,
                                  printable(elf->path())));
     return nullptr;
   }
-  auto state = std::make_unique<State>(module, *elf, pool, diagnostics);
+  auto state = std::make_unique<State>(module, *elf, pool, diagnostics, contents);
   if (state->image.get() == nullptr) return nullptr;
   state->attach_supplementary_file();
   state->index_by_aranges();
@@ -146,6 +147,19 @@ std::string_view DebugInfo::callee_at(ElfAddress return_address) {
 Parameters DebugInfo::parameters_of(ElfAddress function) {
   DwarfUnit* unit = state_->unit_at(function);
   return unit != nullptr ? unit->parameters_of(function) : Parameters::undescribed;
+}
+
+std::optional<Dwarf_Die> DebugInfo::function_at(ElfAddress address) {
+  DwarfUnit* unit = state_->unit_at(address);
+  return unit != nullptr ? unit->function_entry_at(address) : std::nullopt;
+}
+
+std::string DebugInfo::qualified_name(Dwarf_Die die) { return state_->names.qualified_name(die); }
+
+Dwarf* DebugInfo::dwarf() const { return state_->image.get(); }
+
+Dwarf* DebugInfo::supplementary_dwarf() const {
+  return state_->supplementary_image ? state_->supplementary_image->get() : nullptr;
 }
 
 }  // namespace regprof

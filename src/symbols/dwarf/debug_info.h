@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "model/module.h"
+#include "symbols/dwarf/dwarf_image.h"
 #include "symbols/dwarf/parameters.h"
 #include "symbols/name_pool.h"
 #include "symbols/naming.h"
@@ -14,7 +15,8 @@ namespace regprof {
 class DebugInfo {
  public:
   /// Null if the module has no DWARF.
-  [[nodiscard]] static std::unique_ptr<DebugInfo> open(const Module& module, NamePool& pool, Diagnostics& diagnostics);
+  [[nodiscard]] static std::unique_ptr<DebugInfo> open(const Module& module, NamePool& pool, Diagnostics& diagnostics,
+                                                       DwarfContents contents = DwarfContents::names);
 
   struct State;
   explicit DebugInfo(std::unique_ptr<State> state);
@@ -25,6 +27,14 @@ class DebugInfo {
   /// The function that the call before `return_address` names in the source. Empty if no entry describes the call.
   [[nodiscard]] std::string_view callee_at(ElfAddress return_address);
   [[nodiscard]] Parameters parameters_of(ElfAddress function);
+
+  /// The entry of the function whose code holds `address`. None in a split unit, whose locations libdw cannot read.
+  [[nodiscard]] std::optional<Dwarf_Die> function_at(ElfAddress address);
+  /// The name of any entry, after those of the namespaces and classes around it.
+  [[nodiscard]] std::string qualified_name(Dwarf_Die die);
+  [[nodiscard]] Dwarf* dwarf() const;
+  /// Null unless dwz has moved a part of it to another file.
+  [[nodiscard]] Dwarf* supplementary_dwarf() const;
 
  private:
   std::unique_ptr<State> state_;

@@ -41,12 +41,15 @@ ByteBuffer placeholder_elf(std::span<const DwarfSection> sections, std::endian o
   return image;
 }
 
-std::vector<DwarfSection> sections_for_naming(const ElfFile& elf) {
+std::vector<DwarfSection> sections_for(const ElfFile& elf, DwarfContents contents) {
   std::vector<DwarfSection> sections;
   for (const std::string_view name :
        {".debug_info", ".debug_abbrev", ".debug_aranges", ".debug_addr", ".debug_line", ".debug_line_str", ".debug_str",
         ".debug_str_offsets", ".debug_ranges", ".debug_rnglists"}) {
     sections.push_back({name, section_bytes(elf, name)});
+  }
+  for (const std::string_view name : {".debug_loc", ".debug_loclists", ".debug_types"}) {
+    if (contents == DwarfContents::data) sections.push_back({name, section_bytes(elf, name)});
   }
   // libdw refuses a file with only .debug_str, which dwz's supplementary file can be, so add an empty .debug_frame.
   static constexpr std::array<std::byte, 4> kNoFrames{};
@@ -74,7 +77,8 @@ DwarfImage::DwarfImage(std::span<const DwarfSection> sections, std::endian order
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
 }
 
-DwarfImage::DwarfImage(const ElfFile& elf) : DwarfImage(sections_for_naming(elf), elf.byte_order()) {}
+DwarfImage::DwarfImage(const ElfFile& elf, DwarfContents contents)
+    : DwarfImage(sections_for(elf, contents), elf.byte_order()) {}
 
 Bytes section_bytes(const ElfFile& elf, std::string_view name) { return elf.section(name).value_or(ElfRegion{}).bytes; }
 

@@ -14,6 +14,12 @@ namespace limits {
 inline constexpr int kDwarfReferences = 16;
 }  // namespace limits
 
+/// How much of the debug info is wanted. Each section costs its decompression.
+enum class DwarfContents : std::uint8_t {
+  names,  ///< Functions and lines.
+  data,   ///< Variables and types too.
+};
+
 struct DwarfSection {
   std::string_view name;
   Bytes bytes;
@@ -26,8 +32,7 @@ class DwarfImage {
  public:
   /// The sections' bytes outlive the image.
   DwarfImage(std::span<const DwarfSection> sections, std::endian order);
-  /// The sections of `elf` that names and lines need.
-  explicit DwarfImage(const ElfFile& elf);
+  explicit DwarfImage(const ElfFile& elf, DwarfContents contents = DwarfContents::names);
 
   /// Null if libdw refused the sections. Its functions accept that.
   [[nodiscard]] Dwarf* get() const { return dwarf_.get(); }

@@ -158,6 +158,11 @@ Parameters DwarfUnit::parameters_of(ElfAddress function) {
   return lacks_one ? Parameters::some_missing : Parameters::all_present;
 }
 
+std::optional<Dwarf_Die> DwarfUnit::function_entry_at(ElfAddress address) {
+  const Scope* scope = split_ ? nullptr : function_at(address);
+  return scope != nullptr ? std::optional(scope->die) : std::nullopt;
+}
+
 Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
   Naming naming;
   if (Scope* scope = function_at(address)) {

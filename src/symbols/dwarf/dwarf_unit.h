@@ -42,6 +42,8 @@ class DwarfUnit {
   /// See DebugInfo::callee_at.
   [[nodiscard]] std::string_view callee_at(ElfAddress return_address);
   [[nodiscard]] Parameters parameters_of(ElfAddress function);
+  /// See DebugInfo::function_at.
+  [[nodiscard]] std::optional<Dwarf_Die> function_entry_at(ElfAddress address);
 
  private:
   /// A function or an inlined call.

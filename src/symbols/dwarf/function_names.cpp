@@ -92,6 +92,10 @@ std::string_view FunctionNames::name_of(Dwarf_Die function, NamingStyle style) {
   return entry->second = pool_.intern(qualifier + std::string(name) + (has_signature ? signature_of(declaration) : ""));
 }
 
+std::string FunctionNames::qualified_name(Dwarf_Die die) {
+  return qualifier_of(declaration_of(die)).append(text_attribute(die, DW_AT_name));
+}
+
 // Gives the "ns::Class::" before a name. A DIE does not point to its parent, so this descends from the unit's root.
 std::string FunctionNames::qualifier_of(Dwarf_Die declaration) {
   std::string qualifier;

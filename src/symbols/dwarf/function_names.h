@@ -28,6 +28,8 @@ class FunctionNames {
   /// its symbol's name in both places.
   void note_definition(Dwarf_Die function);
   [[nodiscard]] std::string_view name_of(Dwarf_Die function, NamingStyle style);
+  /// Of any entry, without a function's parameters.
+  [[nodiscard]] std::string qualified_name(Dwarf_Die die);
 
  private:
   struct UnitFacts {
