@@ -25,6 +25,8 @@ enum class CallGraph : std::uint8_t {
 struct Target {
   std::vector<std::uint32_t> pids;
   std::vector<std::uint32_t> tids;
+  /// Whether the descendants that `pids` already have are recorded too. Those that they start later always are.
+  bool subprocesses = false;
   /// A folder, or a name below the cgroup mount.
   std::string cgroup;
   bool all_processes = false;

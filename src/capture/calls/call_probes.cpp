@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "capture/calls/call_follower.h"
+#include "capture/target/process_tree.h"
 #include "capture/target/procfs.h"
 #include "perfdata/header/recording_info.h"
 
@@ -62,7 +63,16 @@ void CallProbes::State::follow(const LiveTarget& target) {
   }
   const std::uint32_t command = target.is_launched() ? target.whole_processes().front() : 0;
   tracer.emplace(follower.emplace(finder, store, *opener, diagnostics, command));
-  const int error = tracer->start(target.whole_processes(), target.lone_threads());
+  std::vector<std::uint32_t> family = target.whole_processes();
+  const auto find_newborn = [&] {
+    if (!target.has_subprocesses()) return std::vector<std::uint32_t>{};
+    wait_for_forks_of(family);
+    std::vector<std::uint32_t> born = descendants_of(family);
+    std::erase_if(born, [&](std::uint32_t pid) { return target.is_forbidden_subprocess(pid); });
+    family.insert(family.end(), born.begin(), born.end());
+    return born;
+  };
+  const int error = tracer->start(target.whole_processes(), target.lone_threads(), find_newborn);
   if (error == 0) return;
   const std::string cause = fmt::format("--call cannot trace the target: {}", errno_text(error));
   if (target.is_launched()) throw Error(cause, "Run regprof outside a debugger, and where ptrace is permitted.");

@@ -45,6 +45,8 @@ class EventSet final : public EventOpener {
   [[nodiscard]] int try_open(const EventGroup& group) const;
 
   void start_tracking();
+  /// Opens all events on processes that were born while they were being opened, and may have inherited only some.
+  void add_processes(std::span<const std::uint32_t> pids);
   void start_sampling();
   void stop();
 

@@ -40,6 +40,13 @@ void EventSet::open_on_new_thread(Opening& opening, std::uint32_t tid, Cpus cpus
   }
 }
 
+void EventSet::add_processes(std::span<const std::uint32_t> pids) {
+  const std::lock_guard cpus_lock(cpus_mutex_);
+  may_overlap_ = true;
+  for (const std::uint32_t pid : pids) threads_.add_process(pid);
+  for (const std::unique_ptr<Opening>& opening : own_) open_on_processes(*opening, rings_);
+}
+
 void EventSet::reread_threads() { threads_.reread(); }
 
 void EventSet::follow_thread(std::uint32_t tid, bool is_born) {

@@ -22,6 +22,8 @@ namespace {
 
 /// A signal to the whole process group reaches the command too, so we wait this long before we pass it on.
 constexpr int kSignalGraceMs = 200;
+/// A server that forks all the time has new children at each look. After the first few, they have inherited.
+constexpr int kMostSubprocessRounds = 8;
 
 }  // namespace
 
@@ -32,7 +34,7 @@ struct LiveSession::State {
       : options(checked_options(asked)),
         diagnostics(listener),
         kernel(probe_kernel()),
-        target(options.target, options.user) {
+        target(options.target, options.user, diagnostics) {
     if (target.is_launched() && options.makes_cgroup) target.begin_command_cgroup();
     CpuGenerations cpus = online_cpu_generations();
     set_up_rings();
@@ -120,6 +122,7 @@ struct LiveSession::State {
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
+    catch_up_with_subprocesses();
     events->reread_threads();
     thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, *meter, queue, stop,
                                       [this] { stop_calls(); },
@@ -133,6 +136,16 @@ struct LiveSession::State {
     thread->begin();
     if (target.command() != nullptr && !target.is_launched()) target.command()->release();
     if (off_cpu != nullptr) track_waits(start_ns);
+  }
+
+  /// Once a look at /proc finds no new process, all have their events, and those born later inherit them.
+  void catch_up_with_subprocesses() {
+    for (int round = 0; round < kMostSubprocessRounds; ++round) {
+      const std::vector<std::uint32_t> born = target.adopt_new_subprocesses();
+      if (born.empty()) break;
+      events->add_processes(born);
+    }
+    target.report_subprocesses();
   }
 
   void take_snapshots(std::uint64_t time_ns) {

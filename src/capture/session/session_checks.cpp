@@ -40,6 +40,8 @@ CaptureOptions checked_options(CaptureOptions options) {
                "Give a command after --, or a target with -p, -t, -G or -a.");
   require_that(!target.is_cpu_wide() || (target.pids.empty() && target.tids.empty()),
                "-p and -t cannot be combined with -a or -G", "Choose one kind of target.");
+  require_that(!target.subprocesses || target.tids.empty() || !target.pids.empty(),
+               "--subprocesses goes with processes, and -t names threads", "Name the process with -p.");
   require_that(options.user.empty() || !target.command.empty(), "--user needs a command to run",
                "Give the command after --.");
   require_that(!options.frequency_hz || !options.period, "-F and -c both set the rate", "Give only one of them.");

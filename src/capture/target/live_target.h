@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "capture/capture_options.h"
 #include "capture/target/command_cgroup.h"
 #include "capture/target/launcher.h"
@@ -14,8 +16,8 @@ namespace regprof {
 /// The tasks that a Target names, found on this machine.
 class LiveTarget {
  public:
-  /// Forks the command, if there is one. Throws Error if a process, thread or cgroup does not exist.
-  LiveTarget(const Target& target, const std::string& user);
+  /// Forks the command, if there is one. Throws Error if the cgroup does not exist, or none of the named tasks.
+  LiveTarget(const Target& target, const std::string& user, Diagnostics& diagnostics);
 
   /// Null without a command.
   [[nodiscard]] Launcher* command() { return command_ ? &*command_ : nullptr; }
@@ -38,6 +40,14 @@ class LiveTarget {
   /// Null if there is none.
   [[nodiscard]] const CommandCgroup* command_cgroup() const { return command_cgroup_.get(); }
 
+  [[nodiscard]] bool has_subprocesses() const { return target_.subprocesses && !target_.pids.empty(); }
+  /// With `--subprocesses`, adds the descendants that are new since the last look to `whole_processes`, and returns
+  /// them. No other thread may be using the target.
+  std::vector<std::uint32_t> adopt_new_subprocesses();
+  [[nodiscard]] bool is_forbidden_subprocess(std::uint32_t pid) const { return forbidden_subprocesses_.contains(pid); }
+  /// Tells the user how many running descendants are recorded, and which are not.
+  void report_subprocesses() const;
+
   /// The processes whose mappings matter, at this moment.
   [[nodiscard]] std::vector<std::uint32_t> processes() const;
   /// Those of them that are recorded with all their threads and future children.
@@ -55,7 +65,11 @@ class LiveTarget {
   void find_tasks();
 
   Target target_;
+  Diagnostics& diagnostics_;
   std::vector<std::uint32_t> whole_processes_;
+  std::size_t subprocess_count_ = 0;
+  /// The descendants that this user may not sample.
+  std::set<std::uint32_t> forbidden_subprocesses_;
   std::vector<std::uint32_t> lone_threads_;
   std::vector<std::uint32_t> lone_threads_processes_;
   std::vector<TaskWatch> watches_;

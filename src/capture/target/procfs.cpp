@@ -60,6 +60,16 @@ std::vector<std::uint32_t> threads_of(std::uint32_t pid) {
   return numbers_in_folder(fmt::format("/proc/{}/task", pid));
 }
 
+std::optional<TaskStat> parse_task_stat(std::string_view line) {
+  // The fields follow the task's name, which can hold anything.
+  const std::vector<std::string_view> fields = split(line.substr(line.rfind(')') + 1), ' ');
+  constexpr std::size_t kThreadCountField = 17;
+  if (fields.size() <= kThreadCountField) return std::nullopt;
+  return TaskStat{.is_dead = fields[0] == "Z" || fields[0] == "X",
+                  .parent_pid = static_cast<std::uint32_t>(parse_unsigned(fields[1]).value_or(0)),
+                  .thread_count = parse_unsigned(fields[kThreadCountField]).value_or(0)};
+}
+
 std::string status_field(std::string_view task, std::string_view field) {
   // The kernel escapes a line feed in the task's name, but no other control character.
   const std::string status = read_file(fmt::format("/proc/{}/status", task)).value_or("");

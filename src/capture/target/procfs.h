@@ -19,6 +19,17 @@ inline constexpr std::uint32_t kPidLimit = 4 << 20;
 [[nodiscard]] std::vector<std::uint32_t> running_processes();
 [[nodiscard]] std::vector<std::uint32_t> threads_of(std::uint32_t pid);
 
+/// The part of a task's `stat` file that places it among the others.
+struct TaskStat {
+  bool is_dead = false;
+  std::uint32_t parent_pid = 0;
+  std::uint64_t thread_count = 0;
+
+  /// A process outlives its first thread while it has others.
+  [[nodiscard]] bool has_process_ended() const { return is_dead && thread_count <= 1; }
+};
+[[nodiscard]] std::optional<TaskStat> parse_task_stat(std::string_view line);
+
 /// A line of /proc/TASK/status, such as "Tgid". `task` is a number or "self".
 [[nodiscard]] std::string status_field(std::string_view task, std::string_view field);
 [[nodiscard]] std::optional<std::uint32_t> process_of(std::uint32_t tid);

@@ -20,6 +20,8 @@ class TargetThreads {
 
   /// Takes forks, exits and execs, in time order.
   void observe(const Record& record);
+  /// Adds a running process whose fork no record has told.
+  void add_process(std::uint32_t pid) { replace(pid, {pid}); }
   /// Corrects the threads of the known processes from /proc.
   void reread();
 

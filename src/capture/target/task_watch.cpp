@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "base/text/text.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 
@@ -32,13 +32,8 @@ bool TaskWatch::has_ended() const {
   }
   std::array<char, 1024> buffer{};
   if (pread(stat_.get(), buffer.data(), buffer.size() - 1, 0) <= 0) return true;
-  // The fields follow the task's name, which can hold anything.
-  const std::string_view line = buffer.data();
-  const std::vector<std::string_view> fields = split(line.substr(line.rfind(')') + 1), ' ');
-  constexpr std::size_t kThreadCountField = 17;
-  if (fields.size() <= kThreadCountField) return true;
-  const bool is_dead = fields[0] == "Z" || fields[0] == "X";
-  return is_dead && (!is_process_ || parse_unsigned(fields[kThreadCountField]).value_or(0) <= 1);
+  const std::optional<TaskStat> stat = parse_task_stat(buffer.data());
+  return !stat || (is_process_ ? stat->has_process_ended() : stat->is_dead);
 }
 
 }  // namespace regprof

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <set>
@@ -87,14 +88,15 @@ bool Tracer::Traced::may_restart_wait(std::uint64_t sleeps_now) {
   return ++restarted_waits % kMostRestartsInARow != 0;
 }
 
-int Tracer::start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
+int Tracer::start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids,
+                  const std::function<std::vector<std::uint32_t>()>& find_more) {
   wake_handler_ = hold_wake_handler();
   std::promise<int> seized;
   std::future<int> result = seized.get_future();
   std::packaged_task<void()> task([&, seized = std::move(seized)]() mutable {
     block_all_signals_but_wake();
     try {
-      seized.set_value(seize_all(pids, tids));
+      seized.set_value(seize_all(pids, tids, find_more));
     } catch (...) {
       return seized.set_exception(std::current_exception());
     }
@@ -122,7 +124,8 @@ std::exception_ptr Tracer::stop() {
   return nullptr;
 }
 
-int Tracer::seize_all(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids) {
+int Tracer::seize_all(std::vector<std::uint32_t> pids, const std::vector<std::uint32_t>& tids,
+                      const std::function<std::vector<std::uint32_t>()>& find_more) {
   int first_error = 0;
   std::set<std::uint32_t> tried;
   const auto try_once = [&](std::uint32_t tid, bool with_offspring) {
@@ -132,6 +135,7 @@ int Tracer::seize_all(const std::vector<std::uint32_t>& pids, const std::vector<
   // A thread that is not yet traced can start another.
   for (std::size_t before = SIZE_MAX; before != traced_.size();) {
     before = traced_.size();
+    if (find_more) std::ranges::copy(find_more(), std::back_inserter(pids));
     for (const std::uint32_t pid : pids) {
       for (const std::uint32_t tid : threads_of(pid)) try_once(tid, true);
     }

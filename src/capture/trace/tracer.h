@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <functional>
 #include <future>
 #include <map>
 #include <thread>
@@ -71,7 +72,9 @@ class Tracer {
 
   /// Follows `pids` with all that they start, and `tids` alone. Returns once each thread has been reported. Those
   /// that cannot be traced are reported too, and the result is then the errno value.
-  [[nodiscard]] int start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids);
+  /// Until then `find_more`, if given, is asked for further processes, which untraced ones may have started.
+  [[nodiscard]] int start(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids,
+                          const std::function<std::vector<std::uint32_t>()>& find_more = {});
   /// Gives what the listener threw, if anything did. Following ended at that point.
   std::exception_ptr stop();
 
@@ -86,7 +89,8 @@ class Tracer {
     [[nodiscard]] bool may_restart_wait(std::uint64_t sleeps_now);
   };
 
-  int seize_all(const std::vector<std::uint32_t>& pids, const std::vector<std::uint32_t>& tids);
+  int seize_all(std::vector<std::uint32_t> pids, const std::vector<std::uint32_t>& tids,
+                const std::function<std::vector<std::uint32_t>()>& find_more);
   int seize(std::uint32_t tid, bool with_offspring);
   void follow();
   void handle_stop(std::uint32_t tid, int status);

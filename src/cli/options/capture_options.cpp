@@ -75,6 +75,8 @@ std::vector<Option> target_flags(CaptureOptions& capture) {
   return {
       task_list_option("-p,--pid", "PID", "Record running processes, with their threads and new children.",
                        target.pids),
+      flag_option("--subprocesses", "With -p, also record the children that already run, and theirs.",
+                  target.subprocesses),
       task_list_option("-t,--tid", "TID", "Record running threads, and no others.", target.tids),
       text_option("-G,--cgroup", "CGROUP", "Record a cgroup, by its name or its folder.", target.cgroup),
       flag_option("-a,--all-cpus", "Record every process.", target.all_processes),
