@@ -63,14 +63,14 @@ void CallProbes::State::follow(const LiveTarget& target) {
   }
   const std::uint32_t command = target.is_launched() ? target.whole_processes().front() : 0;
   tracer.emplace(follower.emplace(finder, store, *opener, diagnostics, command));
-  std::vector<std::uint32_t> family = target.whole_processes();
+  DescendantFinder descendants;
+  std::vector<std::uint32_t> latest =
+      target.has_subprocesses() ? target.whole_processes() : std::vector<std::uint32_t>{};
   const auto find_newborn = [&] {
-    if (!target.has_subprocesses()) return std::vector<std::uint32_t>{};
-    wait_for_forks_of(family);
-    std::vector<std::uint32_t> born = descendants_of(family);
-    std::erase_if(born, [&](std::uint32_t pid) { return target.is_forbidden_subprocess(pid); });
-    family.insert(family.end(), born.begin(), born.end());
-    return born;
+    wait_for_forks_of(latest);
+    latest = descendants.find_new(latest);
+    std::erase_if(latest, [&](std::uint32_t pid) { return target.is_forbidden_subprocess(pid); });
+    return latest;
   };
   const int error = tracer->start(target.whole_processes(), target.lone_threads(), find_newborn);
   if (error == 0) return;

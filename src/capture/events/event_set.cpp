@@ -161,7 +161,10 @@ void EventSet::open_on_processes(Opening& opening, Cpus cpus) {
   // Any thread of a process can map the code that a recorded one runs.
   const std::vector<std::uint32_t>& more = target_.lone_threads_processes();
   if (opening.is_tracking()) pids.insert(pids.end(), more.begin(), more.end());
+  open_on_threads_of(opening, pids, cpus);
+}
 
+void EventSet::open_on_threads_of(Opening& opening, std::span<const std::uint32_t> pids, Cpus cpus) {
   // A thread that is born meanwhile may or may not have inherited the event, so it gets its own in any case.
   std::unordered_set<std::uint32_t> opened;
   for (int round = 0; round < kMostAttachRounds; ++round) {

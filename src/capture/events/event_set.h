@@ -48,6 +48,8 @@ class EventSet final : public EventOpener {
   /// Opens all events on processes that were born while they were being opened, and may have inherited only some.
   void add_processes(std::span<const std::uint32_t> pids);
   void start_sampling();
+  /// A child that is forked while the kernel enables an inherited event can get a copy that stays disabled.
+  void enable_again();
   void stop();
 
   // Once the drain thread runs, it alone calls these.
@@ -94,6 +96,7 @@ class EventSet final : public EventOpener {
   [[nodiscard]] std::unique_ptr<Opening> open_everywhere(std::unique_ptr<Opening> opening);
   void open_on_subjects(Opening& opening, Cpus cpus);
   void open_on_processes(Opening& opening, Cpus cpus);
+  void open_on_threads_of(Opening& opening, std::span<const std::uint32_t> pids, Cpus cpus);
   void open_on(Opening& opening, Subject subject, bool inherits, Cpus cpus);
   void connect(Opening& opening, std::size_t member, const FileDescriptor& descriptor, const CpuRings& rings);
   void attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor);

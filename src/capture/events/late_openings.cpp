@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <climits>
+#include <ranges>
+#include <thread>
 
 #include "capture/events/opening.h"
 
@@ -41,10 +43,23 @@ void EventSet::open_on_new_thread(Opening& opening, std::uint32_t tid, Cpus cpus
 }
 
 void EventSet::add_processes(std::span<const std::uint32_t> pids) {
+  if (pids.empty()) return;
   const std::lock_guard cpus_lock(cpus_mutex_);
   may_overlap_ = true;
-  for (const std::uint32_t pid : pids) threads_.add_process(pid);
-  for (const std::unique_ptr<Opening>& opening : own_) open_on_processes(*opening, rings_);
+  // The youngest is the likeliest to fork before it has the events.
+  for (const std::uint32_t pid : std::views::reverse(pids)) {
+    threads_.add_process(pid);
+    for (const std::unique_ptr<Opening>& opening : own_) open_on_threads_of(*opening, {&pid, 1}, rings_);
+  }
+}
+
+void EventSet::enable_again() {
+  // Long enough for the forks that had to wait for the first call to go on.
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const std::lock_guard lock(mutex_);
+  for (Opening* opening : openings_) {
+    if (opening->is_enabled) opening->control(PERF_EVENT_IOC_ENABLE);
+  }
 }
 
 void EventSet::reread_threads() { threads_.reread(); }

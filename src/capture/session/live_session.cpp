@@ -22,8 +22,8 @@ namespace {
 
 /// A signal to the whole process group reaches the command too, so we wait this long before we pass it on.
 constexpr int kSignalGraceMs = 200;
-/// A server that forks all the time has new children at each look. After the first few, they have inherited.
-constexpr int kMostSubprocessRounds = 8;
+/// Only a chain of processes that each fork at once can outrun the attach for this long.
+constexpr std::uint64_t kLongestCatchUpNs = 5'000'000'000;
 
 }  // namespace
 
@@ -122,7 +122,8 @@ struct LiveSession::State {
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
-    catch_up_with_subprocesses();
+    if (target.has_subprocesses()) catch_up_with_subprocesses();
+    target.report_subprocesses();
     events->reread_threads();
     thread.emplace(DrainThread::Parts{options, target, rings, *events, *drain, *meter, queue, stop,
                                       [this] { stop_calls(); },
@@ -134,18 +135,25 @@ struct LiveSession::State {
     if (target.is_launched()) target.command()->release();
     const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
     thread->begin();
+    if (target.has_subprocesses()) events->enable_again();
     if (target.command() != nullptr && !target.is_launched()) target.command()->release();
     if (off_cpu != nullptr) track_waits(start_ns);
   }
 
-  /// Once a look at /proc finds no new process, all have their events, and those born later inherit them.
+  /// A process that forked before it had all its events has a child that lacks some. Such children get their own, and
+  /// then the same goes for them. All that is born later inherits.
   void catch_up_with_subprocesses() {
-    for (int round = 0; round < kMostSubprocessRounds; ++round) {
-      const std::vector<std::uint32_t> born = target.adopt_new_subprocesses();
-      if (born.empty()) break;
-      events->add_processes(born);
+    const std::uint64_t end_ns = monotonic_ns() + kLongestCatchUpNs;
+    for (std::vector<std::uint32_t> latest = target.whole_processes(); !latest.empty();) {
+      if (monotonic_ns() > end_ns) {
+        return diagnostics.warn(
+            "the subprocesses fork faster than regprof can attach, so some may be missed. Record their cgroup with "
+            "-G.");
+      }
+      wait_for_forks_of(latest);
+      latest = target.adopt_new_subprocesses(latest);
+      events->add_processes(latest);
     }
-    target.report_subprocesses();
   }
 
   void take_snapshots(std::uint64_t time_ns) {

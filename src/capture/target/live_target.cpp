@@ -10,7 +10,6 @@
 #include "base/text/escape.h"
 #include "capture/events/kernel_access.h"
 #include "capture/target/cgroup.h"
-#include "capture/target/process_tree.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
 
@@ -84,7 +83,7 @@ void LiveTarget::find_tasks() {
       absent.push_back(fmt::format("process {}", named));
     }
   }
-  adopt_new_subprocesses();
+  if (has_subprocesses()) adopt_new_subprocesses(whole_processes_);
   for (const std::uint32_t tid : target_.tids) {
     const auto pid = process_of(tid);
     if (pid && (lists(whole_processes_, *pid) || lists(lone_threads_, tid))) continue;
@@ -104,11 +103,9 @@ void LiveTarget::find_tasks() {
   diagnostics_.warn(fmt::format("there is no running {}, so only the others are recorded", first_few(absent)));
 }
 
-std::vector<std::uint32_t> LiveTarget::adopt_new_subprocesses() {
-  if (!has_subprocesses()) return {};
-  wait_for_forks_of(whole_processes_);
+std::vector<std::uint32_t> LiveTarget::adopt_new_subprocesses(std::span<const std::uint32_t> parents) {
   std::vector<std::uint32_t> adopted;
-  for (const std::uint32_t pid : descendants_of(whole_processes_)) {
+  for (const std::uint32_t pid : descendants_.find_new(parents)) {
     if (is_forbidden(pid)) {
       forbidden_subprocesses_.insert(pid);
     } else {
@@ -131,7 +128,7 @@ void LiveTarget::report_subprocesses() const {
                     describe_processes({forbidden_subprocesses_.begin(), forbidden_subprocesses_.end()})));
     return;
   }
-  std::vector<std::uint32_t> left_out = descendants_of(whole_processes_);
+  std::vector<std::uint32_t> left_out = DescendantFinder().find_new(whole_processes_);
   std::erase_if(left_out, [&](std::uint32_t pid) { return lists(lone_threads_processes_, pid); });
   if (left_out.empty()) return;
   diagnostics_.warn(fmt::format("-p leaves out {}: {}. Add --subprocesses to record all.",

@@ -9,6 +9,7 @@
 #include "capture/capture_options.h"
 #include "capture/target/command_cgroup.h"
 #include "capture/target/launcher.h"
+#include "capture/target/process_tree.h"
 #include "capture/target/task_watch.h"
 
 namespace regprof {
@@ -41,9 +42,9 @@ class LiveTarget {
   [[nodiscard]] const CommandCgroup* command_cgroup() const { return command_cgroup_.get(); }
 
   [[nodiscard]] bool has_subprocesses() const { return target_.subprocesses && !target_.pids.empty(); }
-  /// With `--subprocesses`, adds the descendants that are new since the last look to `whole_processes`, and returns
-  /// them. No other thread may be using the target.
-  std::vector<std::uint32_t> adopt_new_subprocesses();
+  /// Adds the descendants of `parents` that are new since the last look to `whole_processes`, and returns them, each
+  /// after its parent. No other thread may be using the target.
+  std::vector<std::uint32_t> adopt_new_subprocesses(std::span<const std::uint32_t> parents);
   [[nodiscard]] bool is_forbidden_subprocess(std::uint32_t pid) const { return forbidden_subprocesses_.contains(pid); }
   /// Tells the user how many running descendants are recorded, and which are not.
   void report_subprocesses() const;
@@ -67,6 +68,7 @@ class LiveTarget {
   Target target_;
   Diagnostics& diagnostics_;
   std::vector<std::uint32_t> whole_processes_;
+  DescendantFinder descendants_;
   std::size_t subprocess_count_ = 0;
   /// The descendants that this user may not sample.
   std::set<std::uint32_t> forbidden_subprocesses_;

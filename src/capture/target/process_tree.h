@@ -1,17 +1,26 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
 
 namespace regprof {
 
-/// The living descendants of `ancestors` that are not themselves among them, each after its parent. regprof's own
-/// process and what that has started are left out, since its shell can be an ancestor.
-[[nodiscard]] std::vector<std::uint32_t> descendants_of(std::span<const std::uint32_t> ancestors);
+/// Finds descendants in /proc. It reads each process once, so that a later look is quick enough to catch up with a
+/// family that is growing. regprof and what it has started are never found, though its shell can be an ancestor.
+class DescendantFinder {
+ public:
+  /// The living descendants of `ancestors` that are new since the last look, each after its parent.
+  [[nodiscard]] std::vector<std::uint32_t> find_new(std::span<const std::uint32_t> ancestors);
 
-/// A child gets its parent's events and tracer when the fork begins, and shows in /proc only when it ends. Copying a
-/// large address space takes long, so this waits for those of the processes that are doing that.
+ private:
+  absl::flat_hash_set<std::uint32_t> seen_;
+};
+
+/// A child gets its parent's events and tracer when the fork begins, and shows in /proc only when it ends. This gives
+/// the forks that these processes have begun the time to end.
 void wait_for_forks_of(std::span<const std::uint32_t> pids);
 
 }  // namespace regprof

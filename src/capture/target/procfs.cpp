@@ -66,6 +66,7 @@ std::optional<TaskStat> parse_task_stat(std::string_view line) {
   constexpr std::size_t kThreadCountField = 17;
   if (fields.size() <= kThreadCountField) return std::nullopt;
   return TaskStat{.is_dead = fields[0] == "Z" || fields[0] == "X",
+                  .is_busy = fields[0] == "R" || fields[0] == "D",
                   .parent_pid = static_cast<std::uint32_t>(parse_unsigned(fields[1]).value_or(0)),
                   .thread_count = parse_unsigned(fields[kThreadCountField]).value_or(0)};
 }

@@ -22,6 +22,8 @@ inline constexpr std::uint32_t kPidLimit = 4 << 20;
 /// The part of a task's `stat` file that places it among the others.
 struct TaskStat {
   bool is_dead = false;
+  /// It runs, waits for a CPU, or is in an uninterruptible wait.
+  bool is_busy = false;
   std::uint32_t parent_pid = 0;
   std::uint64_t thread_count = 0;
 

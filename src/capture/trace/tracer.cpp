@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <chrono>
 #include <mutex>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -133,12 +134,13 @@ int Tracer::seize_all(std::vector<std::uint32_t> pids, const std::vector<std::ui
     if (first_error == 0) first_error = error;
   };
   // A thread that is not yet traced can start another.
-  for (std::size_t before = SIZE_MAX; before != traced_.size();) {
-    before = traced_.size();
-    if (find_more) std::ranges::copy(find_more(), std::back_inserter(pids));
-    for (const std::uint32_t pid : pids) {
+  for (bool is_growing = true; is_growing;) {
+    const std::size_t before = traced_.size() + pids.size();
+    for (const std::uint32_t pid : std::views::reverse(pids)) {
       for (const std::uint32_t tid : threads_of(pid)) try_once(tid, true);
     }
+    if (find_more) std::ranges::copy(find_more(), std::back_inserter(pids));
+    is_growing = traced_.size() + pids.size() != before;
   }
   for (const std::uint32_t tid : tids) try_once(tid, false);
   listener_.on_attached();
