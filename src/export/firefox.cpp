@@ -289,7 +289,7 @@ void write_firefox_meta(const Profile& profile, JsonWriter& json) {
 
 }  // namespace
 
-void write_firefox(const Profile& profile, Sink& out) {
+void write_firefox(const Profile& profile, Sink& out, const std::string& label_key) {
   absl::flat_hash_map<std::string, std::string> process_names;
   for (const ProfileThread& thread : profile.threads) {
     std::string& name = process_names[FirefoxThread::process_id(thread)];
@@ -301,7 +301,7 @@ void write_firefox(const Profile& profile, Sink& out) {
   write_firefox_meta(profile, json.key("meta"));
   write_firefox_libs(profile, json.key("libs"));
   json.key("threads").begin_array();
-  const CallTree tree = build_frame_tree(profile);
+  const CallTree tree = build_frame_tree(profile, label_key);
   Numbering<std::string> strings;
   absl::flat_hash_map<std::uint32_t, unsigned> tracks_by_tid;
   for (const Track& track : split_into_tracks(profile)) {

@@ -63,8 +63,9 @@ std::string amount_text(const ProfileMeasure& measure, Amount amount) {
 
 }  // namespace
 
-void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out) {
-  const CallTree tree = build_call_tree(profile, measure, {.shows_threads = true, .marks_waits = true});
+void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out, const std::string& label_key) {
+  const CallTree tree =
+      build_call_tree(profile, measure, {.label_key = label_key, .shows_threads = true, .marks_waits = true});
   std::vector<std::string> modules(profile.modules.size());
   for (ModuleId id = 0; id < modules.size(); ++id) modules[id] = module_label(profile, id);
   const auto look_of = [&](NodeId id) {
@@ -89,6 +90,7 @@ void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Si
        {kBrokenColor, "broken stack"},
        {kUserColor, "guessed", true}},
       look_of};
+  if (!label_key.empty()) picture.title += ", by " + label_key;
   if (std::ranges::any_of(tree.entries, &Entry::is_script)) picture.legend.push_back({kScriptColor, "script"});
   if (profile.counts.of(Note::guest) != 0) picture.legend.push_back({kGuestColor, "guest"});
   if (measure.is_wall_time) picture.legend.push_back({kWaitingColor, "waiting"});

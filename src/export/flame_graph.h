@@ -7,7 +7,9 @@
 
 namespace regprof {
 
-void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out);
+/// With a `label_key`, the stacks stand on their value of that label.
+void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out,
+                       const std::string& label_key = {});
 
 /// The new profile's shape, coloured by each box's change.
 void write_diff_flame_graph(const ProfileDiff& diff, std::string_view title, Sink& out);

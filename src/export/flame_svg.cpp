@@ -70,14 +70,17 @@ void write_boxes(const CallTree& tree, const FlamePicture& picture, std::uint64_
 
     const FlameLook look = picture.look_of(id);
     const std::string& name = tree.entry_of(id).name;
+    // A label's brackets hold no parameters that could be left out.
+    const bool is_verbatim = tree.entry_of(id).is_label_row();
     const double x = kFlameMargin + start * kFlameWidth;
     const std::uint32_t y = base - (node.depth + 1) * kRowHeight;
     const auto characters = static_cast<std::size_t>(std::max(share * kFlameWidth - 6, 0.0) / kCharacterWidth);
-    out.print(R"(<g{} data-at="{:.9f} {:.9f} {}"><title>{}&#10;{}</title>)", classes_of(look), start, share, node.depth,
-              xml_text(name), xml_text(look.details));
+    out.print(R"(<g{}{} data-at="{:.9f} {:.9f} {}"><title>{}&#10;{}</title>)", classes_of(look),
+              is_verbatim ? R"( data-verbatim="")" : "", start, share, node.depth, xml_text(name),
+              xml_text(look.details));
     out.print(R"(<rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" fill="{}"/><text x="{:.1f}" y="{}">{}</text></g>)",
               x, y, share * kFlameWidth, kRowHeight - 1, fill_of(look.color), x + 3, y + 12,
-              characters < 3 ? "" : xml_text(fit_name(name, characters)));
+              characters < 3 ? "" : xml_text(is_verbatim ? fit_text(name, 0, characters) : fit_name(name, characters)));
     out.write('\n');
     ++id;
   }

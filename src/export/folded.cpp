@@ -12,8 +12,8 @@ namespace {
 std::string folded_name(const Entry& entry) {
   std::string name = printable(entry.name);
   std::ranges::replace(name, ';', ':');
-  if (entry.kind == EntryKind::task) {
-    std::ranges::replace(name, ' ', '_');
+  if (entry.kind == EntryKind::task) std::ranges::replace(name, ' ', '_');
+  if (entry.kind == EntryKind::task || entry.is_label_row()) {
     // Readers skip such a line as a comment.
     if (name.starts_with('#')) name.front() = '_';
   } else if (const std::size_t last = name.find_last_not_of("0123456789."); last < name.size() && name[last] == ' ') {
@@ -32,9 +32,11 @@ FoldedCount natural_count(const ProfileMeasure& measure) {
   return measure.period != 0 ? FoldedCount::periods : FoldedCount::weight;
 }
 
-void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out) {
-  const CallTree tree =
-      build_bare_call_tree(profile, measure, {.grouping = Grouping::name, .shows_threads = true, .marks_waits = true});
+void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out,
+                  const std::string& label_key) {
+  const CallTree tree = build_bare_call_tree(
+      profile, measure,
+      {.grouping = Grouping::name, .label_key = label_key, .shows_threads = true, .marks_waits = true});
   std::vector<std::string> names(tree.entries.size());
   std::ranges::transform(tree.entries, names.begin(), folded_name);
   std::vector<Amount> selves(tree.nodes.size());

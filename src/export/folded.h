@@ -15,7 +15,9 @@ enum class FoldedCount : std::uint8_t {
 /// Samples, as other folded files have it, as far as that gives each stack its true share.
 [[nodiscard]] FoldedCount natural_count(const ProfileMeasure& measure);
 
-/// One line for each distinct stack, such as "comm;main;leaf 12", in the order of the names.
-void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out);
+/// One line for each distinct stack, such as "comm;main;leaf 12", in the order of the names. With a
+/// `label_key`, the value of that label comes before "comm".
+void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out,
+                  const std::string& label_key = {});
 
 }  // namespace regprof

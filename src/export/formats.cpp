@@ -33,7 +33,7 @@ void export_folded(const ExportJob& job) {
     job.diagnostics.notice(fmt::format("the numbers are {}, not samples",
                                        measure.unit == Unit::nanoseconds ? "microseconds" : measure.unit_name));
   }
-  write_folded(job.profile, measure, count, job.out);
+  write_folded(job.profile, measure, count, job.out, job.options.label_key);
 }
 
 /// People send pages on, so they should know that their code is in them.
@@ -53,22 +53,31 @@ void export_html(const ExportJob& job) {
   std::vector<PageSource> sources;
   if (job.options.with_sources) sources = gather_sources(job.profile, job.options.sysroot);
   announce_sources(job.profile, sources, job.diagnostics);
-  write_html(job.profile, job.registers, sources, job.out);
+  write_html(job.profile, job.registers, sources, job.out, job.options.label_key);
 }
 
-void export_svg(const ExportJob& job) { write_flame_graph(job.profile, only_measure(job), job.out); }
+void export_svg(const ExportJob& job) {
+  write_flame_graph(job.profile, only_measure(job), job.out, job.options.label_key);
+}
 
-/// For a writer that needs nothing but the profile.
-template <void (*kWrite)(const Profile&, Sink&)>
+void export_pprof(const ExportJob& job) {
+  if (!job.options.label_key.empty()) {
+    job.diagnostics.notice("a pprof file has every label, and `pprof -tagroot=KEY` puts the stacks on one of them");
+  }
+  write_pprof(job.profile, job.out);
+}
+
+/// For a writer that needs nothing but the profile and the label at its roots.
+template <void (*kWrite)(const Profile&, Sink&, const std::string&)>
 void export_with(const ExportJob& job) {
-  kWrite(job.profile, job.out);
+  kWrite(job.profile, job.out, job.options.label_key);
 }
 
 constexpr auto kProfileFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", ExportDetail::functions, false, export_folded},
     {"svg", ".svg", ExportDetail::functions, false, export_svg},
     {"html", ".html .htm", ExportDetail::registers, false, export_html},
-    {"pprof", ".pprof .pb.gz .pprof.gz .prof", ExportDetail::lines, true, export_with<write_pprof>},
+    {"pprof", ".pprof .pb.gz .pprof.gz .prof", ExportDetail::lines, true, export_pprof},
     {"firefox", ".json", ExportDetail::timeline, false, export_with<write_firefox>},
     {"speedscope", ".speedscope.json .speedscope", ExportDetail::timeline, false, export_with<write_speedscope>},
 });

@@ -21,6 +21,8 @@ struct ExportOptions {
   /// Whether a page holds the source lines around its samples, and the folder under which to find them.
   bool with_sources = true;
   std::string sysroot;
+  /// Stacks stand on their value of this label, unless it is empty.
+  std::string label_key;
 };
 
 /// What a format's writer has to work with.

@@ -132,6 +132,10 @@ class PprofEncoder {
         ranges_(sampled_ranges(profile)),
         label_keys_(label_keys(profile)) {
     text("");
+    // pprof drops a label whose text is empty.
+    for (const ProfileLabel& label : profile.labels) {
+      label_values_.push_back(text(label.value.empty() ? label_caption(label.value) : label.value));
+    }
   }
 
   std::string encode() {
@@ -214,7 +218,7 @@ class PprofEncoder {
       if (row.notes.has(static_cast<Note>(note))) add("note", proto::Label::str, text(kNoteNames[note]));
     }
     for (const LabelId id : profile_.label_sets[row.labels]) {
-      add(user_label_key(profile_.labels[id].key), proto::Label::str, text(profile_.labels[id].value));
+      add(user_label_key(profile_.labels[id].key), proto::Label::str, label_values_[id]);
     }
   }
 
@@ -276,6 +280,8 @@ class PprofEncoder {
   std::vector<PprofColumn> columns_;
   std::vector<SampledRange> ranges_;
   std::vector<std::string_view> label_keys_;
+  /// By LabelId: the string of its value.
+  std::vector<std::uint32_t> label_values_;
   std::string bytes_;
   pbf_builder<proto::Profile> message_{bytes_};
   Numbering<std::string> strings_;

@@ -14,8 +14,8 @@ namespace {
 /// Writes as it goes, because the format repeats every stack in full.
 class SpeedscopeWriter {
  public:
-  SpeedscopeWriter(const Profile& profile, Sink& out)
-      : profile_(profile), json_(out), tree_(build_frame_tree(profile)) {}
+  SpeedscopeWriter(const Profile& profile, Sink& out, const std::string& label_key)
+      : profile_(profile), json_(out), tree_(build_frame_tree(profile, label_key)) {}
 
   void write() {
     json_.begin_object()
@@ -85,6 +85,8 @@ class SpeedscopeWriter {
 
 }  // namespace
 
-void write_speedscope(const Profile& profile, Sink& out) { SpeedscopeWriter(profile, out).write(); }
+void write_speedscope(const Profile& profile, Sink& out, const std::string& label_key) {
+  SpeedscopeWriter(profile, out, label_key).write();
+}
 
 }  // namespace regprof

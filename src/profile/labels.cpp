@@ -11,6 +11,25 @@ std::optional<std::string_view> label_value(const Profile& profile, LabelSetId s
   return std::nullopt;
 }
 
+std::string label_caption(std::string_view value) {
+  constexpr std::string_view kWhiteSpace = " \t\r\n";
+  if (value.find_first_not_of(kWhiteSpace) == std::string_view::npos) return '"' + std::string(value) + '"';
+  std::string caption;
+  while (!value.empty()) {
+    const std::string_view word = value.substr(0, value.find_first_of(kWhiteSpace));
+    value.remove_prefix(word.size());
+    const std::string_view gap = value.substr(0, value.find_first_not_of(kWhiteSpace));
+    value.remove_prefix(gap.size());
+    caption += word;
+    if (gap.find_first_not_of(' ') == std::string_view::npos) {
+      caption += gap;
+    } else if (!caption.empty() && !value.empty()) {
+      caption += ' ';
+    }
+  }
+  return caption == kNoLabelName ? '"' + caption + '"' : caption;
+}
+
 std::vector<std::string_view> label_keys(const Profile& profile) {
   std::set<std::string_view> keys;
   for (const ProfileLabel& label : profile.labels) keys.insert(label.key);

@@ -11,6 +11,13 @@ namespace regprof {
 
 [[nodiscard]] std::optional<std::string_view> label_value(const Profile& profile, LabelSetId set, std::string_view key);
 
+/// What stands for the samples that lack a label.
+inline constexpr std::string_view kNoLabelName = "[no label]";
+
+/// A value as tables and pictures show it: on one line, with a space for each line break and its indentation. It is
+/// quoted if it would be invisible or pass for `kNoLabelName`. The result still needs base/text/escape.h.
+[[nodiscard]] std::string label_caption(std::string_view value);
+
 /// The keys that some sample has, sorted.
 [[nodiscard]] std::vector<std::string_view> label_keys(const Profile& profile);
 

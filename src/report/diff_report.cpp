@@ -5,6 +5,7 @@
 
 #include "base/text/json_writer.h"
 #include "base/text/quantity.h"
+#include "profile/labels.h"
 
 namespace regprof {
 namespace {
@@ -39,12 +40,16 @@ bool has_factors(std::span<const FunctionChange> functions) {
   return std::ranges::any_of(functions, is_scaled, &FunctionChange::change);
 }
 
+/// What a row of the tables is.
+std::string_view row_noun(const ProfileDiff& diff) { return diff.label_key.empty() ? "function" : "value"; }
+
 TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> functions) {
   using Kind = TextTable::Kind;
   const bool shows_factors = has_factors(functions);
   TextTable table{{{"Change"}, {"Noise"}, {"Of program"}, {"Old", Kind::number, true}}};
   if (shows_factors) table.columns.push_back({"Factor", Kind::number, true});
   table.columns.insert(table.columns.end(), {{"New", Kind::number, true}, {"Function", Kind::text}});
+  if (!diff.label_key.empty()) table.columns.back() = {diff.label_key, Kind::verbatim};
   for (const FunctionChange& function : functions) {
     const Change& change = function.change();
     const auto margin = percent_of_before(change, change.margin);
@@ -52,7 +57,8 @@ TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> 
                                    fmt::format("{:+.1f}%", percent_of_program(diff, change)),
                                    diff.before.format_short(change.before.weight)};
     if (shows_factors) cells.push_back(change.before.weight == 0 ? "-" : format_factor(change));
-    cells.insert(cells.end(), {diff.after.format_short(change.after.weight), function.name});
+    cells.insert(cells.end(), {diff.after.format_short(change.after.weight),
+                               function.kind == EntryKind::label ? label_caption(function.name) : function.name});
     const Ink ink = change.delta > 0 ? Ink::bad : Ink::good;
     table.rows.push_back(
         {std::move(cells), function.is_in_calls ? "[with callees]" : "", change.is_real ? ink : Ink::plain});
@@ -65,8 +71,9 @@ void explain_factors(const ProfileDiff& diff, TextPage& page) {
   page.paragraph(
       diff.model == RunModel::normalized
           ? "Change is from Old × Factor to New."
-          : "Change is from Old × Factor to New. Factor is what the function has in common with the rest of the "
-            "program, or with the machine's speed; --steady leaves it at 1.",
+          : fmt::format("Change is from Old × Factor to New. Factor is what the {} has in common with the rest of the "
+                        "program, or with the machine's speed; --steady leaves it at 1.",
+                        row_noun(diff)),
       0, Ink::faint);
 }
 
@@ -98,14 +105,19 @@ void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options
   page.paragraph(side("Old", options.old_path, diff.before, diff.old_runs));
   page.paragraph(
       fmt::format("{} ({})", side("New", options.new_path, diff.after, diff.new_runs), format_growth(whole)));
+  if (const auto bare = std::ranges::find(diff.functions, EntryKind::no_label, &FunctionChange::kind);
+      bare != diff.functions.end()) {
+    page.paragraph(fmt::format("Without the label {}: {} of the old samples and {} of the new.", diff.label_key,
+                               format_count(bare->self.before.samples), format_count(bare->self.after.samples)));
+  }
   if (diff.model == RunModel::normalized) {
     page.paragraph("The old recording is scaled to the new one's total, so changes are in shares.");
     return;
   }
   page.paragraph(describe_program_change(diff));
   if (std::abs(diff.scale / diff.program.scale - 1) >= 0.02) {
-    page.paragraph(fmt::format("Most functions changed by about {:+.0f}%. That is left out below; --steady counts it.",
-                               100 * (diff.scale - 1)));
+    page.paragraph(fmt::format("Most {}s changed by about {:+.0f}%. That is left out below; --steady counts it.",
+                               row_noun(diff), 100 * (diff.scale - 1)));
   }
 }
 
@@ -135,10 +147,13 @@ void write_side_json(const std::string& path, const ProfileMeasure& measure, std
 
 void write_function_change_json(const ProfileDiff& diff, const FunctionChange& function, JsonWriter& json) {
   const Change& change = function.change();
-  json.begin_object()
-      .member("name", function.name)
-      .member("module", function.module)
-      .member("verdict", verdict_of(change))
+  json.begin_object().member("name", function.name);
+  if (diff.label_key.empty()) {
+    json.member("module", function.module);
+  } else {
+    json.member("value", value_if(function.kind == EntryKind::label, std::string_view(function.name)));
+  }
+  json.member("verdict", verdict_of(change))
       .member("change_percent", percent_of_before(change, change.delta))
       .member("basis", function.is_in_calls ? "total" : "self");
   write_change_json(diff, function.self, json.key("self"));
@@ -182,7 +197,8 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
 
   const std::size_t limit = options.limit == 0U ? SIZE_MAX : options.limit.value_or(kRealRows);
   const std::size_t real_rows = std::min(real.size(), limit);
-  const std::string_view none = diff.program.is_real ? "No single function stands out" : "No change beyond noise";
+  const std::string none =
+      diff.program.is_real ? fmt::format("No single {} stands out", row_noun(diff)) : "No change beyond noise";
   page.heading(real.empty() ? none : "Changes beyond noise");
   if (!real.empty()) page.table(change_table(diff, real.first(real_rows)));
   if (real_rows < real.size())
@@ -213,7 +229,8 @@ void write_diff_json(const ProfileDiff& diff, const DiffReportOptions& options, 
       .member("failed", fails_gate(diff, options))
       .member("clock_factor", diff.program.clock_factor);
   write_change_json(diff, diff.program, json.key("program"));
-  json.key("functions").begin_array();
+  json.member("by", diff.label_key.empty() ? "function" : "label:" + diff.label_key);
+  json.key(diff.label_key.empty() ? "functions" : "values").begin_array();
   for (const FunctionChange& function : listed) write_function_change_json(diff, function, json);
   json.end_array().end_object().end_line();
 }

@@ -124,7 +124,8 @@ class ReportSection {
   }
 
   void write_table() {
-    const std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
+    std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
+    if (!options_.limit && !options_.least_percent) append_no_label_row(tree_, listed);
     TextTable table = options_.grouping == Grouping::label
                           ? label_table(measure_, breakdown_, options_.label_key, listed)
                           : entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
@@ -202,8 +203,9 @@ class ReportSection {
 }  // namespace
 
 Breakdown report_breakdown(const Profile& profile, const ProfileMeasure& measure, const ReportOptions& options) {
-  return Breakdown(build_call_tree(
-      profile, measure, {.grouping = options.grouping, .label_key = options.label_key, .charge_waits_to_user = true}));
+  const std::string key = options.grouping == Grouping::label ? options.label_key : "";
+  return Breakdown(build_call_tree(profile, measure,
+                                   {.grouping = options.grouping, .label_key = key, .charge_waits_to_user = true}));
 }
 
 std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOptions& options,

@@ -8,6 +8,7 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "profile/labels.h"
 #include "query/names.h"
 #include "terminal/text_width.h"
 
@@ -97,7 +98,7 @@ int interest_of(const Profile& profile, const Entry& entry) {
 std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
                       std::string_view arrow, std::size_t room) {
   if (const Entry& first = tree.entries[steps.front()]; first.kind == EntryKind::label)
-    return clip_end(printable(first.name), room);
+    return clip_end(printable(label_caption(first.name)), room);
   if (steps.size() == 1) return fit_name(tree.entries[steps.front()].name, room);
   std::map<std::size_t, std::string> kept;
   const bool has_scripts = std::ranges::any_of(steps, [&](EntryId step) { return tree.entries[step].is_script; });
@@ -231,11 +232,17 @@ TextTable label_table(const ProfileMeasure& measure, const Breakdown& breakdown,
   for (const EntryId id : entries) {
     const Entry& entry = breakdown.tree.entries[id];
     std::vector<std::string> cells = share_cells(measure, breakdown, id);
-    cells.push_back(entry.name);
+    cells.push_back(entry.kind == EntryKind::label ? label_caption(entry.name) : entry.name);
     table.rows.push_back(
         {.cells = std::move(cells), .ink = entry.kind == EntryKind::no_label ? Ink::faint : Ink::plain});
   }
   return table;
+}
+
+void append_no_label_row(const CallTree& tree, std::vector<EntryId>& listed) {
+  const auto found = std::ranges::find(tree.entries, EntryKind::no_label, &Entry::kind);
+  const auto entry = static_cast<EntryId>(found - tree.entries.begin());
+  if (found != tree.entries.end() && std::ranges::count(listed, entry) == 0) listed.push_back(entry);
 }
 
 std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree, std::span<const CallPath> paths,

@@ -26,6 +26,10 @@ namespace regprof {
 [[nodiscard]] TextTable label_table(const ProfileMeasure& measure, const Breakdown& breakdown, std::string_view key,
                                     std::span<const EntryId> entries);
 
+/// How much lacks the label is worth knowing however little it is. Does nothing if that row is listed, or there is
+/// none.
+void append_no_label_row(const CallTree& tree, std::vector<EntryId>& listed);
+
 enum class Toward : std::uint8_t { callers, callees };
 
 /// The paths as an outline, each with its share of the whole tree.

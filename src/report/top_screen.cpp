@@ -6,6 +6,7 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "profile/labels.h"
 #include "report/report_parts.h"
 #include "terminal/text_width.h"
 
@@ -55,8 +56,35 @@ void TopScreen::update(std::span<const ProfileRow> recent, std::string_view rece
   if (is_paused_ || measures.empty()) return;
   measure_ = measures[event_turn_ % measures.size()];
   span_label_ = shows_all_time_ ? "since the start" : recent_label;
-  breakdown_.emplace(
-      build_call_tree(profile_, shows_all_time_ ? profile_.rows : recent, measure_, {.charge_waits_to_user = true}));
+  const std::span<const ProfileRow> rows = shows_all_time_ ? profile_.rows : recent;
+  const TreeOptions options = lists_labels() ? TreeOptions{.grouping = Grouping::label, .label_key = label_key_}
+                                             : TreeOptions{.charge_waits_to_user = true};
+  breakdown_.emplace(opened_value_ ? build_call_tree(profile_, rows_of_opened_value(rows), measure_, options)
+                                   : build_call_tree(profile_, rows, measure_, options));
+}
+
+std::vector<ProfileRow> TopScreen::rows_of_opened_value(std::span<const ProfileRow> rows) const {
+  const auto wanted = value_if(opened_value_->kind == EntryKind::label, std::string_view(opened_value_->value));
+  std::vector<ProfileRow> kept;
+  std::ranges::copy_if(rows, std::back_inserter(kept),
+                       [&](const ProfileRow& row) { return label_value(profile_, row.labels, label_key_) == wanted; });
+  return kept;
+}
+
+void TopScreen::choose_next_label_key() {
+  const std::vector<std::string_view> keys = label_keys(profile_);
+  const auto next = std::ranges::upper_bound(keys, label_key_);
+  label_key_ = next != keys.end() ? *next : "";
+  opened_value_.reset();
+  start_over();
+}
+
+void TopScreen::start_over() {
+  breakdown_.reset();
+  filter_.clear();
+  selected_.reset();
+  opened_.reset();
+  is_paused_ = false;
 }
 
 bool TopScreen::press(std::string_view key) {
@@ -71,8 +99,15 @@ bool TopScreen::press(std::string_view key) {
     if (key == "e") ++event_turn_;
     is_paused_ = false;
     return true;
+  } else if (key == "l" && (!label_key_.empty() || !profile_.labels.empty())) {
+    choose_next_label_key();
+    return true;
   } else if (opened_) {
     if (key == "escape" || key == "left" || key == "backspace" || key == "enter") opened_.reset();
+  } else if (opened_value_ && (key == "left" || key == "backspace" || (key == "escape" && filter_.empty()))) {
+    start_over();
+    selected_ = std::exchange(opened_value_, std::nullopt);
+    return true;
   } else if (key == "s") {
     sort_ = static_cast<SortKey>((static_cast<std::size_t>(sort_) + 1) % kSortKeyNames.size());
     selected_.reset();
@@ -81,7 +116,7 @@ bool TopScreen::press(std::string_view key) {
     filter_.clear();
     selected_.reset();
   } else {
-    move_selection(key);
+    return move_selection(key);
   }
   return false;
 }
@@ -95,20 +130,28 @@ void TopScreen::edit_filter(std::string_view key) {
   if (!filter_.empty()) filter_.pop_back();
 }
 
-void TopScreen::move_selection(std::string_view key) {
+bool TopScreen::move_selection(std::string_view key) {
   const std::vector<EntryId> entries = visible_entries();
-  if (entries.empty()) return;
+  if (entries.empty()) return false;
   const auto found = std::ranges::find(entries, entry_of(selected_));
   std::size_t row = found == entries.end() ? 0 : static_cast<std::size_t>(found - entries.begin());
-  if (key == "enter" || key == "right" || key == "c") opened_ = breakdown_->tree.entries[entries[row]].source.function;
+  if (key == "enter" || key == "right" || key == "c") {
+    if (lists_labels()) {
+      opened_value_.emplace(breakdown_->tree.entries[entries[row]]);
+      start_over();
+      return true;
+    }
+    opened_.emplace(breakdown_->tree.entries[entries[row]]);
+  }
   if (key == "up" || key == "k") row -= std::min<std::size_t>(row, 1);
   if (key == "page-up") row -= std::min(row, page_rows_);
   if (key == "down" || key == "j") row += 1;
   if (key == "page-down") row += page_rows_;
   if (key == "end") row = entries.size();
   selected_.reset();
-  if (row == 0 || key == "home") return;
-  selected_ = breakdown_->tree.entries[entries[std::min(row, entries.size() - 1)]].source.function;
+  if (row != 0 && key != "home")
+    selected_.emplace(breakdown_->tree.entries[entries[std::min(row, entries.size() - 1)]]);
+  return false;
 }
 
 std::vector<EntryId> TopScreen::visible_entries() const {
@@ -117,16 +160,17 @@ std::vector<EntryId> TopScreen::visible_entries() const {
   const std::string wanted = lower_case(filter_);
   std::erase_if(entries, [&](EntryId id) {
     const Entry& entry = breakdown_->tree.entries[id];
-    return !wanted.empty() &&
-           lower_case(entry.name + " " + module_label(profile_, entry.module)).find(wanted) == std::string::npos;
+    if (wanted.empty()) return false;
+    const std::string text =
+        entry.is_label_row() ? label_caption(entry.name) : entry.name + " " + module_label(profile_, entry.module);
+    return lower_case(text).find(wanted) == std::string::npos;
   });
   return entries;
 }
 
-std::optional<EntryId> TopScreen::entry_of(std::optional<FunctionId> function) const {
-  for (EntryId id = 0; breakdown_ && id < breakdown_->tree.entries.size(); ++id) {
-    const Entry& entry = breakdown_->tree.entries[id];
-    if (entry.kind == EntryKind::code && entry.source.function == function) return id;
+std::optional<EntryId> TopScreen::entry_of(const std::optional<RowIdentity>& row) const {
+  for (EntryId id = 0; row && breakdown_ && id < breakdown_->tree.entries.size(); ++id) {
+    if (row->is(breakdown_->tree.entries[id])) return id;
   }
   return std::nullopt;
 }
@@ -137,14 +181,25 @@ TextLine TopScreen::status_line() const {
       fmt::format("{}, {}: {}, sorted by {}", measure_.name, span_label_,
                   measure_.format(breakdown_->tree.total().weight), kSortKeyNames.at(static_cast<std::size_t>(sort_)));
   if (!filter_.empty()) text += ", filter: " + filter_;
+  const std::vector<Entry>& entries = breakdown_->tree.entries;
+  if (const auto bare = std::ranges::find(entries, EntryKind::no_label, &Entry::kind); bare != entries.end()) {
+    const Amount amount = breakdown_->summaries[static_cast<EntryId>(bare - entries.begin())].self;
+    text += fmt::format(", {} without the label", format_share(amount.weight, breakdown_->tree.total().weight));
+  }
+  if (opened_value_) {
+    text += opened_value_->kind == EntryKind::label
+                ? fmt::format(", only {}={}", label_key_, label_caption(opened_value_->value))
+                : ", only without " + label_key_;
+  }
   return {printable(is_paused_ ? "PAUSED  " + text : text), Ink::strong};
 }
 
 std::string TopScreen::help_line() const {
   if (is_typing_) return "Filter: " + printable(filter_) + "_";
   if (opened_) return "q quit  Esc back  p pause  a all time";
-  return std::string("q quit  ↑↓ select  Enter callers  s sort  / filter  p pause  a all time") +
-         (all_measures(profile_).size() > 1 ? "  e event" : "");
+  return fmt::format("q quit  ↑↓ select  Enter {}{}  s sort  / filter  p pause  a all time{}{}",
+                     lists_labels() ? "functions" : "callers", opened_value_ ? "  Esc back" : "",
+                     all_measures(profile_).size() > 1 ? "  e event" : "", profile_.labels.empty() ? "" : "  l label");
 }
 
 std::vector<TextLine> TopScreen::draw_table(std::size_t width, std::size_t height) {
@@ -155,13 +210,14 @@ std::vector<TextLine> TopScreen::draw_table(std::size_t width, std::size_t heigh
   page_rows_ = std::max<std::size_t>(height, 2) - 1;
   first_row_ = std::clamp(first_row_, row - std::min(row, page_rows_ - 1), row);
   const auto shown = std::span(entries).subspan(first_row_, std::min(page_rows_, entries.size() - first_row_));
-  TextTable table = entry_table(profile_, measure_, *breakdown_, Grouping::function, shown);
+  TextTable table = lists_labels() ? label_table(measure_, *breakdown_, label_key_, shown)
+                                   : entry_table(profile_, measure_, *breakdown_, Grouping::function, shown);
   table.rows[row - first_row_].ink = Ink::selected;
   return table.lay_out(width);
 }
 
 std::vector<TextLine> TopScreen::draw_calls(std::size_t width, std::size_t height) const {
-  const std::string name = fit_name(profile_.functions[*opened_].name, std::max<std::size_t>(width, 24) - 12);
+  const std::string name = fit_name(profile_.functions[opened_->function].name, std::max<std::size_t>(width, 24) - 12);
   const auto entry = entry_of(opened_);
   if (!entry) return {{"No recent samples in " + name}};
   const CallTree& tree = breakdown_->tree;

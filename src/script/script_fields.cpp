@@ -104,6 +104,12 @@ const FieldChoice::Changes& FieldChoice::changes_for(const Event& event) const {
   return own != by_type_.end() ? own->second : for_all_;
 }
 
+bool FieldChoice::comments_labels(const Event& event) const {
+  const Changes& changes = changes_for(event);
+  return !changes.replaces_defaults && !changes.added.has(ScriptField::labels) &&
+         !changes.removed.has(ScriptField::labels);
+}
+
 bool FieldChoice::names(ScriptField field) const {
   return for_all_.added.has(field) ||
          std::ranges::any_of(by_type_, [&](const auto& entry) { return entry.second.added.has(field); });

@@ -70,6 +70,9 @@ class FieldChoice {
   /// The fields that the user named and for which `event` recorded nothing.
   [[nodiscard]] std::vector<std::string_view> missing_in(const Event& event) const;
 
+  /// Whether a sample's own labels follow it as comments. They do with the usual fields, unless `labels` is named.
+  [[nodiscard]] bool comments_labels(const Event& event) const;
+
   [[nodiscard]] bool names(ScriptField field) const;
 
   /// Every name, separated by commas.

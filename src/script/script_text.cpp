@@ -115,6 +115,7 @@ void TextScript::write(const Sample& sample) {
   write_memory_fields(sample);
   if (shows_stack) {
     write_stack(sample);
+    write_label_comments(sample);
   } else if (shows(ScriptField::ip)) {
     write_leaf(sample);
   }
@@ -123,6 +124,13 @@ void TextScript::write(const Sample& sample) {
   if (shows(ScriptField::brstack) || shows(ScriptField::brstacksym)) write_branches(sample);
   write_trailing_fields(sample);
   out_.write('\n');
+  if (!shows_stack) write_label_comments(sample);
+}
+
+/// Importers of perf's text skip comments, but know the format by its first line, so these follow their sample.
+void TextScript::write_label_comments(const Sample& sample) {
+  if (sample.own_labels.empty() || !options_.fields.comments_labels(*sample.event)) return;
+  for (const Label& label : sample.own_labels) out_.print("# {}={}\n", printable(label.key), printable(label.value));
 }
 
 void TextScript::write_trace(const Sample& sample) {

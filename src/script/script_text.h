@@ -44,6 +44,7 @@ class TextScript {
   void write_stack(const Sample& sample);
   void write_leaf(const Sample& sample);
   void write_branches(const Sample& sample);
+  void write_label_comments(const Sample& sample);
   void write_trailing_fields(const Sample& sample);
   [[nodiscard]] bool shows(ScriptField field) const { return fields_.has(field); }
 

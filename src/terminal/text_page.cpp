@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "base/text/escape.h"
 #include "terminal/text_width.h"
@@ -31,8 +32,26 @@ std::vector<std::size_t> column_widths(const TextTable& table, std::size_t width
   return widths;
 }
 
+/// By row: how many bytes at the start of its last cell some other row's has too.
+std::vector<std::size_t> shared_prefix_sizes(const TextTable& table) {
+  std::vector<std::size_t> sizes(table.rows.size());
+  if (table.columns.back().kind != TextTable::Kind::verbatim) return sizes;
+  const auto text_of = [&](std::size_t row) { return std::string_view(table.rows[row].cells.back()); };
+  std::vector<std::size_t> order(table.rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, text_of);
+  for (std::size_t place = 1; place < order.size(); ++place) {
+    const std::string_view text = text_of(order[place]);
+    const auto size =
+        static_cast<std::size_t>(std::ranges::mismatch(text, text_of(order[place - 1])).in1 - text.begin());
+    sizes[order[place]] = size;
+    sizes[order[place - 1]] = std::max(sizes[order[place - 1]], size);
+  }
+  return sizes;
+}
+
 TextLine lay_out_row(const TextTable& table, const TextTable::Row& row, const std::vector<std::size_t>& widths,
-                     std::size_t width) {
+                     std::size_t width, std::size_t shared_prefix_size) {
   std::string text;
   for (std::size_t column = 0; column < widths.size(); ++column) {
     if (widths[column] == 0) continue;
@@ -45,7 +64,7 @@ TextLine lay_out_row(const TextTable& table, const TextTable::Row& row, const st
   if (width == 0) return {text + printable(row.cells.back()) + remark, row.ink};
   const std::size_t room = width - std::min(width, display_width(text) + display_width(remark));
   text += table.columns.back().kind == TextTable::Kind::verbatim
-              ? printable(row.cells.back())
+              ? fit_text(row.cells.back(), shared_prefix_size, room)
               : fit_name(row.cells.back(), std::max<std::size_t>(room, 12));
   return {clip_end(text + remark, width), row.ink};
 }
@@ -62,8 +81,11 @@ std::vector<TextLine> TextTable::lay_out(std::size_t width) const {
   const std::vector<std::size_t> widths = column_widths(*this, width);
   Row titles{.ink = Ink::faint};
   for (const Column& column : columns) titles.cells.push_back(column.title);
-  std::vector<TextLine> lines{lay_out_row(*this, titles, widths, width)};
-  for (const Row& row : rows) lines.push_back(lay_out_row(*this, row, widths, width));
+  std::vector<TextLine> lines{lay_out_row(*this, titles, widths, width, 0)};
+  const std::vector<std::size_t> shared = shared_prefix_sizes(*this);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    lines.push_back(lay_out_row(*this, rows[row], widths, width, shared[row]));
+  }
   return lines;
 }
 

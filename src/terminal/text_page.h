@@ -23,7 +23,7 @@ struct TextTable {
   enum class Kind : std::uint8_t {
     number,
     text,     ///< In the last column, it is shortened as a function's name is.
-    verbatim  ///< For the last column: any other text, which only loses its end.
+    verbatim  ///< For the last column: any other text. It keeps its start, and what tells it from other rows.
   };
   struct Column {
     std::string title;

@@ -1,5 +1,7 @@
 #include "terminal/text_width.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <clocale>
@@ -77,6 +79,22 @@ std::string fit_name(std::string_view name, std::size_t columns) {
     if (head_within(tail, columns - std::min<std::size_t>(columns, 1)) == tail) return "…" + std::string(tail);
   }
   return clip_middle(shown, columns);
+}
+
+std::string fit_text(std::string_view text, std::size_t shared_bytes, std::size_t columns) {
+  constexpr std::size_t kLeastDistinctColumns = 4;
+  constexpr std::size_t kLeastColumnsForTwoParts = 20;
+  const std::string whole = printable(text);
+  const std::size_t width = display_width(whole);
+  const std::size_t shared = display_width(printable(text.substr(0, shared_bytes)));
+  if (width <= columns || shared + kLeastDistinctColumns < columns || columns < kLeastColumnsForTwoParts) {
+    return clip_end(whole, columns);
+  }
+  const std::string_view head = head_within(whole, columns / 2);
+  const std::size_t room = columns - display_width(head) - 1;
+  // The second part starts a little before the difference, and earlier if the text ends soon after that.
+  const std::size_t skipped = std::min(shared - room / 3, width - room + 1);
+  return fmt::format("{}…{}", head, clip_end(std::string_view(whole).substr(head_within(whole, skipped).size()), room));
 }
 
 std::vector<std::string> wrap_words(std::string_view text, std::size_t columns) {

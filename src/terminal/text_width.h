@@ -19,6 +19,10 @@ namespace regprof {
 /// type, and its own last part only when nothing else is left.
 [[nodiscard]] std::string fit_name(std::string_view name, std::size_t columns);
 
+/// Raw text, made printable. To fit, it loses its end. If that would leave no more than its first `shared_bytes`, which
+/// another text has too, it loses part of those instead: "SELECT a, b… WHERE id = 7".
+[[nodiscard]] std::string fit_text(std::string_view text, std::size_t shared_bytes, std::size_t columns);
+
 /// Breaks at spaces, but not between backticks. A word longer than a line, such as a path, stays whole for copying.
 [[nodiscard]] std::vector<std::string> wrap_words(std::string_view text, std::size_t columns);
 

@@ -75,8 +75,32 @@ TEST_F(Labelled, EveryReaderFiltersByThem) {
               HasSubstr("the new recording has no samples to compare"));
 }
 
+TEST_F(Labelled, DiffComparesTheirValues) {
+  const auto diff = [&](const std::string& by) {
+    return run_regprof({"diff", folder / "a.data", folder / "b.data", "--json", "--by", by});
+  };
+  const RunResult by_query = diff("label:query");
+  EXPECT_THAT(by_query.err, HasSubstr("b.data has the label query"));
+  std::map<std::string, std::pair<std::size_t, std::size_t>> counts;
+  const auto json = nlohmann::json::parse(by_query.out);
+  for (const auto& row : json["values"]) counts[row["name"]] = {row["self"]["old_samples"], row["self"]["new_samples"]};
+  EXPECT_EQ(counts, (decltype(counts){{kQuery, {in_a, 0}}, {"[no label]", {0, in_b}}}));
+  EXPECT_THAT(diff("label:zoen").err, HasSubstr("Their labels are 'query', 'zone'."));
+}
+
+TEST_F(Labelled, TopSaysThatNoSampleHadTheLabel) {
+  for (const auto& [option, value] : {std::pair{"--by", "label:query"}, {"--label", "query=*"}}) {
+    const RunResult result = run_regprof(
+        {"top", option, value, "-e", "cpu-clock:u", "--", compile("workloads/calltree.c", {"-O2", "-g"}), "40", "p"});
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, HasSubstr("no sample has the label 'query'"));
+  }
+}
+
 TEST_F(Labelled, AWrongKeyOrValueIsAnsweredWithTheRightOnes) {
-  for (const Arguments& command : {Arguments{"report", "--label", "zoen=a"}, {"report", "--by", "label:zoen"}}) {
+  for (const Arguments& command : {Arguments{"report", "--label", "zoen=a"},
+                                   {"report", "--by", "label:zoen"},
+                                   {"export", "--format", "svg", "--by", "label:zoen"}}) {
     const RunResult result = on_both(command);
     EXPECT_EQ(result.status, 2);
     EXPECT_THAT(result.err, HasSubstr("no sample has the label 'zoen'\n  Their labels are 'query', 'zone'."));

@@ -17,9 +17,10 @@ function spread(bars, from, to, weight) {
  * A clock's sample stands for the time before it, and a wait for the time after it. Other events are instants.
  * @param {Profile} profile @param {number} thread @param {number} measure @param {Span} span @param {number} barCount
  * @param {Uint8Array | null} marked By node.
+ * @param {(sample: number) => boolean} counts
  * @returns {Activity}
  */
-export function activityOf(profile, thread, measure, [start, end], barCount, marked) {
+export function activityOf(profile, thread, measure, [start, end], barCount, marked, counts = () => true) {
   const { samples, events, times } = profile;
   const { scales, unit } = profile.measures[measure];
   const bars = () => new Float64Array(barCount);
@@ -27,7 +28,7 @@ export function activityOf(profile, thread, measure, [start, end], barCount, mar
   const barsPerNanosecond = barCount / (end - start);
   for (const sample of profile.threadSamples[thread]) {
     const weight = samples.weight[sample] * scales[samples.event[sample]];
-    if (weight === 0) continue;
+    if (weight === 0 || !counts(sample)) continue;
     const { waiting } = events[samples.event[sample]];
     const length = unit === 'nanoseconds' ? weight * barsPerNanosecond : 0;
     const from = (times[sample] - start) * barsPerNanosecond - (waiting ? 0 : length);

@@ -34,7 +34,8 @@ export class App {
   }
 
   get weights() {
-    return this.#weights(this.profile, this.state.measure, this.state.threads, this.state.range);
+    const { measure, threads, range, labels } = this.state;
+    return this.#weights(this.profile, measure, threads, range, labels);
   }
 
   get functionSums() {
@@ -75,13 +76,13 @@ export class App {
   /** @param {Partial<State>} change */
   update(change) {
     this.preview(change);
-    history.replaceState(null, '', toFragment(this.state));
+    history.replaceState(null, '', toFragment(this.state, this.profile));
   }
 
   /** A change that the browser's Back button undoes. @param {Partial<State>} change */
   navigate(change) {
     this.preview(change);
-    const fragment = toFragment(this.state);
+    const fragment = toFragment(this.state, this.profile);
     if (fragment !== (location.hash || '#')) history.pushState(null, '', fragment);
   }
 }

@@ -13,6 +13,7 @@
  * @property {{func: number[], file: number[], line: number[], flags: number[]}} frames
  * @property {{depth: number[], frame: number[]}} nodes The call tree in preorder. Node 0 is above every stack.
  * @property {{timeDelta: number[], node: number[], thread: number[], event: number[], weight: number[]}} samples
+ * @property {LabelColumns} labels
  * @property {Audit} audit
  * @property {Source[]} sources
  * @property {Registers} registers
@@ -20,7 +21,7 @@
 
 /** @typedef {{name: string, unit: string, scales: number[]}} Measure By event: what a unit of its weight adds, or 0. */
 /** @typedef {{pid: number | null, tid: number | null, name: string}} Thread */
-/** @typedef {'script' | 'program' | 'library' | 'kernel' | 'guest' | 'broken' | 'waiting' | 'root'} Kind */
+/** @typedef {'script' | 'program' | 'library' | 'kernel' | 'guest' | 'broken' | 'waiting' | 'label' | 'root'} Kind */
 /** @typedef {{name: string, count: number, meaning: string}} AuditRow */
 /** @typedef {{title: string, rows: AuditRow[]}} AuditSection */
 /** @typedef {{serious: boolean, samples: number, summary: string, remedy: string}} Finding */
@@ -31,12 +32,22 @@
 /** @typedef {{partial: boolean, tables: RegisterTable[]}} Registers */
 
 /**
+ * @typedef {object} LabelColumns
+ * @property {string[]} keys
+ * @property {number[]} key By label.
+ * @property {string[]} caption By label: its value, on one line and with control characters escaped.
+ * @property {number[][]} sets The labels in each set.
+ * @property {number[]} setOfSample Empty if there are no keys.
+ * @property {number} grouped The key by which the flame graph is grouped at first, or -1.
+ */
+
+/**
  * The tree as columns. A node's descendants are the nodes after it, up to `end`.
  * @typedef {{size: number, parent: Int32Array, end: Int32Array, func: Int32Array, frame: number[]}} Tree
  */
 
 /**
- * @typedef {Data & {tree: Tree, times: Float64Array, duration: number, threadSamples: number[][]}} Profile
+ * @typedef {Data & {tree: Tree, times: Float64Array, duration: number, threadSamples: number[][], firstLabelFunc: number}} Profile
  * Times are nanoseconds since the earliest. A wait's time is its start.
  */
 
@@ -60,6 +71,25 @@ function linkTree({ nodes, frames }) {
   return { size, parent, end, func, frame: nodes.frame };
 }
 
+/**
+ * Gives each key a last label, for the samples that lack it. Each label then becomes a function, so that it can be a
+ * box of the flame graph. Returns the first of those.
+ * @param {Data} data
+ */
+function addLabelBoxes({ labels, functions }) {
+  for (const key of labels.keys.keys()) {
+    labels.key.push(key);
+    labels.caption.push('[no label]');
+  }
+  const first = functions.name.length;
+  for (const caption of labels.caption) {
+    functions.name.push(caption);
+    functions.module.push(0);
+    functions.kind.push('label');
+  }
+  return first;
+}
+
 /** @param {Data} data @returns {Profile} */
 function indexProfile(data) {
   const { timeDelta, thread, event, weight } = data.samples;
@@ -71,7 +101,8 @@ function indexProfile(data) {
     duration = Math.max(duration, time + (data.events[event[sample]].waiting ? weight[sample] : 0));
     threadSamples[thread[sample]].push(sample);
   }
-  return { ...data, tree: linkTree(data), times, duration: duration + 1, threadSamples };
+  const firstLabelFunc = addLabelBoxes(data);
+  return { ...data, tree: linkTree(data), times, duration: duration + 1, threadSamples, firstLabelFunc };
 }
 
 /** @param {string} base64 @returns {Promise<Profile>} */
@@ -83,8 +114,8 @@ export async function decodeProfile(base64) {
   return indexProfile(await new Response(json).json());
 }
 
-/** Whether `func` is code, and not the root or a remark on a stack. @param {Profile} profile @param {number} func */
+/** Whether `func` is code, and not the root, a label or a remark on a stack. @param {Profile} profile @param {number} func */
 export function isCode(profile, func) {
   const kind = profile.functions.kind[func];
-  return kind !== 'root' && kind !== 'broken' && kind !== 'waiting';
+  return kind !== 'root' && kind !== 'broken' && kind !== 'waiting' && kind !== 'label';
 }

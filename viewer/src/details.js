@@ -13,6 +13,7 @@ import { selectOnClick } from './table.js';
 
 /** @param {App} app @param {string} tab @param {number} subject */
 function panelFor(app, tab, subject) {
+  if (tab === 'labels') return [];
   if (tab === 'audit') return auditPanel(app);
   if (subject < 0) return [note('No function passes the filters.')];
   if (tab === 'source') return sourcePanel(app, subject);
@@ -22,7 +23,7 @@ function panelFor(app, tab, subject) {
 /** @param {App} app @param {string} tab @param {number} subject */
 function subjectLine({ profile, functionSums, weights }, tab, subject) {
   if (tab === 'audit') return [el('span', { class: 'muted' }, `All ${formatCount(profile.audit.samples, 'sample')}`)];
-  if (subject < 0) return [];
+  if (subject < 0 || tab === 'labels') return [];
   const name = profile.functions.name[subject];
   const total = formatShare(functionSums.total.get(subject) ?? 0, weights.whole);
   return [el('b', { class: 'name', title: name }, name), el('span', { class: 'muted' }, `total ${total}`)];
@@ -39,6 +40,7 @@ export function mountDetails(app, subjectOf) {
     const hadFocus = panel.contains(document.activeElement);
     for (const button of tabs) button.setAttribute('aria-selected', String(button.value === tab));
     fill(byId('subject'), subjectLine(app, tab, subject));
+    panel.hidden = tab === 'labels';
     fill(panel, panelFor(app, tab, subject));
     if (hadFocus) panel.focus();
     const hottest = panel.querySelector('.hottest');

@@ -25,8 +25,8 @@ export class FlameGraph {
   /** The graph has the focus from the start, which needs no mark. */
   #hasBlurred = false;
 
-  #treeFor = memo((/** @type {Weights} */ weights, /** @type {boolean} */ inverted) => {
-    return new FlameTree(this.#app.profile, weights, inverted);
+  #treeFor = memo((/** @type {Weights} */ weights, /** @type {boolean} */ inverted, /** @type {number} */ group) => {
+    return new FlameTree(this.#app.profile, weights, inverted, group);
   });
   #rowsFor = memo((/** @type {Box} */ zoomed, /** @type {number} */ width) => this.#tree.layOut(zoomed, width));
   #followFlip = memo((/** @type {boolean} */ _flipped) => this.#scrollToRoot());
@@ -63,7 +63,7 @@ export class FlameGraph {
   }
 
   get #tree() {
-    return this.#treeFor(this.#app.weights, this.#app.state.inverted);
+    return this.#treeFor(this.#app.weights, this.#app.state.inverted, this.#app.state.group);
   }
 
   get #zoomed() {
@@ -122,7 +122,7 @@ export class FlameGraph {
           name: box.weight > 0 ? profile.functions.name[box.func] : 'no samples pass the filters',
           inlined: box.inlined > box.weight / 2,
           guessed: box.guessed / box.weight,
-          faint: matches?.[box.func] === 0,
+          faint: matches?.[box.func] === 0 && profile.functions.kind[box.func] !== 'label',
           outlined: box.func === state.func,
         };
         paintBox(context, palette, look, x, y, width);

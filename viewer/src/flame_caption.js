@@ -12,10 +12,11 @@ function boxFigures({ weights }, box) {
 }
 
 /** @param {FlameTree} tree @param {Box} box */
-function boxRemarks({ profile, weights, inverted }, box) {
+function boxRemarks({ profile, weights, inverted, group }, box) {
   const { functions, modules, audit } = profile;
   const kind = functions.kind[box.func];
   if (kind === 'root') return [inverted ? 'the functions that ran, and then their callers' : 'click a box to zoom'];
+  if (kind === 'label') return [profile.labels.keys[group]];
   if (kind === 'broken') {
     const rows = audit.sections.flatMap((section) => section.rows);
     return [rows.find(({ name }) => functions.name[box.func] === `[${name}]`)?.meaning ?? ''];
@@ -23,7 +24,7 @@ function boxRemarks({ profile, weights, inverted }, box) {
   /** @param {string} word @param {number} part */
   const partly = (word, part) =>
     part === 0 ? '' : part === box.weight ? word : `${formatShare(part, box.weight)} ${word}`;
-  const self = inverted ? 0 : box.nodes.reduce((sum, node) => sum + weights.self[node], 0);
+  const self = inverted ? 0 : box.nodes.reduce((sum, node) => sum + box.part.selfOf(node), 0);
   return [
     self > 0 ? `self ${formatShare(self, weights.whole)}` : '',
     modules[functions.module[box.func]].name,

@@ -32,16 +32,17 @@ export function useLabelFont(context) {
 }
 
 /**
- * The fullest form of a name that fits: whole, without parameters, without scopes, or cut.
- * @param {CanvasRenderingContext2D} context @param {string} name @param {number} room
+ * The fullest form of a name that fits: whole, without parameters, without scopes, or cut. A label's value is only cut.
+ * @param {CanvasRenderingContext2D} context @param {Look} look @param {number} room
  */
-function fitLabel(context, name, room) {
-  let forms = labelCache.get(name);
+function fitLabel(context, { kind, name }, room) {
+  const cacheKey = `${kind} ${name}`;
+  let forms = labelCache.get(cacheKey);
   if (!forms) {
     const short = shortName(name);
-    const texts = [name, short, short.split('::').at(-1) || short];
+    const texts = kind === 'label' ? [name, name, name] : [name, short, short.split('::').at(-1) || short];
     forms = texts.map((text) => ({ text, width: context.measureText(text).width }));
-    labelCache.set(name, forms);
+    labelCache.set(cacheKey, forms);
   }
   const fitting = forms.find(({ width }) => width <= room);
   if (fitting) return fitting.text;
@@ -88,7 +89,7 @@ export function paintBox(context, palette, look, left, y, fullWidth) {
   context.fillStyle = context.strokeStyle = ink;
   if (look.guessed > 0) hatch(context, x, y, width * look.guessed);
   const room = width - 2 * LABEL_PADDING;
-  if (room > 18) context.fillText(fitLabel(context, look.name, room), x + LABEL_PADDING, y + 12.5, room);
+  if (room > 18) context.fillText(fitLabel(context, look, room), x + LABEL_PADDING, y + 12.5, room);
   if (look.outlined) outline(context, palette, left, y, fullWidth, 1);
 }
 

@@ -2,6 +2,8 @@
 // follows its pixels and not the size of the profile.
 
 import { GUESSED, INLINED } from './data.js';
+import { labelsOfSets } from './labels.js';
+import { forEachWeight } from './weights.js';
 
 /** @import { Profile } from './data.js' */
 /** @import { Weights } from './weights.js' */
@@ -10,6 +12,7 @@ import { GUESSED, INLINED } from './data.js';
  * @typedef {object} Box All the calls of one function along one path.
  * @property {number} func
  * @property {Box | null} parent
+ * @property {Part} part The samples that it is a box of.
  * @property {number} depth
  * @property {number} weight
  * @property {number} inlined The part of `weight` in which the call was inlined.
@@ -24,34 +27,100 @@ import { GUESSED, INLINED } from './data.js';
 
 const NARROWEST_PIXELS = 1.5;
 
-/** @param {number} func @param {Box | null} parent @returns {Box} */
-function emptyBox(func, parent) {
+/**
+ * @typedef {object} Part The weights by node of all samples, or of those with one label.
+ * @property {(node: number) => number} selfOf
+ * @property {(node: number) => number} totalOf
+ * @property {(visit: Visit) => void} forEachSelf
+ */
+
+/** @param {Weights} weights @returns {Part} */
+function wholePart({ self, total }) {
+  return {
+    selfOf: (node) => self[node],
+    totalOf: (node) => total[node],
+    forEachSelf: (visit) => self.forEach((weight, node) => visit(node, weight)),
+  };
+}
+
+/**
+ * A label can have thousands of values, so each holds only its own nodes, and sums them when its box is first opened.
+ * @param {Profile} profile @param {Map<number, number>} self @returns {Part}
+ */
+function sparsePart({ tree }, self) {
+  /** @type {Map<number, number> | undefined} */
+  let total;
+  const sumTotals = () => {
+    /** @type {Map<number, number>} */
+    const sums = new Map();
+    for (const [leaf, weight] of self) {
+      for (let node = leaf; node > 0; node = tree.parent[node]) sums.set(node, (sums.get(node) ?? 0) + weight);
+    }
+    return sums;
+  };
+  return {
+    selfOf: (node) => self.get(node) ?? 0,
+    totalOf: (node) => (total ??= sumTotals()).get(node) ?? 0,
+    forEachSelf: (visit) => self.forEach((weight, node) => visit(node, weight)),
+  };
+}
+
+/** @param {number} func @param {Box | null} parent @param {Part} part @returns {Box} */
+function emptyBox(func, parent, part) {
   const depth = parent ? parent.depth + 1 : 0;
-  return { func, parent, depth, weight: 0, inlined: 0, guessed: 0, nodes: [], nodeWeights: [], children: null };
+  return { func, parent, part, depth, weight: 0, inlined: 0, guessed: 0, nodes: [], nodeWeights: [], children: null };
 }
 
 export class FlameTree {
-  /** @param {Profile} profile @param {Weights} weights @param {boolean} inverted */
-  constructor(profile, weights, inverted) {
+  /**
+   * @param {Profile} profile @param {Weights} weights @param {boolean} inverted
+   * @param {number} group The label key whose values are the first row, or -1.
+   */
+  constructor(profile, weights, inverted, group) {
     this.profile = profile;
     this.weights = weights;
     this.inverted = inverted;
-    this.root = { ...emptyBox(profile.tree.func[0], null), weight: weights.whole, nodes: [0] };
+    this.group = group;
+    /** @type {Box} */
+    this.root = { ...emptyBox(profile.tree.func[0], null, wholePart(weights)), weight: weights.whole, nodes: [0] };
+    if (group >= 0) this.root.children = this.#labelBoxes();
+  }
+
+  /** Heaviest first. @returns {Box[]} */
+  #labelBoxes() {
+    const { profile } = this;
+    const labelOfSet = labelsOfSets(profile, this.group);
+    /** @type {Map<number, Map<number, number>>} By label, and by node. */
+    const selves = new Map();
+    forEachWeight(profile, this.weights.filters, (sample, weight) => {
+      if (weight === 0) return;
+      const label = labelOfSet[profile.labels.setOfSample[sample]];
+      const node = profile.samples.node[sample];
+      let self = selves.get(label);
+      if (!self) selves.set(label, (self = new Map()));
+      self.set(node, (self.get(node) ?? 0) + weight);
+    });
+    const boxes = [...selves].map(([label, self]) => ({
+      ...emptyBox(profile.firstLabelFunc + label, this.root, sparsePart(profile, self)),
+      weight: [...self.values()].reduce((sum, weight) => sum + weight, 0),
+      nodes: [0],
+    }));
+    return boxes.sort((a, b) => b.weight - a.weight || a.func - b.func);
   }
 
   /** @param {Box} box @param {Visit} visit */
   #visitCallees(box, visit) {
     const { end } = this.profile.tree;
     for (const node of box.nodes) {
-      for (let child = node + 1; child < end[node]; child = end[child]) visit(child, this.weights.total[child]);
+      for (let child = node + 1; child < end[node]; child = end[child]) visit(child, box.part.totalOf(child));
     }
   }
 
   /** @param {Box} box @param {Visit} visit */
   #visitCallers(box, visit) {
     const { parent } = this.profile.tree;
-    if (box.parent) box.nodes.forEach((node, i) => parent[node] > 0 && visit(parent[node], box.nodeWeights[i]));
-    else this.weights.self.forEach((weight, node) => node > 0 && visit(node, weight));
+    if (box.nodes[0] !== 0) box.nodes.forEach((node, i) => parent[node] > 0 && visit(parent[node], box.nodeWeights[i]));
+    else box.part.forEachSelf((node, weight) => node > 0 && visit(node, weight));
   }
 
   /** Heaviest first, but for broken stacks, which gather at the right. @param {Box} box */
@@ -65,7 +134,7 @@ export class FlameTree {
       if (weight === 0) return;
       const func = tree.func[node];
       let child = byFunction.get(func);
-      if (!child) byFunction.set(func, (child = emptyBox(func, box)));
+      if (!child) byFunction.set(func, (child = emptyBox(func, box, box.part)));
       const flags = frames.flags[tree.frame[node]];
       child.weight += weight;
       if (flags & INLINED) child.inlined += weight;

@@ -6,6 +6,7 @@ import { decodeProfile } from './data.js';
 import { mountDetails, mountSplitter } from './details.js';
 import { byId } from './dom.js';
 import { FlameGraph } from './flame.js';
+import { mountLabels } from './labels_panel.js';
 import { mountLegend } from './legend.js';
 import { mountTable } from './table.js';
 import { mountTimeline } from './timeline.js';
@@ -21,6 +22,7 @@ try {
   mountLegend(app);
   new FlameGraph(app);
   mountDetails(app, mountTable(app));
+  mountLabels(app);
   mountSplitter();
   app.render();
   byId('flame').focus();

@@ -48,9 +48,9 @@ export function registersPanel(app, subject) {
   const tables = ofSubject.filter(({ event }) => scales[event] > 0);
   const otherEvents = ofSubject.map(({ event }) => event).filter((event) => !(scales[event] > 0));
   if (tables.length === 0) return otherMeasures(app, otherEvents);
-  const filtered = state.range !== null || state.threads.length > 0;
+  const filtered = state.range !== null || state.threads.length > 0 || state.labels.length > 0;
   return [
-    ...(filtered ? [note('The time range and the choice of threads do not apply to these values.')] : []),
+    ...(filtered ? [note('The time range and the choice of threads and labels do not apply to these values.')] : []),
     ...(partial ? [note('These values are from the start of the recording. `regprof values` counts all of it.')] : []),
     ...tables.map(({ set, event, samples, registers }) => {
       const title = `${set} · ${formatCount(samples, 'sample')} of ${profile.events[event].name}`;

@@ -14,7 +14,7 @@ export function matchFunctions({ functions }, query) {
   const match = (source) => {
     const pattern = new RegExp(source, flags);
     return Uint8Array.from(functions.name, (name, func) =>
-      Number(functions.kind[func] !== 'root' && pattern.test(name)),
+      Number(functions.kind[func] !== 'root' && functions.kind[func] !== 'label' && pattern.test(name)),
     );
   };
   const plain = match(query.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));

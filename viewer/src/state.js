@@ -11,6 +11,10 @@ import { isCode } from './data.js';
  * @property {number} measure
  * @property {readonly number[]} threads Empty for all.
  * @property {Span | null} range The time that counts.
+ * @property {readonly number[]} labels Those that count. Empty for all.
+ * @property {number} key The label key that the Labels tab lists.
+ * @property {number} group The label key on whose values the flame graph stands, or -1.
+ * @property {string} labelSearch
  * @property {Span | null} window The time that the timeline shows.
  * @property {readonly number[]} zoom The functions from the root to the box that fills the flame graph.
  * @property {number} func The selected function, or -1.
@@ -24,10 +28,14 @@ import { isCode } from './data.js';
  */
 
 /** @type {State} */
-export const INITIAL_STATE = {
+const INITIAL_STATE = {
   measure: 0,
   threads: [],
   range: null,
+  labels: [],
+  key: 0,
+  group: -1,
+  labelSearch: '',
   window: null,
   zoom: [],
   func: -1,
@@ -40,15 +48,25 @@ export const INITIAL_STATE = {
   theme: 'auto',
 };
 
-export const TABS = ['calls', 'source', 'registers', 'audit'];
+const TABS = ['calls', 'source', 'registers', 'audit', 'labels'];
 
-/** @param {State} state */
-export function toFragment(state) {
+/** @param {Profile} profile */
+export function tabsOf({ labels }) {
+  return TABS.filter((tab) => tab !== 'labels' || labels.keys.length > 0);
+}
+
+/** A page that was written with `--by label:KEY` starts with that label. @param {Profile} profile @returns {State} */
+export function initialState({ labels: { grouped } }) {
+  return grouped < 0 ? INITIAL_STATE : { ...INITIAL_STATE, key: grouped, group: grouped, tab: 'labels' };
+}
+
+/** @param {State} state @param {Profile} profile */
+export function toFragment(state, profile) {
+  const initial = initialState(profile);
   const fields = new URLSearchParams();
   for (const key of /** @type {(keyof State)[]} */ (Object.keys(state))) {
     const value = state[key];
-    if (String(value) !== String(INITIAL_STATE[key]))
-      fields.set(key, Array.isArray(value) ? value.join('_') : String(value));
+    if (String(value) !== String(initial[key])) fields.set(key, Array.isArray(value) ? value.join('_') : String(value));
   }
   return `#${fields}`;
 }
@@ -73,10 +91,16 @@ export function fromFragment(fragment, profile) {
   const choice = (key, choices) => choices.find((word) => word === fields.get(key)) ?? choices[0];
 
   const functionCount = profile.functions.name.length;
+  const keyCount = profile.labels.keys.length;
+  const initial = initialState(profile);
   return {
     measure: numbers('measure', profile.measures.length)[0] ?? 0,
     threads: [...new Set(numbers('threads', profile.threads.length))],
     range: span('range'),
+    labels: [...new Set(numbers('labels', profile.labels.key.length))],
+    key: numbers('key', keyCount)[0] ?? initial.key,
+    group: fields.get('group') === '-1' ? -1 : (numbers('group', keyCount)[0] ?? initial.group),
+    labelSearch: fields.get('labelSearch') ?? '',
     window: span('window'),
     zoom: numbers('zoom', functionCount),
     func: numbers('func', functionCount).find((func) => isCode(profile, func)) ?? -1,
@@ -85,7 +109,7 @@ export function fromFragment(fragment, profile) {
     inverted: fields.get('inverted') === 'true',
     sort: choice('sort', ['self', 'total', 'name', 'module']),
     reversed: fields.get('reversed') === 'true',
-    tab: choice('tab', TABS),
+    tab: choice('tab', [initial.tab, ...tabsOf(profile)]),
     theme: choice('theme', ['auto', 'light', 'dark']),
   };
 }

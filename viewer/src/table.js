@@ -73,7 +73,8 @@ function functionRow({ profile, functionSums, weights, state }, func) {
 export function selectOnClick(app, container) {
   container.addEventListener('click', ({ target }) => {
     const func = target instanceof Element ? target.closest('[data-func]')?.getAttribute('data-func') : null;
-    if (func) app.navigate({ func: Number(func), tab: app.state.tab === 'audit' ? 'calls' : app.state.tab });
+    if (func)
+      app.navigate({ func: Number(func), tab: ['audit', 'labels'].includes(app.state.tab) ? 'calls' : app.state.tab });
   });
 }
 

@@ -2,8 +2,9 @@
 
 import { byId, el, fill, onKeys } from './dom.js';
 import { formatCount, formatDuration, formatShare, formatWeight } from './format.js';
+import { toggleGrouping } from './labels_panel.js';
 import { markedWeight } from './search.js';
-import { INITIAL_STATE, TABS } from './state.js';
+import { initialState, tabsOf } from './state.js';
 import { toggleMagnifier } from './timeline.js';
 
 /** @import { App } from './app.js' */
@@ -28,6 +29,15 @@ function activeFilters({ state, profile }) {
       lift: { threads: [] },
     });
   }
+  const { keys, key: keyOf, caption } = profile.labels;
+  for (const key of new Set(state.labels.map((label) => keyOf[label]))) {
+    const chosen = state.labels.filter((label) => keyOf[label] === key);
+    filters.push({
+      label: `${keys[key]}: ${chosen.length > 1 ? `${chosen.length} values` : caption[chosen[0]]}`,
+      lift: { labels: state.labels.filter((label) => keyOf[label] !== key) },
+    });
+  }
+  if (state.group >= 0) filters.push({ label: `by ${keys[state.group]}`, lift: { group: -1, zoom: [] } });
   return filters;
 }
 
@@ -115,9 +125,10 @@ export function mountToolbar(app) {
     l: buttons.invert,
     d: buttons.theme,
     e: () => app.navigate({ measure: (app.state.measure + 1) % measures.length }),
+    g: () => toggleGrouping(app),
     m: () => toggleMagnifier(app),
-    0: () => app.navigate({ ...INITIAL_STATE, theme: app.state.theme }),
+    0: () => app.navigate({ ...initialState(app.profile), theme: app.state.theme }),
     Escape: () => escapeOneStep(app),
-    ...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => app.update({ tab })])),
+    ...Object.fromEntries(tabsOf(app.profile).map((tab, i) => [i + 1, () => app.update({ tab })])),
   });
 }

@@ -3,6 +3,7 @@
 import { activityOf, fullBarWeight } from './activity.js';
 import { byId, el, prepareCanvas } from './dom.js';
 import { formatShare } from './format.js';
+import { labelTest } from './labels.js';
 import { VirtualList } from './list.js';
 import { memo } from './memo.js';
 import { PALETTES } from './palette.js';
@@ -55,6 +56,7 @@ function threadButton(app, { thread, share }) {
 export function mountTracks(app, shownSpan) {
   const { profile } = app;
   const rank = memo(rankTracks);
+  const hasLabels = memo(labelTest);
   const scale = memo(fullBarWeight);
 
   /** @param {number} thread */
@@ -72,6 +74,7 @@ export function mountTracks(app, shownSpan) {
       shownSpan(),
       barCount,
       app.marked,
+      hasLabels(profile, app.state.labels),
     );
     const palette = PALETTES[app.theme];
     /** @param {string} colour @param {Float64Array} bars */
@@ -97,5 +100,5 @@ export function mountTracks(app, shownSpan) {
     return el('div', { class: left ? 'track left-out' : 'track' }, threadButton(app, track), paintTrack(track.thread));
   });
   const redraw = memo((/** @type {unknown[]} */ ..._inputs) => list.show(rank(profile, app.state.measure)));
-  app.addView(() => redraw(app.state.measure, app.state.threads, shownSpan(), app.marked, app.theme));
+  app.addView(() => redraw(app.state.measure, app.state.threads, app.state.labels, shownSpan(), app.marked, app.theme));
 }

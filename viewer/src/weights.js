@@ -1,12 +1,16 @@
 // Sums the samples that pass the filters. Every number on the page comes from here.
 
 import { isCode } from './data.js';
+import { labelTest } from './labels.js';
 
 /** @import { Profile, Tree } from './data.js' */
 /** @import { Span } from './state.js' */
 
+/** @typedef {{measure: number, threads: readonly number[], range: Span | null, labels: readonly number[]}} Filters */
+
 /**
  * @typedef {object} Weights
+ * @property {Filters} filters What chose the samples.
  * @property {Float64Array} self By node.
  * @property {Float64Array} total By node, with its descendants.
  * @property {{self: Float64Array, total: Float64Array}} charged For tables: each wait ends in its last user frame.
@@ -57,29 +61,43 @@ function chargeWaits(profile, self, waited) {
 }
 
 /**
- * @param {Profile} profile @param {number} measure @param {readonly number[]} threads @param {Span | null} range
- * @returns {Weights}
+ * Visits the samples that pass the filters, with their weights in the measure.
+ * @param {Profile} profile @param {Filters} filters @param {(sample: number, weight: number) => void} visit
  */
-export function weigh(profile, measure, threads, range) {
-  const { tree, samples, threadSamples } = profile;
-  const { scales, unit } = profile.measures[measure];
+export function forEachWeight(profile, { measure, threads, range, labels }, visit) {
+  const { samples, threadSamples } = profile;
+  const { scales } = profile.measures[measure];
   const span = range ?? [0, Infinity];
-  const self = new Float64Array(tree.size);
-  const waited = profile.events.some((event) => event.offCpu) ? new Float64Array(tree.size) : null;
-  let count = 0;
+  const hasLabels = labelTest(profile, labels);
   for (const ofThread of threads.length > 0 ? threads.map((thread) => threadSamples[thread]) : threadSamples) {
     for (const sample of ofThread) {
       const scale = scales[samples.event[sample]];
-      const weight = scale > 0 ? weightWithin(profile, sample, span) : -1;
-      if (weight < 0) continue;
-      self[samples.node[sample]] += weight * scale;
-      if (waited && profile.events[samples.event[sample]].offCpu) waited[samples.node[sample]] += weight * scale;
-      count++;
+      const weight = scale > 0 && hasLabels(sample) ? weightWithin(profile, sample, span) : -1;
+      if (weight >= 0) visit(sample, weight * scale);
     }
   }
+}
+
+/**
+ * @param {Profile} profile @param {number} measure @param {readonly number[]} threads @param {Span | null} range
+ * @param {readonly number[]} labels
+ * @returns {Weights}
+ */
+export function weigh(profile, measure, threads, range, labels) {
+  const { tree, samples } = profile;
+  const { unit } = profile.measures[measure];
+  const filters = { measure, threads, range, labels };
+  const self = new Float64Array(tree.size);
+  const waited = profile.events.some((event) => event.offCpu) ? new Float64Array(tree.size) : null;
+  let count = 0;
+  forEachWeight(profile, filters, (sample, weight) => {
+    self[samples.node[sample]] += weight;
+    if (waited && profile.events[samples.event[sample]].offCpu) waited[samples.node[sample]] += weight;
+    count++;
+  });
   const plain = withTotals(tree, self);
   const charged = waited ? withTotals(tree, chargeWaits(profile, self, waited)) : plain;
-  return { ...plain, charged, whole: plain.total[0], samples: count, unit };
+  return { ...plain, filters, charged, whole: plain.total[0], samples: count, unit };
 }
 
 /**

@@ -25,12 +25,14 @@
     return { group, name, details, start, share, depth };
   });
 
-  /** Parameters go first, then template arguments. @param {string} name @param {number} room */
-  const shorten = (name, room) => {
+  /** Parameters go first, then template arguments. @param {SvgBox} box @param {number} room */
+  const shorten = ({ name, group }, room) => {
     if (room < 3) return '';
+    const cut = (/** @type {string} */ text) => `${[...text].slice(0, room - 1).join('')}…`;
+    if (group.hasAttribute('data-verbatim')) return name.length <= room ? name : cut(name);
     const plain = name.replace(/(?<=[\w>])\(.*\)( const)?$/, '');
     const fitting = [name, plain, plain.replace(/(?<=\w)<.*>/, '<…>')].find((text) => text.length <= room);
-    return fitting ?? `${[...plain].slice(0, room - 1).join('')}…`;
+    return fitting ?? cut(plain);
   };
 
   /** @param {SvgBox} outer @param {SvgBox} inner */
@@ -51,7 +53,7 @@
       rectangle.setAttribute('x', String(x));
       rectangle.setAttribute('width', String(pixels));
       label.setAttribute('x', String(x + 3));
-      label.textContent = shorten(box.name, Math.floor((pixels - 6) / characterWidth));
+      label.textContent = shorten(box, Math.floor((pixels - 6) / characterWidth));
     }
     byId('reset').classList.remove('hidden');
   };
@@ -99,7 +101,7 @@
     box.group.addEventListener('click', () => zoom(box));
     box.group.addEventListener('mouseover', () => {
       const room = Math.floor(width / characterWidth) - box.details.length - 2;
-      byId('details').textContent = `${shorten(box.name, room)}: ${box.details}`;
+      byId('details').textContent = `${shorten(box, room)}: ${box.details}`;
     });
   }
   byId('search').classList.remove('hidden');

@@ -53,6 +53,26 @@ export const mislabelled = once(() => {
   return record('mislabelled', [...CLOCK, ...labels], compile('workloads/calltree.c'), '100', 'p');
 });
 
+/** Values of the label `query`, and how a table shows each. */
+export const QUERIES = new Map([
+  [`SELECT f(a<b>);\n  ${MARKUP} \u202eevil \x1b[31m`, `SELECT f(a<b>); ${MARKUP} \\u202eevil \\x1b[31m`],
+  [`INSERT ${'x, '.repeat(300)}y`, `INSERT ${'x, '.repeat(300)}y`],
+  ['', '""'],
+]);
+
+/** A merge in which each query runs other code, and the last recording has no query. The first is in a zone of its own. */
+export const queries = once(() => {
+  const program = compile('workloads/calltree.c');
+  return [...QUERIES.keys(), null].flatMap((query, i) => {
+    const labels = [
+      '--label',
+      `zone=${i === 0 ? 'eu' : 'us'}`,
+      ...(query === null ? [] : ['--label', `query=${query}`]),
+    ];
+    return record(`query-${i}`, [...CLOCK, ...labels], program, String([200, 60, 30, 10][i]), 'pqkp'[i]);
+  });
+});
+
 export const blocked = once(() => record('blocked', [...CLOCK, '--off-cpu'], compile('workloads/blocked.c')));
 
 export const twoEvents = once(() => {

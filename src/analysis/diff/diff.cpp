@@ -64,7 +64,7 @@ std::vector<DiffRun> runs_with(std::span<const Profile> profiles, const Measure&
 std::vector<std::string> names_in_either(const DiffSide& before, const DiffSide& after) {
   std::set<std::string> names;
   for (const Breakdown* side : {&before.breakdown(), &after.breakdown()}) {
-    for (const EntryId entry : side->ranked(SortKey::total)) names.insert(side->tree.entries[entry].name);
+    for (const EntryId entry : side->ranked(SortKey::total)) names.insert(DiffSide::name_of(side->tree.entries[entry]));
   }
   return {names.begin(), names.end()};
 }
@@ -127,8 +127,8 @@ double slowdown_percent(const ProfileDiff& diff) {
 }
 
 std::vector<Change> judge_nodes(const DiffSide& old_side, const DiffSide& new_side, const NoiseModel& noise) {
-  const CallTree& before = old_side.breakdown().tree;
-  const CallTree& after = new_side.breakdown().tree;
+  const CallTree& before = old_side.stacks();
+  const CallTree& after = new_side.stacks();
   absl::flat_hash_map<std::pair<NodeId, std::string_view>, NodeId> old_children;
   for (NodeId id = 1; id < before.nodes.size(); ++id) {
     old_children.try_emplace({before.nodes[id].parent, before.entry_of(id).name}, id);
@@ -155,17 +155,18 @@ ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel 
   return diff_runs({&before, 1}, {&after, 1}, model);
 }
 
-ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile> new_runs, RunModel model) {
+ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile> new_runs, RunModel model,
+                      const std::string& label_key) {
   const std::optional<Profile> old_sum = sum_of(old_runs);
   const std::optional<Profile> new_sum = sum_of(new_runs);
   const Profile& before = old_sum ? *old_sum : old_runs.front();
   const Profile& after = new_sum ? *new_sum : new_runs.front();
-  ProfileDiff diff{.old_runs = old_runs.size(), .new_runs = new_runs.size()};
+  ProfileDiff diff{.old_runs = old_runs.size(), .new_runs = new_runs.size(), .label_key = label_key};
   std::tie(diff.before, diff.after) = comparable_measures(before, after);
   // A busy machine changes how long things take, not how many instructions, faults or calls there are.
   diff.model = model == RunModel::noisy && !diff.before.follows_time() ? RunModel::steady : model;
-  const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after);
-  const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before);
+  const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after, label_key);
+  const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before, label_key);
   diff.program = judge_program(old_side.run_totals(), new_side.run_totals(), diff.model);
   diff.before.total = diff.program.before;
   diff.after.total = diff.program.after;
@@ -180,15 +181,17 @@ ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile
   for (const std::string& name : names) {
     const bool is_in_new = new_side.find(name).has_value();
     const DiffSide& side = is_in_new ? new_side : old_side;
-    FunctionChange& function = diff.functions.emplace_back(FunctionChange{
-        name, module_label(is_in_new ? after : before, side.breakdown().tree.entries[*side.find(name)].module),
-        noise.judge_self({old_side.self(name), new_side.self(name)}),
-        noise.judge_total({old_side.total(name), new_side.total(name)})});
-    function.is_in_calls = changed_in_calls(function, old_side, new_side);
+    const Entry& entry = side.breakdown().tree.entries[*side.find(name)];
+    FunctionChange& function =
+        diff.functions.emplace_back(FunctionChange{entry.name, module_label(is_in_new ? after : before, entry.module),
+                                                   noise.judge_self({old_side.self(name), new_side.self(name)}),
+                                                   noise.judge_total({old_side.total(name), new_side.total(name)})});
+    function.kind = entry.kind;
+    function.is_in_calls = !entry.is_label_row() && changed_in_calls(function, old_side, new_side);
   }
   std::ranges::stable_sort(diff.functions, std::greater{}, prominence);
   diff.slowdown_percent = slowdown_percent(diff);
-  diff.tree = new_side.breakdown().tree;
+  diff.tree = new_side.stacks();
   diff.node_changes = judge_nodes(old_side, new_side, noise);
   return diff;
 }

@@ -54,13 +54,19 @@ double share_deviation(std::uint64_t in_run, std::uint64_t run, std::uint64_t in
 
 }  // namespace
 
-DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other)
+DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other, std::string label_key)
     : other_builds_(builds_in(other)),
       script_names_(all.profile, other),
+      label_key_(std::move(label_key)),
       breakdown_(build_call_tree(all.profile, all.measure, options_for(all.profile))) {
+  if (!label_key_.empty()) {
+    TreeOptions by_function = options_for(all.profile);
+    by_function.grouping = Grouping::name;
+    stacks_on_labels_ = build_call_tree(all.profile, all.measure, by_function);
+  }
   std::ranges::transform(runs, std::back_inserter(run_totals_), total_of_run);
   for (const EntryId entry : breakdown_.ranked(SortKey::total))
-    entries_.emplace(breakdown_.tree.entries[entry].name, entry);
+    entries_.emplace(name_of(breakdown_.tree.entries[entry]), entry);
   for (const EntrySummary& summary : breakdown_.summaries) {
     selves_.push_back(observe(summary.self));
     totals_.push_back(observe(summary.total));
@@ -71,14 +77,17 @@ DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Prof
 
 /// "module+0xstart" names a function only within one build, so across a rebuild such code is known by its module.
 TreeOptions DiffSide::options_for(const Profile& profile) const {
-  const auto name_of = [this, &profile](const ProfileFunction& function) {
+  const auto function_name = [this, &profile](const ProfileFunction& function) {
     if (function.is_script()) return script_names_.name_of(profile, function);
     if (function.name == kUnsampledName) return function.name;
     if (function.has_symbol || other_builds_.contains(profile.modules[function.module].build_id)) return function.name;
     const std::string label = module_label(profile, function.module);
     return label.starts_with('[') ? label : "[" + label + "]";
   };
-  return {.grouping = Grouping::name, .charge_waits_to_user = true, .name_of = name_of};
+  return {.grouping = label_key_.empty() ? Grouping::name : Grouping::label,
+          .label_key = label_key_,
+          .charge_waits_to_user = true,
+          .name_of = function_name};
 }
 
 Observation DiffSide::observe(Amount amount) const {
@@ -92,7 +101,7 @@ void DiffSide::measure_spread(std::span<const DiffRun> runs) {
     // By this side's EntryId: the self and the total weight.
     std::vector<std::pair<std::uint64_t, std::uint64_t>> weights(selves_.size());
     for (const EntryId in_run : own.ranked(SortKey::total)) {
-      const std::optional<EntryId> entry = find(own.tree.entries[in_run].name);
+      const std::optional<EntryId> entry = find(name_of(own.tree.entries[in_run]));
       if (entry) weights[*entry] = {own.summaries[in_run].self.weight, own.summaries[in_run].total.weight};
     }
     const std::uint64_t whole = own.tree.total().weight;
@@ -123,7 +132,7 @@ void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& 
   for (const std::vector<TimedSample>& samples : slices) {
     const Breakdown slice(build_call_tree(profile, rows_of_samples(profile, samples), measure, options_for(profile)));
     for (const EntryId in_slice : slice.ranked(SortKey::total)) {
-      const EntryId entry = entries_.at(slice.tree.entries[in_slice].name);
+      const EntryId entry = entries_.at(name_of(slice.tree.entries[in_slice]));
       self_squares[entry] += square(slice.summaries[in_slice].self);
       total_squares[entry] += square(slice.summaries[in_slice].total);
     }

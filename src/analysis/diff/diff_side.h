@@ -19,11 +19,19 @@ struct DiffRun {
 /// The runs of the old or of the new program, with their functions under names that mean the same on the other side.
 class DiffSide {
  public:
-  /// `all` is the sum of `runs`, and `other` that of the other side's.
-  DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other);
+  /// `all` is the sum of `runs`, and `other` that of the other side's. With a `label_key`, that label's values take
+  /// the place of the functions.
+  DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other, std::string label_key);
+
+  /// The name by which an entry is found. A label's value can be any text, even that of the row without the label.
+  [[nodiscard]] static std::string name_of(const Entry& entry) {
+    return entry.kind == EntryKind::label ? '=' + entry.name : entry.name;
+  }
 
   /// Of all runs together.
   [[nodiscard]] const Breakdown& breakdown() const { return breakdown_; }
+  /// By function, also where the breakdown is by label.
+  [[nodiscard]] const CallTree& stacks() const { return stacks_on_labels_ ? *stacks_on_labels_ : breakdown_.tree; }
   [[nodiscard]] std::optional<EntryId> find(const std::string& name) const;
   /// No samples, for a name that is not here.
   [[nodiscard]] Observation self(const std::string& name) const;
@@ -39,7 +47,9 @@ class DiffSide {
 
   absl::flat_hash_set<BuildId> other_builds_;
   ScriptNames script_names_;
+  std::string label_key_;
   Breakdown breakdown_;
+  std::optional<CallTree> stacks_on_labels_;
   absl::flat_hash_map<std::string, EntryId> entries_;
   /// By EntryId.
   std::vector<Observation> selves_;

@@ -39,6 +39,12 @@ Character take_character(std::string_view& text) {
 
 bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
 
+/// These break a line, or change the order in which the text after them is drawn, and so could disguise a row.
+bool moves_other_text(char32_t code) {
+  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
 /// No format escapes these characters, and nearly all text is made of them.
 constexpr auto is_plain = [](char c) { return c >= '(' && c <= '~' && c != '<' && c != '>' && c != '\\'; };
 
@@ -60,13 +66,14 @@ std::string rewrite(std::string_view text, Escape escape) {
 
 bool escape_control(char32_t code, std::string& result) {
   if (is_control(code)) result += fmt::format("\\x{:02x}", std::uint32_t{code});
-  return is_control(code);
+  if (moves_other_text(code)) result += fmt::format("\\u{:04x}", std::uint32_t{code});
+  return is_control(code) || moves_other_text(code);
 }
 
 bool escape_for_json(char32_t code, std::string& result) {
   if (code == '"' || code == '\\') {
     result += {'\\', static_cast<char>(code)};
-  } else if (is_control(code) || code == '<' || code == 0x2028 || code == 0x2029) {
+  } else if (is_control(code) || code == '<' || moves_other_text(code)) {
     result += fmt::format("\\u{:04x}", std::uint32_t{code});
   } else {
     return false;

@@ -13,7 +13,7 @@ namespace regprof {
 
 [[nodiscard]] std::string valid_utf8(std::string_view text);
 
-/// For a terminal or a line-based format: control characters become `\xNN`.
+/// For a terminal or a line-based format: control characters become `\xNN`, and bidirectional controls `\uNNNN`.
 [[nodiscard]] std::string printable(std::string_view text);
 
 /// For between a JSON string's quotes. It is also safe inside an HTML script element.

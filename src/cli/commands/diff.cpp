@@ -7,9 +7,11 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
+#include "cli/options/label_options.h"
 #include "cli/options/profile_options.h"
 #include "cli/options/recording_folders.h"
 #include "export/flame_graph.h"
+#include "profile/labels.h"
 #include "report/diff_report.h"
 
 namespace regprof {
@@ -38,6 +40,7 @@ class DiffCommand : public Command {
               new_path,
               list_option("--old", "FILE", "One more run from before the change", old_paths_),
               list_option("--new", "FILE", "One more run from after it", new_paths_),
+              by_label_option("function", "Compare functions, or the values of a label", label_key_),
               {"--fail-above", "PERCENT", "Exit with 1 if real slowdowns add more than this to the whole program",
                [this](const std::string& text) { report_.fail_above_percent = parse_percent(text); }},
               text_option("-o,--output,--svg", "FILE", "Also write a differential flame graph, as SVG", picture_),
@@ -50,6 +53,7 @@ class DiffCommand : public Command {
     spec.add(profile_.options());
     spec.examples = {{"regprof diff regprof.data.old regprof.data", "Compare the last two recordings"},
                      {"regprof diff old.data new.data --fail-above 5 -o diff.svg", "Fail a build that is 5% slower"},
+                     {"regprof diff old.data new.data --by label:query", "Find the queries that got slower"},
                      {"regprof diff old-runs/ new-runs/ --fail-above 5", "The same with the noise of several runs"}};
     return spec;
   }
@@ -78,8 +82,9 @@ class DiffCommand : public Command {
       before = load(old_runs, console.diagnostics);
       after = load(new_runs, console.diagnostics);
     }
+    if (!label_key_.empty()) check_label_key(before, after, console.diagnostics);
     const RunModel model = steady_ ? RunModel::steady : RunModel::noisy;
-    const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model);
+    const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model, label_key_);
 
     if (picture) {
       Sink out(picture->fd(), picture->name());
@@ -116,6 +121,18 @@ class DiffCommand : public Command {
     return runs;
   }
 
+  void check_label_key(const std::vector<Profile>& before, const std::vector<Profile>& after,
+                       Diagnostics& diagnostics) const {
+    std::vector<const Profile*> runs;
+    for (const Profile& run : before) runs.push_back(&run);
+    for (const Profile& run : after) runs.push_back(&run);
+    require_label_key(runs, label_key_);
+    for (const Profile* run : runs) {
+      if (run->counts.samples == 0 || std::ranges::binary_search(label_keys(*run), label_key_)) continue;
+      diagnostics.warn(fmt::format("no sample of {} has the label {}", run->recordings.front().path, label_key_));
+    }
+  }
+
   [[nodiscard]] bool can_add_unsampled(const std::vector<Profile>& runs) const {
     if (profile_.unsampled || profile_.weight || profile_.filter.chooses_within_events()) return false;
     return std::ranges::all_of(runs, [](const Profile& run) {
@@ -141,6 +158,7 @@ class DiffCommand : public Command {
   InputOptions input_;
   ProfileOptions profile_;
   DiffReportOptions report_;
+  std::string label_key_;
   std::string picture_;
   bool steady_ = false;
   bool normalize_ = false;

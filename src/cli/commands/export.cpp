@@ -47,6 +47,7 @@ class ExportCommand : public Command {
     spec.add(profile_.options());
     spec.examples = {{"regprof export -o flame.svg", "Draw a flame graph"},
                      {"regprof export --format folded --comm app", "Print one line for each stack of app's threads"},
+                     {"regprof export --by label:query -o flame.svg", "Draw each query's stacks apart"},
                      {"regprof export -i a.data -i b.data -o both.html", "Merge two recordings into one page"}};
     return spec;
   }
@@ -85,6 +86,8 @@ class ExportCommand : public Command {
     OutputFile file(output_, OutputFile::Kind::recording);
     if (profile_.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
     if (profile_.unsampled) throw UsageError("a perf.data file has no room for --unsampled", "Leave it out.");
+    if (!document_.writing.label_key.empty())
+      throw UsageError("a perf.data file has no room for --by", "Leave it out.");
     if (input_.inputs.size() > 1)
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
     // The writer drives the stream itself, as it also copies the records that are not samples.

@@ -10,6 +10,7 @@
 #include "capture/session/live_session.h"
 #include "cli/commands/commands.h"
 #include "cli/options/capture_options.h"
+#include "cli/options/label_options.h"
 #include "cli/options/profile_options.h"
 #include "profile/build/profile_builder.h"
 #include "profile/timeline.h"
@@ -27,6 +28,9 @@ struct TopOptions {
   std::uint64_t window_ns = 10'000'000'000;
   bool inlines = true;
   bool native = false;
+  /// The label whose values are the rows. Empty if functions are.
+  std::string label_key;
+  LabelPatterns labels;
 };
 
 /// While it lives, standard streams that are terminals lead to /dev/null. A command that is forked meanwhile can
@@ -84,9 +88,14 @@ class HeldMessages {
 /// Feeds a live session's samples to the screen, or without a terminal prints a table at each refresh.
 class LiveTable {
  public:
-  LiveTable(LiveSession& session, SampleStream& stream, const TopOptions& options, HeldMessages& messages,
-            Console& console)
-      : session_(session), stream_(stream), options_(options), messages_(messages), console_(console) {}
+  LiveTable(LiveSession& session, SampleStream& stream, const TopOptions& options, LabelFilter& filter,
+            HeldMessages& messages, Console& console)
+      : session_(session),
+        stream_(stream),
+        options_(options),
+        filter_(filter),
+        messages_(messages),
+        console_(console) {}
 
   /// Until the session ends. Returns all that was sampled.
   Profile run() {
@@ -97,13 +106,19 @@ class LiveTable {
     if (FullScreen::is_available()) terminal_.emplace(console_.color);
     while (const Sample* sample = stream_.next()) {
       const std::uint64_t now = monotonic_ns();
-      recent_.push_back({now, sample->weight, builder_.add(*sample)});
+      if (filter_.accepts(sample->labels)) {
+        recent_.push_back({now, sample->weight, builder_.add(*sample)});
+      } else {
+        ++filtered_out_;
+      }
       // Heartbeats queue behind samples, so keys are also read here when there are many.
       if (now - last_tick_ns_ > kKeyDelayNs) tick();
     }
     terminal_.reset();
     builder_.end_recording(stream_.totals());
-    return builder_.take();
+    Profile profile = builder_.take();
+    profile.counts.filtered_out = filtered_out_;
+    return profile;
   }
 
  private:
@@ -131,6 +146,8 @@ class LiveTable {
 
   void draw() {
     std::vector<TextLine> header{{printable(session_.description())}, {sample_summary(builder_.profile())}};
+    if (filtered_out_ != 0)
+      header.back().text += fmt::format(", and {} that --label leaves out", format_count(filtered_out_));
     if (const std::string warning = messages_.last_warning(); !warning.empty()) {
       header.push_back({printable(warning), Ink::warning});
     }
@@ -148,10 +165,12 @@ class LiveTable {
   LiveSession& session_;
   SampleStream& stream_;
   const TopOptions& options_;
+  LabelFilter& filter_;
+  std::uint64_t filtered_out_ = 0;
   HeldMessages& messages_;
   Console& console_;
   ProfileBuilder builder_{{.folding = {.native = options_.native}}};
-  TopScreen screen_{builder_.profile()};
+  TopScreen screen_{builder_.profile(), options_.label_key};
   /// Timed by their arrival.
   std::deque<TimedSample> recent_;
   std::optional<FullScreen> terminal_;
@@ -173,12 +192,14 @@ class TopCommand : public Command {
   CommandSpec describe() override {
     CommandSpec spec{"top", "Watch the hot functions live",
                      "Samples what `record` would, and shows a live table. The arrow keys select a function and Enter "
-                     "opens its callers; s sorts, / filters, p pauses and q quits. It writes no file, and ends with a "
+                     "opens its callers; s sorts, / filters, l groups by a label, p pauses and q quits. It writes no "
+                     "file, and ends with a "
                      "report of the whole time. Without a terminal it prints a table at each refresh."};
     spec.add({positive_time_option("--refresh", "Draw new numbers this often; the default is 1s", options_.refresh_ns),
               positive_time_option("--window", "Show this much of the past; the default is 10s", options_.window_ns),
               flag_option("--no-inline", "Charge inlined code to the function that holds it", options_.inlines, false),
-              native_option(options_.native)});
+              native_option(options_.native), by_label_option("function", "What a row stands for", options_.label_key),
+              label_filter_option(options_.labels)});
     spec.add(flags_.options());
     spec.examples = {{"regprof top -p 1234", "Watch a running process"},
                      {"regprof top -- ./app", "Run a program, with its output hidden, and watch it"}};
@@ -201,10 +222,17 @@ class TopCommand : public Command {
     SampleStream stream(std::move(source), live, diagnostics);
     session.start();
 
-    const Profile profile = watch(session, stream, messages, console);
+    LabelFilter filter(options_.labels);
+    const Profile profile = watch(session, stream, filter, messages, console);
     const int status = session.wait();
+    filter.finish(diagnostics);
+    ReportOptions report{.label_key = options_.label_key, .is_of_a_file = false};
+    if (!report.label_key.empty()) {
+      require_label_key(profile, report.label_key);
+      report.grouping = Grouping::label;
+    }
     TextPage page(console.out, console.width, console.color);
-    write_report_text(profile, sampled_measures(profile), {.is_of_a_file = false}, page);
+    write_report_text(profile, sampled_measures(profile), report, page);
     return status;
   }
 
@@ -216,8 +244,9 @@ class TopCommand : public Command {
   }
 
   /// If regprof fails, the command is ended too. Its output is hidden, so it would run on unnoticed.
-  Profile watch(LiveSession& session, SampleStream& stream, HeldMessages& messages, Console& console) const try {
-    return LiveTable(session, stream, options_, messages, console).run();
+  Profile watch(LiveSession& session, SampleStream& stream, LabelFilter& filter, HeldMessages& messages,
+                Console& console) const try {
+    return LiveTable(session, stream, options_, filter, messages, console).run();
   } catch (const Error&) {
     session.stop();
     session.wait();

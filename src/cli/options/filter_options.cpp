@@ -6,6 +6,7 @@
 
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "cli/options/label_options.h"
 
 namespace regprof {
 namespace {
@@ -77,18 +78,6 @@ Option elapsed_option(std::string names, std::string help, FilterSpec& spec, std
   return {std::move(names), "TIME", std::move(help), set};
 }
 
-Option label_option(LabelPatterns& labels) {
-  const auto add = [&labels](const std::string& text) {
-    const std::size_t equals = text.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      throw UsageError(fmt::format("'{}' is not KEY=VALUE", text),
-                       "Write it like service=api, or like 'service=*' for any value.");
-    }
-    labels[text.substr(0, equals)].push_back(text.substr(equals + 1));
-  };
-  return {"--label", "KEY=VALUE", "Only samples with this label; * and ? are wildcards in the value", add, Arity::many};
-}
-
 /// --on-cpu or --off-cpu. Alone, it leaves the other kind of time out. The two flags together keep both kinds.
 Option kind_option(std::string names, std::string help, bool& kind, bool& other_kind) {
   const auto choose = [&kind, &other_kind](const std::string&) {
@@ -123,7 +112,7 @@ std::vector<Option> filter_options(FilterSpec& spec) {
       name_list_option("-e,--event", "Only these events", spec.events),
       list_option("--function", "NAME", "Only stacks that hold this function; * and ? are wildcards", spec.functions),
       name_list_option("--module,--dsos", "Only samples that hit these programs or libraries", spec.modules),
-      label_option(spec.labels),
+      label_filter_option(spec.labels),
       {"--where", "EXPR", "Only samples for which this holds, such as 'arg1 > 4096'", add_condition, Arity::many},
       kind_option("--on-cpu", "Only CPU time, of a recording made with --off-cpu", spec.keep_running,
                   spec.keep_waiting),

@@ -22,9 +22,9 @@ std::string content_security_policy() {
 }  // namespace
 
 void write_html(const Profile& profile, const RegisterTables& registers, const std::vector<PageSource>& sources,
-                Sink& out) {
+                Sink& out, const std::string& label_key) {
   const std::string policy = content_security_policy();
-  const std::string data = base64(gzip(page_data_json(profile, registers, sources)));
+  const std::string data = base64(gzip(page_data_json(profile, registers, sources, label_key)));
   const std::map<std::string_view, std::string_view> parts{
       {"policy", policy}, {"style", embedded::kViewerStyle}, {"data", data}, {"script", embedded::kViewerScript}};
 

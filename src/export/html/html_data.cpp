@@ -1,9 +1,12 @@
 #include "export/html/html_data.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/text/escape.h"
 #include "export/html/html_audit.h"
 #include "export/tracks.h"
+#include "profile/labels.h"
 #include "profile/next_id.h"
 #include "profile/tree/call_tree.h"
 
@@ -89,6 +92,22 @@ void write_page_samples(const Profile& profile, const CallTree& tree, JsonWriter
   json.end_object();
 }
 
+/// A sample has a set of labels, and sets share their texts, so a long value is in the page once.
+void write_page_labels(const Profile& profile, const std::string& grouped_key, JsonWriter& json) {
+  const std::vector<std::string_view> keys = label_keys(profile);
+  const auto place_of = [&](std::string_view key) { return std::ranges::lower_bound(keys, key) - keys.begin(); };
+  const auto caption = [](const ProfileLabel& label) { return printable(label_caption(label.value)); };
+  json.begin_object().member("grouped", std::ranges::binary_search(keys, grouped_key) ? place_of(grouped_key) : -1);
+  json.key("keys").array(keys, [](std::string_view key) { return printable(key); });
+  json.key("key").array(profile.labels, [&](const ProfileLabel& label) { return place_of(label.key); });
+  json.key("caption").array(profile.labels, caption);
+  json.key("sets").array(profile.label_sets, [](const std::vector<LabelId>& set, JsonWriter& out) { out.array(set); });
+  json.key("setOfSample")
+      .array(std::span(profile.timeline).first(keys.empty() ? 0 : profile.timeline.size()),
+             [&](const TimedSample& sample) { return profile.rows[sample.row].labels; });
+  json.end_object();
+}
+
 void write_page_event(const ProfileEvent& event, JsonWriter& json) {
   json.begin_object()
       .member("name", event.measure.name)
@@ -146,7 +165,7 @@ void write_page_tree(const Profile& profile, const CallTree& tree, JsonWriter& j
 }  // namespace
 
 std::string page_data_json(const Profile& profile, const RegisterTables& registers,
-                           const std::vector<PageSource>& sources) {
+                           const std::vector<PageSource>& sources, const std::string& label_key) {
   const CallTree tree = build_frame_tree(profile);
   Sink out;
   JsonWriter json(out);
@@ -160,6 +179,7 @@ std::string page_data_json(const Profile& profile, const RegisterTables& registe
   json.key("files").array(profile.files);
   write_page_tree(profile, tree, json);
   write_page_samples(profile, tree, json.key("samples"));
+  write_page_labels(profile, label_key, json.key("labels"));
   json.key("sources").array(sources, write_page_source);
   registers.write(json.key("registers"));
   json.end_object();

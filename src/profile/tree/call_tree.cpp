@@ -106,6 +106,7 @@ class TreeBuilder {
     NodeId base = CallTree::kRoot;
     if (options_.grouping == Grouping::label) return child(base, entries_.of_labels(row.labels));
     if (is_by_task(options_.grouping)) return child(base, entries_.of_task(row.thread));
+    if (!options_.label_key.empty()) base = child(base, entries_.of_labels(row.labels));
     if (options_.shows_threads) base = child(base, entries_.of_task(row.thread));
     return is_broken(row.end) ? child(base, entries_.of_gap(row.end)) : base;
   }
@@ -225,11 +226,12 @@ CallTree build_bare_call_tree(const Profile& profile, const ProfileMeasure& meas
   return TreeBuilder(profile, measure, options).build_shape(profile.rows);
 }
 
-CallTree build_frame_tree(const Profile& profile) {
+CallTree build_frame_tree(const Profile& profile, const std::string& label_key) {
   // The main measure decides whether waits are marked, as it does in a flame graph.
   ProfileMeasure everything = main_measure(profile);
   everything.scales.assign(profile.events.size(), 1);
-  return build_bare_call_tree(profile, everything, {.grouping = Grouping::frame, .marks_waits = true});
+  return build_bare_call_tree(profile, everything,
+                              {.grouping = Grouping::frame, .label_key = label_key, .marks_waits = true});
 }
 
 }  // namespace regprof

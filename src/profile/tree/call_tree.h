@@ -41,7 +41,7 @@ enum class EntryKind : std::uint8_t {
   task,      ///< A thread, a process or a name of theirs. The root is one too.
   gap,       ///< Stands for the callers that a broken stack lacks.
   waiting,   ///< Tops a stack whose thread did not run.
-  label,     ///< A label's value, which is the entry's name.
+  label,     ///< A label's value. It is the entry's name under Grouping::label, and else its `label_caption` is.
   no_label,  ///< The samples that lack the label.
 };
 
@@ -61,6 +61,7 @@ struct Entry {
   /// For formats that list functions apart from frames: the first entry in the same function, or else this one.
   EntryId first_in_function = 0;
 
+  [[nodiscard]] bool is_label_row() const { return kind == EntryKind::label || kind == EntryKind::no_label; }
   [[nodiscard]] bool is_native_main() const { return name == "main" && !is_script; }
 };
 
@@ -88,6 +89,7 @@ struct CallNode {
 
 struct TreeOptions {
   Grouping grouping = Grouping::function;
+  /// Under any grouping but Grouping::label, stacks stand on their value of this label, unless it is empty.
   std::string label_key;
   /// Stacks stand on their thread's name.
   bool shows_threads = false;
@@ -132,7 +134,7 @@ struct CallTree {
 [[nodiscard]] CallTree build_bare_call_tree(const Profile& profile, const ProfileMeasure& measure,
                                             const TreeOptions& options);
 /// For formats that list each sample: a bare tree by Grouping::frame, with the rows of all measures.
-[[nodiscard]] CallTree build_frame_tree(const Profile& profile);
+[[nodiscard]] CallTree build_frame_tree(const Profile& profile, const std::string& label_key = {});
 
 /// What stands for the callers that a broken stack lacks, such as "[truncated]".
 [[nodiscard]] std::string gap_name(StackEnd end);

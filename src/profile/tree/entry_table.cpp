@@ -107,7 +107,9 @@ EntryId EntryTable::of_labels(LabelSetId labels) {
   EntryId& id = label_sets_[labels];
   if (id != kUnseen) return id;
   const std::optional<std::string_view> value = label_value(profile_, labels, options_.label_key);
-  return id = intern(value ? Entry{std::string(*value), EntryKind::label} : Entry{"[no label]", EntryKind::no_label});
+  if (!value) return id = intern({std::string(kNoLabelName), EntryKind::no_label});
+  return id = intern(
+             {options_.grouping == Grouping::label ? std::string(*value) : label_caption(*value), EntryKind::label});
 }
 
 EntryId EntryTable::intern(Entry entry, std::uint64_t identity) {
