@@ -87,11 +87,12 @@ TEST_F(Advice, AThreadThatWasAsleepIsJudgedByItsTimeAndNeedsBpf) {
   EXPECT_EQ(found["verdict"], "poor");
   EXPECT_THAT(advice(), AllOf(HasSubstr("already asleep"), HasSubstr("`--capture bpf`"), Not(HasSubstr(".cfi"))));
 
-  record({"--off-cpu", "--capture", "bpf", "-p", std::to_string(sleeper.pid()), "--duration", "100ms"});
+  // The stack serves only for time after it was read, and a busy machine can take long over that.
+  record({"--off-cpu", "--capture", "bpf", "-p", std::to_string(sleeper.pid()), "--duration", "1s"});
   const std::vector<ScriptSample> waits = script_samples(data_);
   ASSERT_FALSE(waits.empty());
-  EXPECT_THAT(waits[0].user_stack(), HasSubstr(";main;waiter;"));
-  EXPECT_EQ(waits[0].stack_end, "root");
+  EXPECT_THAT(waits.back().user_stack(), HasSubstr(";main;waiter;"));
+  EXPECT_EQ(waits.back().stack_end, "root");
 }
 
 TEST_F(Advice, AFileThatWasGoneIsToldFromOneThatWasClosed) {

@@ -74,6 +74,8 @@ TEST(DeletedLibrary, IsReadFromMemoryWithoutRoot) {
     std::filesystem::copy_file(compile("tests/programs/moved_code.c", {"-O2", "-DLIBRARY", "-shared", "-fPIC", linker}),
                                folder / "temporary.so");
     std::filesystem::permissions(folder.path(), std::filesystem::perms::all, std::filesystem::perm_options::replace);
+    // Else the last turn's samples could be taken for this one's.
+    std::filesystem::remove(folder / "data");
     Subprocess recorder({"./regprof", "record", "-o", "data", "--", "./app", "unlinked", "./temporary.so"},
                         {.folder = folder.path(), .unprivileged = true});
     ASSERT_TRUE(recorder.wait_for_output("ready"));
