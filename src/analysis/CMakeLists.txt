@@ -1,1 +1,1 @@
-regprof_layer(analysis USES base elf model perfdata profile query runtimes symbols unwind)
+regprof_layer(analysis USES abi base elf model perfdata profile query runtimes symbols unwind)

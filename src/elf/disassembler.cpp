@@ -5,6 +5,8 @@
 #include <mutex>
 #include <string>
 
+#include "base/byte_reader.h"
+
 namespace regprof {
 namespace {
 
@@ -31,6 +33,24 @@ const CapstoneLibrary& capstone() {
 }
 
 }  // namespace
+
+std::size_t x86_vector_instruction_length(Bytes code) {
+  ByteReader reader(code);
+  const unsigned prefix = reader.u8();
+  if (prefix != 0xc5 && prefix != 0xc4 && prefix != 0x62) return 1;
+  const unsigned payload = reader.u8();
+  const unsigned map = prefix == 0xc5 ? 1 : payload & 7;
+  reader.skip(prefix == 0xc5 ? 0 : prefix == 0xc4 ? 1 : 2);
+  const unsigned opcode = reader.u8();
+  const unsigned modrm = reader.u8();
+  const unsigned mode = modrm >> 6;
+  const unsigned base = mode != 3 && (modrm & 7) == 4 ? reader.u8() & 7U : modrm & 7;
+  reader.skip(mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+  const bool has_immediate =
+      map == 3 || (map == 1 && ((opcode & 0xfc) == 0x70 || opcode == 0xc2 || (opcode >= 0xc4 && opcode <= 0xc6)));
+  reader.skip(has_immediate ? 1 : 0);
+  return reader.ok() ? reader.offset() : 1;
+}
 
 Disassembler::Disassembler(cs_arch architecture, cs_mode mode) {
   // Capstone fills some of its global tables on first use, without a lock.

@@ -6,6 +6,10 @@
 
 namespace regprof {
 
+/// The length of a VEX or EVEX instruction, many of which are newer than Capstone. Without it, their operands would be
+/// decoded as further instructions. It is 1 for other bytes.
+[[nodiscard]] std::size_t x86_vector_instruction_length(Bytes code);
+
 /// Capstone, for one instruction set and one instruction at a time.
 ///
 /// The library is loaded on first use. Linking it would have every run of regprof apply its 77,000 relocations.
