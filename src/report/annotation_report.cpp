@@ -31,10 +31,10 @@ std::string register_value_text(WideInteger value) {
   return value < 65536 ? decimal_text(value) : fmt::format("{:#x}", value);
 }
 
-/// "ecx = 1 (97.0%), 7 (3.0%)", or "rdi: 512 values, 0x10 to 0x4000"
-std::string describe_register(const RegisterValues& reg) {
+/// "ecx = 1 (97.0%), 7 (3.0%)", or "rdi: 512 values, 0x10 to 0x4000". `name` is what to call the register.
+std::string describe_register(const RegisterValues& reg, std::string_view name) {
   const ValueSummary& summary = reg.values;
-  if (summary.distinct == 1) return fmt::format("{} = {}", reg.name, register_value_text(summary.minimum));
+  if (summary.distinct == 1) return fmt::format("{} = {}", name, register_value_text(summary.minimum));
   std::string common;
   for (const ValueCount& value : summary.values) {
     const bool is_common = value.count > 1 && reaches_percent(value.count, summary.samples, kCommonValuePercent);
@@ -42,8 +42,8 @@ std::string describe_register(const RegisterValues& reg) {
     common += fmt::format("{}{} ({})", common.empty() ? "" : ", ", register_value_text(value.value),
                           format_share(value.count, summary.samples));
   }
-  if (!common.empty()) return fmt::format("{} = {}", reg.name, common);
-  return fmt::format("{}: {}, {} to {}", reg.name, format_count(summary.distinct, "value"),
+  if (!common.empty()) return fmt::format("{} = {}", name, common);
+  return fmt::format("{}: {}, {} to {}", name, format_count(summary.distinct, "value"),
                      register_value_text(summary.minimum), register_value_text(summary.maximum));
 }
 
@@ -161,10 +161,19 @@ class ListingWriter {
 
   void write_instruction(const AnnotatedInstruction& instruction, std::uint64_t total) {
     std::string values;
+    const auto add = [&](std::string_view text) { values += fmt::format("  {} {}", values.empty() ? ";" : "|", text); };
+    const auto with_variable = [](const VariableInRegister& held) {
+      return fmt::format("{} in {}", held.variable, held.reg);
+    };
+    if (!instruction.field.empty()) add(instruction.field);
+    std::vector<VariableInRegister> without_values = instruction.variables;
     for (const RegisterValues& reg : instruction.registers) {
       if (!reaches_percent(reg.weight, total, kHotPercent)) continue;
-      values += fmt::format("  {} {}", values.empty() ? ";" : "|", describe_register(reg));
+      const auto held = std::ranges::find(without_values, reg.name, &VariableInRegister::reg);
+      add(describe_register(reg, held != without_values.end() ? with_variable(*held) : reg.name));
+      if (held != without_values.end()) without_values.erase(held);
     }
+    for (const VariableInRegister& held : without_values) add(with_variable(held));
     page_.line(
         fmt::format("{:>7}  {:>8x}  {:<{}}{}", instruction.samples == 0 ? "" : format_share(instruction.weight, total),
                     instruction.address, instruction.text, values.empty() ? 0 : 36, values),
@@ -198,8 +207,13 @@ void write_instruction_json(const AnnotatedInstruction& instruction, JsonWriter&
       .member("samples", instruction.samples)
       .member("weight", instruction.weight)
       .member("file", text_or_null(source.file))
-      .member("line", value_if(source.line != 0, source.line));
-  json.key("registers").array(instruction.registers, write_register_values_json).end_object();
+      .member("line", value_if(source.line != 0, source.line))
+      .member("field", text_or_null(instruction.field));
+  json.key("variables").begin_array();
+  for (const VariableInRegister& held : instruction.variables) {
+    json.begin_object().member("register", held.reg).member("name", held.variable).end_object();
+  }
+  json.end_array().key("registers").array(instruction.registers, write_register_values_json).end_object();
 }
 
 void write_script_lines_json(const ScriptLines& script, JsonWriter& json) {

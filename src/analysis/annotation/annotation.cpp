@@ -82,7 +82,8 @@ void Annotator::add(const Sample& sample, const RecordingInfo& info) {
   if (registers != nullptr && hits.registers.size() < kMostRegisterSets) hits.registers.push_back(*registers);
 }
 
-void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, bool att_syntax, AnnotatedFunction& function) {
+void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, fields::AccessFinder& accesses, bool att_syntax,
+                         AnnotatedFunction& function) {
   const Frame& first = hits.begin()->second.frame;
   const auto extent = function_extent(first);
   const ElfAddress anchor =
@@ -97,6 +98,9 @@ void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, bool att_sy
       code[instruction.address] = std::move(instruction);
     }
   }
+  // The functions that share folded code need not have the same variables.
+  const bool has_own_code = extent && !hits.begin()->second.location->is_folded;
+  fields::ModuleFields* module_fields = has_own_code ? accesses.fields_of(*first.module) : nullptr;
   std::set<ElfAddress> targets;
   for (const auto& [address, instruction] : code) {
     if (instruction.target) targets.insert(*instruction.target);
@@ -117,6 +121,28 @@ void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, bool att_sy
     const bool precedes_next = next != code.end() && !instruction.is_branch && !targets.contains(next->first);
     if (extent)
       add_values(instruction, *first.module->elf()->abi(), own, precedes_next ? hits_at(next->first) : nullptr, row);
+    if (module_fields != nullptr) add_data_names(instruction, *module_fields, row);
+  }
+}
+
+void Annotator::add_data_names(const Instruction& instruction, fields::ModuleFields& module,
+                               AnnotatedInstruction& row) {
+  const auto found = module.instruction_at(instruction.address);
+  if (!found) return;
+  row.field = found->function->accesses[found->id].name;
+  // `nop [rax]` and `xor eax, eax` only seem to read a register.
+  const fields::Operation& operation = found->function->code.operations[found->id];
+  const auto clears = [](const fields::Assignment& assignment) {
+    return assignment.kind <= fields::Assignment::Kind::narrow_sum &&
+           assignment.value.terms[0].reg == fields::kNoRegister && assignment.value.terms[1].reg == fields::kNoRegister;
+  };
+  if (operation.is_padding || std::ranges::any_of(operation.assignments, clears)) return;
+  for (const NamedRegister& read : instruction.reads) {
+    std::string_view innermost;
+    for (const auto& [reg, variable] : found->function->variables[found->id]) {
+      if (reg == read.view.reg) innermost = variable;
+    }
+    if (!innermost.empty()) row.variables.push_back({read.name, std::string(innermost)});
   }
 }
 
@@ -152,6 +178,7 @@ std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& d
                     : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
   }
   std::vector<AnnotatedFunction> result;
+  fields::AccessFinder accesses;
   for (const auto& [key, hits] : functions_) {
     const auto& [measure, module, start] = key;
     AnnotatedFunction& function =
@@ -159,7 +186,7 @@ std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& d
                                               .module = module != nullptr ? module->path() : "",
                                               .event = measure->name,
                                               .event_weight = measure->weight});
-    add_code(hits, *names_, att_syntax, function);
+    add_code(hits, *names_, accesses, att_syntax, function);
     if (function.instructions.front().text.empty()) {
       diagnostics.warn(fmt::format(
           "the code of {} is not at hand, so only its sampled addresses are shown{}", printable(function.name),

@@ -6,6 +6,7 @@
 
 #include "analysis/annotation/disassembly.h"
 #include "analysis/annotation/script_lines.h"
+#include "analysis/fields/sampled_access.h"
 #include "analysis/values/value_counts.h"
 #include "base/diagnostics.h"
 #include "model/sample.h"
@@ -20,6 +21,12 @@ struct RegisterValues {
   std::uint64_t weight = 0;
 };
 
+struct VariableInRegister {
+  /// As the instruction names it.
+  std::string reg;
+  std::string variable;
+};
+
 struct AnnotatedInstruction {
   /// The ELF address, or the run-time address of code without a file.
   std::uint64_t address = 0;
@@ -31,6 +38,10 @@ struct AnnotatedInstruction {
   std::uint64_t weight = 0;
   /// What the registers that it reads held just before it ran.
   std::vector<RegisterValues> registers;
+  /// The field, global or stack variable that it loads or stores. Empty if that is not known.
+  std::string field;
+  /// Those in the registers that it reads.
+  std::vector<VariableInRegister> variables;
 };
 
 /// One function's code with one measure's samples. It refers to the stream that they came from.
@@ -83,7 +94,9 @@ class Annotator {
   MeasureSum& sum_of(const Event& event, const RecordingInfo& info);
   static void add_values(const Instruction& instruction, Abi abi, const Hits* own, const Hits* next,
                          AnnotatedInstruction& row);
-  static void add_code(const HitsByOffset& hits, CodeNames& names, bool att_syntax, AnnotatedFunction& function);
+  static void add_data_names(const Instruction& instruction, fields::ModuleFields& module, AnnotatedInstruction& row);
+  static void add_code(const HitsByOffset& hits, CodeNames& names, fields::AccessFinder& accesses, bool att_syntax,
+                       AnnotatedFunction& function);
 
   std::string pattern_;
   std::vector<std::string> chosen_events_;

@@ -19,7 +19,8 @@ class AnnotateCommand final : public Command {
         .summary = "Show a function's source and instructions with their samples",
         .description =
             "Lists a function's instructions under their source lines, with the share of the function's "
-            "samples at each. If the recording has registers, a hot instruction also shows the common "
+            "samples at each. With debug info it names the field that each loads or stores, and the variables in its "
+            "registers. If the recording has registers, a hot instruction also shows the common "
             "values of those that it reads. A timer's sample usually lands just after the slow instruction. "
             "A script's function has source lines only, each with the samples of all that it calls.",
         .options = {function, syntax,
