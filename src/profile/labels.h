@@ -9,6 +9,9 @@
 
 namespace regprof {
 
+/// The label that has the field which a sample's instruction loads or stores. A reader adds it on request.
+inline constexpr std::string_view kFieldLabel = "[field]";
+
 [[nodiscard]] std::optional<std::string_view> label_value(const Profile& profile, LabelSetId set, std::string_view key);
 
 /// What stands for the samples that lack a label.

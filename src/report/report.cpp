@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/audit/audit.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/tree/group_breakdown.h"
 #include "query/names.h"
+#include "report/field_report.h"
 #include "report/report_parts.h"
 #include "terminal/text_width.h"
 
@@ -60,7 +62,11 @@ class ReportSection {
     page_.heading(heading());
     if (options_.tree) return write_outline(callees_of(tree_, 0, {least(0.5), SIZE_MAX, 2000, false}), Toward::callees);
 
+    if (options_.fields != nullptr && !options_.fields->layouts.empty()) {
+      return write_type_layouts(profile_, measure_, *options_.fields, page_);
+    }
     write_table();
+    if (options_.fields != nullptr) write_unknown_reasons(profile_, measure_, page_);
     const bool has_callers = std::ranges::any_of(breakdown_.summaries, [](auto& one) { return !one.callers.empty(); });
     if (options_.grouping != Grouping::function || !has_callers || !options_.outlines) return;
     if (!options_.focus.empty()) return write_focus();
@@ -126,8 +132,9 @@ class ReportSection {
   void write_table() {
     std::vector<EntryId> listed = listed_entries(breakdown_, options_, kDefaultRows);
     if (!options_.limit && !options_.least_percent) append_no_label_row(tree_, listed);
-    TextTable table = options_.grouping == Grouping::label
-                          ? label_table(measure_, breakdown_, options_.label_key, listed)
+    const std::string label_title = options_.grouping == Grouping::field ? "Field" : options_.label_key;
+    TextTable table = is_by_label(options_.grouping)
+                          ? label_table(measure_, breakdown_, label_title, listed)
                           : entry_table(profile_, measure_, breakdown_, options_.grouping, listed);
     add_group_columns(listed, table);
     if (options_.sample_counts) add_sample_counts(listed, table);
@@ -217,7 +224,14 @@ std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOpti
     return (options.sort == SortKey::self ? summary.self : summary.total).weight < least;
   });
   const std::uint64_t limit = options.limit.value_or(options.least_percent ? 0 : default_limit);
-  if (limit != 0 && entries.size() > limit) entries.resize(limit);
+  // What is not a field comes last and is never cut off, so that the reader sees how much the fields leave out.
+  const auto is_ranked = [&](EntryId entry) {
+    return options.grouping != Grouping::field || names_a_field(breakdown.tree.entries[entry]);
+  };
+  const auto rest = std::ranges::stable_partition(entries, is_ranked).begin();
+  if (limit != 0 && std::cmp_greater(rest - entries.begin(), limit)) {
+    entries.erase(entries.begin() + static_cast<std::ptrdiff_t>(limit), rest);
+  }
   return entries;
 }
 
@@ -225,6 +239,7 @@ void write_report_text(const Profile& profile, std::span<const ProfileMeasure> m
                        TextPage& page) {
   write_report_header(profile, options, page);
   for (const ProfileMeasure& measure : measures) ReportSection(profile, measure, options, page).write();
+  if (options.fields != nullptr) write_shared_lines(profile, *options.fields, page);
 
   // After the sections for CPU time and for waiting time, show how each thread's time divides between the two.
   if (options.grouping != Grouping::function || options.tree || !options.focus.empty()) return;

@@ -5,10 +5,16 @@
 
 namespace regprof {
 
+namespace fields {
+struct FieldFindings;
+}
+
 struct ReportOptions {
   Grouping grouping = Grouping::function;
   /// For Grouping::label.
   std::string label_key;
+  /// For Grouping::field.
+  const fields::FieldFindings* fields = nullptr;
   SortKey sort = SortKey::self;
   /// The most rows in a table; zero for all. By default text has a screenful, and JSON all.
   std::optional<std::uint64_t> limit;

@@ -2,6 +2,7 @@
 #include "base/text/json_writer.h"
 #include "profile/labels.h"
 #include "profile/tree/group_breakdown.h"
+#include "report/field_report.h"
 #include "report/report.h"
 #include "report/report_parts.h"
 
@@ -106,10 +107,11 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
       .member("samples", measure.total.samples)
       .member("weight", measure.total.weight);
   write_whole_group_json(group, json);
+  if (options.fields != nullptr) write_field_details_json(profile, measure, *options.fields, json);
   json.key("entries").begin_array();
   for (const EntryId id : listed_entries(breakdown, options, 0)) {
     json.begin_object();
-    if (options.grouping == Grouping::label) {
+    if (is_by_label(options.grouping)) {
       write_label_fields(breakdown, id, json);
     } else if (is_by_task(options.grouping)) {
       write_task_fields(profile, breakdown, id, options.grouping, json);
@@ -153,6 +155,7 @@ void write_report_json(const Profile& profile, std::span<const ProfileMeasure> m
     json.begin_object().member("key", key).member("value", value).end_object();
   json.end_array().member(
       "by", options.grouping == Grouping::label ? "label:" + options.label_key : std::string(name(options.grouping)));
+  if (options.fields != nullptr) write_shared_lines_json(*options.fields, json);
   json.key("events").begin_array();
   for (const ProfileMeasure& measure : measures) write_measure_json(profile, measure, options, json);
   json.end_array().end_object().end_line();

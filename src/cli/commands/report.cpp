@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/fields/field_labeler.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
@@ -19,7 +20,8 @@ constexpr auto kGroupingWords = std::to_array<NamedValue<Grouping>>({{"function"
                                                                      {"line", Grouping::line},
                                                                      {"module", Grouping::module},
                                                                      {"thread", Grouping::thread},
-                                                                     {"process", Grouping::process}});
+                                                                     {"process", Grouping::process},
+                                                                     {"field", Grouping::field}});
 constexpr auto kSortWords =
     std::to_array<NamedValue<SortKey>>({{"self", SortKey::self}, {"total", SortKey::total}, {"name", SortKey::name}});
 /// perf's `--sort` says what a row is.
@@ -52,6 +54,9 @@ class ReportCommand : public Command {
                      {"regprof report --function parse", "Show who calls parse, and what it calls"},
                      {"regprof report --by line --from 2s", "Show the hot source lines after start-up"},
                      {"regprof report -i a.data -i b.data --by label:zone", "Divide the time by a label's values"},
+                     {"regprof report --by field", "Show the structure fields and globals that take the time"},
+                     {"regprof report --type order", "Show the layout of struct order, with each field's share"},
+                     {"regprof report --field order.customer", "Show the functions that wait for that field"},
                      {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
     return spec;
   }
@@ -59,8 +64,8 @@ class ReportCommand : public Command {
   int run(Console& console) override {
     if (report_.tree && json_) throw UsageError("--tree has no JSON form", "Use `regprof export --format folded`.");
     if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
-    const bool needs_lines = json_ || report_.grouping == Grouping::line;
-    const Profile profile = profile_.load(input_, {.lines = needs_lines}, console.diagnostics);
+    if (!type_.empty()) choose_layout();
+    const Profile profile = load(console.diagnostics);
     if (report_.grouping == Grouping::label) check_label_key(profile);
     report_.focus = profile_.filter.functions;
     if (json_) {
@@ -73,6 +78,27 @@ class ReportCommand : public Command {
   }
 
  private:
+  void choose_layout() {
+    if (report_.tree || (report_.grouping != Grouping::field && report_.grouping != Grouping::function)) {
+      throw UsageError("--type shows a layout by field", "Leave out --by and --tree.");
+    }
+    report_.grouping = Grouping::field;
+  }
+
+  Profile load(Diagnostics& diagnostics) {
+    LoadOptions needs{.lines = json_ || report_.grouping == Grouping::line};
+    fields::FieldLabeler labeler(type_);
+    if (!field_patterns_.empty()) profile_.filter.labels[std::string(kFieldLabel)] = field_patterns_;
+    if (!field_patterns_.empty() || report_.grouping == Grouping::field) needs.labeler = &labeler;
+    if (report_.grouping != Grouping::field) return profile_.load(input_, needs, diagnostics);
+
+    needs.on_sample = [&](const Sample& sample, const Profile&, std::uint32_t) { labeler.count(sample); };
+    Profile profile = profile_.load(input_, needs, diagnostics);
+    field_findings_ = labeler.finish();
+    report_.fields = &field_findings_;
+    return profile;
+  }
+
   std::vector<Option> layout_options() {
     Option by{"--by", "WHAT", "What a row stands for", [this](const std::string& word) { set_grouping(word); }};
     for (const auto& [word, grouping] : kGroupingWords) by.choices.emplace_back(word);
@@ -82,6 +108,9 @@ class ReportCommand : public Command {
     call_graph.choices = {"graph", "none"};
     return {
         by,
+        text_option("--type", "NAME", "Show this structure's layout, with each field's share", type_),
+        list_option("--field", "NAME", "Keep the samples that load or store this field; * and ? are wildcards",
+                    field_patterns_),
         {"-s,--sort", "KEY", "Order rows by self, total or name", [this](const std::string& text) { set_sort(text); }},
         {"--limit", "N", "Show at most N rows; 0 shows all",
          [this](const std::string& text) { report_.limit = parse_count(text); }},
@@ -136,6 +165,9 @@ class ReportCommand : public Command {
   InputOptions input_;
   ProfileOptions profile_;
   ReportOptions report_;
+  std::string type_;
+  std::vector<std::string> field_patterns_;
+  fields::FieldFindings field_findings_;
   std::uint64_t width_ = 0;
   bool wall_ = false;
   bool json_ = false;

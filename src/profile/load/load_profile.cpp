@@ -51,6 +51,7 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   }
   sources.stream.symbols.lines &= options.lines;
   sources.stream.symbols.shares_locations = !options.lines;
+  if (options.labeler != nullptr) sources.labeler = options.labeler;
   SampleReader reader(std::move(sources), filter, diagnostics);
   std::optional<Evaluator> weigher(options.weight);
   ProfileBuilder builder({.timeline = options.timeline,

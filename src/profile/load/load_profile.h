@@ -20,6 +20,8 @@ struct LoadOptions {
   bool unsampled = false;
   /// Keeps an interpreter's own frames in the stacks of its scripts.
   bool native = false;
+  /// As in Sources.
+  SampleLabeler* labeler = nullptr;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
 };

@@ -38,7 +38,23 @@ const Sample* SampleReader::next_unfiltered() {
     if (member.weight != 0) return &member_;
   }
   members_given_ = 0;
-  return leader_ = stream_->next();
+  return leader_ = sources_.labeler != nullptr ? with_added_labels(stream_->next()) : stream_->next();
+}
+
+const Sample* SampleReader::with_added_labels(const Sample* sample) {
+  if (sample == nullptr) {
+    sources_.labeler->end_recording();
+    return nullptr;
+  }
+  labels_.clear();
+  sources_.labeler->add_labels(*sample, labels_);
+  for (const Label& label : sample->labels) {
+    if (!find_label(labels_, label.key)) labels_.push_back(label);
+  }
+  std::ranges::sort(labels_, {}, &Label::key);
+  labelled_ = *sample;
+  labelled_.labels = labels_;
+  return &labelled_;
 }
 
 }  // namespace regprof

@@ -9,11 +9,23 @@
 
 namespace regprof {
 
+/// Works out labels that a recording does not hold. Filters and profiles see them like any others.
+class SampleLabeler {
+ public:
+  virtual ~SampleLabeler() = default;
+  /// Appends to `labels`. The texts last until the next call.
+  virtual void add_labels(const Sample& sample, std::vector<Label>& labels) = 0;
+  /// After a recording's last sample, while its modules are still open.
+  virtual void end_recording() = 0;
+};
+
 /// Where samples come from, and how they are unwound and named.
 struct Sources {
   /// Recordings, which are read one after another. "-" is standard input.
   std::vector<std::string> paths;
   StreamOptions stream;
+  /// Can be null. It outlives the reader.
+  SampleLabeler* labeler = nullptr;
 };
 
 /// What becomes of the other events that a sample of a group such as `{cycles,instructions}:S` has read.
@@ -48,6 +60,7 @@ class SampleReader {
 
  private:
   const Sample* next_unfiltered();
+  const Sample* with_added_labels(const Sample* sample);
 
   Sources sources_;
   bool splits_groups_;
@@ -60,6 +73,8 @@ class SampleReader {
   const Sample* leader_ = nullptr;
   std::size_t members_given_ = 0;
   Sample member_;
+  Sample labelled_;
+  std::vector<Label> labels_;
 };
 
 }  // namespace regprof

@@ -104,7 +104,7 @@ class TreeBuilder {
 
   NodeId base_of(const ProfileRow& row) {
     NodeId base = CallTree::kRoot;
-    if (options_.grouping == Grouping::label) return child(base, entries_.of_labels(row.labels));
+    if (is_by_label(options_.grouping)) return child(base, entries_.of_labels(row.labels));
     if (is_by_task(options_.grouping)) return child(base, entries_.of_task(row.thread));
     if (!options_.label_key.empty()) base = child(base, entries_.of_labels(row.labels));
     if (options_.shows_threads) base = child(base, entries_.of_task(row.thread));

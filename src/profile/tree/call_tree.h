@@ -25,16 +25,18 @@ enum class Grouping : std::uint8_t {
   process,
   label,  ///< The values of `TreeOptions::label_key`.
   frame,  ///< Lines that also agree in their mode, in what they are inlined into, and in being a guess.
+  field,  ///< The values of kFieldLabel.
 };
 
 constexpr std::string_view name(Grouping grouping) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"function", "name", "line", "module", "thread", "process", "label", "frame"});
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"function", "name", "line", "module", "thread", "process", "label", "frame", "field"});
   return kNames.at(static_cast<std::size_t>(grouping));
 }
 constexpr bool is_by_task(Grouping grouping) { return grouping == Grouping::thread || grouping == Grouping::process; }
+constexpr bool is_by_label(Grouping grouping) { return grouping == Grouping::label || grouping == Grouping::field; }
 /// Whether each sample is in one entry, and its stack is left out.
-constexpr bool is_flat(Grouping grouping) { return is_by_task(grouping) || grouping == Grouping::label; }
+constexpr bool is_flat(Grouping grouping) { return is_by_task(grouping) || is_by_label(grouping); }
 
 enum class EntryKind : std::uint8_t {
   code,

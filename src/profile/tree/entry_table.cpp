@@ -106,10 +106,10 @@ EntryId EntryTable::of_task(ThreadId thread) {
 EntryId EntryTable::of_labels(LabelSetId labels) {
   EntryId& id = label_sets_[labels];
   if (id != kUnseen) return id;
-  const std::optional<std::string_view> value = label_value(profile_, labels, options_.label_key);
+  const std::string_view key = options_.grouping == Grouping::field ? kFieldLabel : options_.label_key;
+  const std::optional<std::string_view> value = label_value(profile_, labels, key);
   if (!value) return id = intern({std::string(kNoLabelName), EntryKind::no_label});
-  return id = intern(
-             {options_.grouping == Grouping::label ? std::string(*value) : label_caption(*value), EntryKind::label});
+  return id = intern({is_by_label(options_.grouping) ? std::string(*value) : label_caption(*value), EntryKind::label});
 }
 
 EntryId EntryTable::intern(Entry entry, std::uint64_t identity) {
