@@ -6,6 +6,7 @@
 #include "abi/register_set.h"
 #include "model/frame.h"
 #include "model/label.h"
+#include "model/usdt.h"
 
 namespace regprof {
 
@@ -28,6 +29,8 @@ struct Attribution {
   std::vector<Frame> frames;
   /// At a function's entry, the pointer-sized words where its arguments on the stack are, the first one first.
   std::vector<std::uint64_t> stack_arguments;
+  /// At a USDT probe, its arguments, the first one first.
+  std::optional<std::vector<ProbeArgument>> probe_arguments;
   /// The labels that this sample has and others of its recording need not, in no order.
   std::vector<Label> own_labels;
 };

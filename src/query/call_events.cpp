@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/usdt.h"
 #include "query/names.h"
 
 namespace regprof {
@@ -12,6 +13,10 @@ bool is_call_event_named(const Event& event, std::string_view pattern, const Rec
   if (name == pattern) return true;
   const auto is_exact = [&](const Event& other) { return other.role == EventRole::call && other.name == pattern; };
   if (info != nullptr && std::ranges::any_of(info->events, is_exact)) return false;
+  if (const std::optional<UsdtName> probe = UsdtName::parse(name)) {
+    return pattern == probe->name || pattern == probe->provider + ':' + probe->name ||
+           pattern == name.substr(name.rfind(':') + 1);
+  }
   // "memcpy" also means "libc:memcpy@GLIBC_2.14".
   const std::size_t colon = name.find(':');
   if (colon != std::string_view::npos && !name.substr(colon).starts_with("::")) name.remove_prefix(colon + 1);

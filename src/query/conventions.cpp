@@ -48,7 +48,7 @@ Convention Conventions::at_entry(const Sample& sample, Abi abi) {
 }
 
 bool is_at_function_entry(const Sample& sample) {
-  if (sample.event != nullptr && sample.event->traits().is_at_entry) return true;
+  if (sample.event != nullptr && sample.event->traits().is_at_entry) return !is_usdt_event(*sample.event);
   if (sample.frames.empty() || sample.locations.empty() || sample.notes.has(Note::mixed_state)) return false;
   const Frame& leaf = sample.frames.front();
   // The compiler gives a function's cold half a symbol of its own, but jumps there with any registers.

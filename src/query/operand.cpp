@@ -6,6 +6,7 @@
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "model/sample.h"
+#include "query/probe_operand.h"
 #include "runtimes/runtime.h"
 
 namespace regprof {
@@ -86,6 +87,10 @@ Evaluation Operand::read_register(const Sample& sample) const {
 }
 
 Evaluation Operand::read_argument(const Sample& sample) const {
+  if (is_at_probe(sample)) {
+    const std::optional<std::uint64_t> value = probe_argument(sample, argument_);
+    return value ? Evaluation{value} : unknown(Unknown::probe_argument);
+  }
   if (!is_at_function_entry(sample)) return unknown(Unknown::not_at_entry);
   const auto& registers = sample.registers_at_leaf();
   if (!registers) return unknown(Unknown::no_registers);
@@ -99,6 +104,7 @@ Evaluation Operand::read_argument(const Sample& sample) const {
 }
 
 unsigned Operand::bits(const Sample& sample) const {
+  if (is_argument() && is_at_probe(sample)) return 64;
   const Abi abi = abi_in(sample).value();
   return is_argument() ? 8U * abi_info(abi).pointer_bytes : views_[static_cast<std::size_t>(abi)].value().bits;
 }
@@ -139,6 +145,7 @@ Error Operand::explain(Unknown why, const Sample& sample) const {
                  fmt::format("Record the calls with `regprof record --call {}`, or ask for a register.",
                              leaf_function_name(sample)));
   }
+  if (why == Unknown::probe_argument) return explain_probe_argument(sample, argument_);
   if (why == Unknown::other_convention) return explain_convention(sample);
   if (why == Unknown::no_registers) return explain_missing_set(sample);
   const AbiInfo& abi = abi_info(abi_in(sample).value());

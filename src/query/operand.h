@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
+#include "abi/register_view.h"
 #include "query/conventions.h"
-#include "query/register_view.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -20,6 +20,7 @@ enum class Unknown : std::uint8_t {
   outside_abi,
   stack_not_kept,
   other_convention,
+  probe_argument,
   division_by_zero,
   negative_weight,
 };

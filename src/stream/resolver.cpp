@@ -32,6 +32,7 @@ void Resolver::observe(const Record& record) {
 void Resolver::forget(const std::shared_ptr<const Module>& module) {
   unwinder_.forget(*module);
   symbolizer_.forget(module);
+  probe_arguments_.forget(*module);
 }
 
 void Resolver::resolve(Sample& sample) {
@@ -54,6 +55,7 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
     return;
   }
   sample.own_labels.clear();
+  sample.probe_arguments.reset();
   if (options_.policy.raw) {
     attributor_.take_as_given(raw, context, *this, sample);
   } else {
@@ -64,6 +66,7 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
   } else if (sample.user_regs && !is_guest(sample.mode)) {
     script_frames_.merge({*sample.user_regs, memory_of(raw, *sample.user_regs), context.user}, owner_, sample);
     if (vm_ != nullptr) vm_frames_.merge(sample.comm, sample);
+    if (is_usdt_event(*sample.event)) probe_arguments_.read(sample);
   }
 }
 

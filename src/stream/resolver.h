@@ -8,6 +8,7 @@
 #include "runtimes/jit/announced_tables.h"
 #include "runtimes/script_frames.h"
 #include "runtimes/vm/vm_frames.h"
+#include "stream/probe_arguments.h"
 #include "stream/stream_options.h"
 #include "symbols/symbolizer.h"
 
@@ -49,6 +50,7 @@ class Resolver final : CodeView, JitUnwindInfo {
   VmFrames vm_frames_;
   Symbolizer symbolizer_;
   jit::AnnouncedTables jit_tables_;
+  ProbeArgumentReader probe_arguments_;
   bool has_jitdump_ = false;
   /// Of the sample that is being resolved.
   FrameOwner owner_;

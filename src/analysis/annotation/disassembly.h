@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "abi/register_view.h"
 #include "base/address.h"
 #include "model/module.h"
-#include "query/register_view.h"
 
 namespace regprof {
 

@@ -19,6 +19,7 @@ enum class TailTag : std::uint8_t {
   script_frames,
   label,
   code_names,
+  probe_arguments,
   first_unknown,
 };
 
@@ -26,6 +27,9 @@ enum class TailTag : std::uint8_t {
 constexpr unsigned kModeShift = 1;
 constexpr unsigned kViaShift = 4;
 static_assert(kModeNames.size() <= 1U << (kViaShift - kModeShift));
+
+/// Of a probe's argument. It comes from the binary, and must leave the record room for its stack.
+constexpr std::size_t kMostDescriptionBytes = 100;
 
 /// Above a script frame's line.
 constexpr std::uint64_t kInlinedBit = std::uint64_t{1} << 32;
@@ -60,6 +64,27 @@ void write_text(std::string_view text, ByteWriter& out) {
 
 std::string_view read_text(ByteReader& in) { return text_of(in.bytes(in.uleb128())); }
 
+void write_probe_arguments(std::span<const ProbeArgument> arguments, ByteWriter& out) {
+  out.uleb128(arguments.size());
+  for (const ProbeArgument& argument : arguments) {
+    out.uleb128(static_cast<std::uint64_t>(argument.state));
+    if (argument.state == ProbeArgument::State::known) {
+      out.uleb128(argument.value);
+    } else {
+      write_text(std::string_view(argument.description).substr(0, kMostDescriptionBytes), out);
+    }
+  }
+}
+
+void read_probe_arguments(ByteReader& in, std::vector<ProbeArgument>& arguments) {
+  using State = ProbeArgument::State;
+  for (std::uint64_t count = in.uleb128(); count > 0 && in.ok(); --count) {
+    const auto state = static_cast<State>(std::min(in.uleb128(), static_cast<std::uint64_t>(State::unreadable)));
+    arguments.push_back(state == State::known ? ProbeArgument{state, in.uleb128()}
+                                              : ProbeArgument{state, 0, std::string(read_text(in))});
+  }
+}
+
 }  // namespace
 
 Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution, const TailContents& contents) {
@@ -87,6 +112,10 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
   if (contents.has_stack_arguments && !attribution.stack_arguments.empty()) {
     write_words(attribution.stack_arguments, out);
     end_entry(TailTag::stack_arguments);
+  }
+  if (attribution.probe_arguments) {
+    write_probe_arguments(*attribution.probe_arguments, out);
+    end_entry(TailTag::probe_arguments);
   }
   write_native_frames(contents.frames, out);
   end_entry(TailTag::frames);
@@ -157,6 +186,7 @@ bool TailReader::read(const RawSample& sample, const SampleContext& context, Att
       case TailTag::user_registers: result.user_regs = read_register_set(sample.user_regs, context, in); break;
       case TailTag::interrupt_registers: result.intr_regs = read_register_set(sample.intr_regs, context, in); break;
       case TailTag::stack_arguments: read_words(in, result.stack_arguments); break;
+      case TailTag::probe_arguments: read_probe_arguments(in, result.probe_arguments.emplace()); break;
       case TailTag::frames: read_native_frames(sample, context, in, result.frames); break;
       case TailTag::script_frames: read_script_frames(in, result.frames); break;
       case TailTag::code_names: read_code_names(in, result.frames); break;

@@ -184,7 +184,8 @@ void CallFollower::report_refusal(const Watch& watch, const OpenRefused& refusal
   if (refusal.error() != ENOSPC)
     return fail(Error(fmt::format("could not watch {}: {}", what, refusal.what()), refusal.remedy()));
   fail(Error(fmt::format("could not watch {}: the CPU has no hardware breakpoint left", what),
-             "Each overload and each library's copy takes one. Name fewer or more exact functions, or run as root."));
+             "Each overload, each library's copy and each site of a probe takes one. Name fewer or more exact "
+             "functions, or run as root."));
 }
 
 void CallFollower::fail(const Error& error) {

@@ -78,6 +78,12 @@ bool Probe::take_hit() {
 }
 
 Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid) {
+  // If regprof raised the semaphore itself and were killed, the target would stay slow.
+  if (watch.site.semaphore && !tracepoint) {
+    throw OpenRefused(Error("the program skips this probe unless its semaphore is raised, which takes a uprobe",
+                            "Run as root, or give --call the function that holds the probe."),
+                      ENOTSUP);
+  }
   const perf_event_attr attr = tracepoint ? uprobe_attr(*tracepoint) : breakpoint_attr(watch.site);
   Probe probe{watch, tracepoint};
   if (watch.kind == WatchKind::call) {

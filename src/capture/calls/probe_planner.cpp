@@ -31,6 +31,12 @@ bool binds_to(const DynamicSymbol& reference, const Definition& definition) {
   return reference.version == definition.exported->version;
 }
 
+/// A function can begin with a probe's site, and the kernel has one uprobe for each instruction. The probe's watch
+/// comes first, so that the uprobe is defined with its semaphore.
+void put_semaphores_first(std::vector<Watch>& watches) {
+  std::ranges::stable_partition(watches, [](const Watch& watch) { return watch.site.semaphore.has_value(); });
+}
+
 std::string file_name_of(const LoadedModule& loaded) { return printable(base_name(loaded.module->path())); }
 
 }  // namespace
@@ -43,6 +49,13 @@ std::vector<Watch> ProbePlanner::plan(const ProcessImage& image, ResolvedIfuncs&
   std::vector<Watch> watches;
   bool is_waiting_for_library = false;
   for (std::size_t function = 0; function < finder_.functions().size(); ++function) {
+    if (const auto probe = UsdtName::parse(finder_.functions()[function].typed())) {
+      const std::vector<CodeSite> sites = finder_.usdt().sites(*probe, image);
+      is_waiting_for_library |= sites.empty();
+      if (!sites.empty()) finder_.mark_reachable(function);
+      for (const CodeSite& site : sites) watches.push_back({WatchKind::call, function, site});
+      continue;
+    }
     const std::vector<Candidate> candidates = reachable_definitions(function, image);
     is_waiting_for_library |= candidates.empty();
     if (!candidates.empty()) finder_.mark_reachable(function);
@@ -65,6 +78,7 @@ std::vector<Watch> ProbePlanner::plan(const ProcessImage& image, ResolvedIfuncs&
       watches.push_back({WatchKind::call, function, *site});
     }
   }
+  put_semaphores_first(watches);
   for (const LoadedModule& loaded : image.modules()) {
     const Symbol* hook = finder_.loader_hook(*loaded.module);
     if (const auto site = hook != nullptr ? site_of_symbol(*hook, loaded, image) : std::nullopt) {

@@ -112,8 +112,12 @@ std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, s
   static std::atomic<unsigned> serial;
   const std::string name = fmt::format("call_{}_{}_{}", own_pid_namespace(), getpid(), serial++);
   // This link leads to the very file that is mapped: deleted, in a container, or with blanks in its name.
-  const std::string command = fmt::format("p:{}/{} /proc/{}/map_files/{:x}-{:x}:{:#x}\n", kProbeGroup, name, tid,
-                                          site.mapping.start.value, site.mapping.end.value, site.offset.value);
+  const std::string file =
+      fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, site.mapping.start.value, site.mapping.end.value);
+  // The kernel raises this counter in each process that it patches, and lowers it when the last event is closed.
+  const std::string semaphore = site.semaphore ? fmt::format("({:#x})", site.semaphore->value) : "";
+  const std::string command =
+      fmt::format("p:{}/{} {}:{:#x}{}\n", kProbeGroup, name, file, site.offset.value, semaphore);
   if (!write_all(definitions_.get(), bytes_of(command))) return std::nullopt;
   const std::string id_path = fmt::format("events/{}/{}/id", kProbeGroup, name);
   const FileDescriptor id(openat(tracefs_.get(), id_path.c_str(), O_RDONLY | O_CLOEXEC));

@@ -8,13 +8,14 @@
 #include "base/text/quantity.h"
 #include "capture/events/event_choice.h"
 #include "capture/target/procfs.h"
+#include "model/usdt.h"
 
 namespace regprof {
 
 std::string describe_sampling(const Event& event) {
   const perf_event_attr& attr = event.attr;
   if (event.role == EventRole::off_cpu) return "waiting time";
-  if (event.role == EventRole::call) return "calls of " + event.name;
+  if (event.role == EventRole::call) return (is_usdt_event(event) ? "hits of " : "calls of ") + event.name;
   if (only_counts(event)) return "the count of " + event.name;
   const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
   if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "base/address.h"
 #include "regprof/terms.h"
 
@@ -18,6 +20,8 @@ struct CodeSite {
   Range<Address> mapping;
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
+  /// A USDT probe's counter in the same file, which must be raised for the code to come here.
+  std::optional<FileOffset> semaphore{};
 };
 
 /// Why regprof wants to know that a thread has reached a site.

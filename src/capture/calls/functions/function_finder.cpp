@@ -132,6 +132,7 @@ std::vector<std::string> FunctionFinder::aliases(const Module& module, ElfAddres
 std::optional<Error> FunctionFinder::error_if_missing(std::size_t function) const {
   const FunctionName& wanted = functions_[function];
   if (reachable_.contains(function)) return std::nullopt;
+  if (const auto probe = UsdtName::parse(wanted.typed())) return usdt_.missing_probe(*probe, wanted.typed());
   for (const auto& [module, findings] : findings_) {
     for (const Definition& old : findings.definitions[function]) {
       if (old.exported == nullptr) continue;
@@ -152,6 +153,10 @@ std::optional<Error> FunctionFinder::error_if_missing(std::size_t function) cons
       if (!symbol.is_plt_stub && symbol.name.find(".cold") == std::string::npos)
         names.insert(typeable_name(symbol.name));
     }
+  }
+  if (wanted.module() == "usdt" && names.empty()) {
+    return Error(fmt::format("'{}' lacks the probe's provider", wanted.typed()),
+                 "Write usdt:PROVIDER:NAME, as in usdt:python:gc__start.");
   }
   if (!wanted.module().empty() && names.empty()) {
     return Error(fmt::format("the target loaded no program or library '{}' with symbols", wanted.module()),

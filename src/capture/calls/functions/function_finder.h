@@ -6,6 +6,7 @@
 
 #include "capture/calls/functions/dynamic_links.h"
 #include "capture/calls/functions/function_name.h"
+#include "capture/calls/functions/usdt_finder.h"
 #include "elf/symbol_table.h"
 #include "model/module.h"
 #include "regprof/error.h"
@@ -31,6 +32,9 @@ class FunctionFinder {
   [[nodiscard]] const Symbol* loader_hook(const Module& module) { return search(module).loader_hook; }
   [[nodiscard]] const DynamicLinks& links(const Module& module);
 
+  /// For a name that is a USDT probe's, and so has no definitions.
+  [[nodiscard]] UsdtFinder& usdt() { return usdt_; }
+
   /// Other functions whose code begins at `address`. Internal aliases of `wanted`, such as __libc_malloc, are left out.
   [[nodiscard]] std::vector<std::string> aliases(const Module& module, ElfAddress address, const Symbol& wanted);
 
@@ -42,6 +46,7 @@ class FunctionFinder {
   void forget(const Module& module) {
     findings_.erase(&module);
     links_.erase(&module);
+    usdt_.forget(module);
   }
 
  private:
@@ -58,6 +63,7 @@ class FunctionFinder {
   std::set<std::size_t> reachable_;
   std::map<const Module*, Findings> findings_;
   std::map<const Module*, DynamicLinks> links_;
+  UsdtFinder usdt_;
 };
 
 }  // namespace regprof

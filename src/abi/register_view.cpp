@@ -1,4 +1,4 @@
-#include "query/register_view.h"
+#include "abi/register_view.h"
 
 #include <string>
 
