@@ -200,6 +200,8 @@ TEST_P(JavaScenes, TellTheCollectorAndTheCompilersFromTheApplication) {
   EXPECT_THAT(threads_of("compiler"),
               testing::AllOf(Contains("C1 CompilerThre"), Each(ContainsRegex("^C[12] |^Sweeper"))));
   EXPECT_THAT(threads_of("application"), testing::AllOf(Contains("java"), Each(Not(ContainsRegex("^G[C1] ")))));
+  EXPECT_THAT(regprof_output({"script", "-i", data_, "--label", "vm_thread=gc"}),
+              testing::EndsWith(")\n# vm_thread=gc\n\n"));
 }
 
 TEST_P(JavaFrames, AreNamedThoughTheProcessExitsAtOnce) {

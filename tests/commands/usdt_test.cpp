@@ -84,6 +84,14 @@ TEST_P(UsdtByAbi, ArgumentsAreReadAtEverySiteAndOutlastTheBinary) {
 
 INSTANTIATE_TEST_SUITE_P(, UsdtByAbi, testing::Bool(), [](const auto& abi) { return abi.param ? "32" : "64"; });
 
+TEST_F(Usdt, ASemaphoreIsRaisedWhereTheLinkerPacksSegmentsIntoOnePage) {
+  REQUIRE_PROGRAM("ld.lld");
+  const RunResult result =
+      record({"--call", "usdt:shop:gated", "--", build({"-O2", "-DSEMAPHORES", "-fuse-ld=lld"}), "3"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(script_samples(data_).size(), 3U);
+}
+
 TEST_F(Usdt, AnOrdinaryUserRecordsTheProbesThatHaveNoSemaphore) {
   if (!users_may_profile()) GTEST_SKIP() << "ordinary users may not use perf events";
   const RunResult plain = record({"--call", "usdt:shop:order__start", "--", build({"-O2"}), "2"}, true);

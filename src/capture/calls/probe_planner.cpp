@@ -50,10 +50,10 @@ std::vector<Watch> ProbePlanner::plan(const ProcessImage& image, ResolvedIfuncs&
   bool is_waiting_for_library = false;
   for (std::size_t function = 0; function < finder_.functions().size(); ++function) {
     if (const auto probe = UsdtName::parse(finder_.functions()[function].typed())) {
-      const std::vector<CodeSite> sites = finder_.usdt().sites(*probe, image);
-      is_waiting_for_library |= sites.empty();
-      if (!sites.empty()) finder_.mark_reachable(function);
-      for (const CodeSite& site : sites) watches.push_back({WatchKind::call, function, site});
+      const std::vector<Watch> of_probe = finder_.usdt().watches(*probe, function, image);
+      is_waiting_for_library |= of_probe.empty();
+      if (!of_probe.empty()) finder_.mark_reachable(function);
+      watches.insert(watches.end(), of_probe.begin(), of_probe.end());
       continue;
     }
     const std::vector<Candidate> candidates = reachable_definitions(function, image);

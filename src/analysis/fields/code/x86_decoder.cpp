@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "abi/register_view.h"
 #include "analysis/fields/code/decoders.h"
 #include "elf/disassembler.h"
-#include "query/register_view.h"
 #include "regprof/error.h"
 
 namespace regprof::fields {

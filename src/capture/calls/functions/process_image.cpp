@@ -25,6 +25,9 @@ ProcessImage::ProcessImage(std::uint32_t tid, ModuleStore& store)
   const std::string maps = read_file(fmt::format("/proc/{}/maps", tid)).value_or("");
   for (const std::string_view line : lines_of(maps)) {
     MmapRecord mapping = parse_maps_line(line).value_or(MmapRecord{.executable = false});
+    if (mapping.inode != 0 && line.substr(line.find(' ') + 1).starts_with("rw-p")) {
+      writable_.push_back({mapping.range, mapping.offset, mapping.inode});
+    }
     if (!mapping.executable) continue;
     mapping.pid = mapping.tid = tid;
     CodeSite& first = mappings_.emplace_back(CodeSite{.address = mapping.range.start, .mapping = mapping.range});
@@ -67,6 +70,14 @@ std::optional<std::uint64_t> ProcessImage::read_pointer(Address address) const {
   const std::uint8_t size = abi_info(abi_).pointer_bytes;
   if (pread(memory_.get(), &value, size, static_cast<off_t>(address.value)) != size) return std::nullopt;
   return value;
+}
+
+std::optional<Address> ProcessImage::first_writable_copy(const CodeSite& site, FileOffset offset) const {
+  for (const WritableMapping& mapping : writable_) {
+    const std::uint64_t distance = offset - mapping.offset;
+    if (mapping.inode == site.inode && distance < mapping.range.size()) return mapping.range.start + distance;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::uint64_t> ProcessImage::search_order(Address r_debug) const {

@@ -32,14 +32,24 @@ class ProcessImage {
   [[nodiscard]] std::optional<CodeSite> site_at(std::uint64_t code_pointer) const;
   [[nodiscard]] std::optional<std::uint64_t> read_pointer(Address address) const;
 
+  /// The lowest address at which this part of the site's file is mapped privately and for writing.
+  [[nodiscard]] std::optional<Address> first_writable_copy(const CodeSite& site, FileOffset offset) const;
+
   /// The modules' load biases in the loader's symbol search order, from the link_map list in its `_r_debug`.
   [[nodiscard]] std::vector<std::uint64_t> search_order(Address r_debug) const;
 
  private:
+  struct WritableMapping {
+    Range<Address> range;
+    FileOffset offset;
+    std::uint64_t inode = 0;
+  };
+
   Abi abi_ = Abi::x86_64;
   FileDescriptor memory_;
   /// A site for the start of each executable mapping.
   std::vector<CodeSite> mappings_;
+  std::vector<WritableMapping> writable_;
   std::vector<LoadedModule> modules_;
   std::vector<const Module*> unreadable_;
 };

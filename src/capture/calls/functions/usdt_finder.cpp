@@ -14,10 +14,22 @@ bool is_wanted_module(const UsdtName& wanted, const Module& module) {
   return wanted.module.empty() || FunctionName(wanted.module + ":probe").matches_module(module.path());
 }
 
+/// The kernel raises a semaphore in the first writable mapping of its file offset. lld and mold pack the RELRO segment
+/// into the same page of the file, so that is the wrong mapping until the loader has made it read-only. It has by the
+/// time that it calls the module's .init, which is returned in that case.
+std::optional<CodeSite> stop_before_raising(const UsdtProbe& probe, const CodeSite& site, const LoadedModule& loaded,
+                                            const ProcessImage& image) {
+  const std::optional<Address> raised =
+      site.semaphore ? image.first_writable_copy(site, *site.semaphore) : std::nullopt;
+  const ElfSection* init = loaded.module->elf()->find_section(".init");
+  if (!raised || raised == loaded.address_of(probe.semaphore.value()) || init == nullptr) return std::nullopt;
+  return image.site_at(loaded.address_of(init->range.start).value);
+}
+
 }  // namespace
 
-std::vector<CodeSite> UsdtFinder::sites(const UsdtName& wanted, const ProcessImage& image) {
-  std::vector<CodeSite> found;
+std::vector<Watch> UsdtFinder::watches(const UsdtName& wanted, std::size_t function, const ProcessImage& image) {
+  std::vector<Watch> found;
   for (const LoadedModule& loaded : image.modules()) {
     const ElfFile& elf = *loaded.module->elf();
     const auto [entry, is_new] = probes_.try_emplace(loaded.module);
@@ -26,9 +38,10 @@ std::vector<CodeSite> UsdtFinder::sites(const UsdtName& wanted, const ProcessIma
       if (probe.name != wanted.name || probe.provider != wanted.provider) continue;
       std::optional<CodeSite> site = image.site_at(loaded.address_of(probe.address).value);
       if (!site || site->module != loaded.module || !is_wanted_module(wanted, *loaded.module)) continue;
-      if (!found.empty() && found.back().address == site->address) continue;
       if (probe.semaphore) site->semaphore = elf.offset_of(*probe.semaphore);
-      found.push_back(*site);
+      const std::optional<CodeSite> stop = stop_before_raising(probe, *site, loaded, image);
+      const Watch watch = stop ? Watch{WatchKind::loader, 0, *stop, true} : Watch{WatchKind::call, function, *site};
+      if (found.empty() || found.back().site.address != watch.site.address) found.push_back(watch);
     }
   }
   return found;

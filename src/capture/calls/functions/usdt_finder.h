@@ -13,8 +13,9 @@ namespace regprof {
 /// Looks for USDT probes in files, each file once.
 class UsdtFinder {
  public:
-  /// Every site of the probe in the process.
-  [[nodiscard]] std::vector<CodeSite> sites(const UsdtName& wanted, const ProcessImage& image);
+  /// One for every site of the probe in the process, to serve the --call number `function`. Where a site cannot be
+  /// watched yet, it is a stop at which to ask again.
+  [[nodiscard]] std::vector<Watch> watches(const UsdtName& wanted, std::size_t function, const ProcessImage& image);
   /// For a probe that no process had. It suggests similar ones from the files that were searched.
   [[nodiscard]] Error missing_probe(const UsdtName& wanted, std::string_view typed) const;
   /// For a module that is about to be evicted.
