@@ -124,6 +124,7 @@ class DiffCommand : public Command {
   void check_label_key(const std::vector<Profile>& before, const std::vector<Profile>& after,
                        Diagnostics& diagnostics) const {
     std::vector<const Profile*> runs;
+    runs.reserve(before.size() + after.size());
     for (const Profile& run : before) runs.push_back(&run);
     for (const Profile& run : after) runs.push_back(&run);
     require_label_key(runs, label_key_);
