@@ -8,6 +8,7 @@
 #include "base/text/text.h"
 #include "binary/lazy_module.h"
 #include "support/binaries.h"
+#include "support/machine.h"
 #include "support/subprocess.h"
 
 namespace regprof::test {
@@ -72,6 +73,7 @@ class Analysed {
 class FieldsOfInstructions : public testing::TestWithParam<FieldBuild> {};
 
 TEST_P(FieldsOfInstructions, AreThoseThatTheSourceAccesses) {
+  REQUIRE_X86_MACHINE();
   const FieldBuild& build = GetParam();
   const std::string compiler = build.compiler == "clang" ? clang_path() : build.compiler;
   if (build.compiler != "clang") {

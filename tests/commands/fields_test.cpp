@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "base/text/text.h"
+#include "support/machine.h"
 #include "support/paths.h"
 #include "support/script_samples.h"
 
@@ -16,6 +17,8 @@ using testing::HasSubstr;
 class PlantedFields : public testing::Test {
  protected:
   void SetUp() override {
+    // Where another CPU takes its interrupts has not been measured.
+    REQUIRE_X86_MACHINE();
     if (geteuid() != 0 && !users_may_profile()) GTEST_SKIP() << "this kernel does not let users profile";
   }
 
@@ -125,6 +128,15 @@ TEST_F(PlantedFields, FalseSharingIsFoundByFollowingTheAdvice) {
   EXPECT_EQ(accesses[1]["offset"], 8);
   EXPECT_NE(accesses[0]["tid"], accesses[1]["tid"]);
   EXPECT_THAT(read({"report", "--by", "field"}).out, HasSubstr("False sharing: "));
+}
+
+TEST_F(PlantedFields, FalseSharingByPlainStoresIsFoundWithoutDebugInfo) {
+  record("plain-stores", {"--user-regs"}, {"-O2"});
+  const nlohmann::json lines = by_field()["shared_cache_lines"];
+  ASSERT_EQ(lines.size(), 1U);
+  ASSERT_EQ(lines[0]["accesses"].size(), 2U);
+  EXPECT_EQ(lines[0]["accesses"][0]["offset"], 0);
+  EXPECT_EQ(lines[0]["accesses"][1]["offset"], 8);
 }
 
 TEST_F(PlantedFields, OtherSharingIsNotCalledFalse) {

@@ -98,8 +98,22 @@ COUNTING_THREAD(consume, counters, consumed)
 COUNTING_THREAD(produce_apart, padded_counters, produced)
 COUNTING_THREAD(consume_apart, padded_counters, consumed)
 
+// Its time goes to arithmetic, and next to none to its store.
+static void* tally(void* argument) {
+  static int threads;
+  volatile long* own = (long*)argument + __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
+  unsigned long value = 3;
+  for (int round = 0; round < 10; ++round) {
+    FOR_MS(budget_ms / 10) {
+      for (int i = 0; i < 50000; ++i) *own = value = value * value * value + 1;
+    }
+    pthread_barrier_wait(&round_end);
+  }
+  return NULL;
+}
+
 static void run_threads(void* (*first)(void*), void* (*second)(void*), int at_once) {
-  void* shared = memset(aligned_alloc(128, 256), 0, 256);
+  void* shared = (void*)(((unsigned long)calloc(1, 1 << 20) + 4096) & -128UL);
   pthread_barrier_init(&round_end, NULL, at_once ? 2 : 1);
   pthread_t threads[2];
   pthread_create(&threads[0], NULL, first, shared);
@@ -122,6 +136,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "chase") == 0) chase_scene();
   if (strcmp(argv[1], "cold") == 0) cold_scene();
   if (strcmp(argv[1], "false-sharing") == 0) run_threads(produce, consume, 1);
+  if (strcmp(argv[1], "plain-stores") == 0) run_threads(tally, tally, 1);
   if (strcmp(argv[1], "true-sharing") == 0) run_threads(produce, produce, 1);
   if (strcmp(argv[1], "padded") == 0) run_threads(produce_apart, consume_apart, 1);
   if (strcmp(argv[1], "in-turn") == 0) run_threads(produce, consume, 0);

@@ -43,7 +43,7 @@ inline constexpr auto kCharges = std::to_array<ChargeInfo>({
     {kUnknownField, "untyped-address", "at an access whose address has no known type"},
     {kUnknownField, "no-debug-info", "in code without DWARF for its variables, which -g gives it"},
     {kUnknownField, "no-code", "in code whose file is not at hand, or that is not x86-64 or arm64"},
-    {kUnknownField, "imprecise-event", "from an event that does not tell which instruction caused it"},
+    {kUnknownField, "imprecise-event", "of a wait, or of another event that does not tell which access caused it"},
 });
 
 [[nodiscard]] constexpr const ChargeInfo& charge_info(Charge charge) {

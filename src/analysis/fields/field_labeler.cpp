@@ -67,10 +67,10 @@ void FieldLabeler::add_labels(const Sample& sample, std::vector<Label>& labels) 
 
 void FieldLabeler::count(const Sample& sample) {
   lines_.add(sample, last_);
-  if (!last_.writes || last_.access->charge == Charge::stack || !sample.origin.pid || !sample.origin.tid) return;
+  if (!last_.nearby_write || !sample.origin.pid || !sample.origin.tid) return;
   has_threads_ |=
       first_threads_.try_emplace(*sample.origin.pid, *sample.origin.tid).first->second != *sample.origin.tid;
-  has_write_without_registers_ |= !last_.address && !sample.registers_at_leaf();
+  has_write_without_registers_ |= !last_.nearby_write->address && !sample.registers_at_leaf();
 }
 
 void FieldLabeler::end_recording() {

@@ -39,19 +39,49 @@ Culprit culprit_of(const Sample& sample) {
   return is_cpu_clock(attr) || names_cycles(sample.event->name) ? Culprit::previous : Culprit::unknown;
 }
 
-/// `registers` are from just after the operation, or null.
-std::optional<Address> address_after(const Operation& operation, const RegisterSet* registers,
-                                     std::uint64_t load_bias) {
-  const std::optional<Sum>& sum = operation.memory->address;
+struct ThreadState {
+  /// Null unless they are from just before the sampled instruction.
+  const RegisterSet* registers;
+  std::uint64_t load_bias;
+};
+
+/// `changed` has the registers that differ between the access and the sample.
+std::optional<Address> address_of(const MemoryOperand& memory, ThreadState state, std::uint32_t changed) {
+  const std::optional<Sum>& sum = memory.address;
   if (!sum || sum->origin == Origin::thread) return std::nullopt;
-  Address address = Address{sum->origin == Origin::image ? load_bias : 0} + static_cast<std::uint64_t>(sum->constant);
+  Address address =
+      Address{sum->origin == Origin::image ? state.load_bias : 0} + static_cast<std::uint64_t>(sum->constant);
   for (const Term& term : sum->terms) {
     if (term.reg == kNoRegister) continue;
-    std::optional<std::uint64_t> value = registers != nullptr ? registers->get(term.reg) : std::nullopt;
-    if (!value || operation.changes(term.reg) || (term.is_narrow && (*value >> 31 & 1) != 0)) return std::nullopt;
+    const auto value = state.registers != nullptr ? state.registers->get(term.reg) : std::nullopt;
+    if (!value || (changed >> term.reg & 1) != 0 || (term.is_narrow && (*value >> 31 & 1) != 0)) return std::nullopt;
     address = address + (term.is_narrow ? *value & UINT32_MAX : *value) * static_cast<std::uint64_t>(term.factor);
   }
   return address;
+}
+
+/// The last write outside the stack that certainly ran before `sampled`, or else the first that will run from it on.
+std::optional<NearbyWrite> write_near(const FunctionFields& function, OperationId sampled, ThreadState state) {
+  constexpr OperationId kReach = 16;
+  const FunctionCode& code = function.code;
+  std::optional<NearbyWrite> found;
+  const auto has_address = [&](OperationId id, std::uint32_t changed) {
+    const std::optional<MemoryOperand>& memory = code.operations[id].memory;
+    if (!memory || !memory->writes || function.accesses[id].charge == Charge::stack) return false;
+    found = {function.accesses[id].row(), address_of(*memory, state, changed), memory->size};
+    return found->address.has_value();
+  };
+  std::uint32_t changed = 0;
+  for (OperationId id = sampled; sampled - id < kReach && !code.is_target[id] && !code.has_unknown_jumps;) {
+    if (code.operations[--id].flow == Flow::call) break;
+    if (has_address(id, changed |= code.operations[id].changed)) return found;
+  }
+  changed = 0;
+  for (OperationId id = sampled; id - sampled < kReach && !has_address(id, changed); ++id) {
+    if (code.operations[id].flow != Flow::next || !code.runs_into_next(id)) break;
+    changed |= code.operations[id].changed;
+  }
+  return found;
 }
 
 }  // namespace
@@ -81,20 +111,23 @@ SampledAccess AccessFinder::find_by_instruction(const Sample& sample) {
   if (!instruction) return only(Charge::no_debug_info);
   const FunctionFields& function = *instruction->function;
   const auto id = culprit == Culprit::sampled ? instruction->id : function.code.completed_before(instruction->id);
-  if (!id) return only(Charge::uncertain_instruction);
-
-  SampledAccess result{&function.accesses[*id], module};
-  // The functions that share this code need not work on one type.
-  const bool is_folded = place < sample.locations.size() && sample.locations[place]->is_folded;
-  if (is_folded && result.access->charge == Charge::field) result = only(Charge::untyped_address);
-  const Operation& operation = function.code.operations[*id];
-  if (!operation.memory) return result;
+  SampledAccess result = id ? SampledAccess{&function.accesses[*id], module} : only(Charge::uncertain_instruction);
   // A precise event's registers can be from any later moment.
-  const std::optional<RegisterSet>& registers = sample.registers_at_leaf();
-  const bool has_registers = registers && culprit == Culprit::previous && sample.event->attr.precise_ip == 0;
-  result.address = address_after(operation, has_registers ? &*registers : nullptr, leaf.address.value - linked->value);
-  result.size = operation.memory->size;
-  result.writes = operation.memory->writes;
+  const bool has_registers =
+      sample.registers_at_leaf() && culprit == Culprit::previous && sample.event->attr.precise_ip == 0;
+  const ThreadState state{has_registers ? &*sample.registers_at_leaf() : nullptr, leaf.address.value - linked->value};
+  result.nearby_write = write_near(function, instruction->id, state);
+  if (const Operation* operation = id ? &function.code.operations[*id] : nullptr;
+      operation != nullptr && operation->memory) {
+    result.address = address_of(*operation->memory, state, operation->changed);
+    result.size = operation->memory->size;
+    result.writes = operation->memory->writes;
+  }
+  // The functions that share folded code need not work on one type.
+  if (place < sample.locations.size() && sample.locations[place]->is_folded) {
+    if (result.access->charge == Charge::field) result.access = only(Charge::untyped_address).access;
+    if (result.nearby_write) result.nearby_write->field = kUnknownField;
+  }
   return result;
 }
 

@@ -5,6 +5,14 @@
 
 namespace regprof::fields {
 
+/// A write that the thread has just made or is about to make. The sample's time is not its own.
+struct NearbyWrite {
+  std::string_view field;
+  /// None if the registers that it needs were not recorded, or change in between.
+  std::optional<Address> address;
+  std::uint32_t size = 0;
+};
+
 /// The load or store that a sample stands for.
 struct SampledAccess {
   /// Valid until the finder's next call.
@@ -16,6 +24,8 @@ struct SampledAccess {
   /// Zero if it is not known.
   std::uint32_t size = 0;
   bool writes = false;
+  /// A CPU buffers plain stores, so few samples land just after one.
+  std::optional<NearbyWrite> nearby_write;
 };
 
 /// Finds the accesses of one recording's samples. It must not outlive their stream.

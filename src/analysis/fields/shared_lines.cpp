@@ -41,36 +41,46 @@ bool has_disjoint_writers(std::span<const LineUse> uses) {
 }  // namespace
 
 void SharedLineFinder::add(const Sample& sample, const SampledAccess& access) {
-  if (!access.address || !sample.origin.pid || !sample.origin.tid) return;
-  const auto offset = static_cast<std::uint32_t>(access.address->value % kCacheLineBytes);
-  const std::pair key(*sample.origin.pid, *access.address - offset);
+  if (!sample.origin.pid || !sample.origin.tid) return;
+  const std::optional<NearbyWrite>& nearby = access.nearby_write;
+  if (nearby && nearby->address && !(access.address && access.writes)) {
+    add_use(sample, *nearby->address, nearby->size, nearby->field, true);
+  }
+  if (!access.address) return;
+  if (Line* line = add_use(sample, *access.address, access.size, access.access->row(), access.writes)) ++line->samples;
+}
+
+SharedLineFinder::Line* SharedLineFinder::add_use(const Sample& sample, Address address, std::uint32_t bytes,
+                                                  std::string_view field, bool writes) {
+  const auto offset = static_cast<std::uint32_t>(address.value % kCacheLineBytes);
+  const std::pair key(*sample.origin.pid, address - offset);
   if (!lines_.contains(key)) {
-    if (!access.writes) return;
-    // The lines with the fewest samples make room.
+    if (!writes) return nullptr;
+    // The lines that were seen least make room.
     for (std::uint64_t least = 1; lines_.size() >= (least == 1 ? kMostLines : kMostLines / 2); least *= 2) {
-      absl::erase_if(lines_, [&](const auto& line) { return line.second.samples <= least; });
+      absl::erase_if(lines_, [&](const auto& line) { return line.second.sightings <= least; });
     }
   }
   Line& line = lines_[key];
-  ++line.samples;
+  ++line.sightings;
   const std::uint32_t tid = *sample.origin.tid;
-  const std::uint32_t size = std::clamp<std::uint32_t>(access.size, 1, kCacheLineBytes - offset);
-  if (access.writes) {
-    const std::uint64_t bytes = byte_mask(offset, size);
-    if (line.last_bytes != 0 && line.last_tid != tid && (line.last_bytes & bytes) == 0) ++line.turns;
-    line.last_bytes = bytes;
+  const std::uint32_t size = std::clamp<std::uint32_t>(bytes, 1, kCacheLineBytes - offset);
+  if (writes) {
+    const std::uint64_t mask = byte_mask(offset, size);
+    if (line.last_bytes != 0 && line.last_tid != tid && (line.last_bytes & mask) == 0) ++line.turns;
+    line.last_bytes = mask;
     line.last_tid = tid;
   }
-  const std::string_view field = access.access->row();
   auto use = std::ranges::find_if(line.uses, [&](const LineUse& known) {
     return known.tid == tid && known.offset == offset && known.size == size && known.field == field;
   });
   if (use == line.uses.end()) {
-    if (line.uses.size() == kMostUsesOfALine) return;
+    if (line.uses.size() == kMostUsesOfALine) return &line;
     use = line.uses.insert(use, {tid, offset, size, "", std::string(field)});
   }
   use->comm = sample.comm;
-  ++(access.writes ? use->writes : use->reads);
+  ++(writes ? use->writes : use->reads);
+  return &line;
 }
 
 std::vector<SharedLine> SharedLineFinder::finish() const {

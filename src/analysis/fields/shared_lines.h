@@ -4,7 +4,7 @@
 
 namespace regprof::fields {
 
-/// One thread's samples at some bytes of a cache line.
+/// How often one thread was seen to use some bytes of a cache line.
 struct LineUse {
   std::uint32_t tid = 0;
   std::uint32_t offset = 0;
@@ -19,6 +19,7 @@ struct LineUse {
 struct SharedLine {
   std::uint32_t pid = 0;
   Address address;
+  /// Those that are charged to an access of the line.
   std::uint64_t samples = 0;
   /// By offset.
   std::vector<LineUse> uses;
@@ -34,13 +35,18 @@ class SharedLineFinder {
  private:
   struct Line {
     std::vector<LineUse> uses;
+    /// Those whose time is the line's, and all that saw it used.
     std::uint64_t samples = 0;
+    std::uint64_t sightings = 0;
     /// Of the last write: bit N is set if it covered byte N.
     std::uint64_t last_bytes = 0;
     std::uint32_t last_tid = 0;
     /// How often a write followed one by another thread to other bytes.
     std::uint64_t turns = 0;
   };
+
+  /// Null if the line is not followed, since no write to it has been seen.
+  Line* add_use(const Sample& sample, Address address, std::uint32_t bytes, std::string_view field, bool writes);
 
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, Line> lines_;
 };

@@ -100,7 +100,8 @@ class VariableReader {
     for_each_child(scope, [&](Dwarf_Die child) {
       const int tag = dwarf_tag(&child);
       const bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
-      if (is_scope && depth < limits::kDwarfDepth) read_scope(child, function, depth + 1);
+      // Damaged DWARF can make one entry the child of many.
+      if (is_scope && depth < limits::kDwarfDepth && ++scopes_ < kMostScopes) read_scope(child, function, depth + 1);
     });
     for (const auto& [variable, line] : in_frame) add_frame_variable(variable, line);
     if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) return;
@@ -194,6 +195,7 @@ class VariableReader {
     }
   }
 
+  static constexpr std::size_t kMostScopes = 1 << 17;
   static constexpr std::size_t kMostEntries = 1 << 22;
 
   ModuleData& data_;
@@ -207,6 +209,7 @@ class VariableReader {
   std::vector<std::uint32_t> lines_;
   /// The stack variables of the scope that is being read, each with the line of its declaration.
   std::vector<std::pair<FrameVariable, std::uint32_t>> unplaced_;
+  std::size_t scopes_ = 0;
   std::size_t entries_ = 0;
 };
 
