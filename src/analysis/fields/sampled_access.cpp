@@ -74,7 +74,8 @@ std::optional<NearbyWrite> write_near(const FunctionFields& function, OperationI
   std::uint32_t changed = 0;
   for (OperationId id = sampled; sampled - id < kReach && !code.is_target[id] && !code.has_unknown_jumps;) {
     if (code.operations[--id].flow == Flow::call) break;
-    if (has_address(id, changed |= code.operations[id].changed)) return found;
+    changed |= code.operations[id].changed;
+    if (has_address(id, changed)) return found;
   }
   changed = 0;
   for (OperationId id = sampled; id - sampled < kReach && !has_address(id, changed); ++id) {

@@ -35,7 +35,8 @@ FunctionCode read_function_code(const Image& image, std::span<const Range<ElfAdd
   std::uint64_t size = 0;
   for (const Range<ElfAddress> part : sorted) {
     const Bytes bytes = image.elf().bytes_at(part.start);
-    if (part.size() > bytes.size() || (size += part.size()) > kMostBytes) return {};
+    size += part.size();
+    if (part.size() > bytes.size() || size > kMostBytes) return {};
     if (!code.operations.empty() && part.start < code.operations.back().end()) continue;
     (image.elf().abi() == Abi::arm64 ? decode_arm64 : decode_x86_64)(bytes.first(part.size()), part.start,
                                                                      code.operations);
