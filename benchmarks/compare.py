@@ -7,6 +7,7 @@ import tempfile
 import calling
 import conserving
 import gating
+import labelling
 import reading
 import recording
 import scripting
@@ -14,7 +15,7 @@ import virtual_machines
 
 CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
                                           recording.overhead, recording.total, recording.startup, calling.calls,
-                                          conserving.conservation, conserving.deep, gating.gate,
+                                          conserving.conservation, conserving.deep, gating.gate, labelling.variables,
                                           scripting.python, scripting.spy, virtual_machines.java,
                                           virtual_machines.jfr, virtual_machines.node)}
 

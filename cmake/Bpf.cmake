@@ -26,7 +26,7 @@ function(regprof_bpf target name)
   endif()
 
   find_path(REGPROF_BPF_HEADERS bpf/bpf_helpers.h HINTS ${libbpf_INCLUDEDIR} REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS bpf/* ../runtimes/bpf_*.h ../runtimes/*/bpf_*.h)
+  file(GLOB sources CONFIGURE_DEPENDS bpf/* ../runtimes/bpf_*.h ../runtimes/*/bpf_*.h ../variables/read_steps.h)
   add_custom_command(
     OUTPUT ${bytes}
     BYPRODUCTS ${object}

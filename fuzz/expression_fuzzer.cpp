@@ -1,8 +1,9 @@
-// The expressions of --value, --where and --weight, and the function names of --call.
+// The expressions of --value, --where and --weight, the variables of --var, and the function names of --call.
 
-#include "capture/calls/functions/function_name.h"
 #include "model/sample.h"
 #include "query/expression.h"
+#include "symbols/function_name.h"
+#include "variables/variable_spec.h"
 
 namespace {
 
@@ -32,6 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   try {
     (void)FunctionName(text).matches_symbol("_ZNK4shop4Cart3addIiEEvT_PKc");
+    (void)VariableSpec::parse(text);
     evaluate_on_every_abi(Expression::parse(text));
   } catch (const UsageError&) {
     return 0;

@@ -16,4 +16,7 @@ inline constexpr std::size_t kNameBytes = std::size_t{64} << 10;
 /// Bytes in a kallsyms file, a perf map or a jitdump.
 inline constexpr std::uint64_t kSymbolFileBytes = std::uint64_t{2} << 30;
 
+/// How often --var can be given.
+inline constexpr std::size_t kVariables = 16;
+
 }  // namespace regprof::limits

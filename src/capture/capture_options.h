@@ -54,6 +54,10 @@ struct CaptureOptions {
   bool off_cpu = false;
   /// Functions whose entries are recorded.
   std::vector<std::string> calls;
+  /// Each as --var takes it.
+  std::vector<std::string> variables;
+  /// Whether to read the labels of Go's `pprof.Do` and of OpenTelemetry's thread context.
+  bool program_labels = false;
 
   CaptureKind kind = CaptureKind::automatic;
   CallGraph call_graph = CallGraph::dwarf;
@@ -77,6 +81,8 @@ struct CaptureOptions {
   std::uint64_t queue_bytes = std::uint64_t{192} << 20;
   /// Whether SIGINT, SIGTERM, SIGHUP and SIGQUIT end the recording. A program with its own handlers clears it.
   bool handle_signals = true;
+
+  [[nodiscard]] bool reads_variables() const { return !variables.empty() || program_labels; }
 };
 
 }  // namespace regprof

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace regprof {
@@ -13,6 +14,14 @@ struct Label {
   std::string_view value;
 
   bool operator==(const Label&) const = default;
+};
+
+/// One --var of a recording.
+struct RecordedVariable {
+  std::string key;
+  std::string expression;
+  /// Empty without `in`.
+  std::string function;
 };
 
 /// Sorted by key, and each key once. A value that is not known is left out.

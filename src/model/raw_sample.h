@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/bytes.h"
+#include "model/captured_value.h"
 #include "model/sample_memory.h"
 #include "regprof/terms.h"
 
@@ -60,6 +61,8 @@ struct RawSample {
   std::uint64_t user_stack_capacity = 0;
   /// What the BPF capture copied besides `user_stack`. No file holds it.
   std::span<const MemoryRegion> memory;
+  /// What it read for --var and --program-labels. A file has them only as labels.
+  std::span<const CapturedValue> values;
   /// The user part of the kernel's callchain, where a live session asked for it only to fall back on.
   Words frame_pointer_chain;
   /// Where the BPF capture skips samples of a deep stack: how many this one stands for, and how long its copy took.

@@ -44,6 +44,8 @@ struct Sample : Attribution {
   std::vector<GroupMember> group_members;
   /// The recording's labels and the sample's own.
   Labels labels;
+  /// Its recording's.
+  std::span<const RecordedVariable> variables;
   /// The executable mappings of its process and of the kernel. They never change, and are never null.
   std::shared_ptr<const AddressSpace> user_space = no_mappings();
   std::shared_ptr<const AddressSpace> kernel_space = no_mappings();

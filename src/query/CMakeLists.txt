@@ -1,1 +1,1 @@
-regprof_layer(query USES abi base elf model perfdata runtimes symbols unwind)
+regprof_layer(query USES abi base elf model perfdata runtimes symbols unwind variables)

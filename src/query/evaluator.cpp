@@ -27,6 +27,11 @@ std::optional<std::uint64_t> Evaluator::count_outcome(const Evaluation& evaluati
   return std::nullopt;
 }
 
+Evaluation Evaluator::value_or_text(const Sample& sample) {
+  const Evaluation evaluation = expression_.evaluate(sample);
+  return count_outcome(evaluation.text ? Evaluation{0} : evaluation, sample) ? evaluation : Evaluation{};
+}
+
 std::optional<std::uint64_t> Evaluator::weight(const Sample& sample) {
   Evaluation evaluation = expression_.evaluate(sample);
   // An unsigned value with its top bit set is a subtraction that has wrapped.
@@ -58,8 +63,11 @@ void Evaluator::finish(Diagnostics& diagnostics) const {
                             foreign->second.remedy, format_count(known, "sample")));
   }
   if (known == 0) {
-    const auto commonest =
-        std::ranges::max_element(failures_, {}, [](const auto& entry) { return entry.second.count; });
+    const auto commonest = std::ranges::max_element(failures_, {}, [](const auto& entry) {
+      // A name that some samples have is not mistyped.
+      return std::pair(entry.first != Unknown::no_such_name, entry.second.count);
+    });
+    if (commonest->first == Unknown::no_such_name) throw UsageError(commonest->second.cause, commonest->second.remedy);
     throw Error(commonest->second.cause, commonest->second.remedy);
   }
   for (const auto& [why, failures] : failures_) {

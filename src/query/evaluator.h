@@ -19,6 +19,8 @@ class Evaluator {
   [[nodiscard]] std::optional<std::uint64_t> value(const Sample& sample) {
     return count_outcome(expression_.evaluate(sample), sample);
   }
+  /// For --value, where a variable's text is a value too. It has neither if the sample is left out.
+  [[nodiscard]] Evaluation value_or_text(const Sample& sample);
   /// For --where.
   [[nodiscard]] bool holds(const Sample& sample) { return value(sample).value_or(0) != 0; }
   /// For --weight: the value, times the number of calls that a sample of a call event stands for.

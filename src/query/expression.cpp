@@ -2,67 +2,67 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text/escape.h"
+#include "base/text/text.h"
 
 namespace regprof {
-namespace {
 
-using Operation = Expression::Operation;
+using SyntaxKind = Syntax::Kind;
 
-constexpr std::int64_t as_int64(std::uint64_t value) { return static_cast<std::int64_t>(value); }
-
-constexpr std::uint64_t extend_from(std::uint64_t value, std::uint64_t bits, bool is_signed) {
-  const std::uint64_t top = value << (64 - bits);
-  return is_signed ? static_cast<std::uint64_t>(as_int64(top) >> (64 - bits)) : top >> (64 - bits);
+Expression Expression::parse(std::string_view text) {
+  Expression expression;
+  expression.syntax_ = std::make_shared<const Syntax>(Syntax::parse(text));
+  expression.text_ = trim(text);
+  expression.add(expression.syntax_->root());
+  return expression;
 }
 
-std::optional<std::uint64_t> apply_division(Operation operation, std::uint64_t left, std::uint64_t right,
-                                            bool is_signed) {
-  const bool wants_quotient = operation == Operation::divide;
-  if (right == 0) return std::nullopt;
-  if (!is_signed) return wants_quotient ? left / right : left % right;
-  // INT64_MIN / -1 overflows, and traps on x86.
-  if (as_int64(right) == -1) return wants_quotient ? -left : 0;
-  return static_cast<std::uint64_t>(wants_quotient ? as_int64(left) / as_int64(right)
-                                                   : as_int64(left) % as_int64(right));
-}
-
-std::uint64_t apply_shift_right(std::uint64_t value, std::uint64_t count, bool is_signed) {
-  if (is_signed) return static_cast<std::uint64_t>(as_int64(value) >> std::min<std::uint64_t>(count, 63));
-  return count < 64 ? value >> count : 0;
-}
-
-/// None for a division by zero.
-std::optional<std::uint64_t> apply_binary(Operation operation, std::uint64_t left, std::uint64_t right,
-                                          bool is_signed) {
-  const auto order = is_signed ? as_int64(left) <=> as_int64(right) : left <=> right;
-  switch (operation) {
-    case Operation::multiply: return left * right;
-    case Operation::add: return left + right;
-    case Operation::subtract: return left - right;
-    case Operation::shift_left: return right < 64 ? left << right : 0;
-    case Operation::shift_right: return apply_shift_right(left, right, is_signed);
-    case Operation::bit_and: return left & right;
-    case Operation::bit_xor: return left ^ right;
-    case Operation::bit_or: return left | right;
-    case Operation::equal: return left == right;
-    case Operation::not_equal: return left != right;
-    case Operation::less: return std::is_lt(order);
-    case Operation::less_equal: return std::is_lteq(order);
-    case Operation::greater: return std::is_gt(order);
-    case Operation::greater_equal: return std::is_gteq(order);
-    case Operation::logical_and: return left != 0 && right != 0;
-    case Operation::logical_or: return left != 0 || right != 0;
-    default: return apply_division(operation, left, right, is_signed);
+std::size_t Expression::add(const Syntax::Node& syntax) {
+  Node node{&syntax};
+  switch (syntax.kind) {
+    case SyntaxKind::number:
+    case SyntaxKind::text: break;
+    case SyntaxKind::register_name:
+    case SyntaxKind::argument:
+      node.left = operands_.size();
+      operands_.push_back(Operand::named(syntax.word).value());
+      break;
+    case SyntaxKind::integer_cast:
+    case SyntaxKind::negate:
+    case SyntaxKind::complement:
+    case SyntaxKind::logical_not:
+      node.left = add((*syntax_)[syntax.left]);
+      if (syntax.kind == SyntaxKind::negate || syntax.is_signed) make_signed(nodes_[node.left]);
+      node.is_signed = syntax.kind == SyntaxKind::integer_cast
+                           ? syntax.is_signed
+                           : syntax.kind != SyntaxKind::logical_not && nodes_[node.left].is_signed;
+      break;
+    case SyntaxKind::binary: node = binary_node(syntax); break;
+    default: node.left = terms_.size(); terms_.emplace_back(syntax_, syntax);
   }
+  nodes_.push_back(node);
+  return nodes_.size() - 1;
 }
 
-}  // namespace
-
-bool Expression::reads_arguments() const { return std::ranges::any_of(operands_, &Operand::is_argument); }
+Expression::Node Expression::binary_node(const Syntax::Node& syntax) {
+  const std::size_t left = add((*syntax_)[syntax.left]);
+  const std::size_t right = add((*syntax_)[syntax.right]);
+  const auto is_zero = [&](std::size_t index) {
+    return nodes_[index].syntax->kind == SyntaxKind::number && nodes_[index].syntax->value == 0;
+  };
+  const read_operation operation = syntax.operation;
+  // `x < 0` is never true of an unsigned x, so the user must mean a signed comparison.
+  const bool asks_for_sign = ((operation == READ_LESS || operation == READ_GREATER_EQUAL) && is_zero(right)) ||
+                             ((operation == READ_GREATER || operation == READ_LESS_EQUAL) && is_zero(left));
+  const bool is_signed = nodes_[left].is_signed || nodes_[right].is_signed || asks_for_sign;
+  if (is_signed) {
+    make_signed(nodes_[left]);
+    make_signed(nodes_[right]);
+  }
+  return {&syntax, is_signed && !gives_truth(operation), left, right};
+}
 
 void Expression::read_as_signed(bool is_signed) {
   if (is_signed) make_signed(nodes_.back());
@@ -72,39 +72,70 @@ void Expression::read_as_signed(bool is_signed) {
 void Expression::make_signed(Node& node) {
   if (std::exchange(node.is_signed, true)) return;
   // A difference of two registers is signed only if each is extended from its own width first.
-  if (node.operation >= Operation::multiply && node.operation <= Operation::subtract) {
+  if (node.syntax->operation >= READ_MULTIPLY && node.syntax->operation <= READ_SUBTRACT) {
     make_signed(nodes_[node.left]);
     make_signed(nodes_[node.right]);
   }
 }
 
 Evaluation Expression::evaluate(const Node& node, const Sample& sample) const {
-  if (node.operation == Operation::constant) return {node.value};
-  if (node.operation == Operation::operand) {
-    const Operand& operand = operands_[node.value];
-    const Evaluation read = operand.read(sample);
-    return read.value && node.is_signed ? Evaluation{extend_from(*read.value, operand.bits(sample), true)} : read;
+  const Syntax::Node& syntax = *node.syntax;
+  switch (syntax.kind) {
+    case SyntaxKind::number: return {syntax.value};
+    case SyntaxKind::text: return {.why = Unknown::not_a_number, .text = syntax.word};
+    case SyntaxKind::register_name:
+    case SyntaxKind::argument: {
+      const Operand& operand = operands_[node.left];
+      const Evaluation read = operand.read(sample);
+      // A probe's argument in memory is known only where --var has read it.
+      if (const auto label = read.value || !sample.probe_arguments ? std::nullopt : recorded_value(syntax.word, sample);
+          label && parse_unsigned(*label))
+        return {parse_unsigned(*label)};
+      return read.value && node.is_signed ? Evaluation{extend_bits(*read.value, operand.bits(sample), 1)} : read;
+    }
+    case SyntaxKind::binary: return evaluate_binary(node, sample);
+    case SyntaxKind::integer_cast:
+    case SyntaxKind::negate:
+    case SyntaxKind::complement:
+    case SyntaxKind::logical_not: break;
+    default: return terms_[node.left].read(sample);
   }
+  const Evaluation inner = evaluate(nodes_[node.left], sample);
+  if (!inner.value) return inner.as_number();
+  if (syntax.kind == SyntaxKind::integer_cast) return {extend_bits(*inner.value, syntax.value, syntax.is_signed)};
+  if (syntax.kind == SyntaxKind::logical_not) return {*inner.value == 0};
+  return {.value = syntax.kind == SyntaxKind::negate ? -*inner.value : ~*inner.value, .is_signed = inner.is_signed};
+}
 
+Evaluation Expression::evaluate_binary(const Node& node, const Sample& sample) const {
+  const read_operation operation = node.syntax->operation;
+  const bool is_equality = operation == READ_EQUAL || operation == READ_NOT_EQUAL;
   const Evaluation left = evaluate(nodes_[node.left], sample);
-  if (!left.value) return left;
-  if (node.operation == Operation::cast) return {extend_from(*left.value, node.value, node.extends_sign)};
-  if (node.operation == Operation::negate) return {-*left.value};
-  if (node.operation == Operation::complement) return {~*left.value};
-  if (node.operation == Operation::logical_not) return {*left.value == 0};
-  if (node.operation == Operation::logical_and && *left.value == 0) return {0};
-  if (node.operation == Operation::logical_or && *left.value != 0) return {1};
+  if (!left.value && !(is_equality && left.text)) return left.as_number();
+  if (operation == READ_LOGICAL_AND && left.value == 0U) return {0};
+  if (operation == READ_LOGICAL_OR && left.value != 0U) return {1};
 
   const Evaluation right = evaluate(nodes_[node.right], sample);
-  if (!right.value) return right;
-  return {apply_binary(node.operation, *left.value, *right.value, nodes_[node.left].is_signed),
-          Unknown::division_by_zero};
+  if (is_equality && left.text && right.text && (!left.value || !right.value))
+    return {(left.text == right.text) == (operation == READ_EQUAL)};
+  if (!right.value) return right.as_number();
+  if (!left.value) return left.as_number();
+  const bool has_signed_variable = left.is_signed || right.is_signed;
+  const read_value result = combine_values(operation, {*left.value, 1}, {*right.value, 1},
+                                           nodes_[node.left].is_signed || has_signed_variable);
+  if (result.is_known == 0) return {.why = Unknown::division_by_zero};
+  return {.value = result.bits, .is_signed = has_signed_variable && !gives_truth(operation)};
 }
 
 Error Expression::explain(const Evaluation& failure, const Sample& sample) const {
   if (failure.operand != nullptr) return failure.operand->explain(failure.why, sample);
+  if (failure.term != nullptr) return failure.term->explain(failure.why, sample);
   if (failure.why == Unknown::negative_weight) {
     return Error(fmt::format("the weight '{}' is negative", printable(text_)), "Choose other samples with --where.");
+  }
+  if (failure.why == Unknown::not_a_number) {
+    return Error(fmt::format("'{}' has a text where a number must be", printable(text_)),
+                 "Compare a text only with a variable, as in 'str(arg1) == \"abc\"'.");
   }
   return Error(fmt::format("'{}' divides by zero", printable(text_)),
                "Test the divisor first, as in --where 'arg2 != 0'.");

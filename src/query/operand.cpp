@@ -8,6 +8,7 @@
 #include "model/sample.h"
 #include "query/probe_operand.h"
 #include "runtimes/runtime.h"
+#include "variables/syntax.h"
 
 namespace regprof {
 namespace {
@@ -47,7 +48,7 @@ std::optional<Operand> Operand::named(std::string_view name) {
   operand.name_ = lower_case(name);
   if (operand.name_.starts_with("arg")) {
     const std::uint64_t number = parse_unsigned(std::string_view(operand.name_).substr(3)).value_or(0);
-    if (number == 0 || number > kMaxArgument) return std::nullopt;
+    if (number == 0 || number > Syntax::kMaxArgument) return std::nullopt;
     operand.argument_ = static_cast<unsigned>(number);
     return operand;
   }

@@ -23,23 +23,35 @@ enum class Unknown : std::uint8_t {
   probe_argument,
   division_by_zero,
   negative_weight,
+  no_such_name,
+  optimised_out,
+  memory_not_kept,
+  /// It was recorded with --var, and this sample has no value.
+  unlabelled,
+  not_a_number,
 };
 
 class Operand;
+class VariableTerm;
 
 /// A value, or the reason why there is none.
 struct Evaluation {
-  std::optional<std::uint64_t> value;
+  std::optional<std::uint64_t> value{};
   Unknown why = Unknown::no_registers;
   /// The register or argument that is not known, if that is the reason. Its expression owns it.
   const Operand* operand = nullptr;
+  const VariableTerm* term = nullptr;
+  /// Of a variable, as its label has it. That may be no number.
+  std::optional<std::string_view> text{};
+  /// By a variable's type, which the expression alone does not show.
+  bool is_signed = false;
+
+  [[nodiscard]] Evaluation as_number() const { return {value, why, operand, term}; }
 };
 
 /// Something that an expression reads from a sample: "di", "intr.x0" or "arg2".
 class Operand {
  public:
-  static constexpr unsigned kMaxArgument = 64;
-
   /// None if `name` is neither an argument nor a register of any ABI.
   [[nodiscard]] static std::optional<Operand> named(std::string_view name);
 

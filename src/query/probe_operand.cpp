@@ -28,8 +28,7 @@ Error explain_probe_argument(const Sample& sample, unsigned number) {
   const std::string place = printable(argument.description);
   if (argument.state == ProbeArgument::State::memory_not_copied) {
     return Error(fmt::format("{}: it is in memory that the sample has no copy of, at {}", unknown, place),
-                 "Samples copy the stack, and only under BPF what is just below sp. Ask for the register that holds "
-                 "the address.");
+                 fmt::format("Record with --var arg{}, which needs root.", number));
   }
   if (argument.state == ProbeArgument::State::floating_point) {
     return Error(fmt::format("{}: it is a floating-point number, at {}", unknown, place), "Expressions take integers.");

@@ -23,7 +23,7 @@ class ValueSpeller {
  public:
   ValueSpeller(const ValuesReport& report, const ValueSummary& summary)
       : report_(report),
-        is_signed_(report.profile.evaluator().expression().is_signed()),
+        is_signed_(report.profile.counts().is_signed()),
         // Values that large are addresses or bit patterns more often than they are amounts.
         is_hex_(report.style == ValueStyle::hex || report.style == ValueStyle::symbol ||
                 (report.style == ValueStyle::automatic && !is_signed_ && summary.median > INT32_MAX)) {}
@@ -33,6 +33,7 @@ class ValueSpeller {
   }
 
   [[nodiscard]] std::string value(std::uint64_t bits) const {
+    if (report_.profile.has_texts()) return report_.profile.text_numbered(bits);
     const auto symbol = report_.symbols.find(bits);
     if (symbol != report_.symbols.end() && !symbol->second.empty()) return symbol->second;
     return number(is_signed_ ? WideInteger{static_cast<std::int64_t>(bits)} : WideInteger{bits});
@@ -55,8 +56,9 @@ std::string main_callers_of(const ValueCount& value) {
   return shown == value.callers.size() ? text : fmt::format("{}, {} more", text, value.callers.size() - shown);
 }
 
-void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spell, TextPage& page) {
-  TextTable table{{{"Share"}, {"Samples"}, {"Value"}, {"Callers", TextTable::Kind::text}}};
+void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spell, bool has_texts, TextPage& page) {
+  const TextTable::Kind value_kind = has_texts ? TextTable::Kind::verbatim : TextTable::Kind::number;
+  TextTable table{{{"Share"}, {"Samples"}, {"Value", value_kind}, {"Callers", TextTable::Kind::text}}};
   std::uint64_t others = summary.samples;
   for (const ValueCount& value : summary.values) {
     table.rows.push_back({{format_share(value.count, summary.samples), format_count(value.count),
@@ -68,6 +70,10 @@ void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spe
                                     format_count(summary.distinct - summary.values.size(), "other value")},
                           .ink = Ink::faint});
   }
+  // A text can be far longer than a line, and only the last column is cut.
+  if (has_texts) std::swap(table.columns[2], table.columns[3]);
+  for (TextTable::Row& row : has_texts ? std::span(table.rows) : std::span<TextTable::Row>())
+    std::swap(row.cells[2], row.cells[3]);
   page.heading("Most common values");
   page.table(table);
 }
@@ -131,10 +137,11 @@ void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& 
     title += fmt::format(", which stand for {}", format_count(profile.calls(), "call"));
   page.paragraph(fmt::format("{}: {}", title, format_count(summary.distinct, "distinct value")), 0, Ink::strong);
   const ValueSpeller spell(report, summary);
+  if (profile.has_texts()) return write_commonest_values(summary, spell, true, page);
   page.paragraph(fmt::format("minimum {}, median {}, 99th percentile {}, maximum {}, sum {}",
                              spell.number(summary.minimum), spell.number(summary.median), spell.number(summary.p99),
                              spell.number(summary.maximum), spell.number(summary.sum)));
-  write_commonest_values(summary, spell, page);
+  write_commonest_values(summary, spell, false, page);
   write_value_callers(summary, limit, spell, page);
   write_value_histogram(summary, spell, page);
 }
@@ -151,7 +158,7 @@ void write_values_json(const ValuesReport& report, Sink& out) {
       .member("lost", report.lost)
       .member("distinct", summary.distinct);
   const auto write_wide = [&](std::string_view key, WideInteger value, bool is_known = true) {
-    json.member(key, value_if(is_known, EncodedJson{decimal_text(value)}));
+    json.member(key, value_if(is_known && !profile.has_texts(), EncodedJson{decimal_text(value)}));
   };
   json.break_line(1);
   write_wide("min", summary.minimum, summary.samples != 0);
@@ -160,7 +167,9 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   write_wide("max", summary.maximum, summary.samples != 0);
   write_wide("sum", summary.sum);
   write_one_per_line(json, "values", summary.values, [&](const ValueCount& value) {
-    json.member("value", JsonHex{value.value}).member("count", value.count).key("callers").begin_object();
+    if (profile.has_texts()) json.member("value", spell.value(value.value));
+    if (!profile.has_texts()) json.member("value", JsonHex{value.value});
+    json.member("count", value.count).key("callers").begin_object();
     for (const CallerCount& caller : value.callers) json.member(caller.name, caller.count);
     json.end_object().member("text", spell.value(value.value));
   });
@@ -168,11 +177,12 @@ void write_values_json(const ValuesReport& report, Sink& out) {
     json.member("function", caller.name).member("count", caller.count);
     write_wide("sum", caller.sum);
   });
-  write_one_per_line(json, "histogram", summary.histogram, [&](const ValueBucket& bucket) {
-    write_wide("low", bucket.low);
-    write_wide("high", bucket.high);
-    json.member("count", bucket.count);
-  });
+  write_one_per_line(json, "histogram", profile.has_texts() ? std::vector<ValueBucket>{} : summary.histogram,
+                     [&](const ValueBucket& bucket) {
+                       write_wide("low", bucket.low);
+                       write_wide("high", bucket.high);
+                       json.member("count", bucket.count);
+                     });
   json.end_object().end_line();
 }
 

@@ -17,6 +17,8 @@ Resolver::Resolver(const StreamOptions& options, const RecordingInfo& info, Diag
       unwinder_(unwind_rules(options.runtimes)),
       script_frames_(options.runtimes, script_places_),
       vm_frames_(script_places_, diagnostics),
+      variables_(options.search.live ? std::span(info.variables) : std::span<const RecordedVariable>(), unwinder_,
+                 diagnostics),
       symbolizer_(options.symbols, info, diagnostics) {}
 
 void Resolver::observe(const Record& record) {
@@ -31,6 +33,7 @@ void Resolver::observe(const Record& record) {
 
 void Resolver::forget(const std::shared_ptr<const Module>& module) {
   unwinder_.forget(*module);
+  variables_.forget(*module);
   symbolizer_.forget(module);
   probe_arguments_.forget(*module);
 }
@@ -43,6 +46,7 @@ void Resolver::resolve(Sample& sample) {
   if (is_guest(sample.raw->mode()) && !options_.policy.raw) hide_host_registers(options_.policy.guest, context, sample);
   if (!sample.abi && sample.kernel_abi) sample.abi = abi_by_mappings(context.user, *sample.kernel_abi);
   name_frames(context, sample);
+  if (variables_.has_work_for(sample)) variables_.label(sample);
   gather_labels(sample);
 }
 
@@ -117,6 +121,7 @@ void Resolver::gather_labels(Sample& sample) {
   if (!core.empty() && !find_label(labels_, kCoreLabel)) set({kCoreLabel, core});
   for (const Label& own : sample.own_labels) set(own);
   sample.labels = labels_;
+  sample.variables = info_.variables;
 }
 
 StackEnd Resolver::unwind(const UnwindContext& context, std::vector<Frame>& frames) {

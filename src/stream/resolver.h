@@ -11,6 +11,7 @@
 #include "stream/probe_arguments.h"
 #include "stream/stream_options.h"
 #include "symbols/symbolizer.h"
+#include "variables/variable_labeller.h"
 
 namespace regprof {
 
@@ -48,6 +49,7 @@ class Resolver final : CodeView, JitUnwindInfo {
   Unwinder unwinder_;
   ScriptFrameMerger script_frames_;
   VmFrames vm_frames_;
+  VariableLabeller variables_;
   Symbolizer symbolizer_;
   jit::AnnouncedTables jit_tables_;
   ProbeArgumentReader probe_arguments_;

@@ -31,6 +31,11 @@ StackEnd Unwinder::unwind(const UnwindContext& context, std::vector<Frame>& fram
   return unwind::walk_stack(context, state_->caches, frames);
 }
 
+std::optional<RegisterSet> Unwinder::registers_of(const Frame& frame, const UnwindContext& context) {
+  if (!context.registers.pc() || !context.registers.sp()) return std::nullopt;
+  return unwind::walk_to_frame(frame, context, state_->caches);
+}
+
 std::optional<Range<FileOffset>> Unwinder::function_range(const Module& module, FileOffset offset) {
   return state_->caches.sites.function_range(module, offset);
 }

@@ -50,6 +50,10 @@ class Unwinder {
   /// Appends the frames, leaf first, and says why there are no more. The leaf is there whenever the set has a pc.
   StackEnd unwind(const UnwindContext& context, std::vector<Frame>& frames);
 
+  /// What is known of the registers in one of the frames that `unwind` has found. In a caller, those that a call
+  /// preserves. None if the walk does not reach it.
+  [[nodiscard]] std::optional<RegisterSet> registers_of(const Frame& frame, const UnwindContext& context);
+
   /// The extent of the function around `offset`, by its entry in an unwind table.
   [[nodiscard]] std::optional<Range<FileOffset>> function_range(const Module& module, FileOffset offset);
 

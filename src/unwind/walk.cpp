@@ -4,6 +4,7 @@
 
 #include "unwind/walk.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "base/bounds.h"
@@ -51,15 +52,37 @@ class Walk {
         segment_base_(context.segment_base) {}
 
   StackEnd run(bool has_sp) {
-    const Address leaf{(state_.pc() + segment_base_) & pointer_mask_ & ~thumb_bit_};
-    append(leaf, find_site(leaf, false), Via::sample, false);
+    append_leaf();
     if (!has_sp) return StackEnd::no_user_state;
     while (leave_frame()) {
     }
     return doubts_.settle(abi_, end_, frames_);
   }
 
+  std::optional<RegisterSet> run_to(const Frame& wanted) {
+    append_leaf();
+    while (frames_.back().address != wanted.address || frames_.back().sp != wanted.sp) {
+      // The short way would pass the frame.
+      site_.frame_bytes = 0;
+      if (!leave_frame()) return std::nullopt;
+    }
+    // A guess finds the caller, but not where its registers were saved.
+    const bool is_guessed = std::ranges::any_of(frames_, is_guess, &Frame::via);
+    const std::uint64_t kept = bit_of(abi_.sp) | (is_guessed ? 0 : at_call_ ? abi_.callee_saved : UINT64_MAX);
+    RegisterSet registers(abi_.abi);
+    for (Register reg = 0; reg < abi_.pc; ++reg) {
+      if (const auto value = (kept & bit_of(reg)) != 0 ? state_.get(reg) : std::nullopt) registers.set(reg, *value);
+    }
+    if (!state_.sp_is_exact()) registers.forget(abi_.sp);
+    return registers;
+  }
+
  private:
+  void append_leaf() {
+    const Address leaf{(state_.pc() + segment_base_) & pointer_mask_ & ~thumb_bit_};
+    append(leaf, find_site(leaf, false), Via::sample, false);
+  }
+
   bool leave_frame() {
     if (is_vm_code(frames_.back().address, frames_.back().module)) return leave_by_vm();
     if (site_.follows_clone && is_new_thread()) return stop(StackEnd::root);
@@ -300,6 +323,11 @@ class Walk {
 };
 
 }  // namespace
+
+std::optional<RegisterSet> walk_to_frame(const Frame& frame, const UnwindContext& context, WalkCaches& caches) {
+  std::vector<Frame> frames;
+  return Walk(context, caches, frames).run_to(frame);
+}
 
 StackEnd walk_stack(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames) {
   const std::size_t first = frames.size();

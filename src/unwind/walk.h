@@ -20,4 +20,8 @@ struct WalkCaches {
 /// See Unwinder::unwind. The registers have a pc.
 [[nodiscard]] StackEnd walk_stack(const UnwindContext& context, WalkCaches& caches, std::vector<Frame>& frames);
 
+/// See Unwinder::registers_of. The registers have a pc and an sp.
+[[nodiscard]] std::optional<RegisterSet> walk_to_frame(const Frame& frame, const UnwindContext& context,
+                                                       WalkCaches& caches);
+
 }  // namespace regprof::unwind

@@ -84,8 +84,6 @@ class Audited : public testing::Test {
 
 }  // namespace regprof::test
 
-#define REQUIRE_BPF() \
-  if (!::regprof::test::may_capture_by_bpf()) GTEST_SKIP() << "needs the BPF capture"
 #define REQUIRE_CGROUPS() \
   if (::regprof::test::writable_cgroup().empty()) GTEST_SKIP() << "cannot make a cgroup"
 #define REQUIRE_USERS_WITHOUT_KERNEL_SAMPLES() \

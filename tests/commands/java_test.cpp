@@ -218,7 +218,7 @@ TEST_P(JavaFrames, AreFoundInAContainerThatAlreadyRuns) {
   ASSERT_TRUE(container.wait_for_output("ready"));
   const std::string children = read_file(fmt::format("/proc/{0}/task/{0}/children", container.pid())).value();
   for (const ScriptSample& sample :
-       whole_with(record({"-p", std::to_string(std::stoi(children)), "--duration", "500ms"}), "shop.Scenes.spin", 10)) {
+       whole_with(record_running(std::stoi(children), "shop.Scenes.spin"), "shop.Scenes.spin")) {
     ASSERT_EQ(script_stack(sample), "shop.Scenes.main;shop.Scenes.serve;shop.Scenes.spin");
   }
 }

@@ -82,8 +82,7 @@ TEST_P(NodeFrames, AreOnlyThoseThatTheScriptCanHave) {
 TEST_P(NodeFrames, AreFoundInARunningProcess) {
   const Subprocess server(scene({"server"}), {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(server.wait_for_output("ready"));
-  for (const ScriptSample& sample :
-       whole_with(record({"-p", std::to_string(server.pid()), "--duration", "0.5s", "-F", "399"}), "spin")) {
+  for (const ScriptSample& sample : whole_with(record_running(server.pid(), "spin"), "spin")) {
     ASSERT_THAT(script_stack(sample), HasSubstr(";(anonymous:1);server;spin"));
     ASSERT_EQ(frame_of(sample, "server").runtime, "v8");
     ASSERT_EQ(frame_of(sample, "server").file, folder_ / "node_scenes.js");

@@ -125,8 +125,7 @@ TEST_P(RubyFrames, AreFoundAfterFork) {
 TEST_P(RubyFrames, AreFoundInARunningProcess) {
   const Subprocess server(scene("server"), {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(server.wait_for_output("ready"));
-  for (const ScriptSample& sample :
-       whole_with(record({"-p", std::to_string(server.pid()), "--duration", "1s"}), "Object#spin")) {
+  for (const ScriptSample& sample : whole_with(record_running(server.pid(), "Object#spin"), "Object#spin")) {
     ASSERT_THAT(script_stack(sample),
                 testing::StartsWith("<main>;Object#server;Kernel#loop;block in Object#server;Object#spin"));
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+#include <filesystem>
 #include <ranges>
 #include <regex>
 #include <sstream>
@@ -111,6 +113,21 @@ std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   const RunResult result = run_regprof(all, {.folder = folder_.path(), .unprivileged = is_unprivileged()});
   EXPECT_EQ(result.status, 0) << result.err;
   messages_ = result.err;
+  return script_samples(data_);
+}
+
+std::vector<ScriptSample> ScriptStacks::record_running(pid_t pid, std::string_view function, std::ptrdiff_t enough) {
+  // The build folder may be closed to other users.
+  std::filesystem::copy_file(regprof_path(), folder_ / "regprof");
+  Subprocess recorder({folder_ / "regprof", "record", "-o", data_, "-e", "cpu-clock", "--capture",
+                       uses_bpf() ? "bpf" : "perf", "-p", std::to_string(pid)},
+                      {.folder = folder_.path(), .unprivileged = is_unprivileged()});
+  EXPECT_TRUE(recorder.wait_for_output("regprof: recording"));
+  EXPECT_TRUE(wait_for_samples(data_, enough, [&](const ScriptSample& sample) {
+    return sample.mode == "user" && sample.stack_end == "root" && sample.has_function(function);
+  }));
+  kill(recorder.pid(), SIGTERM);
+  messages_ = recorder.wait().err;
   return script_samples(data_);
 }
 

@@ -56,6 +56,9 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
 
   /// `arguments` follow `record`. It keeps the recording as `data_`, and what it said as `messages_`.
   std::vector<ScriptSample> record(const Arguments& arguments);
+  /// Attaches to a process until it has `enough` whole stacks with a function, however little CPU time the process
+  /// gets.
+  std::vector<ScriptSample> record_running(pid_t pid, std::string_view function, std::ptrdiff_t enough = 60);
   /// Runs `command` with the script and a number of CPU seconds, which give REGPROF_TEST_SAMPLES samples, or 1,000.
   /// No stack may be one that the script cannot have, 99% must be whole, and each function must be seen but those
   /// that are `too_brief`.

@@ -84,6 +84,14 @@ TEST_P(UsdtByAbi, ArgumentsAreReadAtEverySiteAndOutlastTheBinary) {
 
 INSTANTIATE_TEST_SUITE_P(, UsdtByAbi, testing::Bool(), [](const auto& abi) { return abi.param ? "32" : "64"; });
 
+TEST_F(Usdt, AnArgumentInMemoryIsReadOnRequest) {
+  REQUIRE_BPF();
+  const RunResult result =
+      record({"--call", "usdt:shop:places", "--var", "arg3", "--var", "change=i16(arg1)", "--", build({"-O2"}), "3"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_EQ(script_samples(data_, {"--where", "arg3 == 5 && change == -300"}).size(), 3U);
+}
+
 TEST_F(Usdt, ASemaphoreIsRaisedWhereTheLinkerPacksSegmentsIntoOnePage) {
   REQUIRE_PROGRAM("ld.lld");
   const RunResult result =

@@ -30,6 +30,8 @@ bool vdso_reads_the_clock();
 
 #define REQUIRE_X86_MACHINE() \
   if (!::regprof::test::kIsX86Machine) GTEST_SKIP() << "needs an x86-64 machine"
+#define REQUIRE_BPF() \
+  if (!::regprof::test::may_capture_by_bpf()) GTEST_SKIP() << "needs the BPF capture"
 #define REQUIRE_NAMESPACES() \
   if (!::regprof::test::may_make_namespaces()) GTEST_SKIP() << "may not make a mount or pid namespace"
 #define REQUIRE_KERNEL(version) \

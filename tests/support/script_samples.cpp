@@ -53,6 +53,7 @@ ScriptSample parse_script_sample(const nlohmann::json& object) {
                              text_field(frame, "mode"), text_field(frame, "via"), frame.at("inlined").get<bool>(),
                              text_field(frame, "runtime")});
   }
+  sample.labels = object.value("labels", decltype(sample.labels){});
   return sample;
 }
 

@@ -41,6 +41,7 @@ struct ScriptSample {
   std::vector<std::string> notes;
   std::string stack_end;
   std::vector<ScriptFrame> frames;
+  std::map<std::string, std::string> labels;
 
   [[nodiscard]] bool has_note(std::string_view note) const;
   [[nodiscard]] bool has_function(std::string_view function) const;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "elf/elf_symbols.h"
 #include "elf/load_bias.h"
 #include "symbols/demangle/demangle.h"
 
@@ -17,27 +16,6 @@ std::string name_with_offset(std::string_view name, std::uint64_t offset) {
 }
 
 }  // namespace
-
-const std::vector<AddressNames::Variable>& AddressNames::variables_of(const Module& module) {
-  const auto [entry, is_new] = variables_.try_emplace(&module);
-  std::vector<Variable>& variables = entry->second;
-  if (!is_new) return variables;
-  for (const ElfFile* elf : {module.debug_elf(), module.elf()}) {
-    for (const std::uint32_t type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
-      if (elf == nullptr) break;
-      const ElfSymbols table(*elf, type);
-      for (std::size_t i = 0; i < table.size(); ++i) {
-        const ElfSymbol symbol = table[i];
-        if (symbol.type != STT_OBJECT || symbol.section == SHN_UNDEF || symbol.size == 0) continue;
-        const std::string_view name = table.name_of(symbol);
-        variables.push_back({{{symbol.value}, {symbol.value + symbol.size}}, name.substr(0, name.find('@'))});
-      }
-    }
-  }
-  std::ranges::sort(variables, {},
-                    [](const Variable& variable) { return std::pair(variable.range.start, variable.name); });
-  return variables;
-}
 
 std::string AddressNames::name_of(Address address, const Sample& sample) {
   const AddressSpace& process = *sample.user_space;
@@ -61,12 +39,9 @@ std::string AddressNames::name_of(Address address, const Sample& sample) {
       return (section.flags & SHF_ALLOC) != 0 && section.range.contains(linked);
     };
     if (std::ranges::none_of(elf->sections(), holds_it)) continue;
-    const std::vector<Variable>& variables = variables_of(*code.module);
-    const auto after =
-        std::ranges::upper_bound(variables, linked, {}, [](auto& variable) { return variable.range.start; });
-    if (after != variables.begin() && after[-1].range.contains(linked)) {
-      return name_with_offset(demangle(after[-1].name), linked - after[-1].range.start);
-    }
+    const DataSymbols& variables = variables_.try_emplace(code.module, elf, code.module->debug_elf()).first->second;
+    if (const DataSymbol* variable = variables.find(linked))
+      return name_with_offset(demangle(variable->name), linked - variable->range.start);
   }
   return {};
 }

@@ -2,8 +2,8 @@
 
 #include <map>
 #include <string>
-#include <vector>
 
+#include "elf/data_symbols.h"
 #include "model/sample.h"
 
 namespace regprof {
@@ -15,15 +15,7 @@ class AddressNames {
   [[nodiscard]] std::string name_of(Address address, const Sample& sample);
 
  private:
-  struct Variable {
-    Range<ElfAddress> range;
-    std::string_view name;
-  };
-
-  const std::vector<Variable>& variables_of(const Module& module);
-
-  /// In address order.
-  std::map<const Module*, std::vector<Variable>> variables_;
+  std::map<const Module*, DataSymbols> variables_;
 };
 
 }  // namespace regprof

@@ -92,6 +92,9 @@ ValueCounts::ValueCounts(ValueCounts&&) noexcept = default;
 ValueCounts& ValueCounts::operator=(ValueCounts&&) noexcept = default;
 ValueCounts::~ValueCounts() = default;
 
+void ValueCounts::read_as_signed() { state_->is_signed = true; }
+bool ValueCounts::is_signed() const { return state_->is_signed; }
+
 void ValueCounts::add(std::uint64_t value, std::string_view caller) {
   const auto [entry, is_new] = state_->caller_ids.try_emplace(absl::string_view(caller.data(), caller.size()),
                                                               static_cast<std::uint32_t>(state_->callers.size()));

@@ -60,6 +60,10 @@ class ValueCounts {
   ValueCounts& operator=(ValueCounts&&) noexcept;
   ~ValueCounts();
 
+  /// It holds for the values that were added before too.
+  void read_as_signed();
+  [[nodiscard]] bool is_signed() const;
+
   /// An empty `caller` counts the value alone.
   void add(std::uint64_t value, std::string_view caller = {});
 

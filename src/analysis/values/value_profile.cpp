@@ -106,14 +106,25 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
   return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(leaf_location(sample)));
 }
 
+void ValueProfile::count(const Evaluation& value, std::string_view caller) {
+  if (value.is_signed) counts_.read_as_signed();
+  if (value.value) counts_.add(*value.value, caller);
+  if (!value.text) return;
+  // An enumerator has a number too, but its name says more.
+  has_texts_ = has_texts_ || !value.value || value.text->find_first_of("-0123456789") != 0;
+  const auto [entry, is_new] = text_numbers_.try_emplace(std::string(*value.text), texts_.size());
+  if (is_new) texts_.push_back(&entry->first);
+  text_counts_.add(entry->second, caller);
+}
+
 std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   ++in_scope_;
-  const auto value = evaluator_.value(sample);
-  if (!value) return std::nullopt;
+  const Evaluation value = evaluator_.value_or_text(sample);
+  if (!value.value && !value.text) return std::nullopt;
   const bool is_call = sample.event->traits().is_at_entry;
   std::size_t depth = sample.locations.empty() ? 0 : leaf_location(sample).chain.size() - 1;
   if (!is_call && !scope_.functions.empty()) depth = wanted_depth(leaf_location(sample)).value();
-  counts_.add(*value, caller_at(sample, depth + 1 + scope_.skipped_callers));
+  count(value, caller_at(sample, depth + 1 + scope_.skipped_callers));
   if (counted_events_.insert(sample.event).second)
     events_.insert(measure_of(*sample.event, *info_, scope_.chosen_events).name);
   if (is_call) {
@@ -121,7 +132,7 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
     call_periods_.insert(sample.weight);
   }
   if (sample.mode == Mode::kernel) ++in_kernel_;
-  return value;
+  return value.value;
 }
 
 void ValueProfile::refuse_empty_scope() const {

@@ -53,7 +53,10 @@ class ValueProfile {
   void finish(Diagnostics& diagnostics) const;
 
   [[nodiscard]] const Evaluator& evaluator() const { return evaluator_; }
-  [[nodiscard]] const ValueCounts& counts() const { return counts_; }
+  [[nodiscard]] const ValueCounts& counts() const { return has_texts() ? text_counts_ : counts_; }
+  /// Whether a value is no integer. Each value that is counted is then the number of its text.
+  [[nodiscard]] bool has_texts() const { return has_texts_; }
+  [[nodiscard]] const std::string& text_numbered(std::uint64_t number) const { return *texts_.at(number); }
   /// The measures of the events that gave values.
   [[nodiscard]] const std::set<std::string>& events() const { return events_; }
   /// How many calls the samples stand for. Zero for other samples.
@@ -64,12 +67,17 @@ class ValueProfile {
   std::optional<std::size_t> wanted_depth(const Location& leaf);
   /// The function that is `steps` above the leaf's innermost one. An inlined call is a step of its own.
   std::string_view caller_at(const Sample& sample, std::size_t steps);
+  void count(const Evaluation& value, std::string_view caller);
   [[noreturn]] void refuse_empty_scope() const;
 
   Evaluator evaluator_;
   ValueScope scope_;
   InterpreterFolder folder_{{.native = scope_.native}};
   ValueCounts counts_;
+  ValueCounts text_counts_;
+  std::map<std::string, std::uint64_t, std::less<>> text_numbers_;
+  std::vector<const std::string*> texts_;
+  bool has_texts_ = false;
   const RecordingInfo* info_ = nullptr;
   std::map<const Location*, std::optional<std::size_t>> depths_;
   /// The functions and call events that have samples, to suggest after a mistyped name.

@@ -8,7 +8,8 @@ struct user_frame {
   __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
 };
 
-enum { SP_SLOT = 7, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
+/// x86 has no link register, so that slot is the pc's too.
+enum { PC_SLOT = 8, LINK_SLOT = 8, SP_SLOT = 7, UC_STACK_TO_SP = 144, RED_ZONE_BYTES = 128 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
   const __u64 values[] = {frame->ax, frame->bx, frame->cx, frame->dx,    frame->si,        frame->di,
@@ -27,6 +28,8 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.fsbase; }
 
+static __always_inline __u64 stack_pointer(const struct user_frame* frame) { return frame->sp; }
+
 /// Where the code at the pc was read from. Zero if it could not be.
 static __always_inline __u64 read_code(__u8* code, const struct user_frame* frame) {
   return bpf_probe_read_user(code, STACK_CODE_BYTES, (void*)frame->ip) == 0 ? frame->ip : 0;
@@ -39,7 +42,7 @@ struct user_frame {
   __u64 pstate;
 };
 
-enum { SP_SLOT = 31, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
+enum { PC_SLOT = 32, LINK_SLOT = 30, SP_SLOT = 31, UC_STACK_TO_SP = 416, RED_ZONE_BYTES = 0, PSR_MODE32_BIT = 0x10 };
 
 static __always_inline void fill_slots(__u64* slots, const struct user_frame* frame) {
 #pragma unroll
@@ -52,6 +55,9 @@ static __always_inline void fill_slots(__u64* slots, const struct user_frame* fr
 }
 
 static __always_inline __u64 thread_pointer(const struct task_struct* task) { return task->thread.uw.tp_value; }
+
+/// Of a 64-bit task, since the kernel has no uprobes for the others.
+static __always_inline __u64 stack_pointer(const struct user_frame* frame) { return frame->slots[SP_SLOT]; }
 
 /// No JIT prologue is recognised on arm64, so its code is not needed.
 static __always_inline __u64 read_code(__u8* code, const struct user_frame* frame) { return 0; }

@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "capture/bpf/protocol.h"
+#include "capture/bpf/variables_protocol.h"
 #include "capture/events/event_layout.h"
 #include "capture/events/kernel_access.h"
 #include "capture/events/kernel_bugs.h"
@@ -69,8 +69,16 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
   bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "rings"), cpu_slots);
   bpf_program* probe_program = bpf_object__find_program_by_name(object_.get(), "regprof_call");
   bpf_program__set_autoload(probe_program, !options.calls.empty());
+  bpf_program__set_autoload(bpf_object__find_program_by_name(object_.get(), "regprof_enter"),
+                            !options.variables.empty());
+  for (const char* name : {"plans", "calls", "thread_calls"}) {
+    constexpr std::uint32_t kVariableEntries = 2048;
+    if (options.reads_variables())
+      bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), name), kVariableEntries);
+  }
   const stack_settings settings{
-      .most_stack_bytes = std::min(options.stack_bytes != 0 ? options.stack_bytes : UINT64_MAX, kMostBpfStackBytes)};
+      .most_stack_bytes = std::min(options.stack_bytes != 0 ? options.stack_bytes : UINT64_MAX, kMostBpfStackBytes),
+      .reads_variables = options.reads_variables()};
   bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata"), &settings, sizeof settings);
   if (const int status = bpf_object__load(object_.get()); status != 0) {
     if (lacks_bpf_loop()) throw Error("BPF needs Linux 5.17, and this kernel is older", "Use `--capture perf`.");
@@ -134,6 +142,16 @@ void BpfCapture::add_interpreter(const program_key& program, const interpreter& 
 
 void BpfCapture::add_vm(const program_key& program, const vm_layout& layout) const {
   bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "vm_layouts"), &program, &layout, BPF_ANY);
+}
+
+void BpfCapture::set_plan(const plan_key& key, const read_plan& plan) const {
+  bpf_map_update_elem(bpf_object__find_map_fd_by_name(object_.get(), "plans"), &key, &plan, BPF_ANY);
+}
+
+void BpfCapture::attach_entry(const FileDescriptor& event) const {
+  const int program = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_enter"));
+  if (ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program) != 0 && errno != EEXIST)
+    throw bpf_failure("the BPF program cannot be attached", errno);
 }
 
 void BpfCapture::acknowledge(int cpu, std::uint64_t total_bytes) {

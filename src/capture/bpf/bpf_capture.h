@@ -14,6 +14,8 @@ struct bpf_object;
 struct interpreter;
 struct vm_layout;
 struct program_key;
+struct plan_key;
+struct read_plan;
 struct stack_flow;
 
 namespace regprof {
@@ -45,6 +47,11 @@ class BpfCapture {
   void add_interpreter(const program_key& program, const interpreter& description) const;
   /// The same for a virtual machine.
   void add_vm(const program_key& program, const vm_layout& layout) const;
+
+  /// Has it read variables by that plan.
+  void set_plan(const plan_key& key, const read_plan& plan) const;
+  /// Makes it keep the parameters of each call that passes the event's uprobe.
+  void attach_entry(const FileDescriptor& event) const;
 
   /// Tells the program how many stack bytes have left a CPU's ring since the start.
   void acknowledge(int cpu, std::uint64_t total_bytes);

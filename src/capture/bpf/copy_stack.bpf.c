@@ -9,6 +9,7 @@
 #include "../../runtimes/bpf_runtimes.h"
 #define read_target(walk, to, size, address) (bpf_probe_read_user(to, size, (void*)(address)) == 0)
 #include "../../runtimes/interpreters/bpf_walkers.h"
+#include "read_variables.h"
 // clang-format on
 
 // The kernel lends its helpers that read memory only to programs under a licence that the GPL can take.
@@ -124,8 +125,6 @@ struct {
   __uint(key_size, sizeof(__u32));
   __uint(value_size, sizeof(struct record_writer));
 } writers SEC(".maps");
-
-static __always_inline __u64 min(__u64 a, __u64 b) { return a < b ? a : b; }
 
 static __always_inline int lies_just_above(__u64 address, __u64 sp) {
   return address > sp && address - sp <= settings.most_stack_bytes;
@@ -283,6 +282,29 @@ static __always_inline __u64 send_script_frames(struct sample* sample, const str
   return writer->sent + writer->turns * BYTES_PER_TURN;
 }
 
+/// `end` is that of the stack that holds `sp`, or zero.
+static __always_inline void send_variables(struct sample* sample, __u32 reader_key, __u64 sp, __u64 end) {
+  struct variable_reader* reader = bpf_map_lookup_elem(&readers, &reader_key);
+  if (!reader) return;
+  struct workspace* work = sample->work;
+  const struct task_struct* task = bpf_get_current_task_btf();
+  __builtin_memcpy(reader->registers, work->head.registers, sizeof reader->registers);
+  __builtin_memcpy(reader->runtime_record, work->stacks.record, sizeof work->stacks.record);
+  reader->runtime_tag = work->stacks.record_tag;
+  reader->thread_pointer = thread_pointer(task);
+  reader->sp = sp;
+  reader->stack_end = end != 0 ? min(end, sp + SEARCHED_STACK_BYTES) : sp + SEARCHED_STACK_BYTES / 8;
+  read_variables(reader, program_of(task), reader_key == UPROBE_READER);
+
+  const __u64 size = at_most(reader->used, sizeof reader->results);
+  if (size == 0) return;
+  reader->header = (struct stack_page){VARIABLE_RECORD, (__u32)size, VARIABLES_TAG};
+  const long status =
+      bpf_perf_event_output(sample->context, &rings, BPF_F_CURRENT_CPU, &reader->header, sizeof reader->header + size);
+  work->ring_is_full = status == -ENOSPC;
+  if (status == 0) __sync_fetch_and_add(&sample->flow->bytes_sent, size);
+}
+
 /// Hand-written code keeps even its frame's address below sp. Returns how many bytes it read.
 static __always_inline __u64 read_red_zone(struct workspace* work, __u64 sp) {
   if (RED_ZONE_BYTES == 0) return 0;
@@ -343,7 +365,7 @@ static __always_inline void send_cost(void* context, struct workspace* work, __u
 
 /// False if the sample is skipped, or if the ring refused something.
 static __always_inline int send_user_state(void* context, struct workspace* work, struct stack_flow* flow,
-                                           struct record_writer* writer, __u64 period) {
+                                           struct record_writer* writer, __u32 workspace_key, __u64 period) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!task->mm) return 1;
   // The event's own pt_regs can be the kernel's, or patched by a precise event. These belong with the stack.
@@ -382,6 +404,8 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   }
   work->walk_bytes = work->ring_is_full ? 0 : send_script_frames(&sample, task, task_sp);
   work->walk_stack = task->mm->start_stack;
+  if (settings.reads_variables && !work->ring_is_full)
+    send_variables(&sample, workspace_key == UPROBE_WORKSPACE ? UPROBE_READER : SAMPLING_READER, task_sp, end);
   const __u64 copied = allowed - work->allowance + work->walk_bytes;
   work->credit -= min(copied, work->credit);
   if (is_timer && (copied > flow->cheap_bytes || periods > 1) && !work->ring_is_full) {
@@ -399,7 +423,7 @@ static __always_inline int on_sample(void* context, __u32 workspace_key, __u64 p
   struct record_writer* writer = bpf_map_lookup_elem(&writers, &workspace_key);
   // A uprobe's program can be preempted by another task that hits a probe.
   if (!work || !flow || !writer || __sync_lock_test_and_set(&work->is_busy, 1) != 0) return 1;
-  const int keep = send_user_state(context, work, flow, writer, period);
+  const int keep = send_user_state(context, work, flow, writer, workspace_key, period);
   work->is_busy = 0;
   return keep;
 }
@@ -415,3 +439,26 @@ int regprof_sample(struct overflow* context) { return on_sample(context, SAMPLIN
 
 SEC("uprobe")
 int regprof_call(void* context) { return on_sample(context, UPROBE_WORKSPACE, 1); }
+
+/// At the entry of a function whose parameters are variables. A call event on the same probe still takes its sample.
+SEC("uprobe")
+int regprof_enter(struct user_frame* registers) {
+  const __u32 reader_key = ENTRY_READER;
+  struct variable_reader* reader = bpf_map_lookup_elem(&readers, &reader_key);
+  const struct task_struct* task = bpf_get_current_task_btf();
+  if (!reader || !task->mm) return 1;
+  const struct call_key key = {bpf_get_current_pid_tgid() >> 32, stack_pointer(registers)};
+  int is_kept = 0;
+  // The program can be preempted by another task that hits a probe.
+  if (__sync_lock_test_and_set(&reader->is_busy, 1) == 0) {
+    bpf_probe_read_kernel(&reader->frame, sizeof reader->frame, registers);
+    fill_slots(reader->registers, &reader->frame);
+    reader->thread_pointer = thread_pointer(task);
+    reader->sp = key.sp;
+    is_kept = keep_call(reader, program_of(task));
+    reader->is_busy = 0;
+  }
+  // Else an earlier call's values would pass for this one's.
+  if (!is_kept) bpf_map_delete_elem(&calls, &key);
+  return 1;
+}

@@ -31,6 +31,8 @@ enum stack_message_kind {
   COPY_COST,
   /// The next part of the record of an interpreter's frames, after a stack_page.
   FRAME_RECORD,
+  /// As a RUNTIME_RECORD, but so large that its bytes count as stack in the ring.
+  VARIABLE_RECORD,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -79,4 +81,5 @@ struct program_key {
 /// Set before the program is loaded.
 struct stack_settings {
   __u64 most_stack_bytes;
+  __u64 reads_variables;
 };

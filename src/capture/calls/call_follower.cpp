@@ -10,11 +10,12 @@
 
 namespace regprof {
 
-CallFollower::CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, Diagnostics& diagnostics,
-                           std::uint32_t waiting_command)
+CallFollower::CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, EntryPlanner* entries,
+                           Diagnostics& diagnostics, std::uint32_t waiting_command)
     : finder_(finder),
       store_(store),
       opener_(opener),
+      entries_(entries),
       diagnostics_(diagnostics),
       planner_(finder, diagnostics),
       waiting_command_(waiting_command) {}
@@ -108,13 +109,25 @@ void CallFollower::replan(Process& process, std::uint32_t tid) {
   if (image.modules().empty()) return;
   process.modules = image.modules();
   process.watches = planner_.plan(image, process.resolved);
+  if (entries_ != nullptr) add_entries(image, tid, process.watches);
   for (const std::uint32_t each : process.tids) open_probes(each, process);
+}
+
+void CallFollower::add_entries(const ProcessImage& image, std::uint32_t tid, std::vector<Watch>& watches) {
+  std::vector<Address> call_sites;
+  for (const Watch& watch : watches) {
+    if (watch.kind == WatchKind::call) call_sites.push_back(watch.site.address);
+  }
+  for (const Address entry : entries_->plan_entries(threads_[tid].pid, call_sites)) {
+    if (const std::optional<CodeSite> site = image.site_at(entry.value))
+      watches.push_back({WatchKind::entry, 0, *site});
+  }
 }
 
 void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
   Thread& thread = threads_[tid];
   std::vector<Watch> wanted = process.watches;
-  if (!thread.is_traced) std::erase_if(wanted, [](const Watch& watch) { return watch.kind != WatchKind::call; });
+  if (!thread.is_traced) std::erase_if(wanted, std::mem_fn(&Watch::stops_thread));
   if (thread.resolver) {
     std::erase_if(wanted,
                   [&](const Watch& watch) { return watch.site.address == thread.resolver->entry.site.address; });
@@ -122,7 +135,7 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
   }
   // A uprobe on a library that was unloaded costs nothing, and is ready should it come back.
   const auto is_obsolete = [&](const Probe& probe) {
-    return !(probe.tracepoint && probe.samples) &&
+    return !(probe.tracepoint && !probe.watch.stops_thread()) &&
            std::ranges::none_of(wanted, [&](const Watch& watch) { return probe.serves(watch); });
   };
   const auto is_dispensable = [](const Probe& probe) { return probe.watch.kind == WatchKind::loader; };
@@ -178,6 +191,11 @@ void CallFollower::evict_modules() {
 void CallFollower::report_refusal(const Watch& watch, const OpenRefused& refusal) {
   const bool is_optional = watch.kind == WatchKind::loader && !watch.must_stop;
   if (refusal.error() == ESRCH || is_optional) return;
+  if (watch.kind == WatchKind::entry) {
+    return diagnostics_.warn(
+        fmt::format("a parameter is known only while it is not optimised out, for its function cannot be probed: {}",
+                    refusal.what()));
+  }
   const std::string what = watch.kind == WatchKind::loader
                                ? "the loading of libraries"
                                : fmt::format("every call to {}", finder_.functions()[watch.function].typed());

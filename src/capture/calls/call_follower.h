@@ -12,8 +12,9 @@ namespace regprof {
 class CallFollower : public TraceListener {
  public:
   /// A `waiting_command` is a copy of regprof until its exec, and gets no probes before that. Zero if there is none.
-  CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, Diagnostics& diagnostics,
-               std::uint32_t waiting_command);
+  /// `entries` may be null.
+  CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, EntryPlanner* entries,
+               Diagnostics& diagnostics, std::uint32_t waiting_command);
 
   void on_thread(const ThreadIdentity& thread) override;
   void on_attached() override;
@@ -46,6 +47,7 @@ class CallFollower : public TraceListener {
   };
 
   void replan(Process& process, std::uint32_t tid);
+  void add_entries(const ProcessImage& image, std::uint32_t tid, std::vector<Watch>& watches);
   void open_probes(std::uint32_t tid, const Process& process);
   void enter_resolver(const StoppedThread& stopped, const Watch& entry);
   void leave_resolver(const StoppedThread& stopped);
@@ -57,6 +59,7 @@ class CallFollower : public TraceListener {
   FunctionFinder& finder_;
   ModuleStore& store_;
   ProbeOpener& opener_;
+  EntryPlanner* entries_;
   Diagnostics& diagnostics_;
   ProbePlanner planner_;
   std::uint32_t waiting_command_;

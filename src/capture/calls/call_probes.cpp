@@ -48,6 +48,7 @@ struct CallProbes::State {
   RecordingInfo no_recording;
   ModuleStore store;
   FunctionFinder finder;
+  EntryPlanner* entries = nullptr;
   bool has_uprobes = false;
   std::exception_ptr failure;
   // Each of these uses the ones above it.
@@ -62,7 +63,7 @@ void CallProbes::State::follow(const LiveTarget& target) {
     throw Error("--call needs /proc, which here belongs to another pid namespace", "Mount this namespace's own.");
   }
   const std::uint32_t command = target.is_launched() ? target.whole_processes().front() : 0;
-  tracer.emplace(follower.emplace(finder, store, *opener, diagnostics, command));
+  tracer.emplace(follower.emplace(finder, store, *opener, entries, diagnostics, command));
   DescendantFinder descendants;
   std::vector<std::uint32_t> latest =
       target.has_subprocesses() ? target.whole_processes() : std::vector<std::uint32_t>{};
@@ -101,16 +102,18 @@ void CallProbes::State::watch_running_processes(const LiveTarget& target) {
   diagnostics.notice("calls are counted in the programs and libraries that are loaded now, whoever runs them");
 }
 
-CallProbes::CallProbes(const CaptureOptions& options, EventOpener& opener, Diagnostics& diagnostics)
+CallProbes::CallProbes(const CaptureOptions& options, EventOpener& opener, EntryPlanner* entries,
+                       Diagnostics& diagnostics)
     : state_(std::make_unique<State>(options, diagnostics)) {
   std::unique_ptr<UprobeTable> uprobes = UprobeTable::open();
   state_->has_uprobes = uprobes != nullptr;
-  if (!uprobes) check_breakpoints_suffice(state_->finder.functions(), options.target);
+  if (!uprobes && !options.calls.empty()) check_breakpoints_suffice(state_->finder.functions(), options.target);
   std::vector<const Event*> events;
   for (const FunctionName& function : state_->finder.functions()) {
     events.push_back(&opener.declare(function.typed(), EventRole::call, call_event_attr(options.period.value_or(1))));
   }
-  state_->opener.emplace(opener, std::move(events), std::move(uprobes));
+  state_->opener.emplace(opener, std::move(events), std::move(uprobes), entries);
+  state_->entries = entries;
 }
 
 CallProbes::~CallProbes() = default;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/diagnostics.h"
+#include "capture/calls/entry_planner.h"
 #include "capture/capture_options.h"
 #include "capture/events/event_opener.h"
 #include "capture/target/live_target.h"
@@ -10,10 +11,11 @@
 namespace regprof {
 
 /// `record --call`: one event for each function, which samples its entries in every thread and child of the target.
+/// It also keeps the probes that --var wants.
 class CallProbes {
  public:
-  /// Declares the events. Throws Error if this user cannot watch that many functions.
-  CallProbes(const CaptureOptions& options, EventOpener& opener, Diagnostics& diagnostics);
+  /// Declares the events. Throws Error if this user cannot watch that many functions. `entries` may be null.
+  CallProbes(const CaptureOptions& options, EventOpener& opener, EntryPlanner* entries, Diagnostics& diagnostics);
   ~CallProbes();
 
   /// Begins to follow the target. A command still waits before its exec.

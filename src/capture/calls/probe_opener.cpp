@@ -1,5 +1,6 @@
 #include "capture/calls/probe_opener.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/syscall.h>
@@ -66,7 +67,7 @@ std::size_t count_hardware_breakpoints() {
 }
 
 bool Probe::serves(const Watch& wanted) const {
-  const bool follows_file = tracepoint && watch.kind == WatchKind::call;
+  const bool follows_file = tracepoint && !watch.stops_thread();
   return watch.kind == wanted.kind && watch.function == wanted.function && watch.must_stop == wanted.must_stop &&
          watch.site.inode == wanted.site.inode && watch.site.device == wanted.site.device &&
          watch.site.offset == wanted.site.offset && (follows_file || watch.site.address == wanted.site.address);
@@ -74,7 +75,8 @@ bool Probe::serves(const Watch& wanted) const {
 
 bool Probe::take_hit() {
   std::uint64_t count = 0;
-  return trap && read(trap.get(), &count, sizeof count) == sizeof count && std::exchange(hits, count) != count;
+  return watch.stops_thread() && trap && read(trap.get(), &count, sizeof count) == sizeof count &&
+         std::exchange(hits, count) != count;
 }
 
 Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid) {
@@ -99,7 +101,25 @@ Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> trac
   return probe;
 }
 
+Probe ProbeOpener::open_entry(const Watch& watch, std::uint32_t tid) {
+  Probe probe{watch, uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt};
+  if (!probe.tracepoint)
+    throw OpenRefused(Error("its first instruction cannot take a uprobe, or tracefs is not open to this user"),
+                      ENOTSUP);
+  perf_event_attr attr = uprobe_attr(*probe.tracepoint);
+  attr.sample_period = 0;
+  probe.trap = open_thread_counter(attr, tid);
+  if (const int error = errno; !probe.trap) throw OpenRefused(Error(errno_text(error)), error);
+  if (!entry_holders_.contains(*probe.tracepoint)) {
+    entries_->attach(probe.trap);
+    entry_holders_[*probe.tracepoint] = {watch, probe.tracepoint, nullptr,
+                                         FileDescriptor(fcntl(probe.trap.get(), F_DUPFD_CLOEXEC, 0))};
+  }
+  return probe;
+}
+
 Probe ProbeOpener::open(const Watch& watch, std::uint32_t tid) {
+  if (watch.kind == WatchKind::entry) return open_entry(watch, tid);
   const auto uprobe = [&] { return uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt; };
   const bool prefers_uprobe = watch.kind == WatchKind::call;
   const auto first = prefers_uprobe ? uprobe() : std::nullopt;
@@ -121,11 +141,13 @@ std::optional<Probe> ProbeOpener::open_session_wide(const Watch& watch, std::uin
 }
 
 void ProbeOpener::retire(Probe probe) {
-  if (const auto tracepoint = probe.tracepoint) retired_.try_emplace(*tracepoint, std::move(probe));
+  if (const auto tracepoint = probe.tracepoint; tracepoint && probe.watch.kind != WatchKind::entry)
+    retired_.try_emplace(*tracepoint, std::move(probe));
 }
 
 void ProbeOpener::forget(const Module& module) {
-  std::erase_if(retired_, [&](const auto& entry) { return entry.second.watch.site.module == &module; });
+  for (auto* kept : {&retired_, &entry_holders_})
+    std::erase_if(*kept, [&](const auto& entry) { return entry.second.watch.site.module == &module; });
   if (uprobes_) uprobes_->forget(module);
 }
 

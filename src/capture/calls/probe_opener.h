@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/os/file.h"
+#include "capture/calls/entry_planner.h"
 #include "capture/calls/functions/code_site.h"
 #include "capture/calls/uprobe_table.h"
 #include "capture/events/event_opener.h"
@@ -17,7 +18,8 @@ struct Probe {
   std::optional<std::uint64_t> tracepoint;
   /// For a call: the event that samples it.
   std::unique_ptr<OpenEvent> samples;
-  /// For any other watch: a counter that stops the thread, and its count when it was last read.
+  /// For any other watch: a counter, which stops the thread unless it is an entry's, and its count when it was last
+  /// read.
   FileDescriptor trap;
   std::uint64_t hits = 0;
 
@@ -33,9 +35,10 @@ struct Probe {
 /// switch, and a uprobe then loses track of which process it is for, and silently misses calls.
 class ProbeOpener {
  public:
-  /// `events` has one for each function. `uprobes` is null if they are not permitted.
-  ProbeOpener(EventOpener& opener, std::vector<const Event*> events, std::unique_ptr<UprobeTable> uprobes)
-      : opener_(opener), events_(std::move(events)), uprobes_(std::move(uprobes)) {}
+  /// `events` has one for each function. `uprobes` is null if they are not permitted, and `entries` if none is watched.
+  ProbeOpener(EventOpener& opener, std::vector<const Event*> events, std::unique_ptr<UprobeTable> uprobes,
+              EntryPlanner* entries)
+      : opener_(opener), events_(std::move(events)), uprobes_(std::move(uprobes)), entries_(entries) {}
 
   /// Throws OpenRefused, with ENOSPC if the thread has no breakpoint left.
   [[nodiscard]] Probe open(const Watch& watch, std::uint32_t tid);
@@ -50,11 +53,15 @@ class ProbeOpener {
 
  private:
   [[nodiscard]] Probe open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid);
+  [[nodiscard]] Probe open_entry(const Watch& watch, std::uint32_t tid);
 
   EventOpener& opener_;
   std::vector<const Event*> events_;
   std::unique_ptr<UprobeTable> uprobes_;
+  EntryPlanner* entries_;
   std::map<std::uint64_t, Probe> retired_;
+  /// By tracepoint: the event that has the BPF program of all the entries there, and so must outlive them.
+  std::map<std::uint64_t, Probe> entry_holders_;
 };
 
 /// What the recording says that a call event is, however each thread's is opened.

@@ -57,7 +57,8 @@ void StackJoiner::take(const RawSample& message) {
     if (message.tid == tid_) cost_ = {std::max(size, 1U), address};
     return;
   }
-  if (kind == RUNTIME_RECORD) {
+  if (kind == VARIABLE_RECORD) received_bytes_ += size;
+  if (kind == RUNTIME_RECORD || kind == VARIABLE_RECORD) {
     if (!has_head_ || message.tid != tid_) return;
     Region& record = begin_region(0);
     record.record_tag = static_cast<std::uint32_t>(address);

@@ -11,8 +11,6 @@ namespace {
 constexpr std::uint64_t kRetryNs = 100'000'000;
 /// Most children of an interpreter call exec at once, and a set-user-ID program that starts traced has no privilege.
 constexpr std::uint64_t kForkGraceNs = 20'000'000;
-/// Samples trail a task's EXIT record.
-constexpr std::uint64_t kKeptAfterExitNs = 500'000'000;
 
 }  // namespace
 
@@ -35,9 +33,7 @@ void InterpreterWatch::observe(Record& record) {
     forget(comm->pid);
     stopped_.forget(comm->tid);
   }
-  for (; !exits_.empty() && exits_.front().second + kKeptAfterExitNs < time_ns; exits_.pop_front()) {
-    if (!program_of(exits_.front().first)) forget(exits_.front().first);
-  }
+  for (const std::uint32_t pid : exits_.take_gone(time_ns)) forget(pid);
 }
 
 const interpreter* InterpreterWatch::interpreter_of(std::uint32_t pid) const {
@@ -73,7 +69,7 @@ void InterpreterWatch::on_mapping(const MmapRecord& mapping) {
 void InterpreterWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
   if (task.is_exit) {
     stopped_.forget(task.tid);
-    if (processes_.contains(task.pid) || vms_.has(task.pid)) exits_.emplace_back(task.pid, time_ns);
+    if (processes_.contains(task.pid) || vms_.has(task.pid)) exits_.add(task.pid, time_ns);
   } else if (task.pid == task.tid && !task.is_synthesized) {
     // A VM does not survive a fork, since its other threads are gone.
     forget(task.pid);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "capture/bpf/bpf_capture.h"
+#include "capture/scripts/exiting_processes.h"
 #include "capture/scripts/interpreter_files.h"
 #include "capture/scripts/stopping_sampler.h"
 #include "capture/scripts/vm_watch.h"
@@ -58,8 +59,7 @@ class InterpreterWatch {
   StoppedSamples stopped_;
   VmWatch vms_;
   absl::node_hash_map<std::uint32_t, Process> processes_;
-  /// Processes that have begun to exit, and when, the earliest first.
-  std::deque<std::pair<std::uint32_t, std::uint64_t>> exits_;
+  ExitingProcesses exits_;
   std::vector<MemoryRegion> regions_;
   bool is_stopped_ = false;
 };

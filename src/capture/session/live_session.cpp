@@ -46,7 +46,8 @@ struct LiveSession::State {
     open_events();
     if (bpf) bpf->set_budget(copy_budget_for(info.events, interrupt_limit_ns()));
     interpreters.emplace(options, info.events, events->uses_bpf() ? &*bpf : nullptr, diagnostics);
-    stream.emplace(queue, info, *interpreters, options.data_addresses, target.is_cpu_wide());
+    stream.emplace(queue, info, *interpreters, variables ? &*variables : nullptr, options.data_addresses,
+                   target.is_cpu_wide());
     note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
     info.capture.bpf = bpf_use();
     info.capture.timers = timer_sharing(cgroup);
@@ -107,8 +108,14 @@ struct LiveSession::State {
           "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
           "`sudo sysctl kernel.perf_event_paranoid=1`");
     }
-    if (options.calls.empty()) remove_stale_probes();
-    if (!options.calls.empty()) calls.emplace(options, *events, diagnostics);
+    if (options.reads_variables()) variables.emplace(options, target, bpf ? &*bpf : nullptr, diagnostics);
+    for (const VariableSpec& variable : parse_variables(options.variables))
+      info.variables.push_back(variable.recorded());
+    if (!options.calls.empty() || (variables && variables->wants_entries())) {
+      calls.emplace(options, *events, variables ? &*variables : nullptr, diagnostics);
+    } else {
+      remove_stale_probes();
+    }
     events->add({.events = {tracking_event()}});
   }
 
@@ -117,7 +124,7 @@ struct LiveSession::State {
     if (options.handle_signals) stop.catch_signals();
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
-    const QueueLimits queue_limits{options.queue_bytes * (calls ? 2 : 1)};
+    const QueueLimits queue_limits{options.queue_bytes * (options.calls.empty() ? 1 : 2)};
     drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, *meter, queue, queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
@@ -136,6 +143,7 @@ struct LiveSession::State {
     const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
     thread->begin();
     if (target.has_subprocesses()) events->enable_again();
+    if (variables && target.is_launched()) variables->meet_command(target.whole_processes().front());
     if (target.command() != nullptr && !target.is_launched()) target.command()->release();
     if (off_cpu != nullptr) track_waits(start_ns);
   }
@@ -183,6 +191,7 @@ struct LiveSession::State {
     stop_calls();
     const int status = wait_for_command();
     if (calls) calls->check_complete();
+    if (variables) variables->check_complete();
     return status;
   }
 
@@ -219,6 +228,7 @@ struct LiveSession::State {
   std::vector<CpuRings> rings;
   std::optional<EventSet> events;
   std::optional<CpuHotplug> hotplug;
+  std::optional<VariableWatch> variables;
   std::optional<CallProbes> calls;
   const Event* off_cpu = nullptr;
   bool was_denied_kernel = false;
@@ -264,7 +274,7 @@ std::string LiveSession::description() const {
     text += (text.empty() ? "" : " and ") + describe_sampling(event);
     dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
   }
-  if (state_->calls) text += fmt::format(" by {}", state_->calls->mechanism());
+  if (!state_->options.calls.empty()) text += fmt::format(" by {}", state_->calls->mechanism());
   text += state_->samples_kernel_code() ? ", with kernel code" : ", user code only";
   if (state_->options.call_graph == CallGraph::none) return text + ", no stacks";
   if (dump_bytes == 0) return text + ", stacks by frame pointer";

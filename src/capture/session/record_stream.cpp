@@ -20,6 +20,7 @@ void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::
 const Record* RecordStream::next() {
   Record* record = next_record();
   if (record != nullptr) interpreters_.observe(*record);
+  if (record != nullptr && variables_ != nullptr) variables_->observe(*record);
   return record;
 }
 
@@ -69,8 +70,10 @@ bool RecordStream::take_record() {
   batch_->decode(index, record_);
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
   const SampleFate fate = interpreters_.fate_of(record_);
-  if (fate == SampleFate::cost_of_stop) bookkeeper_.charge_to_sampling(record_);
-  if (fate != SampleFate::kept) return false;
+  const bool is_cost =
+      fate == SampleFate::cost_of_stop || (variables_ != nullptr && variables_->is_cost_of_probe(record_));
+  if (is_cost) bookkeeper_.charge_to_sampling(record_);
+  if (is_cost || fate != SampleFate::kept) return false;
   if (!bookkeeper_.admit(batch_->source(index), record_)) return false;
   counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);

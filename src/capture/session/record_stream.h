@@ -8,6 +8,7 @@
 #include "capture/session/bookkeeper.h"
 #include "capture/session/counter_totals.h"
 #include "capture/session/map_recovery.h"
+#include "capture/variables/variable_watch.h"
 #include "capture/waits/wait_tracker.h"
 #include "perfdata/header/recording_info.h"
 
@@ -17,11 +18,13 @@ namespace regprof {
 /// samples of stopped threads, losses and heartbeats.
 class RecordStream {
  public:
-  /// `info` has all its events. The stream keeps its time account and its facts up to date.
-  RecordStream(BatchQueue& queue, RecordingInfo& info, InterpreterWatch& interpreters, bool maps_data, bool is_cpu_wide)
+  /// `info` has all its events. The stream keeps its time account and its facts up to date. `variables` may be null.
+  RecordStream(BatchQueue& queue, RecordingInfo& info, InterpreterWatch& interpreters, VariableWatch* variables,
+               bool maps_data, bool is_cpu_wide)
       : queue_(queue),
         info_(info),
         interpreters_(interpreters),
+        variables_(variables),
         recovery_(maps_data),
         counter_totals_(is_cpu_wide),
         bookkeeper_(info.events) {}
@@ -49,6 +52,7 @@ class RecordStream {
   BatchQueue& queue_;
   RecordingInfo& info_;
   InterpreterWatch& interpreters_;
+  VariableWatch* variables_;
   std::unique_ptr<Batch> batch_;
   std::size_t position_ = 0;
   bool is_batch_ended_ = true;

@@ -11,6 +11,7 @@
 #include "base/version.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
+#include "variables/variable_spec.h"
 
 namespace regprof {
 namespace {
@@ -52,6 +53,10 @@ CaptureOptions checked_options(CaptureOptions options) {
                "Give --duration a time such as 10s.");
   require_that(!options.keep_stacks || options.call_graph == CallGraph::dwarf,
                "--keep-stacks needs the stack bytes of `--call-graph dwarf`", "Drop one of the two.");
+
+  std::ignore = parse_variables(options.variables);
+  require_that(options.variables.empty() || options.call_graph == CallGraph::dwarf,
+               "--var needs the registers and stack bytes of `--call-graph dwarf`", "Drop one of the two.");
 
   const std::vector<int> online = options.cpus.empty() ? std::vector<int>{} : online_cpus();
   for (const int cpu : options.cpus) {

@@ -14,12 +14,14 @@ class ValuesCommand final : public Command {
   CommandSpec describe() override {
     CommandSpec spec{
         .name = "values",
-        .summary = "Count the values of an argument or a register",
+        .summary = "Count the values of an argument, a variable or a register",
         .description =
             "Shows the most common values of an expression with their callers, its quantiles and sum, and a histogram. "
-            "An expression is made of registers, intr.REGISTER, arg1 to argN, integers and C's operators; i32(x) and "
+            "An expression is made of registers, intr.REGISTER, arg1 to argN, variables, integers and C's operators; "
+            "i32(x) and "
             "the like cast. Arguments are known at a function's entry, so record them with --call. For the registers "
-            "of timer samples, record with --user-regs.",
+            "of timer samples, record with --user-regs. A variable in memory, or str(arg1), must have been recorded "
+            "with --var.",
         .options = value_options(),
         .examples = {
             {"regprof values --value arg1 --function malloc", "Show which sizes reach malloc, and from where."},

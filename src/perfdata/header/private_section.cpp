@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/bounds.h"
 #include "base/byte_reader.h"
 #include "perfdata/records/perf_abi.h"
 #include "perfdata/write/recording_writer.h"
@@ -14,7 +15,7 @@ constexpr std::string_view kPrivateMagic{"REGPROF\0", 8};
 constexpr std::size_t kMostPieceBytes = 65000;
 
 /// A reader skips the entries that it does not know, so a new kind needs no new version.
-enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3, capture = 4, time = 5 };
+enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3, capture = 4, time = 5, variable = 6 };
 
 void write_private_entry(PrivateEntry kind, Bytes bytes, ByteWriter& out) {
   out.uleb128(static_cast<std::uint64_t>(kind));
@@ -95,6 +96,10 @@ void encode_private_section(const RecordingInfo& info, ByteWriter& out) {
   for (const auto& [key, value] : info.labels) {
     write_private_entry(PrivateEntry::label, bytes_of(fmt::format("{}{}{}", key, '\0', value)), out);
   }
+  for (const auto& [key, expression, function] : info.variables) {
+    write_private_entry(PrivateEntry::variable,
+                        bytes_of(fmt::format("{1}{0}{2}{0}{3}", '\0', key, expression, function)), out);
+  }
   if (!info.stored_names.empty()) write_private_entry(PrivateEntry::stored_names, info.stored_names, out);
 }
 
@@ -118,6 +123,12 @@ bool decode_private_section(Bytes section, RecordingInfo& info) {
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::label)) {
       const std::string key(entry.c_string());
       info.labels[key] = text_of(entry.rest());
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::variable)) {
+      const RecordedVariable variable{std::string(entry.c_string()), std::string(entry.c_string()),
+                                      std::string(text_of(entry.rest()))};
+      if (info.variables.size() < limits::kVariables &&
+          std::ranges::count(info.variables, variable.key, &RecordedVariable::key) == 0)
+        info.variables.push_back(variable);
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::stored_names) && info.stored_names.empty()) {
       info.stored_names.assign(entry.rest().begin(), entry.rest().end());
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::capture)) {

@@ -12,6 +12,7 @@
 #include "base/build_id.h"
 #include "model/capture_facts.h"
 #include "model/event.h"
+#include "model/label.h"
 #include "model/time_account.h"
 
 namespace regprof {
@@ -74,6 +75,7 @@ struct RecordingInfo {
   std::uint32_t regprof_format = 0;
   /// From `record --label`.
   std::map<std::string, std::string> labels;
+  std::vector<RecordedVariable> variables;
   /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
   ByteBuffer stored_names;
   CaptureFacts capture;

@@ -92,8 +92,8 @@ static __always_inline enum ruby_phase ruby_start(struct frame_walk* walk) {
     const __u64 slot = walk_u64(walk, walk->interpreter.load_bias + layout->tls_place);
     variables = walk->thread_pointer + slot - layout->tls_slot_offset;
     if (layout->tls_model == RUBY_TLS_MODULE) {
-      variables =
-          walk_u64(walk, walk_u64(walk, walk->thread_pointer + layout->dtv_offset) + slot * layout->dtv_entry_bytes);
+      variables = walk_u64(
+          walk, walk_u64(walk, walk->thread_pointer + (__u64)layout->dtv_offset) + slot * layout->dtv_entry_bytes);
     }
   }
   RUBY_STATE(walk)->tls = variables + layout->tls_start;

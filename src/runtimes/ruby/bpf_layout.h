@@ -40,7 +40,8 @@ struct ruby_layout {
   /// The part of the thread-local variables that has ruby_current_ec.
   __u32 tls_start, tls_end;
   /// Where the thread pointer has the vector of all modules' variables, and the size of that one's entries.
-  __u32 dtv_offset, dtv_entry_bytes;
+  __s32 dtv_offset;
+  __u32 dtv_entry_bytes;
   /// ruby_global_symbols and ruby_current_vm_ptr in the file, or zero.
   __u64 symbols, vm;
   /// Whether its YJIT makes a frame the current one before it fills that in, as 3.1's does.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "elf/elf_symbols.h"
+#include "elf/tls_block.h"
 #include "runtimes/interpreters/interpreter.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/code/code.h"
@@ -22,39 +22,6 @@ std::vector<T> array_of(Bytes bytes) {
 
 std::vector<Elf64_Rela> relocations(const ElfFile& elf, std::string_view section) {
   return array_of<Elf64_Rela>(elf.section(section).value_or(ElfRegion{}).bytes);
-}
-
-std::optional<Elf64_Phdr> program_header(const ElfFile& elf, std::uint32_t type) {
-  const Bytes file = elf.bytes();
-  if (file.size() < sizeof(Elf64_Ehdr)) return std::nullopt;
-  const Elf64_Ehdr header = array_of<Elf64_Ehdr>(file.first(sizeof(Elf64_Ehdr))).front();
-  const std::size_t size = header.e_phnum * sizeof(Elf64_Phdr);
-  if (header.e_phoff > file.size() || size > file.size() - header.e_phoff) return std::nullopt;
-  for (const Elf64_Phdr& each : array_of<Elf64_Phdr>(file.subspan(header.e_phoff, size))) {
-    if (each.p_type == type) return each;
-  }
-  return std::nullopt;
-}
-
-/// Looks for a slot that the dynamic linker fills for one of the library's own variables.
-bool find_tls_slot(const ElfFile& elf, ruby_layout& layout) {
-  const ElfSymbols symbols(elf, SHT_DYNSYM);
-  for (const std::string_view section : {".rela.dyn", ".rela.plt"}) {
-    for (const Elf64_Rela& relocation : relocations(elf, section)) {
-      const std::uint64_t type = ELF64_R_TYPE(relocation.r_info);
-      const bool is_module = type == R_X86_64_DTPMOD64 || type == R_AARCH64_TLS_DTPMOD;
-      const bool is_descriptor = type == R_X86_64_TLSDESC || type == R_AARCH64_TLSDESC;
-      if (!is_module && !is_descriptor && type != R_X86_64_TPOFF64 && type != R_AARCH64_TLS_TPREL) continue;
-      const ElfSymbol symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if (ELF64_R_SYM(relocation.r_info) != 0 && symbol.section == SHN_UNDEF) continue;
-      layout.tls_model = is_module ? RUBY_TLS_MODULE : RUBY_TLS_DISTANCE;
-      // A descriptor is a function and its argument, which is the distance in a library that was loaded at the start.
-      layout.tls_place = relocation.r_offset + (is_descriptor ? 8 : 0);
-      layout.tls_slot_offset = symbol.value + static_cast<std::uint64_t>(relocation.r_addend);
-      return true;
-    }
-  }
-  return false;
 }
 
 /// A section's words, with the pointers among them as they would be at a load bias of zero.
@@ -108,28 +75,20 @@ std::vector<ElfAddress> calls_of(ElfAddress function, const ElfFile& elf) {
 
 bool find_thread_locals(const ElfFile& elf, ruby_layout& layout) {
   constexpr std::uint64_t kMostSearchedBytes = 1024;
-  const std::optional<Elf64_Phdr> segment = program_header(elf, PT_TLS);
-  if (!segment) return false;
+  const std::optional<TlsBlock> block = find_tls_block(elf);
   const auto variable = defined_symbol(elf, "ruby_current_ec");
-  if (!variable && segment->p_memsz > kMostSearchedBytes) return false;
+  if (!block || (!variable && block->size > kMostSearchedBytes)) return false;
   layout.tls_start = static_cast<std::uint32_t>(variable ? variable->start.value : 0);
-  layout.tls_end = variable ? layout.tls_start + 8 : static_cast<std::uint32_t>(segment->p_memsz);
-
-  const bool is_x86 = elf.abi() == Abi::x86_64;
-  if (elf.type() == ET_EXEC || program_header(elf, PT_INTERP)) {
-    // A program's own variables end at the thread pointer on x86-64, and start two words after it on arm64.
-    const std::uint64_t alignment = std::max<std::uint64_t>(segment->p_align, 1);
-    const auto aligned = [&](std::uint64_t size) { return (size + alignment - 1) / alignment * alignment; };
-    layout.tls_model = RUBY_TLS_FIXED;
-    layout.tls_place = is_x86 ? -aligned(segment->p_memsz) : aligned(16);
-    return true;
-  }
-  // musl's vector has a word for each module, and glibc's has two.
-  const bool uses_glibc =
-      text_of(elf.section(".dynstr").value_or(ElfRegion{}).bytes).find("GLIBC_2") != std::string::npos;
-  layout.dtv_offset = is_x86 ? 8 : 0;
-  layout.dtv_entry_bytes = uses_glibc ? 16 : 8;
-  return find_tls_slot(elf, layout);
+  layout.tls_end = variable ? layout.tls_start + 8 : static_cast<std::uint32_t>(block->size);
+  // A descriptor holds a distance in a library that was loaded at the start.
+  layout.tls_model = block->model == TlsBlock::Model::fixed    ? RUBY_TLS_FIXED
+                     : block->model == TlsBlock::Model::module ? RUBY_TLS_MODULE
+                                                               : RUBY_TLS_DISTANCE;
+  layout.tls_place = block->place;
+  layout.tls_slot_offset = block->slot_offset;
+  layout.dtv_offset = block->dtv_offset;
+  layout.dtv_entry_bytes = block->dtv_entry_bytes;
+  return true;
 }
 
 std::optional<Range<ElfAddress>> find_loop(const ElfFile& elf, ruby_layout& layout) {

@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "symbols/dwarf/dwarf_image.h"
-#include "symbols/dwarf/function_names.h"
 
 namespace regprof {
 namespace {
@@ -74,9 +73,13 @@ std::optional<std::uint64_t> constant_of(Dwarf_Attribute& location, const Dwarf_
   }
 }
 
-std::optional<GlobalVariable> as_global(Dwarf_Die die) {
-  Dwarf_Attribute location;
-  if (dwarf_attr(&die, DW_AT_location, &location) == nullptr) return std::nullopt;
+auto place_of(const GlobalVariable& global) { return std::pair(global.is_thread_local, global.address); }
+
+}  // namespace
+
+std::optional<GlobalVariable> GlobalVariable::of(Dwarf_Die die) {
+  Dwarf_Attribute location = location_attribute(die, DW_AT_location);
+  if (location.code == 0) return std::nullopt;
   const bool is_list = location.form == DW_FORM_sec_offset || location.form == DW_FORM_loclistx;
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
@@ -91,10 +94,6 @@ std::optional<GlobalVariable> as_global(Dwarf_Die die) {
   if (count != 1 && !is_thread_local && !is_merged) return std::nullopt;
   return GlobalVariable{die, text_attribute(die, DW_AT_name), {*address}, is_thread_local};
 }
-
-auto place_of(const GlobalVariable& global) { return std::pair(global.is_thread_local, global.address); }
-
-}  // namespace
 
 bool is_short_for(std::string_view typed, std::string_view qualified) {
   const auto ends_with_typed = [&](std::string_view name) {
@@ -113,12 +112,10 @@ bool LocalVariable::is_parameter() const {
 }
 
 std::span<const Dwarf_Op> LocalVariable::location_at(ElfAddress address) const {
-  Dwarf_Die entry = die;
-  Dwarf_Attribute location;
+  Dwarf_Attribute location = location_attribute(die, DW_AT_location);
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  if (dwarf_getlocation_addr(dwarf_attr(&entry, DW_AT_location, &location), address.value, &operations, &count, 1) != 1)
-    return {};
+  if (location.code == 0 || dwarf_getlocation_addr(&location, address.value, &operations, &count, 1) != 1) return {};
   return {operations, count};
 }
 
@@ -163,7 +160,7 @@ DataInfo::Index& DataInfo::index() {
   for (Dwarf* file : {debug_info_->dwarf(), debug_info_->supplementary_dwarf()}) {
     Dwarf_CU* unit = nullptr;
     for (Dwarf_Die root; dwarf_get_units(file, unit, &unit, nullptr, nullptr, &root, nullptr) == 0;) {
-      if (root.addr != nullptr) index_children(root, {}, 0);
+      if (root.addr != nullptr) index_unit(root);
     }
   }
   // Each unit that uses an inline variable describes it.
@@ -173,21 +170,21 @@ DataInfo::Index& DataInfo::index() {
   return *index_;
 }
 
-void DataInfo::index_children(Dwarf_Die parent, Dwarf_Die host, int depth) {
-  if (depth > limits::kDwarfDepth) return;
-  for_each_child(parent, [&](Dwarf_Die child) {
-    const int tag = dwarf_tag(&child);
-    if (dwarf_hasattr(&child, DW_AT_declaration) != 0) return;
-    const Dwarf_Die own_host = tag == DW_TAG_subprogram ? child : host;
+void DataInfo::index_unit(Dwarf_Die root) {
+  const auto is_function = [](Dwarf_Die die) { return dwarf_tag(&die) == DW_TAG_subprogram; };
+  for_each_descendant(root, [&](Dwarf_Die die, std::span<const Dwarf_Die> path) {
+    const int tag = dwarf_tag(&die);
+    if (dwarf_hasattr(&die, DW_AT_declaration) != 0) return false;
     if (tag == DW_TAG_variable) {
-      if (const auto global = as_global(child)) index_->globals.push_back(*global);
-    } else if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && has_live_code(child)) {
-      if (own_host.addr != nullptr)
-        index_->functions[last_name(text_attribute(child, DW_AT_name))].push_back({child, own_host});
+      if (const auto global = GlobalVariable::of(die)) index_->globals.push_back(*global);
+    } else if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && has_live_code(die)) {
+      const auto around = std::find_if(path.rbegin(), path.rend(), is_function);
+      const Dwarf_Die host = tag == DW_TAG_subprogram || around == path.rend() ? die : *around;
+      index_->functions[last_name(text_attribute(die, DW_AT_name))].push_back({die, host});
     } else if (defines_type(tag)) {
-      index_->types[last_name(text_attribute(child, DW_AT_name))].push_back(child);
+      index_->types[last_name(text_attribute(die, DW_AT_name))].push_back(die);
     }
-    if (tag != DW_TAG_enumeration_type) index_children(child, own_host, depth + 1);
+    return tag != DW_TAG_enumeration_type;
   });
 }
 

@@ -23,6 +23,9 @@ struct LocalVariable {
 
 /// A variable with a fixed place, which a function's static one has too.
 struct GlobalVariable {
+  /// None for a variable in a frame or a register.
+  [[nodiscard]] static std::optional<GlobalVariable> of(Dwarf_Die die);
+
   Dwarf_Die die{};
   std::string_view name;
   /// For a thread-local, its offset in its module's block.
@@ -81,7 +84,7 @@ class DataInfo {
   };
 
   Index& index();
-  void index_children(Dwarf_Die parent, Dwarf_Die host, int depth);
+  void index_unit(Dwarf_Die root);
   [[nodiscard]] bool is_named(Dwarf_Die die, std::string_view name);
 
   NamePool names_;

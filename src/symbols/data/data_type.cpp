@@ -79,8 +79,9 @@ DataType::DataType(Dwarf_Die die) : die_(die) {
 
 DataType DataType::of(Dwarf_Die owner) { return DataType(referenced_die(owner, DW_AT_type)); }
 
-DataType DataType::scalar(TypeKind kind, std::uint8_t size) {
+DataType DataType::scalar(TypeKind kind, std::uint8_t size, std::string_view name) {
   DataType type;
+  type.typedef_name_ = name;
   type.scalar_kind_ = kind;
   type.scalar_size_ = size;
   return type;
@@ -134,7 +135,7 @@ std::optional<std::uint64_t> DataType::size() const {
 }
 
 std::string_view DataType::name() const {
-  if (!is_described()) return {};
+  if (!is_described()) return pointers_ == 0 && scalar_size_ != 0 ? typedef_name_ : std::string_view{};
   const std::string_view own = text_attribute(die_, DW_AT_name);
   return own.empty() && (is_record() || kind() == TypeKind::enumeration) ? typedef_name_ : own;
 }

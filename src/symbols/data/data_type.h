@@ -43,7 +43,7 @@ class DataType {
   /// The type of a variable, a member or a function's result.
   [[nodiscard]] static DataType of(Dwarf_Die owner);
   /// A number's type that needs no debug info.
-  [[nodiscard]] static DataType scalar(TypeKind kind, std::uint8_t size);
+  [[nodiscard]] static DataType scalar(TypeKind kind, std::uint8_t size, std::string_view name = {});
 
   [[nodiscard]] DataType pointer(std::uint8_t pointer_bytes) const;
 
@@ -77,6 +77,7 @@ class DataType {
   [[nodiscard]] std::optional<DataMember> find_member(std::string_view name, int depth) const;
 
   mutable Dwarf_Die die_{};
+  /// Or a scalar's.
   std::string_view typedef_name_;
   /// Of an array of arrays, which DWARF describes in one entry: how many have been indexed.
   std::uint8_t dimension_ = 0;

@@ -104,6 +104,16 @@ std::optional<std::uint64_t> number_attribute(Dwarf_Die die, unsigned name) {
   return value;
 }
 
+Dwarf_Attribute location_attribute(Dwarf_Die die, unsigned name) {
+  Dwarf_Attribute attribute{};
+  if (dwarf_attr(&die, name, &attribute) == nullptr) return {};
+  // Go writes a block where DWARF 4 wants an expression, which libdw refuses. A short one has the same bytes.
+  Dwarf_Block block;
+  if (attribute.form == DW_FORM_block1 && dwarf_formblock(&attribute, &block) == 0 && block.length < 0x80)
+    attribute.form = DW_FORM_exprloc;
+  return attribute;
+}
+
 std::string_view text_attribute(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
   for (int step = 0; step < limits::kDwarfReferences; ++step) {

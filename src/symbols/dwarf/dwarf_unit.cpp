@@ -31,7 +31,7 @@ DwarfUnit::DwarfUnit(Dwarf_Die die, std::unique_ptr<SplitUnit> split, FunctionNa
       style_(naming_style(root_)),
       names_(names),
       pool_(pool) {
-  index_functions(root_, Search::namespaces, 0);
+  index_functions(Search::namespaces);
 }
 
 void DwarfUnit::add_scope(Dwarf_Die die, RangeIndex<Scope*>& index) {
@@ -40,26 +40,20 @@ void DwarfUnit::add_scope(Dwarf_Die die, RangeIndex<Scope*>& index) {
   for_each_range(die, split_.get(), [&](Range<ElfAddress> range) { index.add(range, scope); });
 }
 
-void DwarfUnit::index_functions(Dwarf_Die parent, Search search, int depth) {
-  if (depth > limits::kDwarfDepth) return;
-  for_each_child(parent, [&](Dwarf_Die child) {
+void DwarfUnit::index_functions(Search search) {
+  for_each_descendant(root_, [&](Dwarf_Die child, auto /*path*/) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_subprogram) add_scope(child, functions_);
     if (tag == DW_TAG_subprogram && style_ == NamingStyle::cpp) names_.note_definition(child);
-    if (search == Search::everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module) {
-      index_functions(child, search, depth + 1);
-    }
+    return search == Search::everywhere || tag == DW_TAG_namespace || tag == DW_TAG_module;
   });
 }
 
-void DwarfUnit::index_inlined_calls(Dwarf_Die parent, Scope& scope, int depth) {
-  if (depth > limits::kDwarfDepth) return;
-  for_each_child(parent, [&](Dwarf_Die child) {
+void DwarfUnit::index_inlined_calls(Scope& scope) {
+  for_each_descendant(scope.die, [&](Dwarf_Die child, auto /*path*/) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_inlined_subroutine) add_scope(child, scope.inlined);
-    if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
-      index_inlined_calls(child, scope, depth + 1);
-    }
+    return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
   });
 }
 
@@ -69,7 +63,7 @@ DwarfUnit::Scope* DwarfUnit::function_at(ElfAddress address) {
   if (found == nullptr && !std::exchange(has_searched_everywhere_, true)) {
     functions_ = {};
     scopes_.clear();
-    index_functions(root_, Search::everywhere, 0);
+    index_functions(Search::everywhere);
     found = functions_.find(address);
   }
   return found != nullptr ? *found : nullptr;
@@ -117,12 +111,11 @@ std::string_view DwarfUnit::file_of_static(Dwarf_Die function) {
   return is_included ? base_name(path) : path;
 }
 
-void DwarfUnit::index_call_sites(Dwarf_Die parent, Scope& function, int depth) {
-  if (depth > limits::kDwarfDepth) return;
-  for_each_child(parent, [&](Dwarf_Die child) {
+void DwarfUnit::index_call_sites(Scope& function) {
+  for_each_descendant(function.die, [&](Dwarf_Die child, auto /*path*/) {
     const int tag = dwarf_tag(&child);
-    if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) index_call_sites(child, function, depth + 1);
-    if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site) return;
+    if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site)
+      return tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
     const bool is_standard = tag == DW_TAG_call_site;
     Dwarf_Attribute attribute;
     Dwarf_Addr return_address = 0;
@@ -133,6 +126,7 @@ void DwarfUnit::index_call_sites(Dwarf_Die parent, Scope& function, int depth) {
                           &callee) != nullptr) {
       function.callees->emplace(ElfAddress{return_address}, callee);
     }
+    return false;
   });
 }
 
@@ -141,7 +135,7 @@ std::string_view DwarfUnit::callee_at(ElfAddress return_address) {
   if (function == nullptr) return {};
   if (!function->callees) {
     function->callees = std::make_unique<absl::flat_hash_map<ElfAddress, Dwarf_Die>>();
-    index_call_sites(function->die, *function, 0);
+    index_call_sites(*function);
   }
   const auto callee = function->callees->find(return_address);
   return callee != function->callees->end() ? names_.name_of(callee->second, style_) : std::string_view{};
@@ -171,7 +165,7 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
     // Build the chain outermost first. Each frame's line is the call site of the next inlined call.
     for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
       if (!std::exchange(scope->is_indexed, true)) {
-        index_inlined_calls(scope->die, *scope, 0);
+        index_inlined_calls(*scope);
         scope->local_to = file_of_static(scope->die);
       }
       naming.chain.back().local_to = scope->local_to;

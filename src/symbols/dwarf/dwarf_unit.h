@@ -59,9 +59,9 @@ class DwarfUnit {
   enum class Search : std::uint8_t { namespaces, everywhere };
 
   void add_scope(Dwarf_Die die, RangeIndex<Scope*>& index);
-  void index_functions(Dwarf_Die parent, Search search, int depth);
-  void index_inlined_calls(Dwarf_Die parent, Scope& scope, int depth);
-  void index_call_sites(Dwarf_Die parent, Scope& function, int depth);
+  void index_functions(Search search);
+  void index_inlined_calls(Scope& scope);
+  void index_call_sites(Scope& function);
   [[nodiscard]] Scope* function_at(ElfAddress address);
   [[nodiscard]] std::string_view file_path(const char* name);
   [[nodiscard]] SourceFrame call_site(Dwarf_Die call);

@@ -8,11 +8,6 @@
 
 namespace regprof {
 
-namespace limits {
-/// Levels of nesting in DWARF: of inlined calls, and of the scopes around a function.
-inline constexpr int kDwarfDepth = 512;
-}  // namespace limits
-
 enum class NamingStyle : std::uint8_t {
   plain,   ///< A name is whole as it stands, as in C.
   scoped,  ///< It follows the names of the scopes around it.

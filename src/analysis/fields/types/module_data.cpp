@@ -4,30 +4,17 @@
 
 #include <algorithm>
 
-#include "elf/elf_symbols.h"
 #include "elf/symbol_table.h"
+#include "elf/tls_block.h"
 #include "symbols/demangle/demangle.h"
 
 namespace regprof::fields {
 namespace {
 
-/// x86-64 puts the main program's block just below the thread pointer, and arm64 after two words above it.
+/// Only the main program's block is at a fixed distance from the thread pointer.
 std::optional<std::int64_t> thread_block_offset(const ElfFile& elf) {
-  if (elf.type() != ET_EXEC && !elf.segment(PT_INTERP)) return std::nullopt;
-  const Bytes file = elf.bytes();
-  Elf64_Ehdr header{};
-  if (file.size() < sizeof header) return std::nullopt;
-  std::memcpy(&header, file.data(), sizeof header);
-  for (std::uint64_t index = 0; index < header.e_phnum; ++index) {
-    Elf64_Phdr segment{};
-    const std::uint64_t at = header.e_phoff + index * sizeof segment;
-    if (at > file.size() - sizeof segment) break;
-    std::memcpy(&segment, file.data() + at, sizeof segment);
-    if (segment.p_type != PT_TLS || segment.p_align == 0) continue;
-    const auto aligned = [&](std::uint64_t size) { return (size + segment.p_align - 1) & ~(segment.p_align - 1); };
-    return static_cast<std::int64_t>(elf.abi() == Abi::arm64 ? aligned(16) : 0 - aligned(segment.p_memsz));
-  }
-  return std::nullopt;
+  const std::optional<TlsBlock> block = is_program(elf) ? find_tls_block(elf) : std::nullopt;
+  return block ? std::optional(static_cast<std::int64_t>(block->place)) : std::nullopt;
 }
 
 }  // namespace
@@ -53,31 +40,11 @@ std::optional<PlacedVariable> ModuleData::global_at(ElfAddress address) {
   return variable.shape->size != 0 ? variable : symbol_at(STT_OBJECT, address);
 }
 
-std::vector<ModuleData::DataSymbol> ModuleData::read_symbols(std::uint8_t type) const {
-  std::vector<DataSymbol> symbols;
-  for (const ElfFile* elf : {module_.debug_elf(), module_.elf()}) {
-    for (const std::uint32_t table_type : {std::uint32_t{SHT_SYMTAB}, std::uint32_t{SHT_DYNSYM}}) {
-      if (elf == nullptr) break;
-      const ElfSymbols table(*elf, table_type);
-      for (std::size_t index = 0; index < table.size(); ++index) {
-        const ElfSymbol symbol = table[index];
-        if (symbol.type != type || symbol.section == SHN_UNDEF || symbol.size == 0 || symbol.size >> 40 != 0) continue;
-        const std::string_view name = table.name_of(symbol);
-        symbols.push_back({{{symbol.value}, {symbol.value + symbol.size}}, name.substr(0, name.find('@'))});
-      }
-    }
-  }
-  std::ranges::sort(symbols, {}, [](const DataSymbol& symbol) { return std::pair(symbol.range.start, symbol.name); });
-  return symbols;
-}
-
 std::optional<PlacedVariable> ModuleData::symbol_at(std::uint8_t type, ElfAddress address) {
-  if (!symbols_.contains(type)) symbols_[type] = read_symbols(type);
-  const std::vector<DataSymbol>& symbols = symbols_[type];
-  const auto after =
-      std::ranges::upper_bound(symbols, address, {}, [](const DataSymbol& symbol) { return symbol.range.start; });
-  if (after == symbols.begin() || !after[-1].range.contains(address)) return std::nullopt;
-  const DataSymbol& symbol = after[-1];
+  if (!symbols_) symbols_.emplace(module_.elf(), module_.debug_elf());
+  const DataSymbol* found = symbols_->find(address, type == STT_TLS);
+  if (found == nullptr) return std::nullopt;
+  const DataSymbol& symbol = *found;
   return PlacedVariable{&shapes_.bytes(static_cast<std::int64_t>(symbol.range.size())), *keep(demangle(symbol.name)),
                         static_cast<std::int64_t>(address - symbol.range.start)};
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/fields/code/image.h"
 #include "analysis/fields/types/shape.h"
+#include "elf/data_symbols.h"
 
 namespace regprof::fields {
 
@@ -38,15 +39,9 @@ class ModuleData {
   [[nodiscard]] const std::string* keep(std::string text) { return &*texts_.insert(std::move(text)).first; }
 
  private:
-  struct DataSymbol {
-    Range<ElfAddress> range;
-    std::string_view name;
-  };
-
   PlacedVariable place_in(const GlobalVariable& global, std::uint64_t offset);
   /// `type` is STT_OBJECT or STT_TLS.
   std::optional<PlacedVariable> symbol_at(std::uint8_t type, ElfAddress address);
-  std::vector<DataSymbol> read_symbols(std::uint8_t type) const;
 
   const Module& module_;
   Image image_;
@@ -56,8 +51,7 @@ class ModuleData {
   Shapes shapes_;
   /// From the thread pointer to the module's thread-locals.
   std::optional<std::int64_t> thread_block_;
-  /// By their ELF type, each in address order.
-  absl::flat_hash_map<std::uint8_t, std::vector<DataSymbol>> symbols_;
+  std::optional<DataSymbols> symbols_;
   absl::flat_hash_map<const GlobalVariable*, PlacedVariable> globals_;
   absl::flat_hash_map<ElfAddress, const Shape*> results_;
   absl::node_hash_set<std::string> texts_;

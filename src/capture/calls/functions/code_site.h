@@ -27,6 +27,7 @@ struct CodeSite {
 /// Why regprof wants to know that a thread has reached a site.
 enum class WatchKind : std::uint8_t {
   call,             ///< To take a sample. The thread does not stop.
+  entry,            ///< To keep the call's parameters for --var. The thread does not stop.
   resolver,         ///< An IFUNC's resolver begins.
   resolver_return,  ///< It has returned the address of the code that calls will reach.
   loader,           ///< The dynamic loader has changed its list of libraries.
@@ -39,6 +40,8 @@ struct Watch {
   CodeSite site;
   /// The thread must stop here even if it blocks every signal, or later calls would be missed.
   bool must_stop = false;
+
+  [[nodiscard]] bool stops_thread() const { return kind != WatchKind::call && kind != WatchKind::entry; }
 };
 
 }  // namespace regprof

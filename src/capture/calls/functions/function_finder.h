@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "capture/calls/functions/dynamic_links.h"
-#include "capture/calls/functions/function_name.h"
 #include "capture/calls/functions/usdt_finder.h"
 #include "elf/symbol_table.h"
 #include "model/module.h"
 #include "regprof/error.h"
+#include "symbols/function_name.h"
 
 namespace regprof {
 

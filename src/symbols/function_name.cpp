@@ -1,4 +1,4 @@
-#include "capture/calls/functions/function_name.h"
+#include "symbols/function_name.h"
 
 #include <fmt/format.h>
 

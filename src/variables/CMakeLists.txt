@@ -1,0 +1,1 @@
+regprof_layer(variables USES abi attribute base elf model runtimes symbols unwind)

@@ -1,0 +1,132 @@
+#include "variables/compile/names.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text/escape.h"
+#include "base/text/text.h"
+
+namespace regprof {
+namespace {
+
+constexpr std::size_t kMostSuggestions = 5;
+
+bool is_module_named(const PlacedModule& module, const std::string& owner) {
+  return FunctionName(owner + ":_").matches_module(module.data->module().path());
+}
+
+PlacedModules in_search_order(const NameScope& scope) {
+  PlacedModules modules = scope.modules;
+  if (scope.function != nullptr && std::ranges::count(modules, scope.function->module) == 0)
+    modules.push_back(scope.function->module);
+  return modules;
+}
+
+const Global& only_one_of(const std::vector<Global>& globals, const std::string& name) {
+  if (globals.size() == 1) return globals.front();
+  std::set<std::string> names;
+  for (const Global& global : globals) names.insert(global.full_name);
+  const std::vector<std::string> choices(names.begin(), names.end());
+  throw UsageError(fmt::format("'{}' names {} variables", printable(name), globals.size()),
+                   choices.size() > 1 ? fmt::format("Write one of: {}.", printable(join(choices, ", ")))
+                                      : "With debug info, FILE:NAME or `in FUNCTION` would tell them apart.");
+}
+
+std::optional<PlacedGlobal> find_function(const std::string& name, const PlacedModules& modules) {
+  for (const PlacedModule& module : modules) {
+    for (const Symbol* symbol : module.data->module().symbols().named(name)) {
+      if (symbol->is_ifunc) continue;
+      const ElfAddress pointer = symbol->range.start + (symbol->is_thumb ? 1 : 0);
+      return PlacedGlobal{{pointer, false, DataType::scalar(TypeKind::function, 0)}, module, module.data};
+    }
+  }
+  return std::nullopt;
+}
+
+/// The program's own names are likelier to be meant than a library's.
+template <class NamesOf>
+MissingName missing_name(const std::string& cause, std::string_view typed, const PlacedModules& modules,
+                         NamesOf names_of, std::string_view otherwise) {
+  std::vector<std::string> names;
+  for (const PlacedModule& module : modules) {
+    for (std::string& name : names_of(*module.data)) {
+      const std::size_t last = name.find_last_of(":.");
+      if (last != std::string::npos) names.push_back(name.substr(last + 1));
+      names.push_back(std::move(name));
+    }
+    const std::string nearest = &module == &modules.front() ? describe_nearest(typed, names) : "";
+    if (!nearest.empty()) return {cause, nearest, true};
+  }
+  const std::string nearest = describe_nearest(typed, names);
+  return {cause, nearest.empty() ? std::string(otherwise) : nearest, false};
+}
+
+}  // namespace
+
+std::optional<PlacedGlobal> find_global(const std::string& name, const std::string& owner, const NameScope& scope) {
+  PlacedModules modules = in_search_order(scope);
+  const auto is_owner = [&](const PlacedModule& module) { return is_module_named(module, owner); };
+  const bool names_module = !owner.empty() && std::ranges::any_of(modules, is_owner);
+  if (names_module) std::erase_if(modules, std::not_fn(is_owner));
+
+  std::optional<PlacedGlobal> found;
+  for (const PlacedModule& module : modules) {
+    const std::vector<Global>& globals = module.data->globals_named(name, names_module ? "" : owner);
+    if (!found && !globals.empty()) found = {only_one_of(globals, name), module, module.data};
+    // A static variable's full name has its file in it.
+    const bool is_original = found && globals.size() == 1 && globals.front().full_name == found->global.full_name;
+    if (is_original && !found->global.type)
+      std::tie(found->global.type, found->describer) = std::pair(globals.front().type, module.data);
+    if (found && found->global.type) break;
+  }
+  return found || (!owner.empty() && !names_module) ? found : find_function(name, modules);
+}
+
+std::optional<std::pair<DataType, ModuleData*>> find_type(std::string_view name, const NameScope& scope) {
+  PlacedModules modules = scope.modules;
+  if (scope.function != nullptr) modules.insert(modules.begin(), scope.function->module);
+  for (const PlacedModule& module : modules) {
+    DataInfo* info = module.data->info();
+    if (const auto type = info != nullptr ? info->type_named(name) : std::nullopt) return std::pair(*type, module.data);
+  }
+  return std::nullopt;
+}
+
+MissingName missing_variable(const Syntax::Node& variable, const NameScope& scope) {
+  const std::string cause = fmt::format("the target has no variable '{}'{}", printable(variable.word),
+                                        variable.owner.empty() ? "" : " in " + printable(variable.owner));
+  if (!scope.suggests) return {cause, "", false};
+  std::set<std::string> locals;
+  if (scope.function != nullptr) {
+    for (const FunctionScope::Declared& each : scope.function->variables) locals.emplace(each.variable.name());
+    locals.erase("");
+  }
+  const std::vector<std::string> names(locals.begin(), locals.end());
+  if (const std::string nearest = describe_nearest(variable.word, names); !nearest.empty())
+    return {cause, nearest, true};
+  const std::string otherwise =
+      scope.function == nullptr ? "For a parameter or a local variable, add `in FUNCTION`."
+      : !scope.function->copy   ? "The function has no debug info. Build with -g, or write arg1, str(arg2) and so on."
+      : names.empty()           ? "The function's debug info lists no variables. Build with -g."
+                                : fmt::format("The function has: {}.", printable(join(names, ", ")));
+  const MissingName global =
+      missing_name(cause, variable.word, scope.modules, std::mem_fn(&ModuleData::global_names), otherwise);
+  return scope.function == nullptr || global.is_like_another() ? global : MissingName(cause, otherwise, true);
+}
+
+MissingName missing_function(const FunctionName& function, const PlacedModules& modules) {
+  return missing_name(fmt::format("the target has no function '{}'", printable(function.typed())), function.name(),
+                      modules, std::mem_fn(&ModuleData::function_names),
+                      "A function whose symbol was stripped, or that is always inlined, needs debug info.");
+}
+
+std::string describe_nearest(std::string_view typed, std::span<const std::string> names) {
+  const std::set<std::string_view> distinct(names.begin(), names.end());
+  const std::vector<std::string_view> candidates(distinct.begin(), distinct.end());
+  const std::vector<std::string_view> nearest = nearest_names(typed, candidates, kMostSuggestions);
+  return nearest.empty() ? "" : fmt::format("The nearest names are: {}.", printable(join(nearest, ", ")));
+}
+
+}  // namespace regprof
