@@ -9,7 +9,22 @@
 
 namespace regprof {
 
+void Evaluator::check_names(const Sample& sample) {
+  const bool is_first = !std::exchange(has_samples_, true);
+  name_errors_.resize(expression_.terms().size());
+  for (std::size_t index = 0; index < name_errors_.size(); ++index) {
+    if (!is_first && !name_errors_[index]) continue;
+    const VariableTerm& term = expression_.terms()[index];
+    if (term.knows_names(sample)) {
+      name_errors_[index].reset();
+    } else if (is_first) {
+      name_errors_[index] = term.explain(Unknown::no_such_name, sample);
+    }
+  }
+}
+
 std::optional<std::uint64_t> Evaluator::count_outcome(const Evaluation& evaluation, const Sample& sample) {
+  check_names(sample);
   static const std::string kNoEvent;
   EventTally& event = events_[sample.event != nullptr ? sample.event->name : kNoEvent];
   if (evaluation.value && !event.has_samples_off_entry) {
@@ -51,6 +66,9 @@ std::uint64_t Evaluator::unknown_samples() const {
 }
 
 void Evaluator::finish(Diagnostics& diagnostics) const {
+  for (const std::optional<Error>& error : name_errors_) {
+    if (error) throw UsageError(error->what(), error->remedy());
+  }
   if (failures_.empty()) return;
   std::uint64_t known = 0;
   for (const auto& [name, event] : events_) known += event.has_samples_off_entry ? 0 : event.known;
@@ -67,7 +85,6 @@ void Evaluator::finish(Diagnostics& diagnostics) const {
       // A name that some samples have is not mistyped.
       return std::pair(entry.first != Unknown::no_such_name, entry.second.count);
     });
-    if (commonest->first == Unknown::no_such_name) throw UsageError(commonest->second.cause, commonest->second.remedy);
     throw Error(commonest->second.cause, commonest->second.remedy);
   }
   for (const auto& [why, failures] : failures_) {

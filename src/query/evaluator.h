@@ -45,8 +45,12 @@ class Evaluator {
   };
 
   std::optional<std::uint64_t> count_outcome(const Evaluation& evaluation, const Sample& sample);
+  void check_names(const Sample& sample);
 
   Expression expression_;
+  /// By term: what is wrong with it, until a sample knows its names. A mistyped one may never decide a value.
+  std::vector<std::optional<Error>> name_errors_;
+  bool has_samples_ = false;
   std::map<Unknown, Failures> failures_;
   /// By the event's name, so that it spans merged recordings.
   std::map<std::string, EventTally, std::less<>> events_;

@@ -21,6 +21,7 @@ class Expression {
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
+  [[nodiscard]] const std::vector<VariableTerm>& terms() const { return terms_; }
   [[nodiscard]] bool reads_arguments() const { return syntax_->has(Syntax::Kind::argument); }
   [[nodiscard]] bool is_signed() const { return nodes_.back().is_signed; }
   /// Overrides how the result is read.

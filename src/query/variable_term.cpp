@@ -91,11 +91,12 @@ Evaluation VariableTerm::read_label(std::string_view value) const {
   Evaluation evaluation = unknown(Unknown::not_a_number);
   evaluation.text = value;
   if (node_->kind == Syntax::Kind::to_text) return evaluation;
-  evaluation.is_signed = value.starts_with('-');
-  evaluation.value = value == "true"    ? 1
-                     : value == "false" ? 0
-                                        : parse_unsigned(value.substr(evaluation.is_signed ? 1 : 0));
-  if (evaluation.value && evaluation.is_signed) evaluation.value = -*evaluation.value;
+  const bool is_negative = value.starts_with('-');
+  evaluation.value = value == "true" ? 1 : value == "false" ? 0 : parse_unsigned(value.substr(is_negative ? 1 : 0));
+  // A label has no type, so it is read as a C constant would be.
+  evaluation.is_signed =
+      evaluation.value && (is_negative || (*evaluation.value <= INT64_MAX && !value.starts_with("0x")));
+  if (evaluation.value && is_negative) evaluation.value = -*evaluation.value;
   return evaluation;
 }
 
@@ -132,7 +133,7 @@ Evaluation VariableTerm::read_registers(const Sample& sample) const {
     return unknown(compiled.program.reads_memory() || compiled.program.has(READ_FRAME_ADDRESS)
                        ? Unknown::memory_not_kept
                        : Unknown::not_sampled);
-  cache.text = std::move(value->text);
+  if (cache.text != value->text) cache.text = std::move(value->text);
   Evaluation evaluation = unknown(Unknown::not_a_number);
   const ValueFormat::Kind kind = compiled.format.kind;
   if (kind != ValueFormat::Kind::float32 && kind != ValueFormat::Kind::float64) evaluation.value = value->bits;
@@ -147,7 +148,8 @@ Error VariableTerm::explain(Unknown why, const Sample& sample) const {
     try {
       std::ignore = cache_->compile_at(*this, sample, true);
     } catch (const MissingName& missing) {
-      return Error(missing.what(), fmt::format("{}\n{}", missing.remedy(), describe_registers()));
+      return Error(missing.what(), fmt::format("{} A text or an enumerator goes in double quotes.\n{}",
+                                               missing.remedy(), describe_registers()));
     } catch (const UsageError& error) {
       return error;
     }

@@ -18,8 +18,10 @@ class VariableTerm {
  public:
   VariableTerm(std::shared_ptr<const Syntax> syntax, const Syntax::Node& node);
 
-  /// A text is valid until the next call.
+  /// A text is valid until it reads another sample.
   [[nodiscard]] Evaluation read(const Sample& sample) const;
+  /// Whether its names mean anything for the sample, even if they have no value.
+  [[nodiscard]] bool knows_names(const Sample& sample) const { return read(sample).why != Unknown::no_such_name; }
   /// Why `read` gave no number for `sample`, and what to record instead.
   [[nodiscard]] Error explain(Unknown why, const Sample& sample) const;
 

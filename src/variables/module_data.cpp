@@ -28,12 +28,6 @@ std::string_view without_parameters(std::string_view name) {
   return name.find(".(") == std::string_view::npos ? name.substr(0, name.find('(')) : name;
 }
 
-std::string source_file_of(Dwarf_Die die) {
-  Dwarf_Die unit;
-  if (dwarf_diecu(&die, &unit, nullptr, nullptr) == nullptr) return {};
-  return std::string(base_name(text_attribute(unit, DW_AT_name)));
-}
-
 FunctionCode code_of_copy(const FunctionCopy& copy) {
   FunctionCode code{copy};
   for_each_range(copy.die, nullptr, [&](Range<ElfAddress> range) { code.ranges.push_back(range); });
@@ -43,6 +37,15 @@ FunctionCode code_of_copy(const FunctionCopy& copy) {
 }
 
 }  // namespace
+
+std::string source_file_of(Dwarf_Die die) {
+  // After LTO, only an entry's origin is in the unit of its source file.
+  for (int step = 0; step < limits::kDwarfReferences && dwarf_hasattr(&die, DW_AT_abstract_origin) != 0; ++step)
+    step_to_origin(die);
+  Dwarf_Die unit;
+  if (dwarf_diecu(&die, &unit, nullptr, nullptr) == nullptr) return {};
+  return std::string(base_name(text_attribute(unit, DW_AT_name)));
+}
 
 bool FunctionCode::contains(ElfAddress address) const {
   return std::ranges::any_of(ranges, [&](Range<ElfAddress> range) { return range.contains(address); });

@@ -37,6 +37,9 @@ struct FunctionCode {
   [[nodiscard]] bool contains(ElfAddress address) const;
 };
 
+/// The name of the file from which an entry's unit was compiled, without its folder.
+[[nodiscard]] std::string source_file_of(Dwarf_Die die);
+
 /// The variables and functions of one module that has a file, by name. Its debug info is read only if a name that is
 /// asked for may be in it.
 class ModuleData {

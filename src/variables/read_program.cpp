@@ -1,7 +1,6 @@
 #include "variables/read_program.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "regprof/error.h"
 
@@ -31,6 +30,10 @@ read_value run_step(const read_step& step, std::span<const read_value> earlier, 
 
 bool ReadProgram::has(read_operation operation) const {
   return std::ranges::count(steps_, operation, &read_step::operation) != 0;
+}
+
+bool ReadProgram::operator==(const ReadProgram& other) const {
+  return std::ranges::equal(std::as_bytes(steps()), std::as_bytes(other.steps()));
 }
 
 StepId ReadProgram::add(read_step step) {

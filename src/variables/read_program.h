@@ -35,6 +35,8 @@ class ReadProgram {
   /// Whether it is plain already that the step never has a value.
   [[nodiscard]] bool is_unknown(StepId step) const { return (*this)[step].operation == READ_UNKNOWN; }
 
+  bool operator==(const ReadProgram& other) const;
+
   /// Throws UsageError past READ_MOST_STEPS.
   StepId add(read_step step);
   StepId unknown() { return add({READ_UNKNOWN}); }

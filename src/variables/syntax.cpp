@@ -159,6 +159,9 @@ class SyntaxParser {
                                  : take("&") ? apply({Kind::address_of})
                                  : take("+") ? parse_unary()
                                              : parse_postfix();
+    const Node& added = result_.nodes_[parsed];
+    if (added.kind == Kind::dereference && result_.nodes_[added.left].kind == Kind::number)
+      fail(begin, "expected a value", kOperandHint);
     --nesting_;
     return parsed;
   }

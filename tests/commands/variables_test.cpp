@@ -89,9 +89,9 @@ TEST_P(VariablesOfBuild, AreThoseThatTheStackImplies) {
 }
 
 TEST_P(VariablesOfBuild, ReadCppStringsAndClasses) {
-  const Arguments options =
-      as_variables({"shop::query", "session->name", "session->stage", "view in shop::Session::run",
-                    "text in Session::run", "copy in shop::Session::run", "kind in shop::Session::run"});
+  const Arguments options = as_variables(
+      {"shop::query", "session->name", "session->stage", "view in shop::Session::run", "text in Session::run",
+       "copy in shop::Session::run", "kind in shop::Session::run", "size=sizes[turn_of_three] in Session::run"});
   expect_known_labels(
       record(options, {build("strings.cpp"), "200"}),
       {{"shop::query", {"", "a text that is too long to lie in the string itself", std::string(1023, 'x') + "g…"}},
@@ -100,7 +100,8 @@ TEST_P(VariablesOfBuild, ReadCppStringsAndClasses) {
        {"view", {"01", "12", "23"}},
        {"text", {"s0", "s1", "s2"}},
        {"copy", {"c0", "c1", "c2"}},
-       {"kind", {"0", "1", "2"}}});
+       {"kind", {"0", "1", "2"}},
+       {"size", {"10", "20", "30"}}});
 }
 
 INSTANTIATE_TEST_SUITE_P(Builds, VariablesOfBuild,
@@ -141,7 +142,7 @@ TEST_F(Variables, LocalsAreWhatGdbPrints) {
     expected[expression] = printed.substr(start, printed.find_first_of("#\n", start) - start);
   }
   std::set<std::string> seen;
-  for (const ScriptSample& sample : record(as_variables(typed), {program, "200"})) {
+  for (const ScriptSample& sample : record_until_labelled(as_variables(typed), {program, "600000"}, "who->debt")) {
     for (const auto& [key, value] : kind_served(sample) == 1U ? sample.labels : decltype(sample.labels){}) {
       ASSERT_EQ(value, expected[key]) << key << " in " << printed;
       seen.insert(key);
@@ -200,6 +201,36 @@ INSTANTIATE_TEST_SUITE_P(Models, ThreadLocals,
                            return model.substr(0, model.find('-'));
                          });
 
+TEST_F(Variables, OfALibraryAreNotReadInASiblingThatHasAnotherAtItsAddress) {
+  const auto library = [&](const std::string& name, int value) {
+    return variables_program("siblings.c",
+                             {"-g", "-shared", "-fPIC", "-DLIBRARY=" + name, fmt::format("-DVALUE={}", value)});
+  };
+  const Arguments command{variables_program("siblings.c"), library("state", 1), library("secret", 9999)};
+  for (const ScriptSample& sample : record_until_labelled({"--var", "state"}, command, "state")) {
+    if (!kind_served(sample) || !sample.labels.contains("state")) continue;
+    ASSERT_EQ(kind_served(sample), 0U);
+    ASSERT_EQ(sample.labels.at("state"), "1");
+  }
+}
+
+TEST_F(Variables, MeanWhatTheyDoInTheirFunctionsSource) {
+  const std::string first =
+      folder_.write("a.c", "int hits = 111;\nvoid in_b(int flags);\nint main(void) { in_b(7); }\n");
+  const std::string second =
+      folder_.write("b.c", "static volatile int hits = 222;\nvoid in_b(int flags) { hits += flags; }\n");
+  output_of({"gcc", "-g", "-o", folder_ / "app", first, second});
+  Arguments arguments = as_variables({"own=hits in in_b", "other=a.c:hits", "var.flags", "flags in in_b"});
+  arguments.insert(arguments.begin(), {"record", "-o", data_, "--call", "in_b"});
+  arguments.push_back(folder_ / "app");
+  EXPECT_THAT(run_regprof(arguments).err, HasSubstr("write var.flags"));
+  EXPECT_THAT(script_samples(data_).at(0).labels,
+              testing::IsSupersetOf(
+                  {testing::Pair("own", "222"), testing::Pair("other", "111"), testing::Pair("var.flags", "7")}));
+  EXPECT_EQ(values("other - own"), (std::map<std::string, std::size_t>{{"-111", 1}}));
+  EXPECT_EQ(run_regprof({"report", "-i", data_, "--where", "own > 0 || onw > 0"}).status, 2);
+}
+
 TEST_F(Variables, NeedOnlySymbolsInARunningProcessWithoutDebugInfo) {
   const Subprocess server({variables_program("requests.c", {"-O2", "-s", "-rdynamic"}), "600000"});
   // Until its exec, the child is a copy of this program.
@@ -224,8 +255,8 @@ TEST_F(Variables, AreOnWaitsAndChooseSamples) {
   for (const ScriptSample& sample : record(options, {"env", "NAP=1", variables_program("requests.c"), "50"})) {
     const auto path = sample.labels.find("path");
     of_second += path != sample.labels.end() && path->second == "/shop/1" ? 1U : 0U;
-    if (sample.event != "off-cpu" || !sample.has_function("nap_0")) continue;
-    ASSERT_EQ(sample.labels.at("path"), "/shop/0");
+    if (sample.event != "off-cpu" || !sample.has_function("nap_0") || path == sample.labels.end()) continue;
+    ASSERT_EQ(path->second, "/shop/0");
     ++naps;
   }
   EXPECT_GT(naps, 3U);

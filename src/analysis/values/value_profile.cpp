@@ -107,7 +107,7 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
 }
 
 void ValueProfile::count(const Evaluation& value, std::string_view caller) {
-  if (value.is_signed) counts_.read_as_signed();
+  if (value.is_signed && value.value > std::uint64_t{INT64_MAX}) counts_.read_as_signed();
   if (value.value) counts_.add(*value.value, caller);
   if (!value.text) return;
   // An enumerator has a number too, but its name says more.

@@ -294,7 +294,8 @@ static __always_inline void send_variables(struct sample* sample, __u32 reader_k
   reader->thread_pointer = thread_pointer(task);
   reader->sp = sp;
   reader->stack_end = end != 0 ? min(end, sp + SEARCHED_STACK_BYTES) : sp + SEARCHED_STACK_BYTES / 8;
-  read_variables(reader, program_of(task), reader_key == UPROBE_READER);
+  reader->key.program = program_of(task);
+  read_variables(reader, reader_key == UPROBE_READER);
 
   const __u64 size = at_most(reader->used, sizeof reader->results);
   if (size == 0) return;
@@ -455,7 +456,8 @@ int regprof_enter(struct user_frame* registers) {
     fill_slots(reader->registers, &reader->frame);
     reader->thread_pointer = thread_pointer(task);
     reader->sp = key.sp;
-    is_kept = keep_call(reader, program_of(task));
+    reader->key.program = program_of(task);
+    is_kept = keep_call(reader);
     reader->is_busy = 0;
   }
   // Else an earlier call's values would pass for this one's.

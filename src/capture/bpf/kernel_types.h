@@ -39,7 +39,19 @@ struct thread_struct {
 };
 #endif
 
+struct upid {
+  int nr;
+  void* ns;
+};
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+
 struct task_struct {
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
   unsigned int flags;
   struct mm_struct* mm;
   int* clear_child_tid;

@@ -30,6 +30,7 @@ enum reader_key { SAMPLING_READER, UPROBE_READER, ENTRY_READER, READER_COUNT };
 
 struct variable_reader {
   __u64 is_busy;
+  struct plan_key key;
   struct user_frame frame;
   __u64 registers[STACK_REGISTER_SLOTS];
   __u64 thread_pointer, runtime_tag, runtime_record[RUNTIME_RECORD_WORDS + 1];
@@ -316,17 +317,34 @@ static long add_open_calls(__u32 function, struct reading* reading) {
   return 0;
 }
 
-/// Leaves a sample's results in `reader`, whose registers, stack bounds and runtime record are set.
-static __always_inline void read_variables(struct variable_reader* reader, struct program_key program, int is_call) {
-  struct plan_key key = {program, 0};
-  struct reading reading = {reader, bpf_map_lookup_elem(&plans, &key), &no_open_calls};
+static __always_inline __u64 innermost_pid(void) {
+  const struct pid* pid = 0;
+  __u32 level = 0;
+  __u32 number = 0;
+  bpf_probe_read_kernel(&pid, sizeof pid, &bpf_get_current_task_btf()->group_leader->thread_pid);
+  bpf_probe_read_kernel(&level, sizeof level, &pid->level);
+  bpf_probe_read_kernel(&number, sizeof number, (const char*)&pid->numbers + level * sizeof(struct upid));
+  return number;
+}
+
+static __always_inline const struct read_plan* find_plan(struct variable_reader* reader, __u64 address) {
+  reader->key.pid = innermost_pid();
+  reader->key.address = address;
+  const struct read_plan* own = bpf_map_lookup_elem(&plans, &reader->key);
+  reader->key.pid = 0;
+  return own ? own : bpf_map_lookup_elem(&plans, &reader->key);
+}
+
+/// Leaves a sample's results in `reader`, whose program, registers, stack bounds and runtime record are set.
+static __always_inline void read_variables(struct variable_reader* reader, int is_call) {
+  struct reading reading = {reader, find_plan(reader, 0), &no_open_calls};
   reader->used = reader->entered = 0;
   if (!reading.plan) return;
   const struct read_plan* for_samples = reading.plan;
+  add_result(reader, (struct read_result){RESULT_PLAN, 0, 0, for_samples->number}, 0);
   run_plan(&reading);
 
-  key.address = reader->registers[PC_SLOT];
-  reading.plan = is_call ? bpf_map_lookup_elem(&plans, &key) : 0;
+  reading.plan = is_call ? find_plan(reader, reader->registers[PC_SLOT]) : 0;
   if (reading.plan) run_plan(&reading);
 
   reading.plan = for_samples;
@@ -348,10 +366,10 @@ static long close_returned_call(__u32 turn, struct reading* reading) {
 }
 
 /// Keeps the results of a call that begins. False if it could not.
-static __always_inline int keep_call(struct variable_reader* reader, struct program_key program) {
-  const struct plan_key entry = {program, reader->registers[PC_SLOT]};
+static __always_inline int keep_call(struct variable_reader* reader) {
+  const __u64 entry = reader->registers[PC_SLOT];
   const __u32 tid = (__u32)bpf_get_current_pid_tgid();
-  struct reading reading = {reader, bpf_map_lookup_elem(&plans, &entry), bpf_map_lookup_elem(&thread_calls, &tid)};
+  struct reading reading = {reader, find_plan(reader, entry), bpf_map_lookup_elem(&thread_calls, &tid)};
   if (!reading.plan) return 0;
   if (!reading.open) {
     bpf_map_update_elem(&thread_calls, &tid, &no_open_calls, 0);
@@ -359,7 +377,7 @@ static __always_inline int keep_call(struct variable_reader* reader, struct prog
     if (!reading.open) return 0;
   }
   reader->used = 0;
-  add_result(reader, (struct read_result){RESULT_ENTRY, 0, 0, entry.address}, 0);
+  add_result(reader, (struct read_result){RESULT_ENTRY, 0, 0, entry}, 0);
   run_plan(&reading);
   if (reader->used > CALL_RESULT_BYTES) return 0;
 

@@ -30,6 +30,8 @@ enum read_result_kind {
   RESULT_CALL,
   /// `number` is the address of that entry.
   RESULT_ENTRY,
+  /// The first of a sample's. `number` is that of its plan.
+  RESULT_PLAN,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -54,6 +56,7 @@ struct variable_search {
 };
 
 struct read_plan {
+  __u64 number;
   /// The first steps, which always run.
   __u16 step_count;
   __u16 search_count;
@@ -66,6 +69,8 @@ struct read_plan {
 
 struct plan_key {
   struct program_key program;
+  /// In the process's own namespace. Zero for the plan of every process that has none of its own.
+  __u64 pid;
   /// That of a function's entry, or zero for the plan of every sample.
   __u64 address;
 };

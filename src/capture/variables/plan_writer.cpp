@@ -40,9 +40,7 @@ void append_steps(const ReadProgram& program, read_plan& plan, std::uint16_t& co
 }  // namespace
 
 void PlanWriter::add(const Search& search) {
-  const auto same = std::ranges::find_if(searches_, [&](const Search& other) {
-    return std::ranges::equal(std::as_bytes(other.program.steps()), std::as_bytes(search.program.steps()));
-  });
+  const auto same = std::ranges::find(searches_, search.program, &Search::program);
   if (same == searches_.end()) return searches_.push_back(search);
   same->code.insert(same->code.end(), search.code.begin(), search.code.end());
   same->frame_bytes = std::max(same->frame_bytes, search.frame_bytes);

@@ -15,6 +15,7 @@ void decode_results(Bytes record, std::span<const PlannedOutput> outputs, const 
     if (!in.ok()) return;
     std::optional<Bytes> bytes = padded.first(has_bytes ? result.size : 0);
     if (result.kind == RESULT_MEMORY) decoded.memory.push_back({{result.number}, *bytes});
+    if (result.kind == RESULT_PLAN) decoded.plan_number = result.number;
     if (result.kind == RESULT_CALL) moment.entry_sp = {result.number};
     if (result.kind == RESULT_ENTRY) moment.entry = {result.number};
     if (result.kind >= RESULT_MEMORY || result.output >= outputs.size()) continue;

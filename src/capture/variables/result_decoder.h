@@ -8,6 +8,7 @@ namespace regprof {
 
 /// What the BPF program has read for one sample.
 struct DecodedResults {
+  std::uint64_t plan_number = 0;
   std::vector<CapturedValue> values;
   /// What its searches copied. The views point into the record.
   std::vector<MemoryRegion> memory;

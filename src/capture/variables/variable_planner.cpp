@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "abi/register_view.h"
+#include "base/text/escape.h"
 #include "model/usdt.h"
 #include "runtimes/runtime.h"
 #include "variables/compile/compiler.h"
@@ -104,6 +106,12 @@ VariablePlanner::Needs VariablePlanner::needs_of(const VariableSpec& variable, c
     const std::optional<CompiledExpression> compiled = try_compile(variable, {modules, &scope});
     if (!compiled) continue;
     if (!needs) needs = {reads_frame(variable, compiled->program), compiled->program.reads_memory()};
+    for (const Syntax::Node& node : variable.syntax.nodes()) {
+      const bool is_register =
+          node.kind == Syntax::Kind::register_name && find_register_view(compiled->program.abi().abi, node.word);
+      if (is_register && variable.syntax.text_of(node) == node.word && scope.find(node.word) != nullptr)
+        needs->clashing_name = node.word;
+    }
     needs->can_use_entry |= variable.function && keeps_its_stack(placed) && compile_at_entry(variable, placed, modules);
   }
   if (needs) return *needs;
@@ -157,11 +165,16 @@ void VariablePlanner::plan_in_function(const VariableSpec& variable, Draft& draf
     return other.function && other.function->typed() == function.typed();
   });
   const auto number = static_cast<std::uint16_t>(first_in_it - variables_.begin());
+  // A value that is read at the sample serves every copy, so all must mean the same globals by it.
+  std::optional<CompiledExpression> of_globals;
+  bool copies_agree = true;
   for (const PlacedCode& placed : code_of(function, draft.modules)) {
     const FunctionScope anywhere = FunctionScope::anywhere(placed.module, *placed.code);
     const std::optional<CompiledExpression> searching = try_compile(variable, {draft.modules, &anywhere});
-    if (!searching) continue;
-    if (!reads_frame(variable, searching->program)) return add_output(variable, *searching, draft.writers[{}]);
+    const bool is_global = searching && !reads_frame(variable, searching->program);
+    if (is_global && !of_globals) of_globals = searching;
+    copies_agree = copies_agree && is_global && searching->program == of_globals.value().program;
+    if (!searching || is_global) continue;
 
     const auto at_entry = keeps_its_stack(placed) ? compile_at_entry(variable, placed, draft.modules) : std::nullopt;
     if (at_entry) {
@@ -176,6 +189,12 @@ void VariablePlanner::plan_in_function(const VariableSpec& variable, Draft& draf
     for (const Range<ElfAddress>& range : placed.code->ranges)
       search.code.push_back({{range.start.value + placed.module.bias}, {range.end.value + placed.module.bias}});
     draft.writers[{}].add(search);
+  }
+  if (of_globals && copies_agree) add_output(variable, *of_globals, draft.writers[{}]);
+  if (of_globals && !copies_agree) {
+    diagnostics_.warn(fmt::format(
+        "'{}' means different things in the functions that '{}' names, so some get no label. Name one of them in full.",
+        printable(variable.syntax.text()), printable(function.typed())));
   }
 }
 

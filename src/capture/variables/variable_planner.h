@@ -43,6 +43,8 @@ class VariablePlanner {
     bool reads_frame = false;
     bool follows_pointer = false;
     bool can_use_entry = false;
+    /// A register that it names, if the function has a variable of that name too.
+    std::string clashing_name{};
   };
   [[nodiscard]] Needs needs_of(const VariableSpec& variable, const PlacedModules& modules, bool suggests) const;
 

@@ -53,6 +53,8 @@ VariableWatch::VariableWatch(const CaptureOptions& options, const LiveTarget& ta
   }
   std::erase_if(processes, std::mem_fn(&PlacedModules::empty));
   check_start(processes, can_load_more);
+  // This throws if they do not fit together.
+  if (!processes.empty()) std::ignore = planner_.plan(processes.front(), {});
   // A probe on a whole machine's calls would slow processes that nobody asked about.
   wants_entries_ = wants_entries_ && bpf != nullptr && !target.is_cpu_wide();
   if (target.is_launched()) return;
@@ -74,6 +76,9 @@ void VariableWatch::find_variable(std::size_t index, const PlacedModules& module
         fmt::format("without BPF, '{}' is known only while it is not optimised out{}", text,
                     needs.follows_pointer ? ", and only if it lies on the stack or is a constant" : ""));
   }
+  if (!needs.clashing_name.empty())
+    diagnostics_.warn(
+        fmt::format("'{0}' is the register. For the function's variable, write var.{0}", needs.clashing_name));
   missing_.erase(index);
 }
 
@@ -121,15 +126,17 @@ PlacedModules VariableWatch::modules_of(std::uint32_t pid) {
   return modules;
 }
 
-std::optional<std::vector<Address>> VariableWatch::replan(std::uint32_t pid, std::span<const Address> call_sites) {
+bool VariableWatch::replan(std::uint32_t pid) {
   const std::uint64_t now_ns = kernel_time_ns();
   const std::optional<program_key> program = program_of(pid);
   const PlacedModules modules = modules_of(pid);
   const std::optional<program_key> still = program_of(pid);
   if (!program || !still || program->start_stack != still->start_stack || program->end_code != still->end_code ||
       modules.empty())
-    return std::nullopt;
+    return false;
   Process& process = processes_[pid];
+  process.lacks_plan = false;
+  process.fitting_plan = 0;
   process.modules = modules;
   process.planned_ns = now_ns;
 
@@ -143,16 +150,24 @@ std::optional<std::vector<Address>> VariableWatch::replan(std::uint32_t pid, std
       missing_.insert_or_assign(index, error);
     }
   }
-  if (bpf_ == nullptr) return std::vector<Address>{};
-  const ProcessPlan plan = planner_.plan(modules, call_sites);
-  for (const auto& [address, steps] : plan.plans) bpf_->set_plan({*program, address.value}, steps);
+  if (bpf_ == nullptr) return true;
+  ProcessPlan plan{{{Address{}, read_plan{}}}, {}};
+  try {
+    plan = planner_.plan(modules, process.call_sites);
+  } catch (const Error& error) {
+    diagnostics_.warn(fmt::format("{} gets no labels: {}. {}", printable(modules.front().data->module().path()),
+                                  error.what(), error.remedy()));
+  }
   if (wants_entries_) process.probed_entries = plan.entries;
-  return process.probed_entries;
+  process.has_own_plan = plans_.write(pid, *program, modules, std::move(plan), process.has_own_plan);
+  return true;
 }
 
 std::vector<Address> VariableWatch::plan_entries(std::uint32_t pid, std::span<const Address> call_sites) {
   const std::lock_guard lock(mutex_);
-  return replan(pid, call_sites).value_or(std::vector<Address>{});
+  Process& process = processes_[pid];
+  process.call_sites.assign(call_sites.begin(), call_sites.end());
+  return replan(pid) ? process.probed_entries : std::vector<Address>{};
 }
 
 void VariableWatch::meet_command(std::uint32_t pid) {
@@ -160,7 +175,7 @@ void VariableWatch::meet_command(std::uint32_t pid) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     const std::lock_guard lock(mutex_);
-    if (processes_.contains(pid) || replan(pid)) return;
+    if (!processes_[pid].lacks_plan || replan(pid)) return;
   }
 }
 
@@ -175,7 +190,7 @@ void VariableWatch::observe(Record& record) {
     const bool is_news = process == processes_.end() || process->second.planned_ns < time_ns;
     const bool is_file = mapping->inode != 0 || !mapping->build_id.empty();
     if (mapping->executable && mapping->mode == Mode::user && is_file && is_news && !replan(mapping->pid))
-      processes_.erase(mapping->pid);
+      processes_[mapping->pid].lacks_plan = true;
   }
   if (std::holds_alternative<Heartbeat>(record.body)) forget_exited(time_ns);
 }
@@ -202,9 +217,11 @@ void VariableWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
   // A child has its parent's program key, and so its plan.
   const auto parent = processes_.find(task.parent_pid);
   const auto child = processes_.find(task.pid);
-  if (parent != processes_.end() && (child == processes_.end() || child->second.planned_ns < time_ns))
-    processes_.insert_or_assign(
-        task.pid, Process{parent->second.modules, time_ns, parent->second.probed_entries, parent->second.probe_page});
+  if (parent != processes_.end() && (child == processes_.end() || child->second.planned_ns < time_ns)) {
+    Process& process = processes_[task.pid] = parent->second;
+    process.planned_ns = time_ns;
+    process.has_own_plan = false;
+  }
 }
 
 void VariableWatch::forget_exited(std::uint64_t time_ns) {
@@ -225,15 +242,31 @@ void VariableWatch::forget_exited(std::uint64_t time_ns) {
   }
 }
 
+bool VariableWatch::check_plan(const RawSample& sample, Process& process) {
+  if (decoded_.plan_number == process.fitting_plan) return true;
+  const PlacedModules* planned = plans_.modules_of(decoded_.plan_number);
+  const auto is_loaded = [&](const PlacedModule& module) { return std::ranges::count(process.modules, module) != 0; };
+  const bool holds = planned != nullptr && std::ranges::all_of(*planned, is_loaded);
+  if (holds && planned->size() == process.modules.size()) {
+    process.fitting_plan = decoded_.plan_number;
+  } else if (sample.time_ns > process.planned_ns) {
+    process.has_own_plan = true;
+    process.planned_ns = kernel_time_ns();
+    replan(sample.pid);
+  }
+  return holds;
+}
+
 void VariableWatch::on_sample(RawSample& sample) {
   // A static program is mapped inside exec, and has no library that gives another chance.
-  if (!processes_.contains(sample.pid) && !replan(sample.pid)) processes_[sample.pid] = {{}, sample.time_ns};
   Process& process = processes_[sample.pid];
+  if (std::exchange(process.lacks_plan, false)) replan(sample.pid);
   const auto record = std::ranges::find(sample.memory, std::uint32_t{VARIABLES_TAG}, &MemoryRegion::record_tag);
   if (record == sample.memory.end()) return;
 
   decoded_ = {.memory = {sample.memory.begin(), sample.memory.end()}};
   decode_results(record->bytes, planner_.outputs(), process.modules, decoded_);
+  if (!check_plan(sample, process)) return;
   if (!decoded_.otel_record.empty()) add_otel_labels(sample, process);
   sample.memory = decoded_.memory;
   sample.values = decoded_.values;

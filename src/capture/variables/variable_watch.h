@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <mutex>
 
@@ -8,6 +8,7 @@
 #include "capture/calls/entry_planner.h"
 #include "capture/scripts/exiting_processes.h"
 #include "capture/target/live_target.h"
+#include "capture/variables/plan_table.h"
 #include "capture/variables/result_decoder.h"
 #include "perfdata/header/recording_info.h"
 
@@ -37,9 +38,15 @@ class VariableWatch final : public EntryPlanner {
 
  private:
   struct Process {
-    PlacedModules modules;
+    PlacedModules modules{};
     /// Its plan allows for the mappings up to this time.
     std::uint64_t planned_ns = 0;
+    /// It could not be read when it last mapped a file, as happens inside exec.
+    bool lacks_plan = true;
+    bool has_own_plan = false;
+    /// The last plan that was found to be for its modules.
+    std::uint64_t fitting_plan = 0;
+    std::vector<Address> call_sites{};
     /// In address order.
     std::vector<Address> probed_entries{};
     /// The page in which the kernel runs a copy of a probed instruction.
@@ -54,8 +61,10 @@ class VariableWatch final : public EntryPlanner {
   [[nodiscard]] PlacedModules modules_of(std::uint32_t pid);
   void on_task(const TaskRecord& task, std::uint64_t time_ns);
   void forget_exited(std::uint64_t time_ns);
-  /// None if the process has gone, or is inside exec.
-  std::optional<std::vector<Address>> replan(std::uint32_t pid, std::span<const Address> call_sites = {});
+  /// False if the process has gone, or is inside exec.
+  bool replan(std::uint32_t pid);
+  /// Whether the results of a sample's plan hold in its process. If it wants another plan, it gets that.
+  bool check_plan(const RawSample& sample, Process& process);
   void on_sample(RawSample& sample);
   void add_otel_labels(const RawSample& sample, Process& process);
 
@@ -68,10 +77,11 @@ class VariableWatch final : public EntryPlanner {
   ModuleStore store_{{.live = true}, no_recording_, ignored_};
   ModuleDataCache data_{ignored_};
   VariablePlanner planner_;
+  PlanTable plans_{bpf_};
   /// By variable, while no process has had it: why not.
   std::map<std::size_t, Error> missing_;
   bool wants_entries_ = false;
-  absl::flat_hash_map<std::uint32_t, Process> processes_;
+  absl::node_hash_map<std::uint32_t, Process> processes_;
   ExitingProcesses exits_;
   DecodedResults decoded_;
 };

@@ -13,8 +13,8 @@
 #include "variables/compile/c_types.h"
 #include "variables/compile/calling_convention.h"
 #include "variables/compile/global_place.h"
+#include "variables/compile/library_types.h"
 #include "variables/compile/local_place.h"
-#include "variables/compile/string_types.h"
 
 namespace regprof {
 namespace {
@@ -46,7 +46,7 @@ class Compiler {
     const Object result = object(root);
     if (const auto string = text_of_string(result.type, result.place, result.info(), program_))
       return std::move(*this).finish(*string);
-    const ValueFormat format = format_of(result.type);
+    const ValueFormat format = format_of(part_of(result, wrapped_member(result.type)).type);
     program_.emit(bits_of(result, root));
     return {std::move(program_), format};
   }
@@ -91,7 +91,8 @@ class Compiler {
   }
 
   /// Extended to 64 bits by its type. A float's are as it is stored.
-  StepId bits_of(const Object& value, const Node& node) {
+  StepId bits_of(const Object& whole, const Node& node) {
+    const Object value = part_of(whole, wrapped_member(whole.type));
     const TypeKind kind = value.type.kind();
     if (kind == TypeKind::function || kind == TypeKind::array) return value.place.address(program_);
     if (value.type.is_record()) {
@@ -108,7 +109,7 @@ class Compiler {
   }
 
   StepId integer_of(const Object& value, const Node& node) {
-    if (value.type.kind() == TypeKind::floating)
+    if (part_of(value, wrapped_member(value.type)).type.kind() == TypeKind::floating)
       refuse(node, "is a float, and operators take integers", "Name it alone.");
     return bits_of(value, node);
   }
@@ -190,13 +191,20 @@ class Compiler {
   }
 
   /// What a pointer or a smart pointer points at. Any other object stays as it is.
-  Object followed(const Object& value) {
-    const std::string_view name = value.type.name();
-    const bool is_smart = name.starts_with("unique_ptr<") || name.starts_with("shared_ptr<");
-    const std::optional<DataMember> pointer = is_smart ? first_pointer_in(value.type) : DataMember{{}, value.type};
-    if (!pointer || pointer->type.kind() != TypeKind::pointer) return value;
-    return typed(pointer->type.target(), Place::at(value.place.inside(pointer->offset).read(word_, program_)),
-                 value.describer);
+  Object followed(const Object& whole) {
+    const Object value = unwrapped_pointer(whole);
+    if (value.type.kind() != TypeKind::pointer) return value;
+    return typed(value.type.target(), Place::at(value.place.read(word_, program_)), value.describer);
+  }
+
+  [[nodiscard]] static Object part_of(const Object& whole, const std::optional<DataMember>& part) {
+    return part ? Object{part->type, whole.place.inside(part->offset), whole.describer} : whole;
+  }
+
+  /// The pointer in a smart or an atomic one.
+  [[nodiscard]] static Object unwrapped_pointer(const Object& value) {
+    return part_of(value, value.type.name().starts_with("atomic<") ? wrapped_member(value.type)
+                                                                   : pointer_of_smart_pointer(value.type));
   }
 
   std::optional<Object> member_of(const Object& whole, std::string_view name) {
@@ -235,12 +243,9 @@ class Compiler {
   }
 
   /// `*value`, or `value[index]`.
-  Object element(const Object& value, const Node& node, std::optional<StepId> index) {
+  Object element(const Object& whole, const Node& node, std::optional<StepId> index) {
+    const Object value = unwrapped_pointer(part_of(whole, elements_of_sequence(whole.type)));
     const bool is_array = value.type.kind() == TypeKind::array;
-    if (!index && !is_array && !value.is_untyped) {
-      const Object target = followed(value);
-      if (value.type.kind() == TypeKind::pointer || target.type.name() != value.type.name()) return target;
-    }
     if (!is_array && !value.is_untyped && value.type.kind() != TypeKind::pointer)
       refuse(node, fmt::format("is a {}, and no pointer or array", printable(value.type.spelling())),
              "Cast it, as in *(int *)x.");
@@ -290,8 +295,12 @@ class Compiler {
   }
 
   Object binary(const Node& node) {
-    const Object left = object(syntax_[node.left]);
-    const Object right = object(syntax_[node.right]);
+    const auto operand = [&](std::uint32_t index) {
+      const Object whole = object(syntax_[index]);
+      return part_of(whole, wrapped_member(whole.type));
+    };
+    const Object left = operand(node.left);
+    const Object right = operand(node.right);
     const StepId first = integer_of(left, syntax_[node.left]);
     const StepId second = integer_of(right, syntax_[node.right]);
     const auto is_pointer = [](const Object& value) {

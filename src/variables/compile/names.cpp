@@ -1,5 +1,6 @@
 #include "variables/compile/names.h"
 
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 
 #include "base/text/escape.h"
 #include "base/text/text.h"
+#include "elf/elf_symbols.h"
+#include "elf/tls_block.h"
 
 namespace regprof {
 namespace {
@@ -63,25 +66,78 @@ MissingName missing_name(const std::string& cause, std::string_view typed, const
   return {cause, nearest.empty() ? std::string(otherwise) : nearest, false};
 }
 
+/// The C library has many static variables with everyday names, such as `state`, which nobody means.
+bool hides_name(const PlacedModule& module, const std::string& name) {
+  const auto is_library = [&](const char* library) {
+    return base_name(module.data->module().path()).starts_with(library);
+  };
+  if (std::ranges::none_of(std::array{"libc.so", "libc-2", "ld-linux", "ld-2", "ld-musl"}, is_library)) return false;
+  const ElfSymbols exported(module.data->elf(), SHT_DYNSYM);
+  for (std::size_t index = 0; index < exported.size(); ++index) {
+    if (exported[index].section != SHN_UNDEF && exported.name_of(exported[index]) == name) return false;
+  }
+  return true;
+}
+
+/// The first module that has the name, if that is the program. Libraries are not in the order that would decide.
+std::optional<PlacedGlobal> find_in_modules(const std::string& name, const std::string& file,
+                                            const PlacedModules& modules) {
+  std::optional<PlacedGlobal> found;
+  for (const PlacedModule& module : modules) {
+    const bool is_programs = found && is_program(found->module.data->elf());
+    if (is_programs && found->global.type) break;
+    const std::vector<Global>& globals = module.data->globals_named(name, file);
+    if (globals.empty()) continue;
+    if (!found) {
+      found = {only_one_of(globals, name), module, module.data};
+    } else if (!is_programs) {
+      const auto choice = [&](const PlacedModule& one) {
+        return printable(fmt::format("{}:{}", base_name(one.data->module().path()), name));
+      };
+      throw UsageError(fmt::format("more than one library has a variable '{}'", printable(name)),
+                       fmt::format("Write {} or {}. If both export it, the one that was loaded first is in use.",
+                                   choice(found->module), choice(module)));
+    } else if (globals.size() == 1 && globals.front().full_name == found->global.full_name) {
+      // A program holds its own copy of a library's variable that it uses.
+      found->global.type = globals.front().type;
+      found->describer = module.data;
+    }
+  }
+  return found;
+}
+
+/// What the name means in the function's source: a variable of its class or namespace, or a static one of its file.
+std::optional<PlacedGlobal> find_around_function(const std::string& name, const FunctionScope& function,
+                                                 const PlacedModules& modules) {
+  ModuleData& data = *function.module.data;
+  const Dwarf_Die die = function.copy.value().die;
+  const std::string file = source_file_of(die);
+  for (std::string around = data.info()->qualified_name(die); !around.empty();) {
+    const std::size_t end = around.rfind("::");
+    around.resize(end == std::string::npos ? 0 : end);
+    const std::string scoped = around.empty() ? name : fmt::format("{}::{}", around, name);
+    for (const Global& global : data.globals_named(scoped, file)) {
+      if (global.full_name == fmt::format("{}:{}", file, scoped)) return PlacedGlobal{global, function.module, &data};
+    }
+    if (auto found = around.empty() ? std::nullopt : find_in_modules(scoped, {}, modules)) return found;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<PlacedGlobal> find_global(const std::string& name, const std::string& owner, const NameScope& scope) {
   PlacedModules modules = in_search_order(scope);
   const auto is_owner = [&](const PlacedModule& module) { return is_module_named(module, owner); };
-  const bool names_module = !owner.empty() && std::ranges::any_of(modules, is_owner);
-  if (names_module) std::erase_if(modules, std::not_fn(is_owner));
+  if (!owner.empty() && std::ranges::none_of(modules, is_owner)) return find_in_modules(name, owner, modules);
+  if (!owner.empty()) std::erase_if(modules, std::not_fn(is_owner));
 
-  std::optional<PlacedGlobal> found;
-  for (const PlacedModule& module : modules) {
-    const std::vector<Global>& globals = module.data->globals_named(name, names_module ? "" : owner);
-    if (!found && !globals.empty()) found = {only_one_of(globals, name), module, module.data};
-    // A static variable's full name has its file in it.
-    const bool is_original = found && globals.size() == 1 && globals.front().full_name == found->global.full_name;
-    if (is_original && !found->global.type)
-      std::tie(found->global.type, found->describer) = std::pair(globals.front().type, module.data);
-    if (found && found->global.type) break;
-  }
-  return found || (!owner.empty() && !names_module) ? found : find_function(name, modules);
+  const bool is_in_source = owner.empty() && scope.function != nullptr && scope.function->copy;
+  std::optional<PlacedGlobal> found =
+      is_in_source ? find_around_function(name, *scope.function, modules) : std::nullopt;
+  if (owner.empty()) std::erase_if(modules, [&](const PlacedModule& module) { return hides_name(module, name); });
+  if (!found) found = find_in_modules(name, {}, modules);
+  return found ? found : find_function(name, modules);
 }
 
 std::optional<std::pair<DataType, ModuleData*>> find_type(std::string_view name, const NameScope& scope) {

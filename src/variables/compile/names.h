@@ -30,7 +30,7 @@ struct NameScope {
 struct PlacedGlobal {
   Global global;
   PlacedModule module;
-  /// The module that describes its type. A program holds its own copy of a library's variable that it uses.
+  /// The module that describes its type.
   ModuleData* describer = nullptr;
 };
 

@@ -76,7 +76,7 @@ APART void handle(float share, struct request* req, const char* tag, long size) 
 }
 
 int main(int argc, char** argv) {
-  const clock_t end = atol(argv[argc - 1]) * (CLOCKS_PER_SEC / 1000);
+  const clock_t end = clock() + atol(argv[argc - 1]) * (CLOCKS_PER_SEC / 1000);
   struct request* req = calloc(1, sizeof *req);
   *req = (struct request){.path = malloc(64), .user = malloc(sizeof *req->user)};
   for (int turn = 0; clock() < end; ++turn) {

@@ -1,4 +1,6 @@
-#include "variables/compile/string_types.h"
+#include "variables/compile/library_types.h"
+
+#include <dwarf.h>
 
 namespace regprof {
 namespace {
@@ -41,6 +43,27 @@ class CppStrings {
   ReadProgram& program_;
 };
 
+/// However deep among a structure's members. With a `target`, one that points at a type of that spelling.
+std::optional<DataMember> first_pointer_in(const DataType& type, const std::string& target = {}, int depth = 0) {
+  for (const DataMember& member : depth < kMostWrapperDepth ? type.members() : std::vector<DataMember>{}) {
+    if (member.type.kind() == TypeKind::pointer && (target.empty() || member.type.target().spelling() == target))
+      return member;
+    if (std::optional<DataMember> inner = first_pointer_in(member.type, target, depth + 1)) {
+      inner->offset += member.offset;
+      return inner;
+    }
+  }
+  return std::nullopt;
+}
+
+DataType first_template_argument(const DataType& type) {
+  std::optional<DataType> argument;
+  for_each_child(type.die().value(), [&](Dwarf_Die child) {
+    if (!argument && dwarf_tag(&child) == DW_TAG_template_type_parameter) argument = DataType::of(child);
+  });
+  return argument.value_or(DataType());
+}
+
 /// The pointer and the length of a string of Rust or Go.
 std::optional<std::pair<DataMember, DataMember>> pointer_and_length(const DataType& type, std::string_view name) {
   std::optional<DataMember> pointer;
@@ -60,15 +83,29 @@ std::optional<std::pair<DataMember, DataMember>> pointer_and_length(const DataTy
 
 }  // namespace
 
-std::optional<DataMember> first_pointer_in(const DataType& type, int depth) {
-  for (const DataMember& member : depth < kMostWrapperDepth ? type.members() : std::vector<DataMember>{}) {
-    if (member.type.kind() == TypeKind::pointer) return member;
-    if (std::optional<DataMember> inner = first_pointer_in(member.type, depth + 1)) {
-      inner->offset += member.offset;
-      return inner;
-    }
+std::optional<DataMember> pointer_of_smart_pointer(const DataType& type) {
+  if (!type.name().starts_with("unique_ptr<") && !type.name().starts_with("shared_ptr<")) return std::nullopt;
+  // A deleter can hold pointers too.
+  return first_pointer_in(type, first_template_argument(type).spelling());
+}
+
+std::optional<DataMember> elements_of_sequence(const DataType& type) {
+  const std::string_view name = type.name();
+  if (name.starts_with("vector<") && !name.starts_with("vector<bool"))
+    return first_pointer_in(type, first_template_argument(type).spelling());
+  return name.starts_with("[]") || name.starts_with("&[") || name.starts_with("&mut [") ? first_pointer_in(type)
+                                                                                        : std::nullopt;
+}
+
+std::optional<DataMember> wrapped_member(const DataType& type) {
+  DataMember inner{{}, type};
+  for (int depth = 0; inner.type.is_record() && depth < kMostWrapperDepth; ++depth) {
+    std::vector<DataMember> members = inner.type.members();
+    std::erase_if(members, [](const DataMember& member) { return member.type.size() == 0U; });
+    if (members.size() != 1 || members.front().bit_size != 0) return std::nullopt;
+    inner = {{}, members.front().type, inner.offset + members.front().offset};
   }
-  return std::nullopt;
+  return type.is_record() && !inner.type.is_record() ? std::optional(inner) : std::nullopt;
 }
 
 std::optional<TextPlace> text_of_string(const DataType& type, const Place& place, DataInfo* info,
