@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"
 #include "regprof/error.h"
@@ -64,6 +65,7 @@ class Recorder {
     diagnostics_.progress("");
     summary_.exit_status = exit_status ? *exit_status : session_.wait();
     summary_.was_signalled = session_.was_signalled();
+    report_variables();
     finish_hooks();
     return summary_;
   }
@@ -74,6 +76,19 @@ class Recorder {
     const unsigned expected_signals = session_.was_signalled() ? 1 : 0;
     rotation_.finish([&] { return session_.signal_count() > expected_signals; });
     summary_.hook_failure = rotation_.failure();
+  }
+
+  void report_variables() {
+    for (const auto& [key, count] : labelled_) {
+      if (count != 0) {
+        diagnostics_.notice(
+            fmt::format("'{}' is known in {} of the samples", printable(key), format_share(count, summary_.samples)));
+      } else {
+        diagnostics_.warn(fmt::format(
+            "'{}' is known in no sample: its function was not on the stack, a pointer was null, or it is optimised out",
+            printable(key)));
+      }
+    }
   }
 
   [[nodiscard]] bool rotates() const { return options_.rotation.interval.count() > 0; }
@@ -133,6 +148,8 @@ class Recorder {
     while (const Sample* sample = stream_.next()) {
       sink_->add(*sample);
       ++summary_.samples;
+      for (const RecordedVariable& variable : sample->variables)
+        labelled_[variable.key] += find_label(sample->labels, variable.key) ? 1U : 0U;
       const StackEnd end = sample->stack_end;
       if (end == StackEnd::not_sampled || end == StackEnd::unknown || end == StackEnd::no_user_state) continue;
       RecorderSummary::Stacks& stacks = summary_.stacks[sample->event->index];
@@ -168,6 +185,8 @@ class Recorder {
   Rotation rotation_;
   std::optional<RecordingSink> sink_;
   RecorderSummary summary_;
+  /// By the key of a variable, the samples that have it.
+  std::map<std::string, std::uint64_t> labelled_;
   std::uint64_t started_ns_ = monotonic_ns();
   std::uint64_t flushed_ns_ = started_ns_;
   std::optional<std::uint64_t> file_started_ns_;

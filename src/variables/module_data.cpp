@@ -75,6 +75,9 @@ std::vector<Global> ModuleData::find_globals(const std::string& name, const std:
   }
 
   if (DataInfo* dwarf = is_mentioned || is_program(elf()) ? info() : nullptr) {
+    for (auto& [place, global] : found) {
+      if (global.is_thread_local) global.type = dwarf->type_of_unplaced(global.full_name);
+    }
     for (const GlobalVariable& variable : dwarf->globals_named(name)) {
       const std::string source = source_file_of(variable.die);
       if (!file.empty() && source != base_name(file)) continue;

@@ -317,7 +317,8 @@ TEST(VariablesWithoutBpf, AreOnlyThoseThatCanBeExact) {
   EXPECT_FALSE(std::filesystem::exists(folder / "data"));
 
   EXPECT_THAT(record({"kind in authorize", "note in authorize", "who->name in authorize"}).err,
-              HasSubstr("lies on the stack"));
+              AllOf(HasSubstr("lies on the stack"), HasSubstr("'kind' is known in "),
+                    HasSubstr("'who->name' is known in no sample")));
   const std::vector<ScriptSample> samples = script_samples(folder / "data");
   expect_known_labels(samples, {{"kind", {"0", "1", "2"}}, {"note", {"note 0", "note 1", "note 2"}}});
   for (const ScriptSample& sample : samples)

@@ -177,6 +177,8 @@ void DataInfo::index_unit(Dwarf_Die root) {
     if (dwarf_hasattr(&die, DW_AT_declaration) != 0) return false;
     if (tag == DW_TAG_variable) {
       if (const auto global = GlobalVariable::of(die)) index_->globals.push_back(*global);
+      if (dwarf_hasattr(&die, DW_AT_location) == 0 && std::ranges::none_of(path, is_function))
+        index_->unplaced[last_name(text_attribute(die, DW_AT_name))].push_back(die);
     } else if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) && has_live_code(die)) {
       const auto around = std::find_if(path.rbegin(), path.rend(), is_function);
       const Dwarf_Die host = tag == DW_TAG_subprogram || around == path.rend() ? die : *around;
@@ -206,6 +208,18 @@ std::vector<GlobalVariable> DataInfo::globals_named(std::string_view name) {
   std::ranges::copy_if(globals(), std::back_inserter(found), [&](const GlobalVariable& global) {
     return last_name(global.name) == last && is_named(global.die, name);
   });
+  return found;
+}
+
+std::optional<DataType> DataInfo::type_of_unplaced(std::string_view name) {
+  const auto namesakes = index().unplaced.find(last_name(name));
+  if (namesakes == index_->unplaced.end()) return std::nullopt;
+  std::optional<DataType> found;
+  for (const Dwarf_Die& die : namesakes->second) {
+    if (qualified_name(die) != name) continue;
+    if (found && found->spelling() != DataType::of(die).spelling()) return std::nullopt;
+    found = DataType::of(die);
+  }
   return found;
 }
 

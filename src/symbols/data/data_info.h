@@ -67,6 +67,8 @@ class DataInfo {
   /// The one whose bytes hold `address`, or null.
   [[nodiscard]] const GlobalVariable* global_at(ElfAddress address);
   [[nodiscard]] std::vector<GlobalVariable> globals_named(std::string_view name);
+  /// The type of a thread-local that DWARF gives no place, as it gives none on arm64. None if its namesakes disagree.
+  [[nodiscard]] std::optional<DataType> type_of_unplaced(std::string_view name);
   [[nodiscard]] std::vector<FunctionCopy> copies_of(std::string_view name);
   [[nodiscard]] std::vector<std::string_view> function_names();
   /// A structure, a union, an enumeration or a typedef.
@@ -81,6 +83,8 @@ class DataInfo {
     std::vector<GlobalVariable> globals;
     ByLastName<FunctionCopy> functions;
     ByLastName<Dwarf_Die> types;
+    /// Variables outside every function that have no location.
+    ByLastName<Dwarf_Die> unplaced;
   };
 
   Index& index();

@@ -27,6 +27,12 @@ PlacedModules in_search_order(const NameScope& scope) {
   return modules;
 }
 
+bool is_c_library(const PlacedModule& module) {
+  const std::string_view file = base_name(module.data->module().path());
+  return std::ranges::any_of(std::array{"libc.so", "libc-2", "ld-linux", "ld-2", "ld-musl"},
+                             [&](const char* start) { return file.starts_with(start); });
+}
+
 const Global& only_one_of(const std::vector<Global>& globals, const std::string& name) {
   if (globals.size() == 1) return globals.front();
   std::set<std::string> names;
@@ -68,10 +74,7 @@ MissingName missing_name(const std::string& cause, std::string_view typed, const
 
 /// The C library has many static variables with everyday names, such as `state`, which nobody means.
 bool hides_name(const PlacedModule& module, const std::string& name) {
-  const auto is_library = [&](const char* library) {
-    return base_name(module.data->module().path()).starts_with(library);
-  };
-  if (std::ranges::none_of(std::array{"libc.so", "libc-2", "ld-linux", "ld-2", "ld-musl"}, is_library)) return false;
+  if (!is_c_library(module)) return false;
   const ElfSymbols exported(module.data->elf(), SHT_DYNSYM);
   for (std::size_t index = 0; index < exported.size(); ++index) {
     if (exported[index].section != SHN_UNDEF && exported.name_of(exported[index]) == name) return false;
@@ -163,12 +166,15 @@ MissingName missing_variable(const Syntax::Node& variable, const NameScope& scop
   if (const std::string nearest = describe_nearest(variable.word, names); !nearest.empty())
     return {cause, nearest, true};
   const std::string otherwise =
-      scope.function == nullptr ? "For a parameter or a local variable, add `in FUNCTION`."
-      : !scope.function->copy   ? "The function has no debug info. Build with -g, or write arg1, str(arg2) and so on."
-      : names.empty()           ? "The function's debug info lists no variables. Build with -g."
-                                : fmt::format("The function has: {}.", printable(join(names, ", ")));
+      scope.function == nullptr
+          ? "For a parameter or a local variable, add `in FUNCTION`. A compiler can remove a global that is never read."
+      : !scope.function->copy ? "The function has no debug info. Build with -g, or write arg1, str(arg2) and so on."
+      : names.empty()         ? "The function's debug info lists no variables. Build with -g."
+                              : fmt::format("The function has: {}.", printable(join(names, ", ")));
+  PlacedModules modules = scope.modules;
+  std::erase_if(modules, is_c_library);
   const MissingName global =
-      missing_name(cause, variable.word, scope.modules, std::mem_fn(&ModuleData::global_names), otherwise);
+      missing_name(cause, variable.word, modules, std::mem_fn(&ModuleData::global_names), otherwise);
   return scope.function == nullptr || global.is_like_another() ? global : MissingName(cause, otherwise, true);
 }
 
