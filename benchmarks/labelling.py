@@ -16,8 +16,9 @@ def lost_share(options: list[str], program: str) -> float:
 def variables(runs: int) -> None:
     """The time that a sample at 999 Hz takes from a busy thread, with each kind of variable"""
     output(["gcc", "-O2", "-g", str(WORKLOADS / "interrupted.c"), "-o", "interrupted"])
-    kinds = {"no variable": [], "a global": ["--var", "current->path"], "a thread-local": ["--var", "tenant"],
-             "a parameter": ["--var", "req->path in handle"], "a local pointer": ["--var", "own->path in handle"]}
+    kinds: dict[str, list[str]] = {
+        "no variable": [], "a global": ["--var", "current->path"], "a thread-local": ["--var", "tenant"],
+        "a parameter": ["--var", "req->path in handle"], "a local pointer": ["--var", "own->path in handle"]}
     shares: dict[str, list[float]] = {name: [] for name in kinds}
     for _ in range(runs):
         for name, options in kinds.items():
