@@ -89,6 +89,7 @@ std::vector<Global> ModuleData::find_globals(const std::string& name, const std:
     }
   }
   std::vector<Global> globals;
+  globals.reserve(found.size());
   for (const auto& [place, global] : found) globals.push_back(global);
   // As in the language, a whole name means the one outside every namespace and file.
   if (std::ranges::count(globals, name, &Global::full_name) != 0)

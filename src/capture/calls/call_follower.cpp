@@ -135,7 +135,7 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
   }
   // A uprobe on a library that was unloaded costs nothing, and is ready should it come back.
   const auto is_obsolete = [&](const Probe& probe) {
-    return !(probe.tracepoint && !probe.watch.stops_thread()) &&
+    return (!probe.tracepoint || probe.watch.stops_thread()) &&
            std::ranges::none_of(wanted, [&](const Watch& watch) { return probe.serves(watch); });
   };
   const auto is_dispensable = [](const Probe& probe) { return probe.watch.kind == WatchKind::loader; };

@@ -192,7 +192,7 @@ class Compiler {
 
   /// What a pointer or a smart pointer points at. Any other object stays as it is.
   Object followed(const Object& whole) {
-    const Object value = unwrapped_pointer(whole);
+    Object value = unwrapped_pointer(whole);
     if (value.type.kind() != TypeKind::pointer) return value;
     return typed(value.type.target(), Place::at(value.place.read(word_, program_)), value.describer);
   }

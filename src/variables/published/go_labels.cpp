@@ -69,6 +69,7 @@ std::vector<LabelPlace> go_label_places(ModuleData& module, ReadProgram& program
   const StepId length_or_bucket =
       is_slice ? program.load_pointer(labels, 8) : program.load_pointer(first_word, kBucketsOffset);
   std::vector<LabelPlace> places;
+  places.reserve(kMostGoLabels);
   for (std::uint64_t slot = 0; slot < kMostGoLabels; ++slot)
     places.push_back(is_slice ? in_slice(first_word, length_or_bucket, slot, program)
                               : in_bucket(length_or_bucket, slot, program));
