@@ -34,8 +34,9 @@ const std::vector<KnownVariable> kRequestVariables{
 
 std::optional<std::size_t> kind_served(const ScriptSample& sample) {
   for (const ScriptFrame& frame : sample.frames) {
-    if (frame.function.find("serve_") != std::string::npos)
-      return static_cast<std::size_t>(frame.function.back() - '0');
+    for (std::size_t kind = 0; kind < 3; ++kind) {
+      if (frame.mode == "user" && frame.function.ends_with("serve_" + std::to_string(kind))) return kind;
+    }
   }
   return std::nullopt;
 }
