@@ -201,7 +201,7 @@ bool VariableWatch::is_cost_of_probe(const Record& record) {
   const std::lock_guard lock(mutex_);
   const auto process = processes_.find(sample->pid);
   if (process == processes_.end() || process->second.probed_entries.empty()) return false;
-  const Abi abi = running_kernel_abi().value();
+  static const Abi abi = running_kernel_abi().value();
   const Address pc{registers_from_slots(abi, abi, sample->user_regs.mask, sample->user_regs.values).pc().value_or(0)};
   // On x86 the trap leaves the pc one byte on.
   const auto is_entry = [&](Address address) {
