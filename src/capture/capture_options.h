@@ -52,6 +52,8 @@ struct CaptureOptions {
   std::optional<std::uint64_t> frequency_hz;
   std::optional<std::uint64_t> period;
   bool off_cpu = false;
+  /// Whether a wait has the thread that woke it, where BPF can tell.
+  bool wakers = true;
   /// Functions whose entries are recorded.
   std::vector<std::string> calls;
   /// Each as --var takes it.

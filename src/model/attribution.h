@@ -7,6 +7,7 @@
 #include "model/frame.h"
 #include "model/label.h"
 #include "model/usdt.h"
+#include "model/wait.h"
 
 namespace regprof {
 
@@ -31,6 +32,9 @@ struct Attribution {
   std::vector<std::uint64_t> stack_arguments;
   /// At a USDT probe, its arguments, the first one first.
   std::optional<std::vector<ProbeArgument>> probe_arguments;
+  /// Of a wait, unless its recording is of format 1.
+  std::optional<WaitState> wait_state;
+  std::optional<FutexWord> futex;
   /// The labels that this sample has and others of its recording need not, in no order.
   std::vector<Label> own_labels;
 };

@@ -12,10 +12,11 @@ namespace regprof {
 
 /// What a sample of an event stands for, and so what its weight counts.
 enum class EventRole : std::uint8_t {
-  counter,  ///< An overflow. The weight is the period.
-  call,     ///< An entry to the function that the event is named after. The weight is calls.
-  off_cpu,  ///< A thread that waited. The weight is the nanoseconds until it ran again.
-  tracking  ///< Carries mappings and thread names, and no samples.
+  counter,   ///< An overflow. The weight is the period.
+  call,      ///< An entry to the function that the event is named after. The weight is calls.
+  off_cpu,   ///< A thread that waited. The weight is the nanoseconds until it ran again.
+  tracking,  ///< Carries mappings and thread names, and no samples.
+  wakeup,    ///< A thread woke one that waited. Readers see it only as part of that wait.
 };
 
 struct EventRoleInfo {
@@ -30,6 +31,7 @@ inline constexpr auto kEventRoles = std::to_array<EventRoleInfo>({
     {"call", Unit::calls, {.is_at_entry = true}},
     {"off-cpu", Unit::nanoseconds, {.is_duration = true, .is_waiting = true}},
     {"tracking", std::nullopt, {}},
+    {"wakeup", std::nullopt, {}},
 });
 
 [[nodiscard]] constexpr const EventRoleInfo& role_info(EventRole role) {
@@ -61,6 +63,8 @@ struct Event {
   std::size_t index = 0;
 
   [[nodiscard]] const MeasureTraits& traits() const { return role_info(role).traits; }
+  /// Whether its samples are something that a profile shows.
+  [[nodiscard]] bool has_measure() const { return role != EventRole::tracking && role != EventRole::wakeup; }
   /// Whether its samples have all of the `PERF_SAMPLE_*` bits in `fields`.
   [[nodiscard]] bool samples(std::uint64_t fields) const { return (attr.sample_type & fields) == fields; }
 };

@@ -7,6 +7,7 @@
 #include "base/bytes.h"
 #include "model/captured_value.h"
 #include "model/sample_memory.h"
+#include "model/wait.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -69,6 +70,8 @@ struct RawSample {
   /// `period` allows for both. No file holds them.
   std::uint64_t periods = 1;
   std::uint64_t copy_ns = 0;
+  /// Of a live session's wait. A file has it in the tail.
+  std::optional<WaitState> wait;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

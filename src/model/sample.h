@@ -59,6 +59,8 @@ struct Sample : Attribution {
   std::vector<const Location*> locations;
   /// One for each of the raw sample's branches.
   std::vector<Branch> branches;
+  /// For waiting time.
+  std::optional<Wait> wait;
 
   [[nodiscard]] FrameOwner owner() const { return {raw->pid, raw->time_ns}; }
   /// The set that holds the state at the leaf: kernel code has only the interrupt's, and user code has both.

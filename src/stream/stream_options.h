@@ -14,6 +14,8 @@ struct StreamOptions {
   RuntimeList runtimes = all_runtimes();
   /// Without this, samples have no locations.
   bool symbolize = true;
+  /// Gives wake-ups as samples of their own, as a file keeps them. Otherwise each is only part of its wait.
+  bool gives_wakeups = false;
   /// Report progress once a read has taken a second.
   bool show_progress = false;
 };
