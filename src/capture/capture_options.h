@@ -56,6 +56,8 @@ struct CaptureOptions {
   bool wakers = true;
   /// Functions whose entries are recorded.
   std::vector<std::string> calls;
+  /// Whether those calls are followed to their ends, for their durations and results.
+  bool returns = false;
   /// Each as --var takes it.
   std::vector<std::string> variables;
   /// Whether to read the labels of Go's `pprof.Do` and of OpenTelemetry's thread context.

@@ -6,6 +6,7 @@
 #include "abi/register_set.h"
 #include "model/frame.h"
 #include "model/label.h"
+#include "model/timed_call.h"
 #include "model/usdt.h"
 #include "model/wait.h"
 
@@ -30,6 +31,10 @@ struct Attribution {
   std::vector<Frame> frames;
   /// At a function's entry, the pointer-sized words where its arguments on the stack are, the first one first.
   std::vector<std::uint64_t> stack_arguments;
+  /// Of a call that was recorded with --returns.
+  std::optional<TimedCall> call;
+  /// Identifies the goroutine that the thread ran, if that was inside such a call. Otherwise zero.
+  std::uint64_t goroutine = 0;
   /// At a USDT probe, its arguments, the first one first.
   std::optional<std::vector<ProbeArgument>> probe_arguments;
   /// Of a wait, unless its recording is of format 1.

@@ -51,6 +51,8 @@ struct CaptureFacts {
   std::uint64_t last_rate_limit = 0;
   /// Mapped files that the recorder had no permission to read.
   std::set<std::string> unreadable_files;
+  /// With --returns.
+  bool times_calls = false;
 
   bool operator==(const CaptureFacts&) const = default;
 };

@@ -8,6 +8,7 @@
 #include "model/captured_value.h"
 #include "model/sample_memory.h"
 #include "model/wait.h"
+#include "model/timed_call.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -64,6 +65,9 @@ struct RawSample {
   std::span<const MemoryRegion> memory;
   /// What it read for --var and --program-labels. A file has them only as labels.
   std::span<const CapturedValue> values;
+  /// What a live session has found for Attribution's fields of these names. A file has them only in the tail.
+  std::optional<TimedCall> call;
+  std::uint64_t goroutine = 0;
   /// The user part of the kernel's callchain, where a live session asked for it only to fall back on.
   Words frame_pointer_chain;
   /// Where the BPF capture skips samples of a deep stack: how many this one stands for, and how long its copy took.

@@ -46,6 +46,8 @@ struct Sample : Attribution {
   Labels labels;
   /// Its recording's.
   std::span<const RecordedVariable> variables;
+  /// Its recording was made with --returns, so `duration` and `result` are a call's, and no variables.
+  bool recording_times_calls = false;
   /// The executable mappings of its process and of the kernel. They never change, and are never null.
   std::shared_ptr<const AddressSpace> user_space = no_mappings();
   std::shared_ptr<const AddressSpace> kernel_space = no_mappings();
