@@ -54,6 +54,8 @@ struct CaptureOptions {
   bool off_cpu = false;
   /// Whether a wait has the thread that woke it, where BPF can tell.
   bool wakers = true;
+  /// With --heap, the mean number of allocated bytes from one sample to the next. 1 records every allocation.
+  std::optional<std::uint64_t> heap_bytes;
   /// Functions whose entries are recorded.
   std::vector<std::string> calls;
   /// Whether those calls are followed to their ends, for their durations and results.

@@ -12,11 +12,14 @@ namespace regprof {
 
 /// What a sample of an event stands for, and so what its weight counts.
 enum class EventRole : std::uint8_t {
-  counter,   ///< An overflow. The weight is the period.
-  call,      ///< An entry to the function that the event is named after. The weight is calls.
-  off_cpu,   ///< A thread that waited. The weight is the nanoseconds until it ran again.
-  tracking,  ///< Carries mappings and thread names, and no samples.
-  wakeup,    ///< A thread woke one that waited. Readers see it only as part of that wait.
+  counter,     ///< An overflow. The weight is the period.
+  call,        ///< An entry to the function that the event is named after. The weight is calls.
+  off_cpu,     ///< A thread that waited. The weight is the nanoseconds until it ran again.
+  tracking,    ///< Carries mappings and thread names, and no samples.
+  wakeup,      ///< A thread woke one that waited. Readers see it only as part of that wait.
+  allocation,  ///< A block of the heap, or a mapping. The weight is the bytes that it stands for.
+  release,     ///< The end of such a block. Readers see only what follows from it.
+  held,  ///< The blocks that were in use at some moment. Readers derive these samples from those of the last two roles.
 };
 
 struct EventRoleInfo {
@@ -32,6 +35,9 @@ inline constexpr auto kEventRoles = std::to_array<EventRoleInfo>({
     {"off-cpu", Unit::nanoseconds, {.is_duration = true, .is_waiting = true}},
     {"tracking", std::nullopt, {}},
     {"wakeup", std::nullopt, {}},
+    {"allocation", Unit::bytes, {.is_statistical = true}},
+    {"release", Unit::bytes, {}},
+    {"held", Unit::bytes, {.is_statistical = true}},
 });
 
 [[nodiscard]] constexpr const EventRoleInfo& role_info(EventRole role) {
@@ -64,7 +70,9 @@ struct Event {
 
   [[nodiscard]] const MeasureTraits& traits() const { return role_info(role).traits; }
   /// Whether its samples are something that a profile shows.
-  [[nodiscard]] bool has_measure() const { return role != EventRole::tracking && role != EventRole::wakeup; }
+  [[nodiscard]] bool has_measure() const {
+    return role != EventRole::tracking && role != EventRole::wakeup && role != EventRole::release;
+  }
   /// Whether its samples have all of the `PERF_SAMPLE_*` bits in `fields`.
   [[nodiscard]] bool samples(std::uint64_t fields) const { return (attr.sample_type & fields) == fields; }
 };

@@ -14,6 +14,7 @@ bool Measure::counts_cycles() const { return unit == Unit::events && names_cycle
 
 std::string Measure::format_short(std::uint64_t weight) const {
   if (unit == Unit::nanoseconds) return format_duration(weight);
+  if (unit == Unit::bytes) return format_size(weight);
   if (weight < 10'000'000) return format_count(weight);
   double value = static_cast<double>(weight) / 1e6;
   std::string_view prefixes = "MGTPE";
@@ -25,7 +26,8 @@ std::string Measure::format_short(std::uint64_t weight) const {
 }
 
 std::string Measure::format(std::uint64_t weight) const {
-  return unit == Unit::nanoseconds ? format_short(weight) : format_short(weight) + " " + unit_name;
+  const bool is_in_number = unit == Unit::nanoseconds || unit == Unit::bytes;
+  return is_in_number ? format_short(weight) : format_short(weight) + " " + unit_name;
 }
 
 }  // namespace regprof

@@ -17,6 +17,7 @@ enum class Unit : std::uint8_t {
   calls,    ///< Entries to a function.
   samples,  ///< The recording has no periods.
   custom,   ///< The value of the `--weight` expression.
+  bytes,
 };
 
 struct UnitInfo {
@@ -26,8 +27,12 @@ struct UnitInfo {
   std::string_view title;
 };
 
-inline constexpr auto kUnits = std::to_array<UnitInfo>(
-    {{"nanoseconds", "Time"}, {"", "Events"}, {"calls", "Calls"}, {"samples", "Samples"}, {"", "Weight"}});
+inline constexpr auto kUnits = std::to_array<UnitInfo>({{"nanoseconds", "Time"},
+                                                        {"", "Events"},
+                                                        {"calls", "Calls"},
+                                                        {"samples", "Samples"},
+                                                        {"", "Weight"},
+                                                        {"bytes", "Bytes"}});
 
 [[nodiscard]] constexpr const UnitInfo& unit_info(Unit unit) { return kUnits.at(static_cast<std::size_t>(unit)); }
 

@@ -7,8 +7,8 @@
 #include "base/bytes.h"
 #include "model/captured_value.h"
 #include "model/sample_memory.h"
-#include "model/wait.h"
 #include "model/timed_call.h"
+#include "model/wait.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -76,6 +76,9 @@ struct RawSample {
   std::uint64_t copy_ns = 0;
   /// Of a live session's wait. A file has it in the tail.
   std::optional<WaitState> wait;
+  /// Of an allocation: when a reader found that its block was given back, or its process ended. UINT64_MAX if it was in
+  /// use to the end of the recording, and zero if that is not known. No file holds it.
+  std::uint64_t held_until_ns = 0;
   std::uint64_t weight = 0;
   std::uint64_t data_source = 0;
   std::uint64_t transaction = 0;

@@ -217,6 +217,8 @@ struct TimedSample {
   /// In `Profile::rows`.
   std::uint32_t row = 0;
   std::optional<std::uint32_t> cpu;
+  /// As in RawSample.
+  std::uint64_t held_until_ns = 0;
 
   bool operator==(const TimedSample&) const = default;
 };

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <memory>
+
 #include "attribute/policy.h"
 #include "binary/module_store.h"
 #include "runtimes/runtime.h"
 #include "symbols/symbol_options.h"
 
 namespace regprof {
+
+class HeapHistories;
 
 struct StreamOptions {
   SearchOptions search;
@@ -18,6 +22,8 @@ struct StreamOptions {
   bool gives_wakeups = false;
   /// Report progress once a read has taken a second.
   bool show_progress = false;
+  /// Lets a block be allocated in one file of a rotated recording and freed in another. May be null.
+  std::shared_ptr<HeapHistories> heap_histories;
 };
 
 }  // namespace regprof

@@ -174,7 +174,8 @@ std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }
   if (profile.has_timeline) {
-    profile.timeline.push_back({sample.origin.time_ns.value_or(0), weight, id, sample.origin.cpu});
+    profile.timeline.push_back({sample.origin.time_ns.value_or(0), weight, id, sample.origin.cpu,
+                                sample.raw != nullptr ? sample.raw->held_until_ns : 0});
   }
   return id;
 }
