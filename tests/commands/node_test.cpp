@@ -189,7 +189,7 @@ TEST_P(NodeCode, StandsOnEitherSideOfWebAssembly) {
 TEST_P(NodeCode, HasNamesAndLinesInAnyScriptAndWithAnyLineEnds) {
   for (const ScriptSample& sample : whole_with(record_scene({"unicode"}), "spin")) {
     ASSERT_THAT(script_stack(sample), HasSubstr(";unicode;größe𝒳;spin"));
-    ASSERT_EQ(frame_of(sample, "größe𝒳").file, "世界.js");
+    ASSERT_EQ(frame_of(sample, "größe𝒳").file, "/世界.js");
     ASSERT_EQ(frame_of(sample, "größe𝒳").line, 105U);
   }
 }

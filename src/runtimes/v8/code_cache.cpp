@@ -13,6 +13,14 @@ bool holds(const CompiledFunction& compiled, const TargetMemory& memory) {
   return std::ranges::all_of(compiled.witnesses, [&](const Witness& witness) { return witness.holds(memory); });
 }
 
+/// A module is loaded once. But `eval` and `vm` can be given one text after another, whose functions then take the same
+/// addresses in turn, for their closures as for their code.
+bool may_be_one_of_a_series(const CompiledFunction& compiled) {
+  if (compiled.functions.empty()) return false;
+  const std::string& file = compiled.functions.front().script->file;
+  return !file.starts_with('/') && !file.starts_with("node:") && file != "[eval]" && file != "[stdin]";
+}
+
 }  // namespace
 
 void CodeCache::begin_sample(std::uint64_t time_ns) {
@@ -63,7 +71,9 @@ bool CodeCache::still_holds(Entry& entry, Tagged closure) {
 bool CodeCache::agrees_with_frame(const Entry& entry, const FrameClues& clues) const {
   const CompiledFunction& compiled = entry.compiled;
   if (compiled.functions.empty()) return true;
-  if (entry.is_contested) return false;
+  // Time for the collector to free one function of a series, and for the next to be compiled.
+  constexpr std::uint64_t kReuseNs = 40 * kMillisecond;
+  if (entry.is_contested || (entry.since_ns > sample_ns_ + kReuseNs && may_be_one_of_a_series(compiled))) return false;
   // Its function was found through a frame, by this bytecode.
   if (compiled.bytecode.is_object() && compiled.bytecode == clues.bytecode) return true;
   return heap_.field(clues.closure, heap_.layout().function_shared) == compiled.functions.front().shared;
@@ -79,6 +89,8 @@ CodeCache::Found CodeCache::prove(Entry& entry, const FrameClues& clues) {
 /// For an object that was there before the sample, is gone now, and has no successor that fits the frame.
 CodeCache::Found CodeCache::fall_back_on(Entry* old, Tagged closure) {
   if (old == nullptr || old->since_ns > sample_ns_) return {};
+  // A successor can have come and gone.
+  if (has_seen_series_ || may_be_one_of_a_series(old->compiled)) return {};
   constexpr std::uint64_t kSameClosureNs = 1000 * kMillisecond;
   constexpr std::uint64_t kUnmappedNs = 50 * kMillisecond;
   const std::uint64_t unseen_ns = sample_ns_ - old->checked_ns;
@@ -105,6 +117,7 @@ CodeCache::Entry* CodeCache::insert(CompiledFunction compiled, Address start, co
   entry->is_contested = old != nullptr && closure.is_object() && old->closure == closure && !functions.empty() &&
                         !old->compiled.functions.empty() &&
                         !functions.front().is_same_as(old->compiled.functions.front());
+  has_seen_series_ |= entry->is_contested && entry->script_id != old->script_id;
 
   const Entry* first = entry_at(start);
   auto overlapped = entries_.lower_bound(first != nullptr ? first->start : start);

@@ -89,6 +89,8 @@ class CodeCache {
   absl::flat_hash_set<std::pair<std::uint64_t, std::int32_t>> checked_scripts_;
   /// Pages of code in which no InstructionStream was found, with the time of the search.
   absl::flat_hash_map<std::uint64_t, std::uint64_t> foreign_pages_;
+  /// Functions of two scripts have had the same addresses for their code and their closures.
+  bool has_seen_series_ = false;
   std::uint64_t sample_ns_ = 0;
   /// A time after the sample and before every read for it.
   std::uint64_t reading_ns_ = 0;

@@ -111,7 +111,7 @@ function reuse() {
 // Its text has two bytes to a character, and each of the ways to end a line.
 function unicode() {
   const text = '// \u4e16\u754c\r\n\r// \u2028(function gr\u00f6\u00dfe\u{1d4b3}(spin) {\r\n  spin(150);\n})';
-  vm.runInThisContext(text, {filename: '\u4e16\u754c.js', lineOffset: 100})(spin);
+  vm.runInThisContext(text, {filename: '/\u4e16\u754c.js', lineOffset: 100})(spin);
 }
 
 function esm() {
