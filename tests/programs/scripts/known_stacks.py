@@ -1,4 +1,4 @@
-"""Runs each kind of call for as many CPU seconds as its argument says. script_stacks.h explains the comments."""
+"""Runs each kind of call for the given CPU seconds. See script_stacks.h for the comments."""  #: root <module>
 import sys, threading, time, zlib  # noqa: E401  #: root <module>
 
 DATA = bytes(range(256)) * 40  #: root <module>
