@@ -17,6 +17,10 @@ set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUS
 set_source_files_properties(support/script_samples.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS NLOHMANN_JSON_NAMESPACE_NO_VERSION=1)
 
+# The recorder reads interpreters and virtual machines while they run, so it needs a core beside theirs.
+string(JOIN : two_core_tests "*/PythonFrames.*" "*/RubyFrames.*" "*/ScriptStacks.*" "*/JavaFrames.*" "*/JavaScenes.*"
+            "*/NodeFrames.*" "*/NodeCode.*" "ConservedTime.*")
+
 # Each folder is one test program. One named after a layer links that layer; the others run the built program.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
@@ -25,10 +29,16 @@ foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support $<TARGET_NAME_IF_EXISTS:regprof_${folder}>)
+  set(kind layer)
   if(NOT TARGET regprof_${folder} AND TARGET regprof_program)
+    set(kind program)
     add_dependencies(${folder}_tests regprof_program)
   endif()
   include(${CMAKE_CURRENT_SOURCE_DIR}/${folder}/extra.cmake OPTIONAL)
-  gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  set(discovery TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+  gtest_discover_tests(${folder}_tests ${discovery} TEST_FILTER -${two_core_tests} PROPERTIES TIMEOUT 300 LABELS ${kind})
+  if(folder STREQUAL "commands")
+    gtest_discover_tests(${folder}_tests ${discovery} TEST_FILTER ${two_core_tests}
+                         PROPERTIES TIMEOUT 300 LABELS ${kind} PROCESSORS 2)
+  endif()
 endforeach()
