@@ -40,7 +40,8 @@ void SampleFilter::finish(Diagnostics& diagnostics) const {
 bool SampleFilter::accepts(const Sample& sample) {
   // Every sample's labels are looked at, so that one which another filter hides is not reported as missing.
   const bool has_labels = spec_.labels.empty() || labels_.accepts(sample.labels);
-  return accepts_origin(sample.origin) && has_labels && accepts_group(sample) &&
+  const bool is_dropped_wait = sample.wait && spec_.dropped_waits.contains(sample.wait->reason);
+  return accepts_origin(sample.origin) && has_labels && !is_dropped_wait && accepts_group(sample) &&
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
          std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ struct FilterSpec {
   LabelPatterns labels;
   bool keep_running = true;
   bool keep_waiting = true;
+  /// The waits with these reasons are left out.
+  std::set<WaitReason> dropped_waits;
   /// Further tests, for the samples that have passed those above.
   std::vector<std::function<bool(const Sample&)>> conditions;
   /// All must hold. They come last, so that a sample which is left out anyway is not counted as lacking a value.
@@ -55,7 +58,8 @@ struct FilterSpec {
   /// Whether it can keep some of an event's samples and leave out others.
   [[nodiscard]] bool chooses_within_events() const {
     return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || !comms.empty() ||
-           !functions.empty() || !modules.empty() || !labels.empty() || !conditions.empty() || !where.empty();
+           !functions.empty() || !modules.empty() || !labels.empty() || !dropped_waits.empty() || !conditions.empty() ||
+           !where.empty();
   }
 };
 

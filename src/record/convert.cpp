@@ -21,7 +21,7 @@ void write_perf_data(SampleStream& stream, OutputFile file, const SampleChoice& 
   }});
   bool is_whole = true;
   while (const Sample* sample = stream.next()) {
-    const bool is_kept = choice.keeps(*sample);
+    const bool is_kept = !sample->event->has_measure() || choice.keeps(*sample);
     if (is_kept) sink().add(*sample);
     is_whole &= is_kept;
   }

@@ -37,7 +37,8 @@ class Recorder {
       : options_(options),
         diagnostics_(diagnostics),
         session_(*session),
-        stream_(std::move(session), {.search = {.live = true}, .symbols = {.live = true}, .symbolize = false},
+        stream_(std::move(session),
+                {.search = {.live = true}, .symbols = {.live = true}, .symbolize = false, .gives_wakeups = true},
                 diagnostics),
         names_(stream_.options().symbols, stream_.info(), diagnostics),
         rotation_(options.path, options.rotation, diagnostics) {}
@@ -147,6 +148,7 @@ class Recorder {
     summary_.stacks.resize(stream_.info().events.size());
     while (const Sample* sample = stream_.next()) {
       sink_->add(*sample);
+      if (!sample->event->has_measure()) continue;
       ++summary_.samples;
       for (const RecordedVariable& variable : sample->variables)
         labelled_[variable.key] += find_label(sample->labels, variable.key) ? 1U : 0U;

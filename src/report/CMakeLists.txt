@@ -1,1 +1,1 @@
-regprof_layer(report USES analysis base perfdata profile query terminal)
+regprof_layer(report USES analysis base model perfdata profile query terminal)

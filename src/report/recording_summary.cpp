@@ -1,7 +1,6 @@
 #include "report/recording_summary.h"
 
 #include <array>
-#include <numeric>
 
 #include "base/text/escape.h"
 #include "base/text/json_writer.h"
@@ -94,7 +93,9 @@ std::uint64_t RecordingSummary::samples_of(const Event& event) const {
 }
 
 std::uint64_t RecordingSummary::sample_count() const {
-  return std::accumulate(samples_.begin(), samples_.end(), std::uint64_t{0});
+  std::uint64_t count = 0;
+  for (const Event& event : info_.events) count += event.role != EventRole::wakeup ? samples_of(event) : 0;
+  return count;
 }
 
 std::string RecordingSummary::describe_container() const {

@@ -10,6 +10,7 @@
 #include "profile/tree/group_breakdown.h"
 #include "query/names.h"
 #include "report/field_report.h"
+#include "report/lock_report.h"
 #include "report/report_parts.h"
 #include "terminal/text_width.h"
 
@@ -18,6 +19,7 @@ namespace {
 
 constexpr std::uint64_t kDefaultRows = 15;
 constexpr std::size_t kFunctionsWithCallers = 5;
+constexpr std::size_t kLocksInOverview = 3;
 
 std::uint64_t percent_of(std::uint64_t whole, double percent) {
   return static_cast<std::uint64_t>(std::min(std::ceil(static_cast<double>(whole) * percent / 100), 0x1p63));
@@ -66,6 +68,8 @@ class ReportSection {
       return write_type_layouts(profile_, measure_, *options_.fields, page_);
     }
     write_table();
+    if (options_.grouping == Grouping::function && measure_.traits.is_waiting && !measure_.is_wall_time)
+      write_wait_reasons();
     if (options_.fields != nullptr) write_unknown_reasons(profile_, measure_, page_);
     const bool has_callers = std::ranges::any_of(breakdown_.summaries, [](auto& one) { return !one.callers.empty(); });
     if (options_.grouping != Grouping::function || !has_callers || !options_.outlines) return;
@@ -143,6 +147,13 @@ class ReportSection {
     if (left_out != 0 && options_.is_of_a_file && !options_.limit && !options_.least_percent) {
       page_.line(fmt::format("        and {} more, which --limit 0 lists", format_count(left_out)), Ink::faint);
     }
+  }
+
+  void write_wait_reasons() {
+    const ReportOptions by_reason{.grouping = Grouping::label, .label_key = std::string(wait_label::kReason)};
+    const Breakdown reasons = report_breakdown(profile_, measure_, by_reason);
+    page_.heading("Why the threads waited");
+    page_.table(label_table(measure_, reasons, "Reason", listed_entries(reasons, by_reason, 0)));
   }
 
   void write_hot_callers() {
@@ -238,7 +249,13 @@ std::vector<EntryId> listed_entries(const Breakdown& breakdown, const ReportOpti
 void write_report_text(const Profile& profile, std::span<const ProfileMeasure> measures, const ReportOptions& options,
                        TextPage& page) {
   write_report_header(profile, options, page);
+  if (options.is_by_lock() && !options.locks.empty() && !options.tree) {
+    const std::uint64_t limit = options.limit.value_or(kDefaultRows);
+    return write_locks(options.locks, limit != 0 ? limit : SIZE_MAX, page);
+  }
   for (const ProfileMeasure& measure : measures) ReportSection(profile, measure, options, page).write();
+  if (options.grouping == Grouping::function && !options.tree && !options.locks.empty())
+    write_locks(options.locks, kLocksInOverview, page);
   if (options.fields != nullptr) write_shared_lines(profile, *options.fields, page);
 
   // After the sections for CPU time and for waiting time, show how each thread's time divides between the two.

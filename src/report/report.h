@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/locks/lock_table.h"
 #include "profile/tree/breakdown.h"
 #include "terminal/text_page.h"
 
@@ -15,6 +16,8 @@ struct ReportOptions {
   std::string label_key;
   /// For Grouping::field.
   const fields::FieldFindings* fields = nullptr;
+  /// Those that the samples waited for, the longest first.
+  std::span<const LockUse> locks{};
   SortKey sort = SortKey::self;
   /// The most rows in a table; zero for all. By default text has a screenful, and JSON all.
   std::optional<std::uint64_t> limit;
@@ -30,6 +33,8 @@ struct ReportOptions {
   std::vector<std::string> focus;
   /// Without a file to read again, the report suggests no other command or flag.
   bool is_of_a_file = true;
+
+  [[nodiscard]] bool is_by_lock() const { return grouping == Grouping::label && label_key == wait_label::kLock; }
 };
 
 /// A measure as `report` sees it.

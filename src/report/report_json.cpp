@@ -3,6 +3,7 @@
 #include "profile/labels.h"
 #include "profile/tree/group_breakdown.h"
 #include "report/field_report.h"
+#include "report/lock_report.h"
 #include "report/report.h"
 #include "report/report_parts.h"
 
@@ -113,6 +114,9 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
     json.begin_object();
     if (is_by_label(options.grouping)) {
       write_label_fields(breakdown, id, json);
+      const Entry& entry = breakdown.tree.entries[id];
+      if (options.is_by_lock() && measure.traits.is_waiting)
+        write_lock_parties_json(options.locks, entry.kind == EntryKind::label ? entry.name : "", json);
     } else if (is_by_task(options.grouping)) {
       write_task_fields(profile, breakdown, id, options.grouping, json);
     } else {

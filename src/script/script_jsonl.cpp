@@ -98,12 +98,13 @@ void JsonlScript::write(const Sample& sample) {
   write_jsonl_registers(sample.intr_regs, json_.key("intr_regs"));
   write_jsonl_notes(sample.notes, json_.key("notes"));
   json_.member("stack_end", name(sample.stack_end));
-  write_frames(sample);
+  write_frames(sample.frames, sample.locations);
   json_.member("data_address", hex_or_null(sample.data_address));
   write_branches(sample);
   write_counters(sample);
   write_tracepoint(sample);
   write_jsonl_details(sample, json_.key("details"));
+  write_wait(sample);
   json_.key("labels").begin_object();
   for (const Label& label : sample.labels) json_.member(label.key, label.value);
   json_.end_object();
@@ -142,19 +143,36 @@ void JsonlScript::write_place(const Frame& frame, const Location& location, std:
       .member("mode", name(frame.mode));
 }
 
-void JsonlScript::write_frames(const Sample& sample) {
+void JsonlScript::write_frames(std::span<const Frame> frames, std::span<const Location* const> locations) {
   json_.key("frames").begin_array();
-  for (std::size_t index = 0; index < sample.frames.size(); ++index) {
-    const Location& location = *sample.locations[index];
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    const Location& location = *locations[index];
     for (std::size_t depth = 0; depth < location.chain.size(); ++depth) {
       json_.begin_object();
-      write_place(sample.frames[index], location, depth);
-      json_.member("inlined", location.is_inlined(depth)).member("via", name(sample.frames[index].via));
+      write_place(frames[index], location, depth);
+      json_.member("inlined", location.is_inlined(depth)).member("via", name(frames[index].via));
       json_.member("runtime", location.runtime.empty() ? std::nullopt : std::optional(location.runtime));
       json_.end_object();
     }
   }
   json_.end_array();
+}
+
+void JsonlScript::write_wait(const Sample& sample) {
+  if (!sample.wait) {
+    json_.member("wait", nullptr);
+    return;
+  }
+  json_.key("wait").begin_object().member("reason", name(sample.wait->reason)).key("waker");
+  if (const Waker* waker = sample.wait->waker.get()) {
+    json_.begin_object().member("pid", waker->pid).member("tid", waker->tid).member("comm", waker->comm);
+    json_.member("time_ns", waker->time_ns).member("stack_end", name(waker->stack_end));
+    write_frames(waker->frames, waker->locations);
+    json_.end_object();
+  } else {
+    json_.value(nullptr);
+  }
+  json_.end_object();
 }
 
 void JsonlScript::write_branches(const Sample& sample) {

@@ -24,7 +24,8 @@ class JsonlScript {
   /// One for each function of the location's chain.
   const std::vector<EncodedPlace>& encoded_places(const Location& location);
   void write_place(const Frame& frame, const Location& location, std::size_t depth);
-  void write_frames(const Sample& sample);
+  void write_frames(std::span<const Frame> frames, std::span<const Location* const> locations);
+  void write_wait(const Sample& sample);
   void write_branches(const Sample& sample);
   void write_counters(const Sample& sample);
   void write_tracepoint(const Sample& sample);

@@ -6,6 +6,7 @@
 #include "base/byte_reader.h"
 #include "elf/elf_file.h"
 #include "model/core_event.h"
+#include "stream/label_set.h"
 #include "stream/recorded_abi.h"
 #include "symbols/jit/jit_names.h"
 
@@ -22,7 +23,10 @@ Resolver::Resolver(const StreamOptions& options, const RecordingInfo& info, Diag
       symbolizer_(options.symbols, info, diagnostics) {}
 
 void Resolver::observe(const Record& record) {
-  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) has_jitdump_ |= is_jitdump(mapping->path);
+  if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) {
+    has_jitdump_ |= is_jitdump(mapping->path);
+    futexes_.forget_addresses();
+  }
   // Following a running JIT's files has a cost. Without names, they serve only for a jitdump's unwind tables and for
   // the rules for precise events.
   const auto is_precise = [](const Event& event) { return event.attr.precise_ip != 0; };
@@ -36,6 +40,7 @@ void Resolver::forget(const std::shared_ptr<const Module>& module) {
   variables_.forget(*module);
   symbolizer_.forget(module);
   probe_arguments_.forget(*module);
+  futexes_.forget(*module);
 }
 
 void Resolver::resolve(Sample& sample) {
@@ -65,6 +70,8 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
   } else {
     attributor_.attribute(raw, context, *this, sample);
   }
+  sample.wait_state = raw.wait;
+  sample.futex = may_be_futex_wait(raw) ? futexes_.read(sample) : std::nullopt;
   if (is_stored) {
     sample.notes.add(Note::malformed);
   } else if (sample.user_regs && !is_guest(sample.mode)) {
@@ -109,17 +116,9 @@ void Resolver::name_frames(const SampleContext& context, Sample& sample) {
 void Resolver::gather_labels(Sample& sample) {
   labels_.clear();
   for (const auto& [key, value] : info_.labels) labels_.push_back({key, value});
-  const auto set = [this](Label label) {
-    const auto place = std::ranges::lower_bound(labels_, label.key, {}, &Label::key);
-    if (place != labels_.end() && place->key == label.key) {
-      *place = label;
-    } else {
-      labels_.insert(place, label);
-    }
-  };
   const std::string_view core = core_pmu_of(sample.event->name);
-  if (!core.empty() && !find_label(labels_, kCoreLabel)) set({kCoreLabel, core});
-  for (const Label& own : sample.own_labels) set(own);
+  if (!core.empty() && !find_label(labels_, kCoreLabel)) set_label(labels_, {kCoreLabel, core});
+  for (const Label& own : sample.own_labels) set_label(labels_, own);
   sample.labels = labels_;
   sample.variables = info_.variables;
 }

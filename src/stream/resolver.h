@@ -10,6 +10,7 @@
 #include "runtimes/vm/vm_frames.h"
 #include "stream/probe_arguments.h"
 #include "stream/stream_options.h"
+#include "stream/waits/futex_reader.h"
 #include "symbols/symbolizer.h"
 #include "variables/variable_labeller.h"
 
@@ -53,6 +54,7 @@ class Resolver final : CodeView, JitUnwindInfo {
   Symbolizer symbolizer_;
   jit::AnnouncedTables jit_tables_;
   ProbeArgumentReader probe_arguments_;
+  FutexReader futexes_;
   bool has_jitdump_ = false;
   /// Of the sample that is being resolved.
   FrameOwner owner_;

@@ -4,6 +4,7 @@
 #include "perfdata/read/recording_reader.h"
 #include "stream/resolver.h"
 #include "stream/tracker.h"
+#include "stream/waits/wait_explainer.h"
 
 namespace regprof {
 namespace {
@@ -48,9 +49,19 @@ struct SampleStream::State {
   void evict_modules(std::uint64_t time_ns) {
     for (const std::shared_ptr<const Module>& module : tracker.unused_modules(time_ns)) {
       if (observer.on_eviction) observer.on_eviction(*module);
+      waits.forget_wakers();
       resolver.forget(module);
       tracker.evict(*module);
     }
+  }
+
+  /// False if the sample is not to be given.
+  bool join_waits() {
+    const bool is_wakeup = sample.event->role == EventRole::wakeup;
+    sample.wait.reset();
+    if (options.symbolize && is_wakeup) waits.note_wakeup(sample);
+    if (options.symbolize && sample.event->traits().is_waiting) waits.explain(sample);
+    return !is_wakeup || options.gives_wakeups;
   }
 
   std::unique_ptr<RecordSource> source;
@@ -58,6 +69,7 @@ struct SampleStream::State {
   Diagnostics& diagnostics;
   Tracker tracker;
   Resolver resolver;
+  WaitExplainer waits;
   StreamObserver observer;
   RecordingTotals totals;
   ReadProgress progress;
@@ -81,6 +93,7 @@ const Sample* SampleStream::next() {
     } else {
       state.tracker.track(*record, *raw, state.sample);
       state.resolver.resolve(state.sample);
+      if (!state.join_waits()) continue;
       if (state.options.show_progress) state.progress.count_sample(state.diagnostics);
       return &state.sample;
     }

@@ -72,6 +72,31 @@ TEST(WaitTracker, GivesASleeperNoStackThatWasReadAfterItWoke) {
   EXPECT_EQ(std::get<RawSample>(out[1].record.body).ip, 100U);
 }
 
+/// A thread leaves its CPU at 10, is woken at 50, and runs again at `in_ns`. Each wait as "time:period reason woken".
+std::string woken_waits(SwitchRecord out_record, std::uint64_t in_ns) {
+  SwitchCosts costs;
+  WaitTracker waits(kWaitEvent, costs);
+  Outbox out;
+  waits.consume(record_at(10, 7, out_record), out);
+  EXPECT_FALSE(waits.wake(8, 50, true));
+  EXPECT_EQ(waits.wake(7, 50, true), !out_record.is_preemption);
+  waits.advance(in_ns, out);
+  waits.consume(record_at(in_ns, 7, kIn), out);
+  std::string text;
+  for (const OwnedRecord& made : out) {
+    const auto& sample = std::get<RawSample>(made.record.body);
+    text +=
+        fmt::format("{}:{} {} {}; ", sample.time_ns, sample.period, name(sample.wait->reason), sample.wait->woken_ns);
+  }
+  return text;
+}
+
+TEST(WaitTracker, TellsAWokenThreadThatGetsNoCpuFromABlockedOne) {
+  EXPECT_EQ(woken_waits(kOut, 60), "60:50 other 50; ");
+  EXPECT_EQ(woken_waits(kOut, 900'050), "200050:200040 other 50; 900050:700000 runnable 0; ");
+  EXPECT_EQ(woken_waits({.is_out = true, .is_preemption = true}, 900'050), "900050:900040 preempted 0; ");
+}
+
 TEST(WaitTracker, NeitherTheDeadNorTheIdleTaskWaits) {
   EXPECT_EQ(waits_from({record_at(5, 7, TaskRecord{.is_exit = true, .pid = 7, .tid = 7}), sample_at(9, 7, kWaitEvent),
                         record_at(10, 7, kOut), sample_at(11, 0, kWaitEvent), record_at(12, 0, kOut)},

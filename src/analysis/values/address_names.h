@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 
-#include "elf/data_symbols.h"
 #include "model/sample.h"
+#include "symbols/data/variable_names.h"
 
 namespace regprof {
 
@@ -15,7 +14,7 @@ class AddressNames {
   [[nodiscard]] std::string name_of(Address address, const Sample& sample);
 
  private:
-  std::map<const Module*, DataSymbols> variables_;
+  VariableNames variables_;
 };
 
 }  // namespace regprof

@@ -109,6 +109,8 @@ bool SampleRestorer::restore(const RawSample& sample, std::uint32_t format, cons
   result.frames.clear();
   result.stack_arguments.clear();
   result.probe_arguments.reset();
+  result.wait_state.reset();
+  result.futex.reset();
   result.own_labels.clear();
   return format == 1 ? read_format1_tail(sample, context, result) : tail_.read(sample, context, result);
 }

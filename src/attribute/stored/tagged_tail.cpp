@@ -20,6 +20,8 @@ enum class TailTag : std::uint8_t {
   label,
   code_names,
   probe_arguments,
+  wait = 18,
+  futex,
   first_unknown,
 };
 
@@ -85,6 +87,27 @@ void read_probe_arguments(ByteReader& in, std::vector<ProbeArgument>& arguments)
   }
 }
 
+void write_wait(const WaitState& wait, std::uint64_t time_ns, ByteWriter& out) {
+  out.uleb128(static_cast<std::uint64_t>(wait.reason));
+  out.uleb128(wait.woken_ns != 0 ? time_ns - wait.woken_ns + 1 : 0);
+}
+
+WaitState read_wait(std::uint64_t time_ns, ByteReader& in) {
+  const std::uint64_t reason = in.uleb128();
+  const std::uint64_t since_woken = in.uleb128();
+  return {reason < kWaitReasonNames.size() ? static_cast<WaitReason>(reason) : WaitReason::other,
+          since_woken != 0 ? time_ns - since_woken + 1 : 0};
+}
+
+void write_futex(const FutexWord& word, ByteWriter& out) {
+  constexpr std::size_t kMostNameBytes = 1000;
+  out.uleb128(word.address.value);
+  out.uleb128(word.looks_like_mutex ? 1 : 0);
+  write_text(std::string_view(word.name).substr(0, kMostNameBytes), out);
+}
+
+FutexWord read_futex(ByteReader& in) { return {{in.uleb128()}, (in.uleb128() & 1) != 0, std::string(read_text(in))}; }
+
 }  // namespace
 
 Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution, const TailContents& contents) {
@@ -116,6 +139,14 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
   if (attribution.probe_arguments) {
     write_probe_arguments(*attribution.probe_arguments, out);
     end_entry(TailTag::probe_arguments);
+  }
+  if (attribution.wait_state) {
+    write_wait(*attribution.wait_state, sample.time_ns, out);
+    end_entry(TailTag::wait);
+  }
+  if (attribution.futex) {
+    write_futex(*attribution.futex, out);
+    end_entry(TailTag::futex);
   }
   write_native_frames(contents.frames, out);
   end_entry(TailTag::frames);
@@ -191,6 +222,8 @@ bool TailReader::read(const RawSample& sample, const SampleContext& context, Att
       case TailTag::script_frames: read_script_frames(in, result.frames); break;
       case TailTag::code_names: read_code_names(in, result.frames); break;
       case TailTag::label: result.own_labels.push_back({read_text(in), read_text(in)}); break;
+      case TailTag::wait: result.wait_state = read_wait(sample.time_ns, in); break;
+      case TailTag::futex: result.futex = read_futex(in); break;
       case TailTag::end:
       case TailTag::first_unknown: break;
     }

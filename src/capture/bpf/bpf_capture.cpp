@@ -76,9 +76,15 @@ BpfCapture::BpfCapture(const CaptureOptions& options) : object_(nullptr, bpf_obj
     if (options.reads_variables())
       bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), name), kVariableEntries);
   }
+  const std::uint64_t pid_namespace = options.off_cpu && options.wakers ? own_pid_namespace() : 0;
+  bpf_program__set_autoload(bpf_object__find_program_by_name(object_.get(), "regprof_wakeup"), pid_namespace != 0);
+  constexpr std::uint32_t kMostProcesses = 16384;
+  if (pid_namespace != 0)
+    bpf_map__set_max_entries(bpf_object__find_map_by_name(object_.get(), "recorded_processes"), kMostProcesses);
   const stack_settings settings{
       .most_stack_bytes = std::min(options.stack_bytes != 0 ? options.stack_bytes : UINT64_MAX, kMostBpfStackBytes),
-      .reads_variables = options.reads_variables()};
+      .reads_variables = options.reads_variables(),
+      .pid_namespace = pid_namespace};
   bpf_map__set_initial_value(bpf_object__find_map_by_name(object_.get(), ".rodata"), &settings, sizeof settings);
   if (const int status = bpf_object__load(object_.get()); status != 0) {
     if (lacks_bpf_loop()) throw Error("BPF needs Linux 5.17, and this kernel is older", "Use `--capture perf`.");
@@ -152,6 +158,15 @@ void BpfCapture::attach_entry(const FileDescriptor& event) const {
   const int program = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_enter"));
   if (ioctl(event.get(), PERF_EVENT_IOC_SET_BPF, program) != 0 && errno != EEXIST)
     throw bpf_failure("the BPF program cannot be attached", errno);
+}
+
+bool BpfCapture::watch_wakeups(std::span<const std::uint32_t> pids) {
+  const int processes = bpf_object__find_map_fd_by_name(object_.get(), "recorded_processes");
+  const std::uint8_t yes = 1;
+  for (const std::uint32_t pid : pids) bpf_map_update_elem(processes, &pid, &yes, BPF_ANY);
+  const int program = bpf_program__fd(bpf_object__find_program_by_name(object_.get(), "regprof_wakeup"));
+  wakeup_link_ = FileDescriptor(program >= 0 ? bpf_raw_tracepoint_open("sched_waking", program) : -1);
+  return static_cast<bool>(wakeup_link_);
 }
 
 void BpfCapture::acknowledge(int cpu, std::uint64_t total_bytes) {

@@ -53,6 +53,10 @@ class BpfCapture {
   /// Makes it keep the parameters of each call that passes the event's uprobe.
   void attach_entry(const FileDescriptor& event) const;
 
+  /// Has it report the wake-ups of these processes' threads, and of any process that it samples. False if the kernel
+  /// refuses.
+  [[nodiscard]] bool watch_wakeups(std::span<const std::uint32_t> pids);
+
   /// Tells the program how many stack bytes have left a CPU's ring since the start.
   void acknowledge(int cpu, std::uint64_t total_bytes);
 
@@ -67,6 +71,7 @@ class BpfCapture {
   int probe_program_ = -1;
   perf_event_attr output_attr_ = bpf_message_layout();
   std::map<int, FileDescriptor> outputs_;
+  FileDescriptor wakeup_link_;
 };
 
 }  // namespace regprof

@@ -36,8 +36,10 @@ enum {
 
 const volatile struct stack_settings settings;
 
+#include "wakeups.h"
+
 /// A sampling interrupt can arrive while a uprobe's program runs, so each kind has its own.
-enum workspace_key { SAMPLING_WORKSPACE, UPROBE_WORKSPACE, WORKSPACE_COUNT };
+enum workspace_key { SAMPLING_WORKSPACE, UPROBE_WORKSPACE, WAKEUP_WORKSPACE, WORKSPACE_COUNT };
 
 /// The loops keep their variables here, where the verifier does not follow their values through every turn.
 struct workspace {
@@ -405,7 +407,7 @@ static __always_inline int send_user_state(void* context, struct workspace* work
   }
   work->walk_bytes = work->ring_is_full ? 0 : send_script_frames(&sample, task, task_sp);
   work->walk_stack = task->mm->start_stack;
-  if (settings.reads_variables && !work->ring_is_full)
+  if (settings.reads_variables && workspace_key != WAKEUP_WORKSPACE && !work->ring_is_full)
     send_variables(&sample, workspace_key == UPROBE_WORKSPACE ? UPROBE_READER : SAMPLING_READER, task_sp, end);
   const __u64 copied = allowed - work->allowance + work->walk_bytes;
   work->credit -= min(copied, work->credit);
@@ -436,7 +438,28 @@ struct overflow {
 };
 
 SEC("perf_event")
-int regprof_sample(struct overflow* context) { return on_sample(context, SAMPLING_WORKSPACE, context->period); }
+int regprof_sample(struct overflow* context) {
+  if (settings.pid_namespace != 0) note_recorded_process();
+  return on_sample(context, SAMPLING_WORKSPACE, context->period);
+}
+
+/// Its one argument is the task that is woken.
+SEC("raw_tp/sched_waking")
+int regprof_wakeup(struct task_struct** context) {
+  if (!is_recorded(context[0])) return 0;
+  struct wakeup_message message = {WAKEUP, (__u8)is_in_task_context(context), .woken_tid = visible_tid(context[0])};
+  const __u32 workspace_key = WAKEUP_WORKSPACE;
+  const struct workspace* work = bpf_map_lookup_elem(&workspaces, &workspace_key);
+  if (work && message.is_by_thread && bpf_get_current_task_btf()->mm && may_copy_stack()) {
+    // The ring has counted what it refused as one loss.
+    if (!on_sample(context, WAKEUP_WORKSPACE, 1)) return 0;
+    message.has_state = 1;
+    message.is_32_bit = (__u8)is_32_bit(&work->frame);
+  }
+  if (message.is_by_thread) bpf_get_current_comm(message.comm, sizeof message.comm);
+  bpf_perf_event_output(context, &rings, BPF_F_CURRENT_CPU, &message, sizeof message);
+  return 0;
+}
 
 SEC("uprobe")
 int regprof_call(void* context) { return on_sample(context, UPROBE_WORKSPACE, 1); }

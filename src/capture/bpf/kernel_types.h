@@ -39,9 +39,17 @@ struct thread_struct {
 };
 #endif
 
+struct ns_common {
+  unsigned int inum;
+};
+
+struct pid_namespace {
+  struct ns_common ns;
+};
+
 struct upid {
   int nr;
-  void* ns;
+  struct pid_namespace* ns;
 };
 
 struct pid {
@@ -49,7 +57,18 @@ struct pid {
   struct upid numbers[1];
 };
 
+#if defined(__TARGET_ARCH_arm64)
+struct thread_info {
+  __u64 preempt_count;
+};
+#endif
+
 struct task_struct {
+#if defined(__TARGET_ARCH_arm64)
+  struct thread_info thread_info;
+#endif
+  void* stack;
+  struct task_struct* real_parent;
   struct task_struct* group_leader;
   struct pid* thread_pid;
   unsigned int flags;

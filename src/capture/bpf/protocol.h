@@ -33,6 +33,8 @@ enum stack_message_kind {
   FRAME_RECORD,
   /// As a RUNTIME_RECORD, but so large that its bytes count as stack in the ring.
   VARIABLE_RECORD,
+  /// A wakeup_message, which stands for the sample that the kernel would write.
+  WAKEUP,
 };
 // NOLINTEND(performance-enum-size)
 
@@ -54,6 +56,20 @@ struct stack_page {
   /// Of the bytes that follow.
   __u32 size;
   __u64 address;
+};
+
+/// The current thread has woken one of the target's.
+struct wakeup_message {
+  __u32 kind;
+  /// Zero in an interrupt, which wakes on no thread's behalf.
+  __u8 is_by_thread;
+  /// Whether the messages before it are the waker's user state.
+  __u8 has_state;
+  __u8 is_32_bit;
+  __u8 unused;
+  /// A recording keeps these two as the sample's raw data.
+  __u32 woken_tid;
+  char comm[16];
 };
 
 /// One for each CPU, in memory that both sides map.
@@ -82,4 +98,6 @@ struct program_key {
 struct stack_settings {
   __u64 most_stack_bytes;
   __u64 reads_variables;
+  /// The inode of the recorder's pid namespace. Zero unless wake-ups are wanted.
+  __u64 pid_namespace;
 };

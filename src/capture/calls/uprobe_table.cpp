@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/mount.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include "base/text/text.h"
 #include "capture/target/mount_table.h"
+#include "capture/target/procfs.h"
 #include "elf/elf_file.h"
 #include "model/module.h"
 
@@ -27,12 +27,6 @@ FileDescriptor open_tracefs_root() {
   const FileDescriptor context(static_cast<int>(syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC)));
   if (!context || syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
   return FileDescriptor(static_cast<int>(syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, 0)));
-}
-
-/// tracefs is shared by all pid namespaces, so a pid alone names no process.
-std::uint64_t own_pid_namespace() {
-  struct stat status{};
-  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 bool is_running_process(std::string_view pid) {

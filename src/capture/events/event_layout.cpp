@@ -49,7 +49,9 @@ void add_registers(perf_event_attr& attr, EventRole role, const CaptureOptions& 
   const std::optional<Abi> kernel = running_kernel_abi();
   if (!kernel) return;
   attr.sample_type |= PERF_SAMPLE_REGS_USER;
-  attr.sample_regs_user |= granted_slots(*kernel) | options.kept_user_slots;
+  attr.sample_regs_user |= granted_slots(*kernel);
+  if (role == EventRole::wakeup) return;
+  attr.sample_regs_user |= options.kept_user_slots;
   if (options.kept_intr_slots == 0 || role == EventRole::off_cpu) return;
   attr.sample_type |= PERF_SAMPLE_REGS_INTR;
   attr.sample_regs_intr = granted_slots(*kernel) | options.kept_intr_slots;

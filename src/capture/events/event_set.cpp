@@ -10,6 +10,7 @@
 
 #include "capture/events/event_choice.h"
 #include "capture/events/opening.h"
+#include "capture/waits/wakeups.h"
 
 namespace regprof {
 namespace {
@@ -44,6 +45,13 @@ const Event& EventSet::declare(std::string name, EventRole role, const perf_even
   Channel& channel = channels_.emplace_back(Channel{asked, &delivered, rules_.takes_stack_by_bpf(asked)});
   channel.written.attr = rules_.kernel_attr(asked);
   return delivered;
+}
+
+void EventSet::declare_wakeups() {
+  const Event asked = wakeup_event();
+  Channel& channel = channels_.at(declare(asked.name, asked.role, asked.attr).index);
+  channel.written.attr = bpf_message_layout();
+  wakeups_ = {.channel = &channel};
 }
 
 KernelGroup EventSet::kernel_group(const EventGroup& group) const {

@@ -41,6 +41,10 @@ class EventSet final : public EventOpener {
                                                 const std::optional<EventScope>& scope) override;
   /// Declares a group's events and keeps them open on the whole target. Returns the first.
   const Event& add(const EventGroup& group);
+  /// Declares the event whose samples are the BPF program's wakeup_messages.
+  void declare_wakeups();
+  /// Null until then.
+  [[nodiscard]] const Source* wakeup_source() const { return wakeups_ ? &*wakeups_ : nullptr; }
   /// Zero if `group` would open, else the errno value.
   [[nodiscard]] int try_open(const EventGroup& group) const;
 
@@ -112,6 +116,7 @@ class EventSet final : public EventOpener {
   RecordingInfo& delivered_;
   Diagnostics& diagnostics_;
   std::deque<Channel> channels_;
+  std::optional<Source> wakeups_;
   std::atomic<bool> may_overlap_ = false;
   TargetThreads threads_;
   /// Where the added CPUs begin in `rings_`, and when the last of them had been opened on the threads that we knew.

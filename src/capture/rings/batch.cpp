@@ -97,9 +97,12 @@ void Batch::add(const Source& source, Bytes bytes, const Record& decoded, const 
     if (!asks_for_build_ids(source.channel->written.attr)) clear_build_id_flag(std::span(bytes_).last(bytes.size()));
   }
   if (state != nullptr) entry.cost = state->cost;
-  if (has_registers && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
-    const bool has_all_slots = sample->user_regs.mask >> (state->registers.size() / 8) == 0;
-    if (has_all_slots) entry.registers = append_slots(state->registers, sample->user_regs.mask);
+  // A wake-up is a message of the BPF program, to which the kernel adds no registers.
+  const bool is_wakeup = sample != nullptr && source.channel->written.role == EventRole::wakeup;
+  if ((has_registers || is_wakeup) && state != nullptr && state->stack.size() >= sample->user_stack.size()) {
+    const std::uint64_t mask = is_wakeup ? source.channel->delivered->attr.sample_regs_user : sample->user_regs.mask;
+    const bool has_all_slots = mask >> (state->registers.size() / 8) == 0;
+    if (has_all_slots) entry.registers = append_slots(state->registers, mask);
     // A call has a short dump too. No precise event has patched its registers, so other ones are another call's.
     if (entry.has_stack && has_all_slots &&
         text_of(view(entry.registers)) != text_of(sample->user_regs.values.bytes())) {

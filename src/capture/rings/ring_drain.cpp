@@ -5,6 +5,7 @@
 
 #include "capture/events/event_layout.h"
 #include "capture/target/procfs.h"
+#include "capture/waits/wakeups.h"
 #include "perfdata/records/record_codec.h"
 
 namespace regprof {
@@ -16,6 +17,11 @@ constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
 constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;
 /// A long pass gives room back as it goes, each time that it has read this part of a ring.
 constexpr std::size_t kReleasesPerRing = 16;
+
+bool follows_its_state(const Channel& channel, const RawSample& sample) {
+  return channel.written.role == EventRole::wakeup ? wakeup_in(sample).value().has_state != 0
+                                                   : channel.takes_stack_by_bpf;
+}
 
 }  // namespace
 
@@ -118,7 +124,9 @@ const Source* RingDrain::decode(Bytes bytes, Batch& batch, bool is_tracking, Sta
   }
   if (channel != nullptr) return source;
   const auto* message = std::get_if<RawSample>(&record_.body);
-  if (message != nullptr && source != nullptr && joiner != nullptr) joiner->take(*message);
+  if (message == nullptr || source == nullptr || joiner == nullptr) return nullptr;
+  if (wakeup_in(*message)) return events_.wakeup_source();
+  joiner->take(*message);
   return nullptr;
 }
 
@@ -152,7 +160,7 @@ void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& 
     if (const Source* source = decode(bytes, batch, false, &joiner)) {
       if (!is_due(ring, batch, last_ns)) break;
       const auto* sample = std::get_if<RawSample>(&record_.body);
-      const bool is_joined = sample != nullptr && source->channel->takes_stack_by_bpf;
+      const bool is_joined = sample != nullptr && follows_its_state(*source->channel, *sample);
       const UserState* state = is_joined ? joiner.state_for(*sample) : nullptr;
       const std::size_t queued = queued_bytes_ + batch.bytes();
       if (limits_.admits_samples(queued)) {

@@ -108,6 +108,7 @@ struct LiveSession::State {
           "waiting time has no stacks, for a thread blocks inside the kernel; they need sudo, or "
           "`sudo sysctl kernel.perf_event_paranoid=1`");
     }
+    if (options.off_cpu && options.wakers && kernel.samples_kernel_code) watch_wakeups();
     if (options.reads_variables()) variables.emplace(options, target, bpf ? &*bpf : nullptr, diagnostics);
     for (const VariableSpec& variable : parse_variables(options.variables))
       info.variables.push_back(variable.recorded());
@@ -117,6 +118,11 @@ struct LiveSession::State {
       remove_stale_probes();
     }
     events->add({.events = {tracking_event()}});
+  }
+
+  void watch_wakeups() {
+    if (bpf && bpf->watch_wakeups(target.processes())) return events->declare_wakeups();
+    diagnostics.notice("waits lack the threads that woke them, which only the BPF capture can tell");
   }
 
   void start() {
@@ -270,7 +276,7 @@ std::string LiveSession::description() const {
   std::string text;
   std::uint32_t dump_bytes = 0;
   for (const Event& event : state_->info.events) {
-    if (event.role == EventRole::tracking) continue;
+    if (!event.has_measure()) continue;
     text += (text.empty() ? "" : " and ") + describe_sampling(event);
     dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
   }

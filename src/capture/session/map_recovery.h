@@ -15,6 +15,7 @@ class MapRecovery {
 
   /// Its mappings are known, and the kernel reports every change.
   void trust(std::uint32_t pid) { set_trusted(pid, true); }
+  [[nodiscard]] bool is_trusted(std::uint32_t pid) const { return pid < trusted_.size() && trusted_[pid]; }
   /// From now until `end_ns`, tracking records may be missing.
   void begin_gap(std::uint64_t end_ns);
 
@@ -30,7 +31,6 @@ class MapRecovery {
     Outbox records;
   };
 
-  [[nodiscard]] bool is_trusted(std::uint32_t pid) const { return pid < trusted_.size() && trusted_[pid]; }
   void set_trusted(std::uint32_t pid, bool is_trusted);
   void recover(std::uint32_t pid, std::uint64_t time_ns, Outbox& out);
 

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "capture/session/capture_description.h"
+#include "capture/target/procfs.h"
+#include "capture/waits/wakeups.h"
 
 namespace regprof {
 namespace {
@@ -68,6 +70,8 @@ bool RecordStream::take_record() {
     recovery_.begin_gap(std::exchange(batch_->gap_end_ns, 0));
   }
   batch_->decode(index, record_);
+  if (waits_) waits_->advance(batch_->time_ns(index), outbox_);
+  if (record_.event->role == EventRole::wakeup) return take_wakeup();
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
   const SampleFate fate = interpreters_.fate_of(record_);
   const bool is_cost =
@@ -80,15 +84,27 @@ bool RecordStream::take_record() {
   return !(waits_ && waits_->consume(record_, outbox_));
 }
 
+bool RecordStream::take_wakeup() {
+  auto& sample = std::get<RawSample>(record_.body);
+  const wakeup_message message = wakeup_in(sample).value();
+  // Zero is the idle task, or one outside our pid namespace. A thread that is being reaped has no id.
+  const bool has_waker = message.is_by_thread != 0 && sample.tid != 0 && sample.tid < kPidLimit;
+  if (!waits_ || !waits_->wake(message.woken_tid, sample.time_ns, has_waker) || !has_waker) return false;
+  complete_wakeup(sample, *record_.event, recovery_.is_trusted(sample.pid));
+  return true;
+}
+
 bool RecordStream::take_stopped_sample(OwnedRecord sample) {
   stopped_ = std::move(sample);
   record_ = stopped_.record;
+  if (waits_) waits_->advance(record_.origin.time_ns.value_or(0), outbox_);
   return bookkeeper_.admit({}, record_) && !(waits_ && waits_->consume(record_, outbox_));
 }
 
 void RecordStream::end_batch() {
   is_batch_ended_ = true;
   horizon_ns_ = batch_->horizon_ns;
+  if (waits_) waits_->advance(horizon_ns_, outbox_);
   if (batch_->gap_end_ns != 0) recovery_.begin_gap(batch_->gap_end_ns);
   recovery_.advance(horizon_ns_, outbox_);
   add_loss(batch_->lost_samples, true);

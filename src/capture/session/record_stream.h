@@ -43,6 +43,7 @@ class RecordStream {
   [[nodiscard]] Record* next_record();
   /// These are false if the record is not to be delivered.
   bool take_record();
+  bool take_wakeup();
   bool take_stopped_sample(OwnedRecord sample);
   void end_batch();
   void update_account();

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -96,6 +97,11 @@ bool proc_shows_our_pids() {
 
 std::optional<std::int64_t> kernel_setting(std::string_view name) {
   return parse_signed(read_file(fmt::format("/proc/sys/kernel/{}", name)).value_or(""));
+}
+
+std::uint64_t own_pid_namespace() {
+  struct stat status{};
+  return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 std::vector<int> parse_cpu_list(std::string_view list) {

@@ -44,6 +44,9 @@ struct TaskStat {
 /// A number under /proc/sys/kernel.
 [[nodiscard]] std::optional<std::int64_t> kernel_setting(std::string_view name);
 
+/// Its inode. Zero if /proc does not tell.
+[[nodiscard]] std::uint64_t own_pid_namespace();
+
 /// "0,2-3". Throws UsageError.
 [[nodiscard]] std::vector<int> parse_cpu_list(std::string_view list);
 [[nodiscard]] std::vector<int> online_cpus();

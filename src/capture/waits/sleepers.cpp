@@ -12,6 +12,7 @@
 #include "base/text/text.h"
 #include "capture/bpf/saved_registers.h"
 #include "capture/target/procfs.h"
+#include "symbols/wait_functions.h"
 
 namespace regprof {
 namespace {
@@ -23,6 +24,12 @@ std::uint64_t register_abi_of(std::uint32_t tid) {
   std::array<char, EI_NIDENT> header{};
   if (read(program.get(), header.data(), header.size()) != EI_NIDENT) return PERF_SAMPLE_REGS_ABI_NONE;
   return header[EI_CLASS] == ELFCLASS32 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+}
+
+/// Its wchan is the kernel function in which it sleeps.
+WaitReason reason_of_sleeper(std::uint32_t pid, std::uint32_t tid) {
+  const WaitClue* clue = kernel_wait_clue(read_file(fmt::format("/proc/{}/task/{}/wchan", pid, tid)).value_or(""));
+  return clue != nullptr && clue->reason != WaitReason::preempted ? clue->reason : WaitReason::other;
 }
 
 class SleeperReader {
@@ -102,7 +109,8 @@ void add_sleepers(const LiveTarget& target, const Event& event, bool may_use_bpf
                   std::uint64_t since_ns, WaitTracker& waits) {
   SleeperReader reader(event, may_use_bpf, interpreters);
   const auto add = [&](std::uint32_t pid, std::uint32_t tid) {
-    if (const std::optional<RawSample> sample = reader.read(pid, tid)) waits.add_sleeper(*sample, since_ns);
+    const WaitReason reason = reason_of_sleeper(pid, tid);
+    if (const std::optional<RawSample> sample = reader.read(pid, tid)) waits.add_sleeper(*sample, since_ns, reason);
   };
   for (const std::uint32_t pid : target.is_cpu_wide() ? target.processes() : target.whole_processes()) {
     for (const std::uint32_t tid : threads_of(pid)) add(pid, tid);

@@ -85,14 +85,18 @@ class ExportCommand : public Command {
   void write_recording(Diagnostics& diagnostics) const {
     OutputFile file(output_, OutputFile::Kind::recording);
     if (profile_.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
+    if (profile_.wakers) throw UsageError("a perf.data file has no room for --wakers", "Leave it out.");
     if (profile_.unsampled) throw UsageError("a perf.data file has no room for --unsampled", "Leave it out.");
     if (!document_.writing.label_key.empty())
       throw UsageError("a perf.data file has no room for --by", "Leave it out.");
     if (input_.inputs.size() > 1)
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
     // The writer drives the stream itself, as it also copies the records that are not samples.
-    const std::unique_ptr<SampleStream> stream = open_samples(input_.single_path(), input_.stream, diagnostics);
     FilterSpec spec = profile_.filter;
+    StreamOptions reading = input_.stream;
+    // A waker's stack can be one that the filter leaves out.
+    reading.gives_wakeups = !spec.chooses_within_events() && spec.events.empty() && spec.keep_waiting;
+    const std::unique_ptr<SampleStream> stream = open_samples(input_.single_path(), reading, diagnostics);
     spec.matches_group_members = true;
     SampleFilter filter(std::move(spec));
     filter.begin_recording(stream->info());

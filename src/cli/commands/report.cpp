@@ -57,6 +57,7 @@ class ReportCommand : public Command {
                      {"regprof report --by field", "Show the structure fields and globals that take the time"},
                      {"regprof report --type order", "Show the layout of struct order, with each field's share"},
                      {"regprof report --field order.customer", "Show the functions that wait for that field"},
+                     {"regprof report --by lock", "Show the locks that threads waited for, and who held them"},
                      {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
     return spec;
   }
@@ -65,8 +66,11 @@ class ReportCommand : public Command {
     if (report_.tree && json_) throw UsageError("--tree has no JSON form", "Use `regprof export --format folded`.");
     if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
     if (!type_.empty()) choose_layout();
+    if (is_of_waits_) keep_only_waits();
     const Profile profile = load(console.diagnostics);
-    if (report_.grouping == Grouping::label) check_label_key(profile);
+    if (is_of_waits_ && report_.is_by_lock() && locks_.empty())
+      console.diagnostics.notice("no wait is known to be for a lock; `regprof report --by wait` shows their reasons");
+    if (report_.grouping == Grouping::label && !is_of_waits_) check_label_key(profile);
     report_.focus = profile_.filter.functions;
     if (json_) {
       write_report_json(profile, measures_of(profile), report_, console.out);
@@ -90,10 +94,14 @@ class ReportCommand : public Command {
     fields::FieldLabeler labeler(type_);
     if (!field_patterns_.empty()) profile_.filter.labels[std::string(kFieldLabel)] = field_patterns_;
     if (!field_patterns_.empty() || report_.grouping == Grouping::field) needs.labeler = &labeler;
-    if (report_.grouping != Grouping::field) return profile_.load(input_, needs, diagnostics);
-
-    needs.on_sample = [&](const Sample& sample, const Profile&, std::uint32_t) { labeler.count(sample); };
+    LockTable locks;
+    needs.on_sample = [&](const Sample& sample, const Profile&, std::uint32_t) {
+      locks.add(sample);
+      if (report_.grouping == Grouping::field) labeler.count(sample);
+    };
     Profile profile = profile_.load(input_, needs, diagnostics);
+    report_.locks = locks_ = locks.ranked();
+    if (report_.grouping != Grouping::field) return profile;
     field_findings_ = labeler.finish();
     report_.fields = &field_findings_;
     return profile;
@@ -102,7 +110,7 @@ class ReportCommand : public Command {
   std::vector<Option> layout_options() {
     Option by{"--by", "WHAT", "What a row stands for", [this](const std::string& word) { set_grouping(word); }};
     for (const auto& [word, grouping] : kGroupingWords) by.choices.emplace_back(word);
-    by.choices.emplace_back("label:KEY");
+    by.choices.insert(by.choices.end(), {"wait", "lock", "label:KEY"});
     Option call_graph{"-g,--call-graph", "STYLE", "With none, show only the tables; graph is the default",
                       [this](const std::string& word) { report_.outlines = word != "none"; }};
     call_graph.choices = {"graph", "none"};
@@ -130,12 +138,27 @@ class ReportCommand : public Command {
   }
 
   bool set_grouping(std::string_view word) {
+    if (word == wait_label::kReason || word == wait_label::kLock) return group_waits_by(word);
     constexpr std::string_view kPrefix = "label:";
     if (!word.starts_with(kPrefix)) return look_up_word(kGroupingWords, word, report_.grouping);
     if (word == kPrefix) throw UsageError("'label:' lacks its key", "Write it like label:service.");
     report_.grouping = Grouping::label;
     report_.label_key = word.substr(kPrefix.size());
     return true;
+  }
+
+  bool group_waits_by(std::string_view key) {
+    report_.grouping = Grouping::label;
+    report_.label_key = key;
+    is_of_waits_ = true;
+    return true;
+  }
+
+  void keep_only_waits() {
+    if (!wall_) profile_.filter.keep_running = false;
+    if (!report_.is_by_lock()) return;
+    profile_.filter.conditions.emplace_back(
+        [](const Sample& sample) { return sample.wait && sample.wait->reason == WaitReason::lock; });
   }
 
   void check_label_key(const Profile& profile) const {
@@ -168,6 +191,8 @@ class ReportCommand : public Command {
   std::string type_;
   std::vector<std::string> field_patterns_;
   fields::FieldFindings field_findings_;
+  std::vector<LockUse> locks_;
+  bool is_of_waits_ = false;
   std::uint64_t width_ = 0;
   bool wall_ = false;
   bool json_ = false;

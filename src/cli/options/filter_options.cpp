@@ -87,6 +87,14 @@ Option kind_option(std::string names, std::string help, bool& kind, bool& other_
   return {std::move(names), "", std::move(help), choose, Arity::flag};
 }
 
+Option no_idle_option(FilterSpec& spec) {
+  const auto drop = [&spec](const std::string&) {
+    spec.dropped_waits.insert({WaitReason::condition, WaitReason::sleep, WaitReason::poll});
+  };
+  return {"--no-idle", "", "Leave out the waits of idle threads: those for a condition, a sleep or a poll", drop,
+          Arity::flag};
+}
+
 }  // namespace
 
 double parse_percent(std::string_view text) {
@@ -118,6 +126,7 @@ std::vector<Option> filter_options(FilterSpec& spec) {
                   spec.keep_waiting),
       kind_option("--off-cpu", "Only waiting time, of a recording made with --off-cpu", spec.keep_waiting,
                   spec.keep_running),
+      no_idle_option(spec),
   };
 }
 

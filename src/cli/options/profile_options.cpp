@@ -14,6 +14,8 @@ std::vector<Option> ProfileOptions::options() {
       flag_option("--unsampled", "Show the CPU time that no sample stands for, as [unsampled]", unsampled));
   result.push_back(flag_option("--no-inline", "Charge inlined code to the function that holds it", inlines, false));
   result.push_back(native_option(native));
+  result.push_back(
+      flag_option("--wakers", "Show each wait under the stack that woke it, or that held its lock", wakers));
   return result;
 }
 
@@ -21,6 +23,7 @@ Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagn
   Sources sources = input.sources();
   sources.stream.symbols.inlines &= inlines;
   needs.native = native;
+  needs.wakers = wakers;
   needs.weight = weight;
   needs.unsampled = unsampled;
   return load_profile(std::move(sources), filter, needs, diagnostics);

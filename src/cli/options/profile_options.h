@@ -14,6 +14,7 @@ struct ProfileOptions {
   bool inlines = true;
   bool native = false;
   bool unsampled = false;
+  bool wakers = false;
   std::optional<Expression> weight;
 
   /// The filters, `--weight`, `--no-inline` and `--native`. They write into this object.

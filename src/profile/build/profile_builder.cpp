@@ -59,7 +59,7 @@ struct ProfileBuilder::State {
   void learn_events() {
     while (stream_events.size() < info->events.size()) {
       const Event& event = info->events[stream_events.size()];
-      stream_events.push_back(event.role == EventRole::tracking ? UINT32_MAX : intern_event(event));
+      stream_events.push_back(event.has_measure() ? intern_event(event) : UINT32_MAX);
       stream_weights.push_back(0);
     }
   }

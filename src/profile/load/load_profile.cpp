@@ -42,10 +42,26 @@ void mention_members(const Profile& profile, Diagnostics& diagnostics) {
   }
 }
 
+/// Fills `result`, and returns it. Null unless the sample is a wait that a thread ended.
+const Sample* as_its_waker(const Sample& sample, Sample& result) {
+  if (!sample.wait || !sample.wait->waker) return nullptr;
+  const Waker& waker = sample.wait->holder ? *sample.wait->holder : *sample.wait->waker;
+  result = sample;
+  result.origin.pid = waker.pid;
+  result.origin.tid = waker.tid;
+  result.comm = waker.comm;
+  result.mode = Mode::user;
+  result.notes = {};
+  result.frames = waker.frames;
+  result.locations = waker.locations;
+  result.stack_end = waker.stack_end;
+  return &result;
+}
+
 }  // namespace
 
 Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) {
-  if (options.unsampled && (filter.chooses_within_events() || options.weight)) {
+  if (options.unsampled && (filter.chooses_within_events() || options.weight || options.wakers)) {
     throw UsageError("unsampled time has no thread, function, moment or value, so it cannot be filtered or weighed",
                      "Leave out --unsampled, or the other option.");
   }
@@ -61,15 +77,17 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
                           .folding = {options.native, filter.functions}});
 
   std::uint64_t weightless = 0;
+  Sample waker;
   while (reader.next_recording()) {
     builder.begin_recording(reader.path(), reader.stream().info());
     while (const Sample* sample = reader.next_sample()) {
       const std::optional<std::uint64_t> weight = weigher ? weigher->weight(*sample) : sample->weight;
-      if (!weight) {
+      const Sample* shown = options.wakers ? as_its_waker(*sample, waker) : sample;
+      if (!weight || shown == nullptr) {
         ++weightless;
         continue;
       }
-      const std::uint32_t row = builder.add(*sample, *weight);
+      const std::uint32_t row = builder.add(*shown, *weight);
       if (options.on_sample) options.on_sample(*sample, builder.profile(), row);
     }
     if (options.unsampled && !builder.add_unsampled_time()) {
@@ -85,7 +103,9 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   check_chosen_events(profile, filter);
   reader.finish();
   if (weigher) weigher->finish(diagnostics);
-  if (profile.counts.samples == 0 && profile.counts.filtered_out != 0) {
+  if (options.wakers && profile.counts.samples == 0 && weightless != 0) {
+    diagnostics.warn("no thread ended any of these waits; wakers need `sudo regprof record --off-cpu`, with BPF");
+  } else if (profile.counts.samples == 0 && profile.counts.filtered_out != 0) {
     diagnostics.warn(fmt::format("the filters leave none of the recording's {}",
                                  format_count(profile.counts.filtered_out, "sample")));
   }

@@ -20,6 +20,8 @@ struct LoadOptions {
   bool unsampled = false;
   /// Keeps an interpreter's own frames in the stacks of its scripts.
   bool native = false;
+  /// Gives each wait the thread and the stack of its waker, or of its lock's holder. Other samples are left out.
+  bool wakers = false;
   /// As in Sources.
   SampleLabeler* labeler = nullptr;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
