@@ -1,5 +1,5 @@
 regprof_layer(capture USES abi base binary elf model perfdata runtimes symbols unwind variables
-              LIBRARIES PkgConfig::libbpf ${PFM_LIBRARY})
+              LIBRARIES PkgConfig::libbpf PkgConfig::libzstd ${PFM_LIBRARY})
 # Their debug info is what fits them to the running kernel's structures.
 regprof_bpf(regprof_capture copy_stack -g)
 regprof_bpf(regprof_capture read_registers -g)

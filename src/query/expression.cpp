@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text/escape.h"
 #include "base/text/text.h"
+#include "model/sample.h"
 
 namespace regprof {
 
@@ -64,6 +66,10 @@ Expression::Node Expression::binary_node(const Syntax::Node& syntax) {
   return {&syntax, is_signed && !gives_truth(operation), left, right};
 }
 
+bool Expression::reads_call_fields() const {
+  return std::ranges::any_of(terms_, [](const VariableTerm& term) { return term.call_field().has_value(); });
+}
+
 void Expression::read_as_signed(bool is_signed) {
   if (is_signed) make_signed(nodes_.back());
   nodes_.back().is_signed = is_signed;
@@ -98,13 +104,24 @@ Evaluation Expression::evaluate(const Node& node, const Sample& sample) const {
     case SyntaxKind::negate:
     case SyntaxKind::complement:
     case SyntaxKind::logical_not: break;
-    default: return terms_[node.left].read(sample);
+    default: return evaluate_term(node, sample);
   }
   const Evaluation inner = evaluate(nodes_[node.left], sample);
   if (!inner.value) return inner.as_number();
   if (syntax.kind == SyntaxKind::integer_cast) return {extend_bits(*inner.value, syntax.value, syntax.is_signed)};
   if (syntax.kind == SyntaxKind::logical_not) return {*inner.value == 0};
   return {.value = syntax.kind == SyntaxKind::negate ? -*inner.value : ~*inner.value, .is_signed = inner.is_signed};
+}
+
+Evaluation Expression::evaluate_term(const Node& node, const Sample& sample) const {
+  const VariableTerm& term = terms_[node.left];
+  Evaluation read = term.read(sample);
+  // A result without a type is extended as a register is.
+  const bool is_register = term.call_field() == CallField::result && sample.call && sample.abi &&
+                           sample.call->result_type == ResultType::whole_register;
+  if (read.value && node.is_signed && is_register)
+    read.value = extend_bits(*read.value, std::uint64_t{8} * abi_info(*sample.abi).pointer_bytes, 1);
+  return read;
 }
 
 Evaluation Expression::evaluate_binary(const Node& node, const Sample& sample) const {

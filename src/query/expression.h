@@ -23,6 +23,9 @@ class Expression {
   [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
   [[nodiscard]] const std::vector<VariableTerm>& terms() const { return terms_; }
   [[nodiscard]] bool reads_arguments() const { return syntax_->has(Syntax::Kind::argument); }
+  [[nodiscard]] bool reads_call_fields() const;
+  /// Whether it is `duration` and no more.
+  [[nodiscard]] bool is_duration() const { return call_field_named(text_) == CallField::duration; }
   [[nodiscard]] bool is_signed() const { return nodes_.back().is_signed; }
   /// Overrides how the result is read.
   void read_as_signed(bool is_signed);
@@ -46,6 +49,7 @@ class Expression {
   [[nodiscard]] Node binary_node(const Syntax::Node& syntax);
   void make_signed(Node& node);
   [[nodiscard]] Evaluation evaluate(const Node& node, const Sample& sample) const;
+  [[nodiscard]] Evaluation evaluate_term(const Node& node, const Sample& sample) const;
   [[nodiscard]] Evaluation evaluate_binary(const Node& node, const Sample& sample) const;
 
   std::shared_ptr<const Syntax> syntax_;

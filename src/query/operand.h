@@ -29,6 +29,12 @@ enum class Unknown : std::uint8_t {
   /// It was recorded with --var, and this sample has no value.
   unlabelled,
   not_a_number,
+  // These are for the terms of --returns.
+  not_a_timed_call,
+  never_returned,
+  still_running,
+  end_not_seen,
+  no_result,
 };
 
 class Operand;

@@ -30,6 +30,7 @@ void SampleFilter::begin_recording(const RecordingInfo& info) {
   event_verdicts_.clear();
   verdicts_.clear();
   folder_.forget_stream();
+  if (calls_ != nullptr) calls_->begin_recording(info);
 }
 
 void SampleFilter::finish(Diagnostics& diagnostics) const {
@@ -45,7 +46,14 @@ bool SampleFilter::accepts(const Sample& sample) {
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
          std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&
-         std::ranges::all_of(where_, [&](Evaluator& evaluator) { return evaluator.holds(sample); });
+         std::ranges::all_of(where_, [&](Evaluator& evaluator) { return evaluator.holds(sample); }) &&
+         (calls_ == nullptr || is_in_chosen_call(sample));
+}
+
+bool SampleFilter::is_in_chosen_call(const Sample& sample) {
+  const std::optional<CallSide> side = calls_->side_of(sample);
+  if (side && spec_.during.observer != nullptr) spec_.during.observer->on_sample(sample, *side);
+  return side == CallSide::chosen;
 }
 
 bool SampleFilter::accepts_origin(const RecordOrigin& origin) {
@@ -97,7 +105,9 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
   };
   if (passes(spec_.functions, names_this_event)) return true;
   const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
-  if (info_ != nullptr && spec_.events.empty() && std::ranges::all_of(spec_.functions, names_an_event)) return false;
+  const bool may_mean_calls =
+      spec_.events.empty() && spec_.keep_running && spec_.keep_waiting && !spec_.asks_for_time && calls_ == nullptr;
+  if (info_ != nullptr && may_mean_calls && std::ranges::all_of(spec_.functions, names_an_event)) return false;
   return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/sample.h"
+#include "query/chosen_calls.h"
 #include "query/evaluator.h"
 #include "query/interpreter_folder.h"
 #include "query/label_filter.h"
@@ -52,6 +53,10 @@ struct FilterSpec {
   std::vector<std::function<bool(const Sample&)>> conditions;
   /// All must hold. They come last, so that a sample which is left out anyway is not counted as lacking a value.
   std::vector<Expression> where;
+  /// Keeps the samples inside some calls. It needs a FirstPass.
+  CallQuery during;
+  /// Whether time is what is asked about, so that `functions` mean stacks even where call events have their names.
+  bool asks_for_time = false;
 
   /// Whether the samples must have locations.
   [[nodiscard]] bool needs_names() const { return !functions.empty(); }
@@ -59,15 +64,16 @@ struct FilterSpec {
   [[nodiscard]] bool chooses_within_events() const {
     return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || !comms.empty() ||
            !functions.empty() || !modules.empty() || !labels.empty() || !dropped_waits.empty() || !conditions.empty() ||
-           !where.empty();
+           !where.empty() || !during.empty();
   }
 };
 
 /// Applies a FilterSpec to one recording after another. It must see all of their samples, in order.
 class SampleFilter {
  public:
-  explicit SampleFilter(FilterSpec spec)
-      : spec_(std::move(spec)), labels_(spec_.labels), where_(spec_.where.begin(), spec_.where.end()) {}
+  /// `calls` are those that `spec.during` has chosen, and outlive the filter. Null if that is empty.
+  explicit SampleFilter(FilterSpec spec, ChosenCalls* calls = nullptr)
+      : spec_(std::move(spec)), calls_(calls), labels_(spec_.labels), where_(spec_.where.begin(), spec_.where.end()) {}
 
   /// `info` must last while its samples are tested. With it, a function's name means the call event of that name, if
   /// there is one.
@@ -82,9 +88,11 @@ class SampleFilter {
   bool accepts_event(const Event& event);
   bool accepts_module(const Sample& sample);
   bool accepts_stack(const Sample& sample);
+  bool is_in_chosen_call(const Sample& sample);
   bool holds_function(const Location& location);
 
   FilterSpec spec_;
+  ChosenCalls* calls_;
   LabelFilter labels_;
   std::vector<Evaluator> where_;
   InterpreterFolder folder_;

@@ -85,7 +85,7 @@ struct VariableTerm::Cache {
 };
 
 VariableTerm::VariableTerm(std::shared_ptr<const Syntax> syntax, const Syntax::Node& node)
-    : syntax_(std::move(syntax)), node_(&node) {}
+    : syntax_(std::move(syntax)), node_(&node), call_field_(call_field_named(text())) {}
 
 Evaluation VariableTerm::read_label(std::string_view value) const {
   Evaluation evaluation = unknown(Unknown::not_a_number);
@@ -101,6 +101,11 @@ Evaluation VariableTerm::read_label(std::string_view value) const {
 }
 
 Evaluation VariableTerm::read(const Sample& sample) const {
+  if (call_field_ && sample.recording_times_calls) {
+    Evaluation evaluation = read_call_field(*call_field_, sample);
+    evaluation.term = this;
+    return evaluation;
+  }
   if (const auto value = recorded_value(text(), sample)) return read_label(*value);
   const auto is_this = [&](const RecordedVariable& variable) { return is_named_by(variable, text()); };
   return std::ranges::any_of(sample.variables, is_this) ? unknown(Unknown::unlabelled) : read_registers(sample);
@@ -143,6 +148,8 @@ Evaluation VariableTerm::read_registers(const Sample& sample) const {
 }
 
 Error VariableTerm::explain(Unknown why, const Sample& sample) const {
+  if (call_field_ && (sample.recording_times_calls || why == Unknown::no_such_name))
+    return explain_call_field(*call_field_, why, sample);
   const std::string name = printable(text());
   if (why == Unknown::no_such_name) {
     try {

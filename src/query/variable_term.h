@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "query/call_fields.h"
 #include "query/operand.h"
 #include "variables/syntax.h"
 
@@ -14,9 +15,14 @@ namespace regprof {
 ///
 /// Its value is the label that `record --var` made of it, or any label with its text for a key. Otherwise it is worked
 /// out from the sample's registers and the program's debug info and constants.
+///
+/// In a recording made with --returns, `duration`, `result` and `returned` are a call's instead.
 class VariableTerm {
  public:
   VariableTerm(std::shared_ptr<const Syntax> syntax, const Syntax::Node& node);
+
+  /// What it means if the recording has timed calls.
+  [[nodiscard]] std::optional<CallField> call_field() const { return call_field_; }
 
   /// A text is valid until it reads another sample.
   [[nodiscard]] Evaluation read(const Sample& sample) const;
@@ -35,6 +41,7 @@ class VariableTerm {
 
   std::shared_ptr<const Syntax> syntax_;
   const Syntax::Node* node_;
+  std::optional<CallField> call_field_;
   /// Made on first use, so that reading stays const. A copy that was made before has its own.
   mutable std::shared_ptr<Cache> cache_;
 };

@@ -67,6 +67,7 @@ class Recorder {
     summary_.exit_status = exit_status ? *exit_status : session_.wait();
     summary_.was_signalled = session_.was_signalled();
     report_variables();
+    report_call_ends();
     finish_hooks();
     return summary_;
   }
@@ -89,6 +90,20 @@ class Recorder {
             "'{}' is known in no sample: its function was not on the stack, a pointer was null, or it is optimised out",
             printable(key)));
       }
+    }
+  }
+
+  void report_call_ends() {
+    const auto calls = [&](CallEnd end) { return call_ends_.at(static_cast<std::size_t>(end)); };
+    if (const std::uint64_t count = calls(CallEnd::never_returned))
+      diagnostics_.notice(format_count(count, "call") + " never returned");
+    if (const std::uint64_t count = calls(CallEnd::still_running))
+      diagnostics_.notice(format_count(count, "call") + " had not returned when the recording ended");
+    if (const std::uint64_t count = calls(CallEnd::not_seen)) {
+      diagnostics_.warn(fmt::format(
+          "the end of {} was not seen: {}", format_count(count, "call"),
+          summary_.totals.lost != 0 ? "samples were lost meanwhile. Record as root, or with `--call-graph dwarf,256`"
+                                    : "the return went to a caller without a probe, or never came"));
     }
   }
 
@@ -150,6 +165,7 @@ class Recorder {
       sink_->add(*sample);
       if (!sample->event->has_measure()) continue;
       ++summary_.samples;
+      if (sample->call) ++call_ends_.at(static_cast<std::size_t>(sample->call->end));
       for (const RecordedVariable& variable : sample->variables)
         labelled_[variable.key] += find_label(sample->labels, variable.key) ? 1U : 0U;
       const StackEnd end = sample->stack_end;
@@ -189,6 +205,8 @@ class Recorder {
   RecorderSummary summary_;
   /// By the key of a variable, the samples that have it.
   std::map<std::string, std::uint64_t> labelled_;
+  /// By CallEnd.
+  std::array<std::uint64_t, kCallEndNames.size()> call_ends_{};
   std::uint64_t started_ns_ = monotonic_ns();
   std::uint64_t flushed_ns_ = started_ns_;
   std::optional<std::uint64_t> file_started_ns_;

@@ -9,6 +9,7 @@
 #include "base/text/text.h"
 #include "profile/tree/group_breakdown.h"
 #include "query/names.h"
+#include "report/call_report.h"
 #include "report/field_report.h"
 #include "report/lock_report.h"
 #include "report/report_parts.h"
@@ -253,6 +254,7 @@ void write_report_text(const Profile& profile, std::span<const ProfileMeasure> m
     const std::uint64_t limit = options.limit.value_or(kDefaultRows);
     return write_locks(options.locks, limit != 0 ? limit : SIZE_MAX, page);
   }
+  if (options.calls != nullptr) write_call_comparison(*options.calls, options.least_percent.value_or(1), page);
   for (const ProfileMeasure& measure : measures) ReportSection(profile, measure, options, page).write();
   if (options.grouping == Grouping::function && !options.tree && !options.locks.empty())
     write_locks(options.locks, kLocksInOverview, page);

@@ -6,6 +6,8 @@
 
 namespace regprof {
 
+class CallComparison;
+
 namespace fields {
 struct FieldFindings;
 }
@@ -18,6 +20,8 @@ struct ReportOptions {
   const fields::FieldFindings* fields = nullptr;
   /// Those that the samples waited for, the longest first.
   std::span<const LockUse> locks{};
+  /// Null without --during and --slowest.
+  const CallComparison* calls = nullptr;
   SortKey sort = SortKey::self;
   /// The most rows in a table; zero for all. By default text has a screenful, and JSON all.
   std::optional<std::uint64_t> limit;

@@ -2,6 +2,7 @@
 #include "base/text/json_writer.h"
 #include "profile/labels.h"
 #include "profile/tree/group_breakdown.h"
+#include "report/call_report.h"
 #include "report/field_report.h"
 #include "report/lock_report.h"
 #include "report/report.h"
@@ -160,6 +161,7 @@ void write_report_json(const Profile& profile, std::span<const ProfileMeasure> m
   json.end_array().member(
       "by", options.grouping == Grouping::label ? "label:" + options.label_key : std::string(name(options.grouping)));
   if (options.fields != nullptr) write_shared_lines_json(*options.fields, json);
+  if (options.calls != nullptr) write_call_comparison_json(*options.calls, json);
   json.key("events").begin_array();
   for (const ProfileMeasure& measure : measures) write_measure_json(profile, measure, options, json);
   json.end_array().end_object().end_line();

@@ -19,16 +19,31 @@ std::string grouped_digits(WideInteger value) {
   return digits;
 }
 
+bool shows_times(const ValuesReport& report) {
+  return !report.profile.has_texts() && (report.style == ValueStyle::time ||
+                                         (report.style == ValueStyle::automatic && report.profile.has_durations()));
+}
+
+ValueSummary summary_for(const ValuesReport& report, std::size_t most_values) {
+  return report.profile.counts().summarize(
+      most_values, shows_times(report) ? BucketScale::one_two_five : BucketScale::powers_of_two);
+}
+
 class ValueSpeller {
  public:
   ValueSpeller(const ValuesReport& report, const ValueSummary& summary)
       : report_(report),
         is_signed_(report.profile.counts().is_signed()),
+        is_time_(shows_times(report)),
         // Values that large are addresses or bit patterns more often than they are amounts.
         is_hex_(report.style == ValueStyle::hex || report.style == ValueStyle::symbol ||
                 (report.style == ValueStyle::automatic && !is_signed_ && summary.median > INT32_MAX)) {}
 
+  [[nodiscard]] bool is_time() const { return is_time_; }
+
   [[nodiscard]] std::string number(WideInteger value) const {
+    if (is_time_ && value < 0) return "-" + number(-value);
+    if (is_time_) return format_duration(static_cast<std::uint64_t>(std::min<WideInteger>(value, UINT64_MAX)));
     return is_hex_ ? fmt::format("{:#x}", value) : grouped_digits(value);
   }
 
@@ -42,10 +57,13 @@ class ValueSpeller {
  private:
   const ValuesReport& report_;
   bool is_signed_;
+  bool is_time_;
   bool is_hex_;
 };
 
-std::string main_callers_of(const ValueCount& value) {
+/// Of a value or of a bucket.
+template <class Counted>
+std::string main_callers_of(const Counted& value) {
   std::string text;
   const std::size_t shown = std::min(value.callers.size(), kCallersPerValue);
   for (const CallerCount& caller : std::span(value.callers).first(shown)) {
@@ -88,22 +106,46 @@ void write_value_callers(const ValueSummary& summary, std::size_t limit, const V
   page.table(table);
 }
 
+void write_time_callers(const ValueSummary& summary, std::size_t limit, const ValueSpeller& spell, TextPage& page) {
+  std::vector<CallerCount> callers = summary.callers;
+  std::ranges::stable_sort(callers, std::greater(), &CallerCount::sum);
+  callers.resize(std::min(limit, callers.size()));
+  TextTable table{
+      {{"Sum"}, {"Samples"}, {"Mean"}, {"Median"}, {"90%"}, {"99%"}, {"Maximum"}, {"Caller", TextTable::Kind::text}}};
+  for (const CallerCount& caller : callers) {
+    const Quantiles& own = caller.quantiles;
+    table.rows.push_back({{spell.number(caller.sum), format_count(caller.count),
+                           spell.number(caller.sum / caller.count), spell.number(own.median), spell.number(own.p90),
+                           spell.number(own.p99), spell.number(own.maximum), caller.name}});
+  }
+  page.heading("By caller");
+  page.table(table);
+}
+
 void write_value_histogram(const ValueSummary& summary, const ValueSpeller& spell, TextPage& page) {
   TextTable table{{{"From"}, {"To"}, {"Samples"}, {"Share"}, {"", TextTable::Kind::text}}};
   const std::uint64_t tallest = std::ranges::max(summary.histogram, {}, &ValueBucket::count).count;
-  const std::uint64_t columns = std::min<std::uint64_t>(kHistogramColumns, page.prose_width() / 3);
+  const std::uint64_t columns =
+      std::min<std::uint64_t>(kHistogramColumns, page.prose_width() / (spell.is_time() ? 6 : 3));
+  // A time is rounded, so its buckets are shown up to the start of the next.
+  const auto upper_end = [&](const ValueBucket& bucket) {
+    return spell.number(bucket.high + (spell.is_time() ? 1 : 0));
+  };
+  const bool shows_callers = spell.is_time() && summary.callers.size() > 1;
+  if (shows_callers) table.columns.push_back({"Callers", TextTable::Kind::text});
   for (std::size_t i = 0; i < summary.histogram.size(); ++i) {
     const ValueBucket& bucket = summary.histogram[i];
     if (bucket.count != 0) {
-      table.rows.push_back({{spell.number(bucket.low), spell.number(bucket.high), format_count(bucket.count),
+      table.rows.push_back({{spell.number(bucket.low), upper_end(bucket), format_count(bucket.count),
                              format_share(bucket.count, summary.samples),
                              std::string((bucket.count * columns + tallest - 1) / tallest, '#')}});
     } else if (summary.histogram[i - 1].count != 0) {
-      table.rows.push_back(
-          {.cells = {spell.number(bucket.low), spell.number(bucket.high), "0", "", ""}, .ink = Ink::faint});
+      table.rows.push_back({.cells = {spell.number(bucket.low), upper_end(bucket), "0", "", ""}, .ink = Ink::faint});
     } else {
-      table.rows.back().cells[1] = spell.number(bucket.high);
+      table.rows.back().cells[1] = upper_end(bucket);
+      continue;
     }
+    if (shows_callers) table.rows.back().cells.push_back(main_callers_of(bucket));
   }
   page.heading("Histogram");
   page.table(table);
@@ -126,7 +168,7 @@ void write_one_per_line(JsonWriter& json, std::string_view key, const std::vecto
 
 void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& page) {
   const ValueProfile& profile = report.profile;
-  const ValueSummary summary = profile.counts().summarize(limit);
+  const ValueSummary summary = summary_for(report, limit);
   const std::string& expression = profile.evaluator().expression().text();
   if (summary.samples == 0) return page.line(fmt::format("{}: no samples", expression));
 
@@ -135,8 +177,17 @@ void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& 
       fmt::format("{} in {} of {}", expression, format_count(summary.samples, "sample"), join(events, ", "));
   if (profile.calls() > summary.samples)
     title += fmt::format(", which stand for {}", format_count(profile.calls(), "call"));
-  page.paragraph(fmt::format("{}: {}", title, format_count(summary.distinct, "distinct value")), 0, Ink::strong);
   const ValueSpeller spell(report, summary);
+  if (!spell.is_time()) title += ": " + format_count(summary.distinct, "distinct value");
+  page.paragraph(title, 0, Ink::strong);
+  if (spell.is_time()) {
+    page.paragraph(fmt::format("minimum {}, median {}, 90% {}, 99% {}, 99.9% {}, maximum {}, sum {}",
+                               spell.number(summary.minimum), spell.number(summary.median), spell.number(summary.p90),
+                               spell.number(summary.p99), spell.number(summary.p999), spell.number(summary.maximum),
+                               spell.number(summary.sum)));
+    write_time_callers(summary, limit, spell, page);
+    return write_value_histogram(summary, spell, page);
+  }
   if (profile.has_texts()) return write_commonest_values(summary, spell, true, page);
   page.paragraph(fmt::format("minimum {}, median {}, 99th percentile {}, maximum {}, sum {}",
                              spell.number(summary.minimum), spell.number(summary.median), spell.number(summary.p99),
@@ -148,7 +199,7 @@ void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& 
 
 void write_values_json(const ValuesReport& report, Sink& out) {
   const ValueProfile& profile = report.profile;
-  const ValueSummary summary = profile.counts().summarize();
+  const ValueSummary summary = summary_for(report, SIZE_MAX);
   const ValueSpeller spell(report, summary);
   JsonWriter json(out, JsonWriter::Spacing::spaced);
   json.begin_object().member("samples", summary.samples).member("expression", profile.evaluator().expression().text());
@@ -160,11 +211,18 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   const auto write_wide = [&](std::string_view key, WideInteger value, bool is_known = true) {
     json.member(key, value_if(is_known && !profile.has_texts(), EncodedJson{decimal_text(value)}));
   };
-  json.break_line(1);
-  write_wide("min", summary.minimum, summary.samples != 0);
-  write_wide("median", summary.median, summary.samples != 0);
-  write_wide("p99", summary.p99, summary.samples != 0);
-  write_wide("max", summary.maximum, summary.samples != 0);
+  const auto write_quantiles = [&](const Quantiles& all) {
+    for (const auto& [key, value] : {std::pair("min", all.minimum),
+                                     {"median", all.median},
+                                     {"p90", all.p90},
+                                     {"p99", all.p99},
+                                     {"p999", all.p999},
+                                     {"max", all.maximum}}) {
+      write_wide(key, value, summary.samples != 0);
+    }
+  };
+  json.member("unit", text_or_null(spell.is_time() ? "nanoseconds" : "")).break_line(1);
+  write_quantiles(summary);
   write_wide("sum", summary.sum);
   write_one_per_line(json, "values", summary.values, [&](const ValueCount& value) {
     if (profile.has_texts()) json.member("value", spell.value(value.value));
@@ -176,6 +234,7 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   write_one_per_line(json, "callers", summary.callers, [&](const CallerCount& caller) {
     json.member("function", caller.name).member("count", caller.count);
     write_wide("sum", caller.sum);
+    write_quantiles(caller.quantiles);
   });
   write_one_per_line(json, "histogram", profile.has_texts() ? std::vector<ValueBucket>{} : summary.histogram,
                      [&](const ValueBucket& bucket) {

@@ -10,8 +10,9 @@
 
 namespace regprof {
 
-enum class ValueStyle : std::uint8_t { automatic, signed_decimal, unsigned_decimal, hex, symbol };
-inline constexpr std::array<std::string_view, 5> kValueStyleNames{"auto", "signed", "unsigned", "hex", "symbol"};
+enum class ValueStyle : std::uint8_t { automatic, signed_decimal, unsigned_decimal, hex, symbol, time };
+inline constexpr std::array<std::string_view, 6> kValueStyleNames{"auto", "signed", "unsigned",
+                                                                  "hex",  "symbol", "time"};
 
 struct ValuesReport {
   const ValueProfile& profile;

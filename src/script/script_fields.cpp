@@ -48,6 +48,7 @@ constexpr auto kScriptFields = std::to_array<ScriptFieldInfo>({
     {ScriptField::counters, "counters", PERF_SAMPLE_READ},
     {ScriptField::notes, "notes"},
     {ScriptField::labels, "labels"},
+    {ScriptField::call, "call"},
 });
 
 bool is_recorded(const ScriptFieldInfo& info, const Event& event) {
@@ -104,10 +105,9 @@ const FieldChoice::Changes& FieldChoice::changes_for(const Event& event) const {
   return own != by_type_.end() ? own->second : for_all_;
 }
 
-bool FieldChoice::comments_labels(const Event& event) const {
+bool FieldChoice::comments(ScriptField field, const Event& event) const {
   const Changes& changes = changes_for(event);
-  return !changes.replaces_defaults && !changes.added.has(ScriptField::labels) &&
-         !changes.removed.has(ScriptField::labels);
+  return !changes.replaces_defaults && !changes.added.has(field) && !changes.removed.has(field);
 }
 
 bool FieldChoice::names(ScriptField field) const {

@@ -41,6 +41,7 @@ enum class ScriptField : std::uint8_t {
   counters,
   notes,
   labels,
+  call,
 };
 
 class ScriptFields {
@@ -71,7 +72,9 @@ class FieldChoice {
   [[nodiscard]] std::vector<std::string_view> missing_in(const Event& event) const;
 
   /// Whether a sample's own labels follow it as comments. They do with the usual fields, unless `labels` is named.
-  [[nodiscard]] bool comments_labels(const Event& event) const;
+  [[nodiscard]] bool comments_labels(const Event& event) const { return comments(ScriptField::labels, event); }
+  /// The same for how a timed call ended.
+  [[nodiscard]] bool comments_call(const Event& event) const { return comments(ScriptField::call, event); }
 
   [[nodiscard]] bool names(ScriptField field) const;
 
@@ -87,6 +90,7 @@ class FieldChoice {
     void apply(std::string_view list);
   };
 
+  [[nodiscard]] bool comments(ScriptField field, const Event& event) const;
   [[nodiscard]] const Changes& changes_for(const Event& event) const;
 
   Changes for_all_;

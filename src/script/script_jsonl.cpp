@@ -66,6 +66,14 @@ void write_jsonl_details(const Sample& sample, JsonWriter& json) {
   }
 }
 
+void write_jsonl_call(const std::optional<TimedCall>& timed, JsonWriter& json) {
+  const TimedCall call = timed.value_or(TimedCall{});
+  json.member("duration", call.duration_ns())
+      .member("result", value_if(call.has_result(), JsonHex{call.result}))
+      .member("call_start_ns", value_if(timed.has_value(), call.start_ns))
+      .member("call_end", text_or_null(timed ? name(call.end) : ""));
+}
+
 struct TracepointValueWriter {
   JsonWriter& json;
 
@@ -105,6 +113,7 @@ void JsonlScript::write(const Sample& sample) {
   write_tracepoint(sample);
   write_jsonl_details(sample, json_.key("details"));
   write_wait(sample);
+  write_jsonl_call(sample.call, json_);
   json_.key("labels").begin_object();
   for (const Label& label : sample.labels) json_.member(label.key, label.value);
   json_.end_object();

@@ -76,6 +76,19 @@ void write_script_registers(const std::optional<RegisterSet>& registers, Sink& o
   }
 }
 
+/// "duration=1200 result=-1", or "call_end=never-returned"
+std::string call_text(const TimedCall& call) {
+  if (call.end != CallEnd::returned) return fmt::format("call_end={}", name(call.end));
+  std::string text = fmt::format("duration={}", call.end_ns - call.start_ns);
+  switch (call.result_type) {
+    case ResultType::whole_register: return fmt::format("{} result={:#x}", text, call.result);
+    case ResultType::unsigned_integer: return fmt::format("{} result={}", text, call.result);
+    case ResultType::signed_integer: return fmt::format("{} result={}", text, static_cast<std::int64_t>(call.result));
+    case ResultType::none: break;
+  }
+  return text;
+}
+
 }  // namespace
 
 void write_script_header(const RecordingInfo& info, Sink& out) {
@@ -129,6 +142,7 @@ void TextScript::write(const Sample& sample) {
 
 /// Importers of perf's text skip comments, but know the format by its first line, so these follow their sample.
 void TextScript::write_label_comments(const Sample& sample) {
+  if (sample.call && options_.fields.comments_call(*sample.event)) out_.print("# {}\n", call_text(*sample.call));
   if (sample.own_labels.empty() || !options_.fields.comments_labels(*sample.event)) return;
   for (const Label& label : sample.own_labels) out_.print("# {}={}\n", printable(label.key), printable(label.value));
 }
@@ -276,6 +290,7 @@ void TextScript::write_trailing_fields(const Sample& sample) {
       out_.print(" {}={}", event != nullptr ? printable(event->name) : "[unknown]", reads[index].value);
     }
   }
+  if (shows(ScriptField::call) && sample.call) out_.print(" {}", call_text(*sample.call));
   if (shows(ScriptField::labels)) {
     for (const Label& label : sample.labels) out_.print(" {}={}", printable(label.key), printable(label.value));
   }

@@ -72,6 +72,8 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
   }
   sample.wait_state = raw.wait;
   sample.futex = may_be_futex_wait(raw) ? futexes_.read(sample) : std::nullopt;
+  sample.call = raw.call;
+  sample.goroutine = raw.goroutine;
   if (is_stored) {
     sample.notes.add(Note::malformed);
   } else if (sample.user_regs && !is_guest(sample.mode)) {
@@ -121,6 +123,7 @@ void Resolver::gather_labels(Sample& sample) {
   for (const Label& own : sample.own_labels) set_label(labels_, own);
   sample.labels = labels_;
   sample.variables = info_.variables;
+  sample.recording_times_calls = info_.capture.times_calls;
 }
 
 StackEnd Resolver::unwind(const UnwindContext& context, std::vector<Frame>& frames) {

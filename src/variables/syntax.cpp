@@ -283,11 +283,14 @@ class SyntaxParser {
     const std::size_t start = position_;
     while (!rest().empty() && (is_word_character(rest().front()) || rest().front() == '.')) ++position_;
     const std::string_view word = text_.substr(start, position_ - start);
+    const std::string lower = lower_case(word);
     try {
-      return add(start, {.value = lower_case(word).ends_with("ib") ? parse_size(word) : parse_count(word)});
+      if (lower.ends_with("s") || lower.ends_with("min"))
+        return add(start, {.value = static_cast<std::uint64_t>(parse_duration(word).count())});
+      return add(start, {.value = lower.ends_with("ib") ? parse_size(word) : parse_count(word)});
     } catch (const UsageError&) {
       fail(start, fmt::format("'{}' is not a 64-bit integer", word),
-           "Write a number such as 4096, 0x1000, 10k or 4KiB.");
+           "Write a number such as 4096, 0x1000, 10k or 4KiB, or a time such as 5ms.");
     }
   }
 

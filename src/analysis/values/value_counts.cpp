@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <span>
 
 #include "model/sample.h"
@@ -37,41 +36,55 @@ std::vector<ValueRun> runs_of_equal_values(std::span<const CountedPair> sorted) 
   return runs;
 }
 
-WideInteger value_at_percentile(std::span<const ValueRun> runs, std::uint64_t samples, unsigned percent) {
-  WideInteger seen = 0;
-  for (const ValueRun& run : runs) {
-    seen += run.count;
-    if (100 * seen >= WideInteger{samples} * percent) return run.value();
-  }
-  return 0;
-}
-
-/// Bucket N holds 2^(N-1) up to 2^N - 1, and bucket -N their negatives.
-int bucket_index(WideInteger value) {
-  const int width = 64 - std::countl_zero(static_cast<std::uint64_t>(value < 0 ? -value : value));
-  return value < 0 ? -width : width;
-}
-
-ValueBucket empty_bucket(int index) {
-  const WideInteger limit = WideInteger{1} << std::abs(index);
-  return index < 0 ? ValueBucket{1 - limit, -limit / 2} : ValueBucket{limit / 2, limit - 1};
-}
-
-std::vector<ValueBucket> power_of_two_histogram(std::span<const ValueRun> runs) {
-  std::vector<ValueBucket> buckets;
-  int next = bucket_index(runs.front().value());
-  for (const ValueRun& run : runs) {
-    while (next <= bucket_index(run.value())) buckets.push_back(empty_bucket(next++));
-    buckets.back().count += run.count;
-  }
-  return buckets;
-}
-
 void rank_callers(std::vector<CallerCount>& callers) {
   std::erase_if(callers, [](const CallerCount& caller) { return caller.name.empty(); });
   std::ranges::sort(callers, [](const CallerCount& a, const CallerCount& b) {
     return a.count != b.count ? a.count > b.count : a.name < b.name;
   });
+}
+
+/// Is given each value of a distribution in ascending order, with how many of its `total` there are up to that one.
+void advance_quantiles(Quantiles& quantiles, WideInteger value, WideInteger count, WideInteger seen,
+                       WideInteger total) {
+  const auto reach = [&](WideInteger& quantile, unsigned per_mille) {
+    if (1000 * (seen - count) < total * per_mille) quantile = value;
+  };
+  if (seen == count) quantiles.minimum = value;
+  reach(quantiles.median, 500);
+  reach(quantiles.p90, 900);
+  reach(quantiles.p99, 990);
+  reach(quantiles.p999, 999);
+  quantiles.maximum = value;
+}
+
+ValueBucket bucket_around(WideInteger value, BucketScale scale) {
+  if (value == 0) return {};
+  if (value < 0) {
+    const ValueBucket mirrored = bucket_around(-value, scale);
+    return {-mirrored.high, -mirrored.low};
+  }
+  WideInteger low = 1;
+  for (unsigned step = 0;; ++step) {
+    const WideInteger next = scale == BucketScale::one_two_five && step % 3 == 1 ? low / 2 * 5 : low * 2;
+    if (value < next) return {low, next - 1};
+    low = next;
+  }
+}
+
+std::vector<ValueBucket> histogram_of(std::span<const CountedPair> sorted, std::span<const CallerCount> callers,
+                                      BucketScale scale) {
+  std::vector<ValueBucket> buckets;
+  for (WideInteger low = sorted.front().value; !sorted.empty(); low = buckets.back().high + 1) {
+    ValueBucket& bucket = buckets.emplace_back(bucket_around(low, scale));
+    absl::flat_hash_map<std::uint32_t, std::uint64_t> by_caller;
+    for (; !sorted.empty() && sorted.front().value <= bucket.high; sorted = sorted.subspan(1)) {
+      bucket.count += sorted.front().count;
+      by_caller[sorted.front().caller] += sorted.front().count;
+    }
+    for (const auto& [caller, count] : by_caller) bucket.callers.push_back({callers[caller].name, count});
+    rank_callers(bucket.callers);
+  }
+  return buckets;
 }
 
 }  // namespace
@@ -105,7 +118,7 @@ void ValueCounts::add(std::uint64_t value, std::string_view caller) {
   ++state_->counts[{value, entry->second}];
 }
 
-ValueSummary ValueCounts::summarize(std::size_t most) const {
+ValueSummary ValueCounts::summarize(std::size_t most, BucketScale scale) const {
   if (state_->counts.empty()) return {};
   std::vector<CountedPair> pairs;
   pairs.reserve(state_->counts.size());
@@ -113,16 +126,22 @@ ValueSummary ValueCounts::summarize(std::size_t most) const {
   std::ranges::sort(pairs, {}, &CountedPair::value);
   std::vector<ValueRun> runs = runs_of_equal_values(pairs);
 
-  ValueSummary summary{.distinct = runs.size(), .callers = state_->callers, .histogram = power_of_two_histogram(runs)};
+  ValueSummary summary;
+  summary.distinct = runs.size();
+  summary.callers = state_->callers;
+  summary.histogram = histogram_of(pairs, summary.callers, scale);
   for (const CallerCount& caller : summary.callers) {
     summary.samples += caller.count;
     summary.sum += caller.sum;
   }
+  std::uint64_t seen = 0;
+  std::vector<std::uint64_t> seen_by_caller(summary.callers.size());
+  for (const auto& [value, number, count] : pairs) {
+    CallerCount& caller = summary.callers[number];
+    advance_quantiles(summary, value, count, seen += count, summary.samples);
+    advance_quantiles(caller.quantiles, value, count, seen_by_caller[number] += count, caller.count);
+  }
   rank_callers(summary.callers);
-  summary.minimum = runs.front().value();
-  summary.median = value_at_percentile(runs, summary.samples, 50);
-  summary.p99 = value_at_percentile(runs, summary.samples, 99);
-  summary.maximum = runs.back().value();
 
   std::ranges::sort(runs, [](const ValueRun& a, const ValueRun& b) {
     return a.count != b.count ? a.count > b.count : a.value() < b.value();

@@ -13,11 +13,23 @@ struct Sample;
 /// Wide enough for a signed or an unsigned 64-bit value, and for a sum of them.
 __extension__ using WideInteger = __int128;
 
+/// By nearest rank, so each is a value that was seen. All are zero without samples.
+struct Quantiles {
+  WideInteger minimum = 0;
+  WideInteger median = 0;
+  WideInteger p90 = 0;
+  WideInteger p99 = 0;
+  WideInteger p999 = 0;
+  WideInteger maximum = 0;
+};
+
 struct CallerCount {
   std::string name;
   std::uint64_t count = 0;
   /// The sum of the values that this caller passed.
   WideInteger sum = 0;
+  /// Only in a summary's own list of callers.
+  Quantiles quantiles{};
 };
 
 struct ValueCount {
@@ -27,15 +39,22 @@ struct ValueCount {
   std::vector<CallerCount> callers;
 };
 
-/// The values from `low` to `high`, inclusive: zero alone, or one power of two up to the next, or the negatives of
-/// those.
+/// Where a histogram's buckets begin: at zero, and at these and their negatives.
+enum class BucketScale : std::uint8_t {
+  powers_of_two,
+  one_two_five,  ///< 1, 2, 5, 10, 20 and so on, which suits times.
+};
+
+/// The values from `low` to `high`, inclusive.
 struct ValueBucket {
   WideInteger low = 0;
   WideInteger high = 0;
   std::uint64_t count = 0;
+  /// The most common first.
+  std::vector<CallerCount> callers{};
 };
 
-struct ValueSummary {
+struct ValueSummary : Quantiles {
   std::uint64_t samples = 0;
   std::uint64_t distinct = 0;
   /// The most common first, and the lower of two that are equally common.
@@ -44,11 +63,6 @@ struct ValueSummary {
   std::vector<CallerCount> callers;
   /// Ascending, from the first bucket that holds a value to the last.
   std::vector<ValueBucket> histogram;
-  /// Quantiles are by nearest rank, so each is a value that was seen. All are zero without samples.
-  WideInteger minimum = 0;
-  WideInteger median = 0;
-  WideInteger p99 = 0;
-  WideInteger maximum = 0;
   WideInteger sum = 0;
 };
 
@@ -68,7 +82,8 @@ class ValueCounts {
   void add(std::uint64_t value, std::string_view caller = {});
 
   /// Lists the `most` commonest values. Everything else in the summary covers all of them.
-  [[nodiscard]] ValueSummary summarize(std::size_t most = SIZE_MAX) const;
+  [[nodiscard]] ValueSummary summarize(std::size_t most = SIZE_MAX,
+                                       BucketScale scale = BucketScale::powers_of_two) const;
 
  private:
   struct State;

@@ -98,8 +98,10 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
     const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
     if (!scope_.functions.empty() && std::ranges::all_of(scope_.functions, names_an_event)) return false;
     // If the recording has call events, an expression over arguments is about those, not about timer samples.
+    const Expression& expression = evaluator_.expression();
     const bool prefers_calls =
-        scope_.functions.empty() && evaluator_.expression().reads_arguments() &&
+        scope_.functions.empty() &&
+        (expression.reads_arguments() || (sample.recording_times_calls && expression.reads_call_fields())) &&
         std::ranges::any_of(info_->events, [](const Event& event) { return event.traits().is_at_entry; });
     if (prefers_calls && !sample.event->traits().is_at_entry) return false;
   }
@@ -128,6 +130,7 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   if (counted_events_.insert(sample.event).second)
     events_.insert(measure_of(*sample.event, *info_, scope_.chosen_events).name);
   if (is_call) {
+    has_durations_ = has_durations_ || (sample.call && evaluator_.expression().is_duration());
     calls_ += sample.weight;
     call_periods_.insert(sample.weight);
   }

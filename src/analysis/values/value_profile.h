@@ -59,6 +59,8 @@ class ValueProfile {
   [[nodiscard]] const std::string& text_numbered(std::uint64_t number) const { return *texts_.at(number); }
   /// The measures of the events that gave values.
   [[nodiscard]] const std::set<std::string>& events() const { return events_; }
+  /// Whether the values are the nanoseconds of calls.
+  [[nodiscard]] bool has_durations() const { return has_durations_; }
   /// How many calls the samples stand for. Zero for other samples.
   [[nodiscard]] std::uint64_t calls() const { return calls_; }
 
@@ -78,6 +80,7 @@ class ValueProfile {
   std::map<std::string, std::uint64_t, std::less<>> text_numbers_;
   std::vector<const std::string*> texts_;
   bool has_texts_ = false;
+  bool has_durations_ = false;
   const RecordingInfo* info_ = nullptr;
   std::map<const Location*, std::optional<std::size_t>> depths_;
   /// The functions and call events that have samples, to suggest after a mistyped name.

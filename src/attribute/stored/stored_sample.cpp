@@ -111,6 +111,8 @@ bool SampleRestorer::restore(const RawSample& sample, std::uint32_t format, cons
   result.probe_arguments.reset();
   result.wait_state.reset();
   result.futex.reset();
+  result.call.reset();
+  result.goroutine = 0;
   result.own_labels.clear();
   return format == 1 ? read_format1_tail(sample, context, result) : tail_.read(sample, context, result);
 }

@@ -20,6 +20,8 @@ enum class TailTag : std::uint8_t {
   label,
   code_names,
   probe_arguments,
+  call = 14,
+  goroutine,
   wait = 18,
   futex,
   first_unknown,
@@ -108,6 +110,25 @@ void write_futex(const FutexWord& word, ByteWriter& out) {
 
 FutexWord read_futex(ByteReader& in) { return {{in.uleb128()}, (in.uleb128() & 1) != 0, std::string(read_text(in))}; }
 
+/// Its times count back from the sample's, which keeps them short.
+void write_timed_call(const TimedCall& call, std::uint64_t time_ns, ByteWriter& out) {
+  out.uleb128(static_cast<std::uint64_t>(call.end));
+  out.uleb128(time_ns - call.end_ns);
+  out.uleb128(call.end_ns - call.start_ns);
+  out.uleb128(static_cast<std::uint64_t>(call.result_type));
+  out.uleb128(call.result);
+}
+
+TimedCall read_timed_call(std::uint64_t time_ns, ByteReader& in) {
+  TimedCall call;
+  call.end = static_cast<CallEnd>(std::min(in.uleb128(), static_cast<std::uint64_t>(CallEnd::not_seen)));
+  call.end_ns = time_ns - std::min(time_ns, in.uleb128());
+  call.start_ns = call.end_ns - std::min(call.end_ns, in.uleb128());
+  call.result_type = static_cast<ResultType>(std::min(in.uleb128(), static_cast<std::uint64_t>(ResultType::none)));
+  call.result = in.uleb128();
+  return call;
+}
+
 }  // namespace
 
 Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution, const TailContents& contents) {
@@ -147,6 +168,14 @@ Bytes TailWriter::write(const RawSample& sample, const Attribution& attribution,
   if (attribution.futex) {
     write_futex(*attribution.futex, out);
     end_entry(TailTag::futex);
+  }
+  if (attribution.call) {
+    write_timed_call(*attribution.call, sample.time_ns, out);
+    end_entry(TailTag::call);
+  }
+  if (attribution.goroutine != 0) {
+    out.uleb128(attribution.goroutine);
+    end_entry(TailTag::goroutine);
   }
   write_native_frames(contents.frames, out);
   end_entry(TailTag::frames);
@@ -218,6 +247,8 @@ bool TailReader::read(const RawSample& sample, const SampleContext& context, Att
       case TailTag::interrupt_registers: result.intr_regs = read_register_set(sample.intr_regs, context, in); break;
       case TailTag::stack_arguments: read_words(in, result.stack_arguments); break;
       case TailTag::probe_arguments: read_probe_arguments(in, result.probe_arguments.emplace()); break;
+      case TailTag::call: result.call = read_timed_call(sample.time_ns, in); break;
+      case TailTag::goroutine: result.goroutine = in.uleb128(); break;
       case TailTag::frames: read_native_frames(sample, context, in, result.frames); break;
       case TailTag::script_frames: read_script_frames(in, result.frames); break;
       case TailTag::code_names: read_code_names(in, result.frames); break;

@@ -7,15 +7,17 @@
 #include <ranges>
 
 #include "base/text/quantity.h"
+#include "capture/target/procfs.h"
 
 namespace regprof {
 
 CallFollower::CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, EntryPlanner* entries,
-                           Diagnostics& diagnostics, std::uint32_t waiting_command)
+                           ReturnPlanner* returns, Diagnostics& diagnostics, std::uint32_t waiting_command)
     : finder_(finder),
       store_(store),
       opener_(opener),
       entries_(entries),
+      returns_(returns),
       diagnostics_(diagnostics),
       planner_(finder, diagnostics),
       waiting_command_(waiting_command) {}
@@ -29,6 +31,7 @@ void CallFollower::on_thread(const ThreadIdentity& thread) {
   if (!is_new) return open_probes(thread.tid, process);
   if (const auto parent = processes_.find(thread.parent_pid); parent != processes_.end()) {
     process.resolved = parent->second.resolved;
+    process.callers = parent->second.callers;
   }
   replan(process, thread.tid);
 }
@@ -75,7 +78,15 @@ void CallFollower::on_stop(const StoppedThread& stopped) {
     if (watch.kind == WatchKind::loader) replan(processes_[thread->second.pid], stopped.tid());
     if (watch.kind == WatchKind::resolver) enter_resolver(stopped, watch);
     if (watch.kind == WatchKind::resolver_return) leave_resolver(stopped);
+    if (watch.kind == WatchKind::new_caller) meet_caller(stopped, watch);
   }
+}
+
+void CallFollower::meet_caller(const StoppedThread& stopped, const Watch& trap) {
+  Process& process = processes_[threads_[stopped.tid()].pid];
+  if (returns_->learn_caller(trap, stopped, ProcessImage(stopped.tid(), store_), process.callers))
+    replan(process, stopped.tid());
+  returns_->holds().add({stopped.tid(), kernel_time_ns()});
 }
 
 void CallFollower::enter_resolver(const StoppedThread& stopped, const Watch& entry) {
@@ -109,6 +120,7 @@ void CallFollower::replan(Process& process, std::uint32_t tid) {
   if (image.modules().empty()) return;
   process.modules = image.modules();
   process.watches = planner_.plan(image, process.resolved);
+  if (returns_ != nullptr) returns_->add_exits(image, process.callers, process.watches);
   if (entries_ != nullptr) add_entries(image, tid, process.watches);
   for (const std::uint32_t each : process.tids) open_probes(each, process);
 }
@@ -183,6 +195,7 @@ void CallFollower::evict_modules() {
     if (!store_.was_unlinked(*module, std::nullopt) && ++kept <= kMostUnusedModules) continue;
     opener_.forget(*module);
     planner_.forget(*module);
+    if (returns_ != nullptr) returns_->forget(*module);
     finder_.forget(*module);
     store_.evict(*module);
   }
@@ -196,14 +209,18 @@ void CallFollower::report_refusal(const Watch& watch, const OpenRefused& refusal
         fmt::format("a parameter is known only while it is not optimised out, for its function cannot be probed: {}",
                     refusal.what()));
   }
+  if (watch.tag.point == ProbePoint::return_address) {
+    return diagnostics_.warn(fmt::format("some calls of {} are not timed, for their caller cannot be probed: {}",
+                                         finder_.functions()[watch.function].typed(), refusal.what()));
+  }
   const std::string what = watch.kind == WatchKind::loader
                                ? "the loading of libraries"
                                : fmt::format("every call to {}", finder_.functions()[watch.function].typed());
   if (refusal.error() != ENOSPC)
     return fail(Error(fmt::format("could not watch {}: {}", what, refusal.what()), refusal.remedy()));
   fail(Error(fmt::format("could not watch {}: the CPU has no hardware breakpoint left", what),
-             "Each overload, each library's copy and each site of a probe takes one. Name fewer or more exact "
-             "functions, or run as root."));
+             "Each overload, each library's copy and each site of a probe takes one, and with --returns at least two. "
+             "Name fewer or more exact functions, or run as root."));
 }
 
 void CallFollower::fail(const Error& error) {

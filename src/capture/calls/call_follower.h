@@ -4,6 +4,7 @@
 
 #include "capture/calls/probe_opener.h"
 #include "capture/calls/probe_planner.h"
+#include "capture/calls/returns/return_planner.h"
 #include "capture/trace/tracer.h"
 
 namespace regprof {
@@ -12,9 +13,9 @@ namespace regprof {
 class CallFollower : public TraceListener {
  public:
   /// A `waiting_command` is a copy of regprof until its exec, and gets no probes before that. Zero if there is none.
-  /// `entries` may be null.
+  /// `entries` and `returns` may be null.
   CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpener& opener, EntryPlanner* entries,
-               Diagnostics& diagnostics, std::uint32_t waiting_command);
+               ReturnPlanner* returns, Diagnostics& diagnostics, std::uint32_t waiting_command);
 
   void on_thread(const ThreadIdentity& thread) override;
   void on_attached() override;
@@ -41,6 +42,7 @@ class CallFollower : public TraceListener {
   struct Process {
     std::set<std::uint32_t> tids;
     ResolvedIfuncs resolved;
+    ProcessCallers callers;
     std::vector<Watch> watches;
     /// What it had loaded when its watches were last planned.
     std::vector<LoadedModule> modules;
@@ -50,6 +52,7 @@ class CallFollower : public TraceListener {
   void add_entries(const ProcessImage& image, std::uint32_t tid, std::vector<Watch>& watches);
   void open_probes(std::uint32_t tid, const Process& process);
   void enter_resolver(const StoppedThread& stopped, const Watch& entry);
+  void meet_caller(const StoppedThread& stopped, const Watch& trap);
   void leave_resolver(const StoppedThread& stopped);
   /// Lets go of the files that no process has loaded any more, if they were deleted or there are many of them.
   void evict_modules();
@@ -60,6 +63,7 @@ class CallFollower : public TraceListener {
   ModuleStore& store_;
   ProbeOpener& opener_;
   EntryPlanner* entries_;
+  ReturnPlanner* returns_;
   Diagnostics& diagnostics_;
   ProbePlanner planner_;
   std::uint32_t waiting_command_;

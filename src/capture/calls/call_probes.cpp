@@ -22,17 +22,20 @@ std::vector<FunctionName> distinct_functions(const std::vector<std::string>& typ
   return functions;
 }
 
-void check_breakpoints_suffice(const std::vector<FunctionName>& functions, const Target& target) {
-  if (target.is_cpu_wide()) {
+/// Returns how many there are.
+std::size_t check_breakpoints_suffice(const std::vector<FunctionName>& functions, const CaptureOptions& options) {
+  if (options.target.is_cpu_wide()) {
     throw Error("--call on a cgroup or on all processes needs uprobes, which are not permitted here",
                 "Run as root, or name a command or a process.");
   }
   const std::size_t breakpoints = count_hardware_breakpoints();
-  if (functions.size() <= breakpoints) return;
+  const std::size_t most = options.returns ? breakpoints / 2 : breakpoints;
+  if (functions.size() <= most) return breakpoints;
   throw Error(
-      fmt::format("cannot watch {}: without uprobes each function takes a hardware breakpoint, and this CPU has {}",
-                  functions[breakpoints].typed(), breakpoints),
-      fmt::format("Give at most {} functions, or run as root to use uprobes.", breakpoints));
+      fmt::format("cannot watch {}: without uprobes each function takes {}, and this CPU has {}",
+                  functions[most].typed(),
+                  options.returns ? "two hardware breakpoints with --returns" : "a hardware breakpoint", breakpoints),
+      fmt::format("Give at most {} functions, or run as root to use uprobes.", most));
 }
 
 }  // namespace
@@ -52,6 +55,7 @@ struct CallProbes::State {
   bool has_uprobes = false;
   std::exception_ptr failure;
   // Each of these uses the ones above it.
+  std::optional<ReturnPlanner> returns;
   std::optional<ProbeOpener> opener;
   std::vector<Probe> session_wide;
   std::optional<CallFollower> follower;
@@ -63,7 +67,8 @@ void CallProbes::State::follow(const LiveTarget& target) {
     throw Error("--call needs /proc, which here belongs to another pid namespace", "Mount this namespace's own.");
   }
   const std::uint32_t command = target.is_launched() ? target.whole_processes().front() : 0;
-  tracer.emplace(follower.emplace(finder, store, *opener, entries, diagnostics, command));
+  tracer.emplace(
+      follower.emplace(finder, store, *opener, entries, returns ? &*returns : nullptr, diagnostics, command));
   DescendantFinder descendants;
   std::vector<std::uint32_t> latest =
       target.has_subprocesses() ? target.whole_processes() : std::vector<std::uint32_t>{};
@@ -85,11 +90,18 @@ void CallProbes::State::watch_running_processes(const LiveTarget& target) {
   ProbePlanner planner(finder, diagnostics);
   for (const std::uint32_t pid : target.processes()) {
     ResolvedIfuncs resolved;
-    for (const Watch& watch : planner.plan(ProcessImage(pid, store), resolved)) {
+    ProcessCallers callers;
+    const ProcessImage image(pid, store);
+    std::vector<Watch> watches = planner.plan(image, resolved);
+    if (returns) returns->add_exits(image, callers, watches);
+    for (const Watch& watch : watches) {
       const auto serves = [&](const Probe& probe) { return probe.serves(watch); };
-      if (watch.kind != WatchKind::call || std::ranges::any_of(session_wide, serves)) continue;
+      if (!watch.takes_samples() || std::ranges::any_of(session_wide, serves)) continue;
       if (auto probe = opener->open_session_wide(watch, pid)) {
         session_wide.push_back(std::move(*probe));
+      } else if (watch.kind == WatchKind::exit) {
+        throw Error(fmt::format("an exit of {} cannot take a uprobe", finder.functions()[watch.function].typed()),
+                    "Name a process with -p, or leave out --returns.");
       } else {
         diagnostics.warn(fmt::format("some calls to {} are not counted: its first instruction cannot take a uprobe",
                                      finder.functions()[watch.function].typed()));
@@ -107,7 +119,9 @@ CallProbes::CallProbes(const CaptureOptions& options, EventOpener& opener, Entry
     : state_(std::make_unique<State>(options, diagnostics)) {
   std::unique_ptr<UprobeTable> uprobes = UprobeTable::open();
   state_->has_uprobes = uprobes != nullptr;
-  if (!uprobes && !options.calls.empty()) check_breakpoints_suffice(state_->finder.functions(), options.target);
+  std::optional<std::size_t> breakpoints;
+  if (!uprobes && !options.calls.empty()) breakpoints = check_breakpoints_suffice(state_->finder.functions(), options);
+  if (options.returns) state_->returns.emplace(state_->finder, breakpoints, diagnostics);
   std::vector<const Event*> events;
   for (const FunctionName& function : state_->finder.functions()) {
     events.push_back(&opener.declare(function.typed(), EventRole::call, call_event_attr(options.period.value_or(1))));
@@ -139,6 +153,8 @@ void CallProbes::check_complete() const {
     if (const auto absence = state_->finder.error_if_missing(function)) throw Error(*absence);
   }
 }
+
+ThreadHolds* CallProbes::holds() { return state_->returns ? &state_->returns->holds() : nullptr; }
 
 std::string_view CallProbes::mechanism() const { return state_->has_uprobes ? "uprobes" : "hardware breakpoints"; }
 

@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.h"
 #include "capture/calls/entry_planner.h"
+#include "capture/calls/returns/thread_holds.h"
 #include "capture/capture_options.h"
 #include "capture/events/event_opener.h"
 #include "capture/target/live_target.h"
@@ -25,6 +26,9 @@ class CallProbes {
 
   /// After `stop`: throws Error if a function was never found, or some of its calls could not be watched.
   void check_complete() const;
+
+  /// Null without --returns.
+  [[nodiscard]] ThreadHolds* holds();
 
   /// "uprobes" or "hardware breakpoints"
   [[nodiscard]] std::string_view mechanism() const;

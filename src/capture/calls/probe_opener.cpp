@@ -3,10 +3,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/hw_breakpoint.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "abi/abi.h"
+#include "capture/calls/returns/probe_hit.h"
 #include "capture/trace/tracer.h"
 
 namespace regprof {
@@ -34,6 +38,14 @@ perf_event_attr uprobe_attr(std::uint64_t tracepoint) {
 
 FileDescriptor open_thread_counter(perf_event_attr attr, std::uint32_t tid) {
   return FileDescriptor(static_cast<int>(syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+}
+
+/// Keeps a uprobe's event from firing where the word that it fetches is one of `values`.
+bool ignore_fetched_values(const FileDescriptor& event, std::span<const std::uint64_t> values) {
+  std::string filter;
+  for (const std::uint64_t value : values)
+    filter += fmt::format("{}{} != {:#x}", filter.empty() ? "" : " && ", UprobeTable::kFetchedField, value);
+  return filter.empty() || ioctl(event.get(), PERF_EVENT_IOC_SET_FILTER, filter.c_str()) == 0;
 }
 
 }  // namespace
@@ -69,6 +81,8 @@ std::size_t count_hardware_breakpoints() {
 bool Probe::serves(const Watch& wanted) const {
   const bool follows_file = tracepoint && !watch.stops_thread();
   return watch.kind == wanted.kind && watch.function == wanted.function && watch.must_stop == wanted.must_stop &&
+         watch.tag == wanted.tag && watch.known_callers == wanted.known_callers &&
+         std::ranges::equal(watch.more_sites, wanted.more_sites, {}, &CodeSite::offset, &CodeSite::offset) &&
          watch.site.inode == wanted.site.inode && watch.site.device == wanted.site.device &&
          watch.site.offset == wanted.site.offset && (follows_file || watch.site.address == wanted.site.address);
 }
@@ -88,12 +102,15 @@ Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> trac
   }
   const perf_event_attr attr = tracepoint ? uprobe_attr(*tracepoint) : breakpoint_attr(watch.site);
   Probe probe{watch, tracepoint};
-  if (watch.kind == WatchKind::call) {
-    probe.samples = opener_.open(*events_[watch.function], attr, EventScope{{tid}});
+  if (watch.takes_samples()) {
+    const Event& event = *events_[watch.function];
+    probe.samples.push_back(opener_.open(event, attr, EventScope{{tid}}, watch.tag));
+    for (const CodeSite& site : tracepoint ? std::span<const CodeSite>() : watch.more_sites)
+      probe.samples.push_back(opener_.open(event, breakpoint_attr(site), EventScope{{tid}}, watch.tag));
     return probe;
   }
   probe.trap = open_thread_counter(attr, tid);
-  if (!probe.trap ||
+  if (!probe.trap || (tracepoint && !ignore_fetched_values(probe.trap, watch.known_callers)) ||
       !stop_thread_on_event(probe.trap.get(), tid, watch.must_stop ? TrapSignal::insistent : TrapSignal::quiet)) {
     const int error = errno;
     throw OpenRefused(Error(fmt::format("cannot set a breakpoint: {}", errno_text(error))), error);
@@ -101,8 +118,16 @@ Probe ProbeOpener::open_as(const Watch& watch, std::optional<std::uint64_t> trac
   return probe;
 }
 
+std::optional<std::uint64_t> ProbeOpener::uprobe_for(const Watch& watch, std::uint32_t tid) {
+  if (!uprobes_) return std::nullopt;
+  const Abi abi = watch.site.abi;
+  return uprobes_->tracepoint_for(
+      watch.site, tid, watch.more_sites,
+      watch.kind == WatchKind::new_caller ? fetched_return_address(abi) : fetched_word(watch.tag, abi));
+}
+
 Probe ProbeOpener::open_entry(const Watch& watch, std::uint32_t tid) {
-  Probe probe{watch, uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt};
+  Probe probe{watch, uprobe_for(watch, tid)};
   if (!probe.tracepoint)
     throw OpenRefused(Error("its first instruction cannot take a uprobe, or tracefs is not open to this user"),
                       ENOTSUP);
@@ -112,16 +137,16 @@ Probe ProbeOpener::open_entry(const Watch& watch, std::uint32_t tid) {
   if (const int error = errno; !probe.trap) throw OpenRefused(Error(errno_text(error)), error);
   if (!entry_holders_.contains(*probe.tracepoint)) {
     entries_->attach(probe.trap);
-    entry_holders_[*probe.tracepoint] = {watch, probe.tracepoint, nullptr,
-                                         FileDescriptor(fcntl(probe.trap.get(), F_DUPFD_CLOEXEC, 0))};
+    entry_holders_[*probe.tracepoint] = {
+        watch, probe.tracepoint, {}, FileDescriptor(fcntl(probe.trap.get(), F_DUPFD_CLOEXEC, 0))};
   }
   return probe;
 }
 
 Probe ProbeOpener::open(const Watch& watch, std::uint32_t tid) {
   if (watch.kind == WatchKind::entry) return open_entry(watch, tid);
-  const auto uprobe = [&] { return uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt; };
-  const bool prefers_uprobe = watch.kind == WatchKind::call;
+  const auto uprobe = [&] { return uprobe_for(watch, tid); };
+  const bool prefers_uprobe = watch.takes_samples() || watch.kind == WatchKind::new_caller;
   const auto first = prefers_uprobe ? uprobe() : std::nullopt;
   try {
     return open_as(watch, first, tid);
@@ -135,9 +160,11 @@ Probe ProbeOpener::open(const Watch& watch, std::uint32_t tid) {
 }
 
 std::optional<Probe> ProbeOpener::open_session_wide(const Watch& watch, std::uint32_t tid) {
-  const auto tracepoint = uprobes_ ? uprobes_->tracepoint_for(watch.site, tid) : std::nullopt;
-  if (!tracepoint) return std::nullopt;
-  return Probe{watch, tracepoint, opener_.open(*events_[watch.function], uprobe_attr(*tracepoint), std::nullopt)};
+  Probe probe{watch, uprobe_for(watch, tid)};
+  if (!probe.tracepoint) return std::nullopt;
+  probe.samples.push_back(
+      opener_.open(*events_[watch.function], uprobe_attr(*probe.tracepoint), std::nullopt, watch.tag));
+  return probe;
 }
 
 void ProbeOpener::retire(Probe probe) {

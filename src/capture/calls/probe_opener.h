@@ -16,8 +16,8 @@ struct Probe {
   Watch watch;
   /// The tracepoint id of a uprobe, which works wherever its file is mapped. None for a hardware breakpoint.
   std::optional<std::uint64_t> tracepoint;
-  /// For a call: the event that samples it.
-  std::unique_ptr<OpenEvent> samples;
+  /// For a call or an exit: the event that samples it, or one for each site if they are hardware breakpoints.
+  std::vector<std::unique_ptr<OpenEvent>> samples;
   /// For any other watch: a counter, which stops the thread unless it is an entry's, and its count when it was last
   /// read.
   FileDescriptor trap;
@@ -53,6 +53,7 @@ class ProbeOpener {
 
  private:
   [[nodiscard]] Probe open_as(const Watch& watch, std::optional<std::uint64_t> tracepoint, std::uint32_t tid);
+  [[nodiscard]] std::optional<std::uint64_t> uprobe_for(const Watch& watch, std::uint32_t tid);
   [[nodiscard]] Probe open_entry(const Watch& watch, std::uint32_t tid);
 
   EventOpener& opener_;

@@ -95,9 +95,13 @@ void UprobeTable::remove_stale() const {
   }
 }
 
-std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, std::uint32_t tid) {
+std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, std::uint32_t tid,
+                                                         std::span<const CodeSite> more_sites,
+                                                         const std::string& fetched) {
   if (site.module == nullptr || site.abi == Abi::arm32 || is_unsafe_for_uprobe(site)) return std::nullopt;
-  const std::tuple key(site.device, site.inode, site.offset);
+  std::vector<FileOffset> offsets{site.offset};
+  for (const CodeSite& other : more_sites) offsets.push_back(other.offset);
+  const std::tuple key(site.device, site.inode, offsets, fetched);
   if (const auto known = defined_.find(key); known != defined_.end()) {
     known->second.module = site.module;
     return known->second.tracepoint;
@@ -110,9 +114,15 @@ std::optional<std::uint64_t> UprobeTable::tracepoint_for(const CodeSite& site, s
       fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, site.mapping.start.value, site.mapping.end.value);
   // The kernel raises this counter in each process that it patches, and lowers it when the last event is closed.
   const std::string semaphore = site.semaphore ? fmt::format("({:#x})", site.semaphore->value) : "";
-  const std::string command =
-      fmt::format("p:{}/{} {}:{:#x}{}\n", kProbeGroup, name, file, site.offset.value, semaphore);
-  if (!write_all(definitions_.get(), bytes_of(command))) return std::nullopt;
+  const std::string field = fetched.empty() ? "" : fmt::format(" {}={}", kFetchedField, fetched);
+  // From Linux 5.4, a further line with the same name adds a site to the tracepoint.
+  for (const FileOffset offset : offsets) {
+    const std::string command =
+        fmt::format("p:{}/{} {}:{:#x}{}{}\n", kProbeGroup, name, file, offset.value, semaphore, field);
+    if (write_all(definitions_.get(), bytes_of(command))) continue;
+    if (offset != site.offset) remove(name);
+    return std::nullopt;
+  }
   const std::string id_path = fmt::format("events/{}/{}/id", kProbeGroup, name);
   const FileDescriptor id(openat(tracefs_.get(), id_path.c_str(), O_RDONLY | O_CLOEXEC));
   const auto tracepoint = parse_unsigned(trim(read_to_end(id.get()).value_or("")));

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <tuple>
 
 #include "base/os/file.h"
@@ -16,6 +17,8 @@ namespace regprof {
 /// to close. That is too slow for a descriptor for each thread and CPU.
 class UprobeTable {
  public:
+  static constexpr std::string_view kFetchedField = "word";
+
   /// Null without permission, or without uprobes. Removes the definitions that a killed regprof left.
   [[nodiscard]] static std::unique_ptr<UprobeTable> open();
   /// Whether `open` would succeed. It changes nothing.
@@ -28,7 +31,11 @@ class UprobeTable {
   ~UprobeTable();
 
   /// The tracepoint for `site`, which thread `tid` has mapped. None if a uprobe cannot be put there.
-  [[nodiscard]] std::optional<std::uint64_t> tracepoint_for(const CodeSite& site, std::uint32_t tid);
+  /// It also fires at `more_sites` of that mapping. If `fetched` is not empty, its samples have that value as the
+  /// field kFetchedField.
+  [[nodiscard]] std::optional<std::uint64_t> tracepoint_for(const CodeSite& site, std::uint32_t tid,
+                                                            std::span<const CodeSite> more_sites = {},
+                                                            const std::string& fetched = {});
   /// Removes the definitions in a module. One on which an event is still open is tried again at the next call.
   void forget(const Module& module);
 
@@ -45,8 +52,8 @@ class UprobeTable {
 
   FileDescriptor tracefs_;
   FileDescriptor definitions_;
-  /// By device, inode and offset. A definition holds its file open, so the inode is not reused.
-  std::map<std::tuple<std::uint64_t, std::uint64_t, FileOffset>, Definition> defined_;
+  /// By device, inode, offsets and what is fetched. A definition holds its file open, so the inode is not reused.
+  std::map<std::tuple<std::uint64_t, std::uint64_t, std::vector<FileOffset>, std::string>, Definition> defined_;
 };
 
 }  // namespace regprof

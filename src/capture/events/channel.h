@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "capture/events/probe_tag.h"
 #include "model/event.h"
 
 namespace regprof {
@@ -25,6 +26,7 @@ struct Source {
   std::uint64_t id = 0;
   /// See CgroupFilter.
   bool is_on_command_cgroup = false;
+  ProbeTag probe{};
 };
 
 }  // namespace regprof

@@ -5,6 +5,7 @@
 
 #include "abi/abi.h"
 #include "abi/perf_slots.h"
+#include "capture/calls/returns/probe_hit.h"
 #include "capture/events/event_group.h"
 #include "capture/target/procfs.h"
 
@@ -102,6 +103,7 @@ perf_event_attr LayoutRules::kernel_attr(const Event& event) const {
   // A software event that is asked for its period ignores a fixed one, and samples every time.
   if (attr.freq || attr.sample_period == 1) attr.sample_type |= PERF_SAMPLE_PERIOD;
   if (event.role == EventRole::counter) add_counter_fields(attr, options);
+  if (event.role == EventRole::call && options.returns) attr.sample_type |= PERF_SAMPLE_RAW;
   add_registers(attr, event.role, options);
   if (options.call_graph == CallGraph::none) return attr;
 
@@ -133,10 +135,22 @@ perf_event_attr LayoutRules::delivered_attr(const Event& event) const {
   // The counts are delivered as totals. Readers take those of an inherited event to be each thread's own.
   if (event.samples(PERF_SAMPLE_READ)) attr.inherit = 0;
   attr.context_switch = 0;
+  if (event.role == EventRole::call) attr.sample_type &= ~std::uint64_t{PERF_SAMPLE_RAW};
   if (takes_stack_by_bpf(event)) {
     attr.sample_type |= PERF_SAMPLE_STACK_USER;
     attr.sample_stack_user = kMostDumpBytes;
   }
+  return attr;
+}
+
+perf_event_attr LayoutRules::exit_attr() const {
+  perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
+  attr.sample_period = 1;
+  attr.sample_id_all = 1;
+  attr.sample_type = kCommonFields | PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attr.sample_regs_user = exit_register_slots(running_kernel_abi().value_or(Abi::x86_64));
+  attr.sample_stack_user = 8;
+  if (kernel.counts_losses) attr.read_format = PERF_FORMAT_LOST;
   return attr;
 }
 

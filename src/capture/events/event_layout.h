@@ -30,6 +30,8 @@ struct LayoutRules {
   [[nodiscard]] perf_event_attr kernel_attr(const Event& event) const;
   /// The same, as the samples are once they have their stacks and periods.
   [[nodiscard]] perf_event_attr delivered_attr(const Event& event) const;
+  /// For the probes at which timed calls end: a few registers, and the word at sp.
+  [[nodiscard]] perf_event_attr exit_attr() const;
   [[nodiscard]] bool takes_stack_by_bpf(const Event& event) const;
 };
 

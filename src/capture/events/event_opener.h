@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "capture/events/probe_tag.h"
 #include "model/event.h"
 #include "regprof/error.h"
 
@@ -46,9 +47,9 @@ class EventOpener {
 
   /// Opens one more source of `event`'s samples on every CPU. Of `source`, only what is counted is used: type,
   /// config, config1, config2, bp_type, inherit and the exclude bits. It samples whenever the session does. Any thread
-  /// may call it at any time. Throws OpenRefused.
+  /// may call it at any time. If `probe` is an exit's, the samples are small and not `event`'s. Throws OpenRefused.
   [[nodiscard]] virtual std::unique_ptr<OpenEvent> open(const Event& event, const perf_event_attr& source,
-                                                        const std::optional<EventScope>& scope) = 0;
+                                                        const std::optional<EventScope>& scope, ProbeTag probe) = 0;
 };
 
 }  // namespace regprof

@@ -27,6 +27,8 @@ EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, std::vect
       bpf_(bpf),
       delivered_(delivered),
       diagnostics_(diagnostics),
+      exit_channel_{{.attr = rules.exit_attr(), .name = "returns", .ids = {0}, .role = EventRole::call},
+                    &exit_channel_.written},
       threads_(target.whole_processes(), [this](std::uint32_t tid, bool is_born) { follow_thread(tid, is_born); }),
       first_added_cpu_(rings.size()),
       rings_(rings) {
@@ -122,12 +124,13 @@ int EventSet::try_open(const EventGroup& group) const {
 }
 
 std::unique_ptr<OpenEvent> EventSet::open(const Event& event, const perf_event_attr& source,
-                                          const std::optional<EventScope>& scope) {
-  const Channel& channel = channels_.at(event.index);
+                                          const std::optional<EventScope>& scope, ProbeTag probe) {
+  const Channel& channel = probe.is_exit() ? exit_channel_ : channels_.at(event.index);
   auto opening = std::make_unique<Opening>(*this, std::vector{&channel},
                                            KernelGroup({with_sample_fields_of(channel.written.attr, source)}),
                                            source.inherit != 0);
   opening->scope = scope;
+  opening->probe = probe;
   return open_everywhere(std::move(opening));
 }
 
@@ -230,7 +233,7 @@ void EventSet::connect(Opening& opening, std::size_t member, const FileDescripto
   if (channel->takes_stack_by_bpf) attach_bpf(opening, opening.group.attrs()[member], descriptor);
   const std::uint64_t id = event_id(descriptor);
   sources_[id] = {channel, opening.first_number + static_cast<std::uint32_t>(member), id,
-                  opening.is_on_command_cgroup()};
+                  opening.is_on_command_cgroup(), opening.probe};
 }
 
 void EventSet::attach_bpf(Opening& opening, const perf_event_attr& attr, const FileDescriptor& descriptor) {
@@ -258,10 +261,13 @@ void EventSet::start_tracking() {
 void EventSet::start_sampling() {
   const std::lock_guard lock(mutex_);
   is_sampling_ = true;
-  for (Opening* opening : openings_) {
-    if (opening->is_tracking()) continue;
-    opening->is_enabled = true;
-    opening->control(PERF_EVENT_IOC_ENABLE);
+  // The exits come first here and last at the stop, so that no call's end is missed whose entry is seen.
+  for (const bool is_exit : {true, false}) {
+    for (Opening* opening : openings_) {
+      if (opening->is_tracking() || opening->probe.is_exit() != is_exit) continue;
+      opening->is_enabled = true;
+      opening->control(PERF_EVENT_IOC_ENABLE);
+    }
   }
 }
 
@@ -269,9 +275,9 @@ void EventSet::stop() {
   const std::lock_guard lock(mutex_);
   is_sampling_ = false;
   has_stopped_ = true;
-  for (const bool is_tracking : {false, true}) {
+  for (const int turn : {0, 1, 2}) {
     for (Opening* opening : openings_) {
-      if (opening->is_tracking() != is_tracking) continue;
+      if ((opening->is_tracking() ? 2 : opening->probe.is_exit() ? 1 : 0) != turn) continue;
       opening->is_enabled = false;
       opening->control(PERF_EVENT_IOC_DISABLE);
     }

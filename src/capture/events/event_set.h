@@ -38,7 +38,7 @@ class EventSet final : public EventOpener {
 
   const Event& declare(std::string name, EventRole role, const perf_event_attr& attr) override;
   [[nodiscard]] std::unique_ptr<OpenEvent> open(const Event& event, const perf_event_attr& source,
-                                                const std::optional<EventScope>& scope) override;
+                                                const std::optional<EventScope>& scope, ProbeTag probe) override;
   /// Declares a group's events and keeps them open on the whole target. Returns the first.
   const Event& add(const EventGroup& group);
   /// Declares the event whose samples are the BPF program's wakeup_messages.
@@ -117,6 +117,8 @@ class EventSet final : public EventOpener {
   Diagnostics& diagnostics_;
   std::deque<Channel> channels_;
   std::optional<Source> wakeups_;
+  /// For the exits of timed calls, which are no event of the recording.
+  Channel exit_channel_;
   std::atomic<bool> may_overlap_ = false;
   TargetThreads threads_;
   /// Where the added CPUs begin in `rings_`, and when the last of them had been opened on the threads that we knew.

@@ -69,6 +69,7 @@ class EventSet::Opening final : public OpenEvent {
   KernelGroup group;
   bool inherits;
   std::optional<EventScope> scope;
+  ProbeTag probe;
   /// Each member's Source::opening is this plus its index.
   std::uint32_t first_number = 0;
   /// Whether what is opened from now on is started at once.

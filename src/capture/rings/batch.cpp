@@ -1,5 +1,7 @@
 #include "capture/rings/batch.h"
 
+#include <zstd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -38,7 +40,45 @@ void clear_build_id_flag(std::span<std::byte> record) {
   std::memcpy(record.data(), &header, sizeof header);
 }
 
+/// Takes the memory of `items`.
+template <class Item>
+ByteBuffer packed_copy(std::vector<Item>& items) {
+  static_assert(std::is_trivially_copyable_v<Item>);
+  constexpr int kFastLevel = 1;
+  const std::vector<Item> taken = std::exchange(items, {});
+  const Bytes plain = std::as_bytes(std::span(taken));
+  // Most of this room is never touched.
+  const std::size_t room = ZSTD_compressBound(plain.size());
+  const auto packed = std::make_unique_for_overwrite<std::byte[]>(room);  // NOLINT(modernize-avoid-c-arrays)
+  const std::size_t size = ZSTD_compress(packed.get(), room, plain.data(), plain.size(), kFastLevel);
+  if (ZSTD_isError(size) != 0) throw std::bad_alloc();
+  return {packed.get(), packed.get() + size};
+}
+
+template <class Item>
+void unpack_into(std::vector<Item>& items, const ByteBuffer& packed) {
+  items.resize(ZSTD_getFrameContentSize(packed.data(), packed.size()) / sizeof(Item));
+  if (ZSTD_isError(ZSTD_decompress(items.data(), items.size() * sizeof(Item), packed.data(), packed.size())) != 0)
+    throw std::bad_alloc();
+}
+
 }  // namespace
+
+void Batch::pack() { packed_ = Packed{packed_copy(bytes_), packed_copy(entries_), packed_copy(regions_)}; }
+
+void Batch::unpack() {
+  if (!packed_) return;
+  unpack_into(bytes_, packed_->bytes);
+  unpack_into(entries_, packed_->entries);
+  unpack_into(regions_, packed_->regions);
+  packed_.reset();
+}
+
+void Batch::note_sample_gap(std::uint64_t start_ns, std::uint64_t end_ns) {
+  if (sample_gaps.empty() || start_ns < sample_gaps.back().start || start_ns > sample_gaps.back().end)
+    sample_gaps.push_back({start_ns, end_ns});
+  sample_gaps.back().end = std::max(sample_gaps.back().end, end_ns);
+}
 
 Batch::Extent Batch::append(Bytes bytes) {
   bytes_.insert(bytes_.end(), bytes.begin(), bytes.end());
@@ -131,6 +171,7 @@ void Batch::clear() {
   entries_.clear();
   regions_.clear();
   horizon_ns = lost_samples = lost_tracking = gap_start_ns = gap_end_ns = 0;
+  sample_gaps.clear();
   usage.reset();
   has_left_cgroup = false;
 }

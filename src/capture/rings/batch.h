@@ -34,9 +34,15 @@ class Batch {
   /// Puts the records in time order. None is then earlier than `not_before_ns`.
   void sort(std::uint64_t not_before_ns);
   void clear();
+  void note_sample_gap(std::uint64_t start_ns, std::uint64_t end_ns);
+
+  /// Compresses the records, which cannot be read until `unpack`. Successive calls have nearly the same registers and
+  /// stack, so a backlog of them shrinks many times over.
+  void pack();
+  void unpack();
 
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + entries_.size() * sizeof(Entry); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + entries_.size() * sizeof(Entry) + packed_bytes(); }
   [[nodiscard]] std::uint64_t time_ns(std::size_t index) const { return entries_[index].time_ns; }
   [[nodiscard]] const Source& source(std::size_t index) const { return entries_[index].source; }
   /// The record as it is delivered, with views into the batch. It is valid until the next call.
@@ -50,6 +56,8 @@ class Batch {
   /// If its end is not zero, tracking records may be missing between these times.
   std::uint64_t gap_start_ns = 0;
   std::uint64_t gap_end_ns = 0;
+  /// The times between which samples may be missing.
+  std::vector<Range<std::uint64_t>> sample_gaps;
   /// EventSet::may_overlap, when the batch was filled.
   bool may_overlap = false;
   /// The UsageMeter's, if it was read at the horizon.
@@ -81,6 +89,15 @@ class Batch {
     CopyCost cost;
   };
 
+  struct Packed {
+    ByteBuffer bytes;
+    ByteBuffer entries;
+    ByteBuffer regions;
+  };
+
+  [[nodiscard]] std::size_t packed_bytes() const {
+    return packed_ ? packed_->bytes.size() + packed_->entries.size() + packed_->regions.size() : 0;
+  }
   Extent append(Bytes bytes);
   Extent append_without_dump(Bytes bytes, const RawSample& sample);
   /// Leaves out what passes `most_bytes`, but never a small region.
@@ -91,6 +108,7 @@ class Batch {
   ByteBuffer bytes_;
   std::vector<Entry> entries_;
   std::vector<Region> regions_;
+  std::optional<Packed> packed_;
   std::vector<MemoryRegion> decoded_regions_;
 };
 

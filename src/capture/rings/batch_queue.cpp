@@ -47,6 +47,11 @@ std::unique_ptr<Batch> BatchQueue::pop(std::unique_ptr<Batch> used) {
   if (batches_.empty()) return nullptr;
   std::unique_ptr<Batch> batch = std::move(batches_.front());
   batches_.pop_front();
+  const std::size_t waiting_bytes = queued_bytes(*batch);
+  lock.unlock();
+  batch->unpack();
+  lock.lock();
+  bytes_ += queued_bytes(*batch) - waiting_bytes;
   return batch;
 }
 

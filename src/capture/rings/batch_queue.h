@@ -15,7 +15,10 @@ struct QueueLimits {
   static constexpr std::size_t kShortStackBytes = std::size_t{8} << 10;
 
   std::size_t bytes = 0;
+  /// Whether batches are compressed while the consumer is behind. It is for samples of which each one counts.
+  bool packs_backlog = false;
 
+  [[nodiscard]] bool packs(std::size_t queued) const { return packs_backlog && queued >= bytes / 8; }
   [[nodiscard]] std::size_t most_stack_bytes(std::size_t queued) const {
     if (queued < bytes / 8 * 4) return SIZE_MAX;
     return queued < bytes / 8 * 6 ? kShortStackBytes : 0;

@@ -13,6 +13,8 @@ namespace {
 
 /// With less room than this, the kernel may have dropped a mapping record. It reports that only once another fits.
 constexpr std::size_t kLargestTrackingRecord = PATH_MAX + 256;
+/// The same for the small sample that tells of a call's return.
+constexpr std::size_t kLargestExitRecord = 512;
 /// A closed event's last record can lie behind a later one in its ring, and so wait for another round.
 constexpr std::uint64_t kClosedEventGraceNs = 1'000'000'000;
 /// A long pass gives room back as it goes, each time that it has read this part of a ring.
@@ -41,6 +43,7 @@ bool RingDrain::drain() {
   fill(*batch);
   follow_target(*batch);
   if (meter_.is_due()) read_meter(*batch);
+  if (limits_.packs(queued_bytes_)) batch->pack();
   queue_.push(std::move(batch));
   return saw_tracking_;
 }
@@ -150,8 +153,9 @@ void RingDrain::take_tracking(PerfRing& ring, Batch& batch) {
 
 void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& batch) {
   PerfRing& ring = *rings.samples;
+  std::uint64_t full_until_ns = 0;
   const auto give_room_back = [&] {
-    ring.release();
+    if (ring.release() < kLargestExitRecord) full_until_ns = kernel_time_ns();
     if (bpf_ != nullptr) bpf_->acknowledge(rings.cpu, joiner.received_bytes());
   };
   std::uint64_t last_ns = horizon_ns_;
@@ -161,20 +165,26 @@ void RingDrain::take_samples(const CpuRings& rings, StackJoiner& joiner, Batch& 
       if (!is_due(ring, batch, last_ns)) break;
       const auto* sample = std::get_if<RawSample>(&record_.body);
       const bool is_joined = sample != nullptr && follows_its_state(*source->channel, *sample);
-      const UserState* state = is_joined ? joiner.state_for(*sample) : nullptr;
+      const bool is_call = source->channel->written.role == EventRole::call;
+      const UserState* state = !is_joined ? nullptr
+                               : is_call  ? joiner.state_for_call(*sample)
+                                          : joiner.state_for(*sample);
       const std::size_t queued = queued_bytes_ + batch.bytes();
       if (limits_.admits_samples(queued)) {
-        const bool is_call = source->channel->written.role == EventRole::call;
         batch.add(*source, bytes, record_, state,
                   std::max<std::size_t>(limits_.most_stack_bytes(queued), is_call ? kLeastCallStackBytes : 0));
       } else if (sample != nullptr) {
         ++batch.lost_samples;
+        batch.note_sample_gap(last_ns, batch.horizon_ns);
       }
+    } else if (std::holds_alternative<LostRecord>(record_.body)) {
+      batch.note_sample_gap(last_ns, record_.origin.time_ns.value_or(batch.horizon_ns));
     }
     ring.pop(bytes);
     if (ring.popped_bytes() >= ring.size() / kReleasesPerRing) give_room_back();
   }
   give_room_back();
+  if (full_until_ns != 0) batch.note_sample_gap(last_ns, full_until_ns);
 }
 
 }  // namespace regprof

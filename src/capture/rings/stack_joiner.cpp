@@ -1,6 +1,7 @@
 #include "capture/rings/stack_joiner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "capture/bpf/bpf_capture.h"
@@ -22,13 +23,31 @@ void StackJoiner::Region::add(std::uint64_t address, Bytes page) {
   bytes.insert(bytes.end(), page.begin(), page.end());
 }
 
-StackJoiner::Region& StackJoiner::begin_region(std::uint64_t start) {
-  if (region_count_ == regions_.size()) regions_.emplace_back();
-  Region& region = regions_[region_count_++];
+StackJoiner::Region& StackJoiner::Copy::begin_region(std::uint64_t start) {
+  if (region_count == regions.size()) regions.emplace_back();
+  Region& region = regions[region_count++];
   region.start = start;
   region.bytes.clear();
   region.record_tag = 0;
   return region;
+}
+
+void StackJoiner::set_aside_if_unfinished() {
+  constexpr std::size_t kMostInterrupted = 16;
+  if (!copy_.has_head || !copy_.served_ids.empty()) return;
+  std::erase_if(interrupted_, [&](const Copy& older) { return older.tid == copy_.tid; });
+  if (interrupted_.size() == kMostInterrupted) interrupted_.erase(interrupted_.begin());
+  interrupted_.push_back(std::exchange(copy_, {}));
+}
+
+bool StackJoiner::resume(std::uint32_t tid) {
+  const auto found = std::ranges::find(interrupted_, tid, &Copy::tid);
+  if (found == interrupted_.end()) return false;
+  Copy resumed = std::move(*found);
+  interrupted_.erase(found);
+  set_aside_if_unfinished();
+  copy_ = std::move(resumed);
+  return true;
 }
 
 void StackJoiner::take(const RawSample& message) {
@@ -36,64 +55,71 @@ void StackJoiner::take(const RawSample& message) {
   const std::uint32_t kind = in.u32();
   const std::uint32_t size = in.u32();
   const std::uint64_t address = in.u64();
+  if (kind != STACK_HEAD && (message.tid != copy_.tid || !copy_.served_ids.empty())) resume(message.tid);
   if (kind == STACK_HEAD) {
+    set_aside_if_unfinished();
     const Bytes registers = in.bytes(sizeof stack_head::registers);
-    registers_.assign(registers.begin(), registers.end());
-    region_count_ = 0;
-    cost_ = {};
+    copy_.registers.assign(registers.begin(), registers.end());
+    copy_.region_count = 0;
+    copy_.cost = {};
     const std::uint64_t code_address = in.u64();
     const Bytes code = in.bytes(sizeof stack_head::code);
-    if (size != 0) begin_region(address - size).add(address - size, in.bytes(size));
-    if (code_address != 0) begin_region(code_address).add(code_address, code);
-    has_head_ = in.ok();
-    served_ids_.clear();
-    tid_ = message.tid;
-    time_ns_ = message.time_ns;
-    stack_.start = address;
-    stack_.bytes.clear();
+    if (size != 0) copy_.begin_region(address - size).add(address - size, in.bytes(size));
+    if (code_address != 0) copy_.begin_region(code_address).add(code_address, code);
+    copy_.has_head = in.ok();
+    copy_.served_ids.clear();
+    copy_.tid = message.tid;
+    copy_.time_ns = message.time_ns;
+    copy_.stack.start = address;
+    copy_.stack.bytes.clear();
     return;
   }
   if (kind == COPY_COST) {
-    if (message.tid == tid_) cost_ = {std::max(size, 1U), address};
+    if (message.tid == copy_.tid) copy_.cost = {std::max(size, 1U), address};
     return;
   }
   if (kind == VARIABLE_RECORD) received_bytes_ += size;
   if (kind == RUNTIME_RECORD || kind == VARIABLE_RECORD) {
-    if (!has_head_ || message.tid != tid_) return;
-    Region& record = begin_region(0);
+    if (!copy_.has_head || message.tid != copy_.tid) return;
+    Region& record = copy_.begin_region(0);
     record.record_tag = static_cast<std::uint32_t>(address);
     record.add(0, in.bytes(size));
     return;
   }
 
   received_bytes_ += size;
-  if (!has_head_ || message.tid != tid_) return;
+  if (!copy_.has_head || message.tid != copy_.tid) return;
   if (kind == FRAME_RECORD) {
-    if (region_count_ == 0 || regions_[region_count_ - 1].record_tag != FRAMES_TAG)
-      begin_region(0).record_tag = FRAMES_TAG;
-    Region& record = regions_[region_count_ - 1];
+    if (copy_.region_count == 0 || copy_.regions[copy_.region_count - 1].record_tag != FRAMES_TAG)
+      copy_.begin_region(0).record_tag = FRAMES_TAG;
+    Region& record = copy_.regions[copy_.region_count - 1];
     return record.add(record.bytes.size(), in.bytes(size));
   }
-  if (kind == REGION_FIRST_PAGE) begin_region(address);
+  if (kind == REGION_FIRST_PAGE) copy_.begin_region(address);
   if (kind == STACK_PAGE) {
-    stack_.add(address, in.bytes(size));
-  } else if (region_count_ != 0) {
-    regions_[region_count_ - 1].add(address, in.bytes(size));
+    copy_.stack.add(address, in.bytes(size));
+  } else if (copy_.region_count != 0) {
+    copy_.regions[copy_.region_count - 1].add(address, in.bytes(size));
   }
+}
+
+const UserState* StackJoiner::state_for_call(const RawSample& sample) {
+  if (sample.tid != copy_.tid || (!copy_.served_ids.empty() && sample.ip != copy_.served_ip)) resume(sample.tid);
+  return state_for(sample);
 }
 
 const UserState* StackJoiner::state_for(const RawSample& sample) {
   // A uprobe's program runs once for all the events on it, as when memcpy and memmove are both recorded.
-  const bool is_same_hit =
-      served_ids_.empty() || (sample.ip == served_ip_ && std::ranges::count(served_ids_, sample.id) == 0);
-  has_head_ &= is_same_hit && sample.tid == tid_ && sample.time_ns <= time_ns_ + kMostJoinDelayNs;
-  if (!has_head_) return nullptr;
-  served_ids_.push_back(sample.id);
-  served_ip_ = sample.ip;
+  const bool is_same_hit = copy_.served_ids.empty() ||
+                           (sample.ip == copy_.served_ip && std::ranges::count(copy_.served_ids, sample.id) == 0);
+  copy_.has_head &= is_same_hit && sample.tid == copy_.tid && sample.time_ns <= copy_.time_ns + kMostJoinDelayNs;
+  if (!copy_.has_head) return nullptr;
+  copy_.served_ids.push_back(sample.id);
+  copy_.served_ip = sample.ip;
   views_.clear();
-  for (const Region& region : std::span(regions_).first(region_count_))
+  for (const Region& region : std::span(copy_.regions).first(copy_.region_count))
     views_.push_back({{region.start}, region.bytes, region.record_tag});
-  state_ = {registers_, stack_.bytes, views_, cost_};
+  state_ = {copy_.registers, copy_.stack.bytes, views_, copy_.cost};
   return &state_;
 }
 

@@ -26,6 +26,7 @@ void note_capture_facts(const CaptureOptions& options, const SampledTime& sample
                         RecordingInfo& info) {
   CaptureFacts& facts = info.capture;
   facts.is_root = geteuid() == 0 && Restrictions::of_this_process().is_privileged;
+  facts.times_calls = options.returns;
   facts.stack_limit_bytes = options.stack_bytes;
   facts.first_rate_limit = facts.last_rate_limit = sample_rate_limit();
   facts.uses_hardware_counter =

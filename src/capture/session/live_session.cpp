@@ -48,6 +48,7 @@ struct LiveSession::State {
     interpreters.emplace(options, info.events, events->uses_bpf() ? &*bpf : nullptr, diagnostics);
     stream.emplace(queue, info, *interpreters, variables ? &*variables : nullptr, options.data_addresses,
                    target.is_cpu_wide());
+    if (!options.calls.empty()) stream->follow_calls(options, calls->holds());
     note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
     info.capture.bpf = bpf_use();
     info.capture.timers = timer_sharing(cgroup);
@@ -130,7 +131,7 @@ struct LiveSession::State {
     if (options.handle_signals) stop.catch_signals();
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
-    const QueueLimits queue_limits{options.queue_bytes * (options.calls.empty() ? 1 : 2)};
+    const QueueLimits queue_limits{options.queue_bytes * (options.calls.empty() ? 1 : 2), !options.calls.empty()};
     drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, *meter, queue, queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();

@@ -11,7 +11,7 @@ namespace regprof {
 class OwnedRecord {
  public:
   OwnedRecord() = default;
-  /// Of a sample, only the callchain, the user registers and the copied memory are kept.
+  /// Of a sample, only the callchain, the registers and the copied memory are kept.
   explicit OwnedRecord(const Record& original);
 
   Record record;

@@ -19,8 +19,14 @@ void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::
   on_waits_start_ = std::move(on_start);
 }
 
+void RecordStream::follow_calls(const CaptureOptions& options, ThreadHolds* holds) {
+  probe_costs_.emplace(options.period.value_or(1) == 1 && options.variables.empty());
+  if (holds != nullptr) call_timer_.emplace(*holds);
+}
+
 const Record* RecordStream::next() {
   Record* record = next_record();
+  if (record != nullptr && probe_costs_) probe_costs_->observe(*record);
   if (record != nullptr) interpreters_.observe(*record);
   if (record != nullptr && variables_ != nullptr) variables_->observe(*record);
   return record;
@@ -32,7 +38,7 @@ Record* RecordStream::next_record() {
       made_ = std::move(outbox_.front());
       outbox_.pop_front();
       auto* wait = std::get_if<RawSample>(&made_.record.body);
-      if (wait == nullptr || bookkeeper_.admit_wait(*wait)) return &made_.record;
+      if (wait == nullptr || wait->call || bookkeeper_.admit_wait(*wait)) return &made_.record;
       continue;
     }
     if (std::exchange(holds_record_, false)) return &record_;
@@ -60,8 +66,22 @@ void RecordStream::next_batch() {
   is_ended_ = !batch_;
   if (batch_ && batch_->may_overlap && !overlap_) overlap_.emplace();
   if (batch_ && (batch_->gap_end_ns != 0 || batch_->lost_tracking != 0)) bookkeeper_.note_lost_tracking();
+  if (batch_) note_sample_gaps();
+  if (is_ended_ && call_timer_) call_timer_->end_recording(horizon_ns_, outbox_);
   if (is_ended_ && waits_) waits_->slice(horizon_ns_, 0, outbox_);
   if (batch_ && on_waits_start_ && batch_->horizon_ns >= waits_start_ns_) std::exchange(on_waits_start_, {})(*waits_);
+}
+
+void RecordStream::note_sample_gaps() {
+  if (probe_costs_ && !batch_->sample_gaps.empty()) probe_costs_->note_loss();
+  if (!call_timer_) return;
+  for (const Range<std::uint64_t> gap : batch_->sample_gaps) call_timer_->note_loss(gap);
+}
+
+bool RecordStream::take_probe_hit(const Source& source) {
+  if (const auto* sample = std::get_if<RawSample>(&record_.body)) probe_costs_->note_hit(*sample);
+  if (source.probe.is_exit()) call_timer_->take_exit(source.probe, record_, outbox_);
+  return source.probe.is_exit();
 }
 
 bool RecordStream::take_record() {
@@ -73,15 +93,20 @@ bool RecordStream::take_record() {
   if (waits_) waits_->advance(batch_->time_ns(index), outbox_);
   if (record_.event->role == EventRole::wakeup) return take_wakeup();
   if (overlap_ && overlap_->is_duplicate(batch_->source(index), record_)) return false;
+  const bool is_call = record_.event->role == EventRole::call;
+  if (is_call && take_probe_hit(batch_->source(index))) return false;
   const SampleFate fate = interpreters_.fate_of(record_);
-  const bool is_cost =
-      fate == SampleFate::cost_of_stop || (variables_ != nullptr && variables_->is_cost_of_probe(record_));
+  const bool is_cost = fate == SampleFate::cost_of_stop ||
+                       (variables_ != nullptr && variables_->is_cost_of_probe(record_)) ||
+                       (probe_costs_ && !is_call && probe_costs_->claims(record_));
   if (is_cost) bookkeeper_.charge_to_sampling(record_);
   if (is_cost || fate != SampleFate::kept) return false;
   if (!bookkeeper_.admit(batch_->source(index), record_)) return false;
   counter_totals_.restate(batch_->source(index), record_);
   recovery_.observe(record_, outbox_);
-  return !(waits_ && waits_->consume(record_, outbox_));
+  if (call_timer_) call_timer_->observe(record_, outbox_);
+  if (waits_ && waits_->consume(record_, outbox_)) return false;
+  return !(call_timer_ && call_timer_->hold(batch_->source(index).probe, record_, outbox_));
 }
 
 bool RecordStream::take_wakeup() {

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "capture/calls/probe_costs.h"
+#include "capture/calls/returns/call_timer.h"
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/overlap_filter.h"
 #include "capture/scripts/interpreter_watch.h"
@@ -34,6 +36,8 @@ class RecordStream {
   /// These are for the time before the first record.
   [[nodiscard]] Outbox& outbox() { return outbox_; }
   [[nodiscard]] MapRecovery& recovery() { return recovery_; }
+  /// `holds` is null unless the calls are timed, and outlives the stream.
+  void follow_calls(const CaptureOptions& options, ThreadHolds* holds);
   /// `on_start` is called once, with the first batch that reaches `start_ns`.
   void track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start);
 
@@ -45,6 +49,9 @@ class RecordStream {
   bool take_record();
   bool take_wakeup();
   bool take_stopped_sample(OwnedRecord sample);
+  /// True if the record has no other use.
+  bool take_probe_hit(const Source& source);
+  void note_sample_gaps();
   void end_batch();
   void update_account();
   void next_batch();
@@ -73,6 +80,8 @@ class RecordStream {
   CounterTotals counter_totals_;
   Bookkeeper bookkeeper_;
   std::optional<OverlapFilter> overlap_;
+  std::optional<ProbeCosts> probe_costs_;
+  std::optional<CallTimer> call_timer_;
   std::optional<WaitTracker> waits_;
   std::uint64_t waits_start_ns_ = 0;
   std::function<void(WaitTracker&)> on_waits_start_;

@@ -10,6 +10,7 @@
 #include "base/text/text.h"
 #include "base/version.h"
 #include "capture/target/procfs.h"
+#include "model/usdt.h"
 #include "regprof/error.h"
 #include "variables/variable_spec.h"
 
@@ -53,6 +54,15 @@ CaptureOptions checked_options(CaptureOptions options) {
                "Give --duration a time such as 10s.");
   require_that(!options.keep_stacks || options.call_graph == CallGraph::dwarf,
                "--keep-stacks needs the stack bytes of `--call-graph dwarf`", "Drop one of the two.");
+
+  if (options.returns) {
+    const auto is_function = [](const std::string& typed) { return !UsdtName::parse(typed); };
+    require_that(std::ranges::any_of(options.calls, is_function), "--returns needs a function whose calls to time",
+                 "Name one with --call. A USDT probe has no return.");
+    require_that(options.period.value_or(1) == 1 && options.cpus.empty(),
+                 "--returns must see every call, and -c and -C leave some out",
+                 "Leave those out. -F sets the rate of other events.");
+  }
 
   std::ignore = parse_variables(options.variables);
   require_that(options.variables.empty() || options.call_graph == CallGraph::dwarf,

@@ -92,13 +92,14 @@ class ExportCommand : public Command {
     if (input_.inputs.size() > 1)
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
     // The writer drives the stream itself, as it also copies the records that are not samples.
+    const FirstPass first_pass({input_.single_path()}, input_.stream, profile_.filter, diagnostics);
     FilterSpec spec = profile_.filter;
     StreamOptions reading = input_.stream;
     // A waker's stack can be one that the filter leaves out.
     reading.gives_wakeups = !spec.chooses_within_events() && spec.events.empty() && spec.keep_waiting;
-    const std::unique_ptr<SampleStream> stream = open_samples(input_.single_path(), reading, diagnostics);
+    const std::unique_ptr<SampleStream> stream = open_samples(first_pass.path(0), reading, diagnostics);
     spec.matches_group_members = true;
-    SampleFilter filter(std::move(spec));
+    SampleFilter filter(std::move(spec), first_pass.calls());
     filter.begin_recording(stream->info());
     write_perf_data(*stream, std::move(file),
                     {.keeps = [&](const Sample& sample) { return filter.accepts(sample); },

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/calls/call_comparison.h"
 #include "analysis/fields/field_labeler.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
@@ -58,6 +59,7 @@ class ReportCommand : public Command {
                      {"regprof report --type order", "Show the layout of struct order, with each field's share"},
                      {"regprof report --field order.customer", "Show the functions that wait for that field"},
                      {"regprof report --by lock", "Show the locks that threads waited for, and who held them"},
+                     {"regprof report --slowest 1%", "Show why the slowest calls of --call --returns were slow"},
                      {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
     return spec;
   }
@@ -67,6 +69,10 @@ class ReportCommand : public Command {
     if (report_.tree && !report_.outlines) throw UsageError("-g none hides all that --tree shows", "Give one of them.");
     if (!type_.empty()) choose_layout();
     if (is_of_waits_) keep_only_waits();
+    CallComparison comparison(profile_.native);
+    if (!profile_.filter.during.empty()) report_.calls = &comparison;
+    profile_.filter.during.observer = &comparison;
+    profile_.filter.asks_for_time = wall_;
     const Profile profile = load(console.diagnostics);
     if (is_of_waits_ && report_.is_by_lock() && locks_.empty())
       console.diagnostics.notice("no wait is known to be for a lock; `regprof report --by wait` shows their reasons");

@@ -26,6 +26,7 @@ class ValuesCommand final : public Command {
         .examples = {
             {"regprof values --value arg1 --function malloc", "Show which sizes reach malloc, and from where."},
             {"regprof values --value 'arg3 > 4096' --function memcpy", "Show how many copies are large."},
+            {"regprof values --value duration", "Show how long the calls of --call --returns took, by caller."},
             {"regprof values --value ecx --address divide+0x1c", "Show a register at one instruction."}}};
     spec.add(input_.options());
     std::vector<Option> filters = filter_options(filter_);

@@ -96,28 +96,30 @@ std::vector<Option> event_flags(CaptureOptions& capture) {
     const auto most = [] { return kernel_setting("perf_event_max_sample_rate").value_or(100'000); };
     capture.frequency_hz = rate == "max" ? static_cast<std::uint64_t>(most()) : parse_count(rate);
   };
-  return {list_option("-e,--event", "EVENT",
-                      "What to sample, in perf's spelling. The default is cycles, or else cpu-clock.", capture.events),
-          {"-F,--freq", "HZ", "Samples a second, or max. The default is 999.", set_frequency},
-          {"-c,--count", "N", "Take a sample every N events instead.",
-           [&capture](const std::string& count) { capture.period = parse_count(count); }},
-          flag_option("--off-cpu", "Also record where threads wait, for how long, why, and who wakes them.",
-                      capture.off_cpu),
-          flag_option("--no-wakers", "With --off-cpu, save the cost of finding out who wakes each thread.",
-                      capture.wakers, false),
-          list_option("--call", "FUNCTION",
-                      "Record each call of this function, or each hit of usdt:PROVIDER:NAME, with its arguments.",
-                      capture.calls),
-          list_option("--var", "[KEY=]EXPR",
-                      "Label each sample with a variable's value. Add ' in FUNCTION' for a parameter or a local one.",
-                      capture.variables),
-          flag_option("--program-labels", "Keep the labels of Go's pprof.Do and of OpenTelemetry's thread context.",
-                      capture.program_labels),
-          {"-b,--branch-any", "", "Record the last branches before each sample.",
-           [&capture](const std::string&) { capture.branch_filter |= parse_branch_filter("any"); }, Arity::flag},
-          {"-j,--branch-filter", "LIST", "The same for some kinds of branch, such as any_call,u.",
-           [&capture](const std::string& list) { capture.branch_filter |= parse_branch_filter(list); }},
-          flag_option("-d,--data", "Record data addresses, for events that have them.", capture.data_addresses)};
+  return {
+      list_option("-e,--event", "EVENT",
+                  "What to sample, in perf's spelling. The default is cycles, or else cpu-clock.", capture.events),
+      {"-F,--freq", "HZ", "Samples a second, or max. The default is 999.", set_frequency},
+      {"-c,--count", "N", "Take a sample every N events instead.",
+       [&capture](const std::string& count) { capture.period = parse_count(count); }},
+      flag_option("--off-cpu", "Also record where threads wait, for how long, why, and who wakes them.",
+                  capture.off_cpu),
+      flag_option("--no-wakers", "With --off-cpu, save the cost of finding out who wakes each thread.", capture.wakers,
+                  false),
+      list_option("--call", "FUNCTION",
+                  "Record each call of this function, or each hit of usdt:PROVIDER:NAME, with its arguments.",
+                  capture.calls),
+      flag_option("--returns", "Follow those calls to their ends, for their durations and results.", capture.returns),
+      list_option("--var", "[KEY=]EXPR",
+                  "Label each sample with a variable's value. Add ' in FUNCTION' for a parameter or a local one.",
+                  capture.variables),
+      flag_option("--program-labels", "Keep the labels of Go's pprof.Do and of OpenTelemetry's thread context.",
+                  capture.program_labels),
+      {"-b,--branch-any", "", "Record the last branches before each sample.",
+       [&capture](const std::string&) { capture.branch_filter |= parse_branch_filter("any"); }, Arity::flag},
+      {"-j,--branch-filter", "LIST", "The same for some kinds of branch, such as any_call,u.",
+       [&capture](const std::string& list) { capture.branch_filter |= parse_branch_filter(list); }},
+      flag_option("-d,--data", "Record data addresses, for events that have them.", capture.data_addresses)};
 }
 
 std::vector<Option> stack_flags(CaptureOptions& capture, std::string& listing) {

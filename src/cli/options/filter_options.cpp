@@ -122,6 +122,12 @@ std::vector<Option> filter_options(FilterSpec& spec) {
       name_list_option("--module,--dsos", "Only samples that hit these programs or libraries", spec.modules),
       label_filter_option(spec.labels),
       {"--where", "EXPR", "Only samples for which this holds, such as 'arg1 > 4096'", add_condition, Arity::many},
+      {"--during", "EXPR",
+       "Only samples inside the timed calls for which this holds, such as 'duration > 5ms'; add ' in FUNCTION' for one "
+       "function's",
+       [&spec](const std::string& text) { spec.during.add_condition(text); }, Arity::many},
+      {"--slowest", "SHARE", "Only samples inside the slowest timed calls: a share such as 1%, or a number",
+       [&spec](const std::string& text) { spec.during.set_slowest(text); }},
       kind_option("--on-cpu", "Only CPU time, of a recording made with --off-cpu", spec.keep_running,
                   spec.keep_waiting),
       kind_option("--off-cpu", "Only waiting time, of a recording made with --off-cpu", spec.keep_waiting,

@@ -15,7 +15,15 @@ constexpr std::string_view kPrivateMagic{"REGPROF\0", 8};
 constexpr std::size_t kMostPieceBytes = 65000;
 
 /// A reader skips the entries that it does not know, so a new kind needs no new version.
-enum class PrivateEntry : std::uint8_t { roles = 1, label = 2, stored_names = 3, capture = 4, time = 5, variable = 6 };
+enum class PrivateEntry : std::uint8_t {
+  roles = 1,
+  label = 2,
+  stored_names = 3,
+  capture = 4,
+  time = 5,
+  variable = 6,
+  times_calls = 9
+};
 
 void write_private_entry(PrivateEntry kind, Bytes bytes, ByteWriter& out) {
   out.uleb128(static_cast<std::uint64_t>(kind));
@@ -85,6 +93,7 @@ void encode_private_update(const RecordingInfo& info, ByteWriter& out) {
   out.bytes(bytes_of(kPrivateMagic));
   out.u32(info.regprof_format);
   if (info.capture != CaptureFacts{}) write_capture_facts(info.capture, out);
+  if (info.capture.times_calls) write_private_entry(PrivateEntry::times_calls, {}, out);
   if (info.time) write_time_account(*info.time, out);
 }
 
@@ -133,6 +142,8 @@ bool decode_private_section(Bytes section, RecordingInfo& info) {
       info.stored_names.assign(entry.rest().begin(), entry.rest().end());
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::capture)) {
       info.capture = read_capture_facts(entry);
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::times_calls)) {
+      info.capture.times_calls = true;
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::time)) {
       if (const TimeAccount account = read_time_account(entry); entry.ok()) info.time = account;
     }

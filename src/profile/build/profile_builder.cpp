@@ -5,6 +5,7 @@
 #include "profile/build/add_profile.h"
 #include "profile/build/stack_interner.h"
 #include "profile/next_id.h"
+#include "query/call_fields.h"
 #include "query/event_measure.h"
 
 namespace regprof {
@@ -13,8 +14,9 @@ namespace {
 ProfileEvent describe_event(const Event& event, const RecordingInfo& info, const BuildOptions& options) {
   Measure measure = measure_of(event, info, options.chosen_events);
   if (!options.custom_unit.empty()) {
-    measure.unit = Unit::custom;
-    measure.unit_name = options.custom_unit;
+    const bool is_time = info.capture.times_calls && call_field_named(options.custom_unit) == CallField::duration;
+    measure.unit = is_time ? Unit::nanoseconds : Unit::custom;
+    measure.unit_name = is_time ? unit_info(measure.unit).name : options.custom_unit;
     measure.traits.is_duration = false;
   }
   return {.name = event.name,

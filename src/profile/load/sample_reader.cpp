@@ -5,7 +5,8 @@ namespace regprof {
 SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics, GroupMembers members)
     : sources_(std::move(sources)),
       splits_groups_(members == GroupMembers::on_request && !filter.events.empty()),
-      filter_(std::move(filter)),
+      first_pass_(sources_.paths, sources_.stream, filter, diagnostics),
+      filter_(std::move(filter), first_pass_.calls()),
       diagnostics_(diagnostics) {}
 
 bool SampleReader::next_recording() {
@@ -13,7 +14,7 @@ bool SampleReader::next_recording() {
   // Closed first, so that two recordings' binaries are never in memory together.
   stream_.reset();
   leader_ = nullptr;
-  stream_ = open_samples(sources_.paths[opened_++], sources_.stream, diagnostics_);
+  stream_ = open_samples(first_pass_.path(opened_++), sources_.stream, diagnostics_);
   filter_.begin_recording(stream_->info());
   return true;
 }

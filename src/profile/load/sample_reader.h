@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/load/first_pass.h"
 #include "query/sample_filter.h"
 #include "stream/sample_stream.h"
 
@@ -64,6 +65,7 @@ class SampleReader {
 
   Sources sources_;
   bool splits_groups_;
+  FirstPass first_pass_;
   SampleFilter filter_;
   Diagnostics& diagnostics_;
   std::size_t opened_ = 0;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "base/address.h"
+#include "capture/events/probe_tag.h"
 #include "regprof/terms.h"
 
 namespace regprof {
@@ -28,6 +30,8 @@ struct CodeSite {
 enum class WatchKind : std::uint8_t {
   call,             ///< To take a sample. The thread does not stop.
   entry,            ///< To keep the call's parameters for --var. The thread does not stop.
+  exit,             ///< To see how a call ends, for --returns. The thread does not stop.
+  new_caller,       ///< A timed call may have a return address that has no probe yet.
   resolver,         ///< An IFUNC's resolver begins.
   resolver_return,  ///< It has returned the address of the code that calls will reach.
   loader,           ///< The dynamic loader has changed its list of libraries.
@@ -40,8 +44,15 @@ struct Watch {
   CodeSite site;
   /// The thread must stop here even if it blocks every signal, or later calls would be missed.
   bool must_stop = false;
+  ProbeTag tag{};
+  /// Further sites with the same meaning, in the same mapping.
+  std::vector<CodeSite> more_sites{};
+  /// For a new caller: the function's entry, and the return addresses at which the thread need not stop.
+  Address entry{};
+  std::vector<std::uint64_t> known_callers{};
 
-  [[nodiscard]] bool stops_thread() const { return kind != WatchKind::call && kind != WatchKind::entry; }
+  [[nodiscard]] bool takes_samples() const { return kind == WatchKind::call || kind == WatchKind::exit; }
+  [[nodiscard]] bool stops_thread() const { return !takes_samples() && kind != WatchKind::entry; }
 };
 
 }  // namespace regprof

@@ -1,0 +1,1 @@
+target_link_libraries(returns_tests PRIVATE regprof_capture regprof_query)
