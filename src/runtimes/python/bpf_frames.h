@@ -38,6 +38,8 @@ struct python_walk {
   /// The innermost _PyCFrame that is left, the one after it, and the first frame that is that one's.
   __u64 cframe, outer_cframe, outer_frame;
   __u64 was_entry, has_left_first_cframe;
+  /// In 3.11: the last frame was called by Python code, in the same run of the evaluation loop.
+  __u64 was_inlined;
   /// A frame that is half linked can close a circle. Brent's method finds that: a frame is noted at each power of two.
   __u64 count, noted_frame;
   /// The running task or one that awaits it, and the frame at which the running one's own begin.
@@ -146,6 +148,7 @@ static __always_inline void python_enter_thread(struct frame_walk* walk, __u64 t
   const struct python_offsets* at = &PYTHON_LAYOUT(walk)->at;
   state->phase = PYTHON_FRAMES;
   state->was_entry = 1;
+  state->was_inlined = 0;
   state->frame = walk_u64(walk, thread + at->thread_frame);
   if (at->cframe_previous != 0) {
     python_enter_cframe(walk, state->frame);
@@ -187,7 +190,7 @@ static __always_inline int python_closes_circle(struct frame_walk* walk, __u64 f
 static __always_inline enum step_result python_pass_boundary(struct frame_walk* walk) {
   struct python_walk* state = PYTHON_STATE(walk);
   const int lacks_entry = !state->was_entry && PYTHON_LAYOUT(walk)->minor >= 12;
-  if (state->frame != state->outer_frame || lacks_entry) return STEP_TORN;
+  if (state->frame != state->outer_frame || lacks_entry || state->was_inlined) return STEP_TORN;
   if (state->outer_cframe != 0) {
     if (python_closes_circle(walk, state->outer_cframe)) return STEP_TORN;
     state->has_left_first_cframe = 1;
@@ -238,6 +241,19 @@ static __always_inline __u64 python_awaited(struct frame_walk* walk) {
   return walk_u64(walk, PYTHON_STATE(walk)->stack_pointer - depth) & ~(__u64)PYTHON_TAG_BITS;
 }
 
+/// 3.11's compiled code can make a frame the current one before it sets its link, which is then an earlier frame's. But
+/// a frame that is no entry frame has a caller in its own _PyCFrame, and that caller has saved its stack pointer.
+static __always_inline int python_follows_stale_link(struct frame_walk* walk) {
+  // How far `stacktop` and `is_entry` are before `owner`.
+  enum { STACKTOP = 5, IS_ENTRY = 1 };
+  struct python_walk* state = PYTHON_STATE(walk);
+  const struct python_layout* layout = PYTHON_LAYOUT(walk);
+  if (layout->minor != 11) return 0;
+  const int is_stale = state->was_inlined && python_s32(walk, layout->at.frame_owner - STACKTOP) < 0;
+  state->was_inlined = state->block[(__u32)(layout->at.frame_owner - IS_ENTRY) % PYTHON_BLOCK_BYTES] == 0;
+  return is_stale;
+}
+
 static __always_inline enum step_result python_step_frames(struct frame_walk* walk) {
   struct python_walk* state = PYTHON_STATE(walk);
   const struct python_layout* layout = PYTHON_LAYOUT(walk);
@@ -248,7 +264,8 @@ static __always_inline enum step_result python_step_frames(struct frame_walk* wa
   }
   if (!is_awaiters && (state->frame == 0 || state->frame == state->outer_frame)) return python_pass_boundary(walk);
   const __u64 frame = is_awaiters ? state->coroutine + layout->at.coroutine_frame : state->frame;
-  if (python_closes_circle(walk, frame) || !python_read_frame(walk, frame)) return STEP_TORN;
+  if (python_closes_circle(walk, frame) || !python_read_frame(walk, frame) || python_follows_stale_link(walk))
+    return STEP_TORN;
   if (is_awaiters) {
     state->coroutine = python_awaited(walk);
   } else {
@@ -270,7 +287,7 @@ static __always_inline enum step_result python_recover(struct frame_walk* walk) 
   if (state->has_left_first_cframe || state->outer_cframe == 0) return STEP_TORN;
   state->frame = state->outer_frame;
   state->was_entry = 1;
-  state->count = state->noted_frame = 0;
+  state->count = state->noted_frame = state->was_inlined = 0;
   python_pass_boundary(walk);
   add_frame(walk, 0);
   return STEP_GOES_ON;
