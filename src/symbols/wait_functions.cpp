@@ -88,6 +88,7 @@ constexpr auto kFutexClues = std::to_array<ClueRule>({
     {"ObjectMonitor::enter", {lock, "[Java monitor]"}},
     {"java.util.concurrent.locks.Reentrant", kJavaLock},
     {"java.util.concurrent.locks.StampedLock", kJavaLock},
+    {"[waiting for the GIL]", kGil},
     {"take_gil", kGil},
     {"PyEval_RestoreThread", kGil},
     {"PyEval_AcquireThread", kGil},
@@ -103,7 +104,9 @@ constexpr auto kFutexClues = std::to_array<ClueRule>({
     {"sem_clockwait", {condition}},
     {"std::__atomic_futex", {condition}},
     {"std::__atomic_wait", {condition}},
-    {"Condvar::wait", {condition}},
+    {"::condvar::", {condition}},
+    {"::thread_parking::", {condition}},
+    {"::thread_parker::", {condition}},
     {"Parker::park", {condition}},
     {"std::thread::park", {condition}},
     {"CondVar::Wait", {condition}},
@@ -139,7 +142,8 @@ constexpr auto kLockingPrefixes = std::to_array<std::string_view>({"pthread_",
                                                                    "absl::",
                                                                    "runtime.",
                                                                    "java.util.concurrent.locks.",
-                                                                   "jdk.internal.misc."});
+                                                                   "jdk.internal.misc.",
+                                                                   "[waiting for the GIL]"});
 
 const WaitClue* find_clue(std::span<const ClueRule> rules, std::string_view function) {
   const auto rule = std::ranges::find_if(rules, [&](const ClueRule& each) {
