@@ -19,7 +19,7 @@ set_source_files_properties(support/script_samples.cpp PROPERTIES SKIP_UNITY_BUI
 
 # The recorder reads interpreters and virtual machines while they run, so it needs a core beside theirs.
 string(JOIN : two_core_tests "*/PythonFrames.*" "*/RubyFrames.*" "*/ScriptStacks.*" "*/JavaFrames.*" "*/JavaScenes.*"
-            "*/NodeFrames.*" "*/NodeCode.*" "ConservedTime.*")
+            "*/NodeFrames.*" "*/NodeCode.*" "ScriptReports.*" "ConservedTime.*")
 
 # Each folder is one test program. One named after a layer links that layer; the others run the built program.
 file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

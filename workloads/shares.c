@@ -7,6 +7,7 @@
  *   deep        under_deep_stack   a loop under a stack of 1 MB
  *   bpf         in_bpf_calls       updates of a BPF map, which need root
  *   switches    in_switches        round trips to another thread. Only this side's time is printed.
+ *   naps        in_naps            so many sleeps of a millisecond
  *   deep_steps  under_deep_stack   so many millions of steps, and not milliseconds
  */
 #define _GNU_SOURCE
@@ -115,6 +116,12 @@ FN double in_switches(double ms) {
   REPEAT_FOR(ms, if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) abort());
 }
 
+FN double in_naps(double count) {
+  const double start = cpu_ms();
+  while (count-- > 0) usleep(1000);
+  return cpu_ms() - start;
+}
+
 static const struct {
   const char* kind;
   const char* function;
@@ -125,6 +132,7 @@ static const struct {
              {"deep=", "under_deep_stack", run_deep},
              {"bpf=", "in_bpf_calls", in_bpf_calls},
              {"switches=", "in_switches", in_switches},
+             {"naps=", "in_naps", in_naps},
              {"deep_steps=", "under_deep_stack", run_deep_steps}};
 
 int main(int argc, char** argv) {

@@ -1,6 +1,8 @@
 // Each test makes a recording with one fault, reads the audit's remedy, and follows it.
 
+#include <csignal>
 #include <thread>
+#include <utility>
 
 #include "base/text/text.h"
 #include "commands/audited.h"
@@ -67,7 +69,7 @@ TEST_F(Advice, ACutStackNeedsWhatThisRecordingLacked) {
   EXPECT_THAT(advice("truncated"), AllOf(HasSubstr("`--capture bpf`"), Not(HasSubstr("root"))));
   record({"--call-graph", "dwarf,4096", shares(), "deep=100"});
   EXPECT_THAT(advice("truncated"), HasSubstr("without `--call-graph dwarf,4096`"));
-  record({"--capture", "bpf", shares(), "deep=100"});
+  record({"--capture", "bpf", "-m", "64M", shares(), "deep=100"});
   EXPECT_LT(audit()["measures"][0]["broken_weight"], 5'000'000);
 }
 
@@ -75,20 +77,30 @@ TEST_F(Advice, AThreadThatWasAsleepIsJudgedByItsTimeAndNeedsBpf) {
   REQUIRE_BPF();
   REQUIRE_KERNEL("6.1");
   const Subprocess sleeper({program("tests/programs/sleeper.c")});
-  const Subprocess busy({shares(), "switches=60000"});
+  const Subprocess busy({shares(), "naps=60000"});
   ASSERT_TRUE(sleeper.wait_for_output("waiting"));
   while (read_file("/proc/" + std::to_string(sleeper.pid()) + "/stat").value().find(") S ") == std::string::npos) {
     std::this_thread::yield();
   }
   const std::string pids = std::to_string(sleeper.pid()) + "," + std::to_string(busy.pid());
-  record({"--off-cpu", "--capture", "perf", "-p", pids, "--duration", "100ms"});
+  // A sleeper's stack serves only for the time after it was read.
+  const auto record_until_read = [&](const char* capture, const std::string& targets) {
+    std::filesystem::remove(data_);
+    Subprocess recorder({regprof_path(), "record", "-o", data_, "--off-cpu", "--capture", capture, "-p", targets});
+    EXPECT_TRUE(recorder.wait_for_output("regprof: recording"));
+    EXPECT_TRUE(wait_for_samples(data_, 1, [&](const ScriptSample& sample) {
+      return std::cmp_equal(sample.pid, sleeper.pid()) && !sample.frames.empty();
+    }));
+    kill(recorder.pid(), SIGTERM);
+    recorder.wait();
+  };
+  record_until_read("perf", pids);
   const nlohmann::json found = audit();
   EXPECT_LT(found["broken_stacks"].get<int>() * 20, found["samples"].get<int>());
   EXPECT_EQ(found["verdict"], "poor");
   EXPECT_THAT(advice(), AllOf(HasSubstr("already asleep"), HasSubstr("`--capture bpf`"), Not(HasSubstr(".cfi"))));
 
-  // The stack serves only for time after it was read, and a busy machine can take long over that.
-  record({"--off-cpu", "--capture", "bpf", "-p", std::to_string(sleeper.pid()), "--duration", "1s"});
+  record_until_read("bpf", std::to_string(sleeper.pid()));
   const std::vector<ScriptSample> waits = script_samples(data_);
   ASSERT_FALSE(waits.empty());
   EXPECT_THAT(waits.back().user_stack(), HasSubstr(";main;waiter;"));

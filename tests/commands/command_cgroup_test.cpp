@@ -60,8 +60,15 @@ TEST_F(CommandsCgroup, GoesAwayWhenTheRecorderIsKilled) {
 }
 
 TEST_F(CommandsCgroup, AProcessThatLeavesItIsStillSampled) {
-  const Milliseconds truth = truth_in(
-      record({"sh", "-c", "echo $$ >\"$1/cgroup.procs\"; exec \"$0\" plain=800", shares(), writable_cgroup()}));
+  const char* script =
+      "echo $$ >\"$1/cgroup.procs\"; exec sh -c 'until [ -e go ]; do :; done; exec \"$0\" plain=800' \"$0\"";
+  Subprocess recorder(
+      {regprof_path(), "record", "-o", data_, "-e", "cpu-clock", "sh", "-c", script, shares(), writable_cgroup()},
+      {.folder = folder_.path()});
+  // The shell has no time for so many before it leaves.
+  ASSERT_TRUE(wait_for_samples(data_, 100, [](const ScriptSample&) { return true; }));
+  folder_.write("go", "");
+  const Milliseconds truth = truth_in(recorder.wait().out);
   EXPECT_NEAR(totals()["in_plain_code"], truth.at("in_plain_code"), 120);
 }
 

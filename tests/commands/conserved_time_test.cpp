@@ -58,7 +58,7 @@ TEST_F(ConservedTime, AUsersProfileAndItsShortfallAddUpToIt) {
 
 TEST_F(ConservedTime, ChildrenThatNobodyWaitsForAreAccounted) {
   const Milliseconds truth = truth_in(record(
-      {"--no-cgroup", "sh", "-c", "for i in $(seq 40); do (\"$0\" plain=10 &); sleep 0.02; done | cat", shares()}));
+      {"--no-cgroup", "sh", "-c", "for i in $(seq 40); do (\"$0\" plain=30 &); sleep 0.02; done | cat", shares()}));
   EXPECT_GE(account_ms("user_ns") + account_ms("system_ns"), 0.9 * truth.at("in_plain_code"));
 }
 
@@ -138,7 +138,7 @@ TEST_F(ConservedTime, AUsersGateFailsASlowdownInTheKernelThatNoSampleShows) {
 
 TEST_F(ConservedTime, ADeepStackIsSampledLessOftenAndKeepsItsShare) {
   REQUIRE_BPF();
-  const Milliseconds truth = truth_in(record({shares(), "deep=800", "plain=200"}));
+  const Milliseconds truth = truth_in(record({"-m", "128M", shares(), "deep=800", "plain=200"}));
   const double cost_ms = account_ms("sampling_ns");
   EXPECT_GT(cost_ms, 0);
   EXPECT_NEAR(totals()["under_deep_stack"] + cost_ms, truth.at("under_deep_stack"), 80);

@@ -53,6 +53,9 @@ class RecordedEvents : public testing::Test {
     return total;
   }
 
+  /// Only a sample reads a counter, so what a thread counts on a CPU after its last sample there is never seen.
+  static std::string one_cpu() { return std::to_string(sched_getcpu()); }
+
   static double sum_of(const std::map<std::string, double>& by_thread) {
     double sum = 0;
     for (const auto& [tid, period] : by_thread) sum += period;
@@ -83,7 +86,7 @@ TEST_F(RecordedEvents, SamplesThatReadTheirGroupCountEveryThreadOnAnyKernel) {
   REQUIRE_PROGRAM("perf");
   for (const RunOptions& kernel : {RunOptions{}, on_mock_machine({"MOCK_NO_INHERITED_READS=1"})}) {
     SCOPED_TRACE(kernel.environment.empty() ? "this kernel" : "before Linux 6.12");
-    const RunResult result = record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}, kernel);
+    const RunResult result = record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5", one_cpu()}, kernel);
     ASSERT_EQ(result.status, 0) << result.err;
     const auto periods = periods_by_perf(data_);
     ASSERT_EQ(periods.at("page-faults").size(), 3U);
@@ -100,7 +103,7 @@ TEST_F(RecordedEvents, SamplesThatReadTheirGroupCountEveryThreadOnAnyKernel) {
 
 TEST_F(RecordedEvents, AFilteredCopyHasOnlyTheCountsOfItsSamples) {
   REQUIRE_PROGRAM("perf");
-  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
+  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5", one_cpu()}).status, 0);
   const auto faults_in = [](const std::string& path, const std::vector<std::string>& filter) {
     std::vector<std::string> arguments{"report", "-i", path, "--json"};
     arguments.insert(arguments.end(), filter.begin(), filter.end());
@@ -118,7 +121,7 @@ TEST_F(RecordedEvents, AFilteredCopyHasOnlyTheCountsOfItsSamples) {
 }
 
 TEST_F(RecordedEvents, AMemberThatIsOnlyReadCanBeChosen) {
-  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
+  ASSERT_EQ(record({"-e", "{cpu-clock,page-faults}:S", known_counts(), "5", one_cpu()}).status, 0);
   const std::string folded = regprof_output({"export", "-i", data_, "--format", "folded", "-e", "page-faults"});
   EXPECT_NEAR(static_cast<double>(total_of(folded)), kKnownFaults, 500);
   // A script keeps a group together, so the member is among each sample's counters.
@@ -128,7 +131,7 @@ TEST_F(RecordedEvents, AMemberThatIsOnlyReadCanBeChosen) {
 
 TEST_F(RecordedEvents, EachRotatedFileHasOnlyItsOwnCounts) {
   REQUIRE_PROGRAM("perf");
-  ASSERT_EQ(record({"--rotate", "100ms", "-e", "{cpu-clock,page-faults}:S", known_counts(), "5"}).status, 0);
+  ASSERT_EQ(record({"--rotate", "100ms", "-e", "{cpu-clock,page-faults}:S", known_counts(), "5", one_cpu()}).status, 0);
   double faults = 0;
   int files = 0;
   for (const auto& file : std::filesystem::directory_iterator(folder_.path())) {

@@ -90,6 +90,9 @@ TEST_F(LongRecording, OfCallsLetsGoOfADeletedProgramToo) {
   start({"--call", "passing_spin"},
         fmt::format("./fresh work; {}; rm fresh; while sleep 0.05; do :; done", kAwaitProceed));
   ASSERT_TRUE(comes_to_hold(program, true));
+  // The thread that places probes holds it sooner than the one that names the call.
+  ASSERT_TRUE(
+      wait_for_samples(file, 1, [](const ScriptSample& sample) { return sample.has_function("passing_spin"); }));
   folder.write("proceed", "");
   EXPECT_TRUE(comes_to_hold(program, false));
   EXPECT_EQ(finish_and_count_named(program), 1);

@@ -205,7 +205,9 @@ TEST_P(JavaScenes, TellTheCollectorAndTheCompilersFromTheApplication) {
 }
 
 TEST_P(JavaFrames, AreNamedThoughTheProcessExitsAtOnce) {
-  const std::vector<ScriptSample> samples = record_command(scene("exit"), {"-F", "4999"});
+  // Short dumps let a user's ring hold all of the last moments.
+  const std::vector<ScriptSample> samples =
+      record_command(scene("exit"), {"-F", "4999", "--call-graph", "dwarf,12288"});
   whole_with(samples, "shop.Scenes.lastWords");
   whole_with(samples, "shop.Scenes.spin", 10);
 }

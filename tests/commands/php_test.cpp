@@ -130,7 +130,17 @@ pm.max_requests = 60
   ask("30");
   EXPECT_TRUE(wait_for_samples(folder / "data", 20,
                                [&](const ScriptSample& sample) { return std::cmp_not_equal(sample.pid, master); }));
+  const auto workers_with = [&](const char* function) {
+    std::set<std::uint32_t> workers;
+    for (const ScriptSample& sample : script_samples(folder / "data")) {
+      if (sample.stack_end == "root" && sample.has_function(function)) workers.insert(sample.pid);
+    }
+    return workers.size();
+  };
   ask("90");
+  for (int more = 0; more < 20 && std::min(workers_with("Page_a::render_a"), workers_with("Page_b::render_b")) < 3;
+       ++more)
+    ask("30");
   kill(master, SIGTERM);
   const RunResult result = recorder.wait();
   EXPECT_EQ(result.status, 0) << result.err;

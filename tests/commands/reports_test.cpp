@@ -203,7 +203,10 @@ TEST_F(Reported, DiffTakesFoldersOfRunsAndFailsAnEvenSlowdown) {
   const std::string second = record("new/2", {"--", four_parts(), "100"});
   const nlohmann::json diff = json_of({"diff", folder / "old", folder / "new"});
   EXPECT_EQ(diff["old"]["runs"], 2);
-  EXPECT_NEAR(diff["old"]["weight"].get<double>(), 50 * 6.13e6, 40e6);
+  const auto weight_of = [&](const char* name) {
+    return json_of({"report", "-i", folder / name})["events"][0]["weight"].get<double>();
+  };
+  EXPECT_NEAR(diff["old"]["weight"].get<double>(), (weight_of("old/1") + weight_of("old/2")) / 2, 1);
   EXPECT_EQ(diff["program"]["verdict"], "slower");
   EXPECT_EQ(json_of({"diff", "--new", first, "--new", second, "--old", folder / "old"})["program"], diff["program"]);
 

@@ -252,7 +252,7 @@ TEST_F(Variables, AreOnWaitsAndChooseSamples) {
   const Arguments options{"--off-cpu", "--var", "path=req->path in handle", "--var", "id=req->id in handle"};
   std::size_t naps = 0;
   std::size_t of_second = 0;
-  for (const ScriptSample& sample : record(options, {"env", "NAP=1", variables_program("requests.c"), "50"})) {
+  for (const ScriptSample& sample : record(options, {"env", "NAP=1", variables_program("requests.c"), "200"})) {
     const auto path = sample.labels.find("path");
     of_second += path != sample.labels.end() && path->second == "/shop/1" ? 1U : 0U;
     if (sample.event != "off-cpu" || !sample.has_function("nap_0") || path == sample.labels.end()) continue;

@@ -19,6 +19,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "stop_parent.h"
+
 #define FN __attribute__((noipa))
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 
@@ -188,8 +190,7 @@ FN void* work_and_nap(void* unused) {
 
 /* With the recorder stopped, maps more code than its tracking ring has room for. Then it spins until it is ended. */
 static void flood_mappings(void) {
-  kill(getppid(), SIGSTOP);
-  usleep(100000);
+  stop_parent();
   for (long i = 0; i < count; i++) munmap(mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
   kill(getppid(), SIGCONT);
   announce("flooded");

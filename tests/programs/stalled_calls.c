@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "stop_parent.h"
+
 static volatile long total;
 
 __attribute__((noipa)) void work(long a, long b, long c, long d, long e, long f, long g, long h, long i) {
@@ -18,7 +20,7 @@ __attribute__((noipa)) void burst(long count) {
 
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
-  kill(getppid(), SIGSTOP);
+  stop_parent();
   burst(atol(argv[1]));
   kill(getppid(), SIGCONT);
   return 0;

@@ -88,7 +88,8 @@ std::vector<ScriptSample> script_samples(const std::string& recording, const Arg
 bool wait_for_samples(const std::string& recording, std::ptrdiff_t enough,
                       const std::function<bool(const ScriptSample&)>& test) {
   for (int attempt = 0; attempt < 300; ++attempt) {
-    if (std::ranges::count_if(script_samples(recording), test) >= enough) return true;
+    if (access(recording.c_str(), F_OK) == 0 && std::ranges::count_if(script_samples(recording), test) >= enough)
+      return true;
     usleep(200'000);
   }
   return false;

@@ -101,3 +101,4 @@ do {
   }
   $used = getrusage();  //: root {main}
 } while ($used['ru_utime.tv_sec'] + $used['ru_utime.tv_usec'] / 1e6 < $seconds);  //: root {main}
+exit;  //: root {main}

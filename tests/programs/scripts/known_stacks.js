@@ -34,12 +34,15 @@ class Cart {
   }  //: Cart
 
   add(price) {  //: add
-    this.items.push({price: (price * 7919) % 101});  //: add
+    for (let round = 0; round < 40; round++) price = (price * 7919 + round) % 101;  //: add
+    this.items.push({price});  //: add
   }  //: add
 
   get total() {  //: get total
     let sum = 0;  //: get total
-    for (const item of this.items) sum += mix(item.price);  //: get total -> mix
+    for (let round = 0; round < 5; round++) {  //: get total
+      for (const item of this.items) sum ^= mix(item.price + round);  //: get total -> mix
+    }  //: get total
     return sum;  //: get total
   }  //: get total
 }
@@ -59,7 +62,7 @@ function closures(count) {  //: closures
   let sum = 0;  //: closures
   for (let index = 0; index < count; index++) {  //: closures
     const garbage = new Array(200).fill(index);  //: closures
-    const fresh = (item) => mix(item + index);  //: closures|fresh -> mix
+    const fresh = (item) => mix(mix(mix(mix(item + index))));  //: closures|fresh -> mix
     sum += garbage.slice(0, 8).map(fresh).length;  //: closures -> fresh
   }  //: closures
   return sum;  //: closures
@@ -129,7 +132,7 @@ async function main(seconds) {  //: root main
     closures(150);  //: root main -> closures
     megamorphic(15000);  //: root main -> megamorphic
     generates(2000);  //: root main -> generates
-    catches(100);  //: root main -> catches
+    catches(400);  //: root main -> catches
     texts();  //: root main -> texts
     await later(500);  //: root main -> later
     used = process.cpuUsage();  //: root main

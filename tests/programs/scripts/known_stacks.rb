@@ -1,5 +1,8 @@
 # Its true stacks are in the comments: see KnownScript. The argument is how many CPU seconds to run for.
 
+# Some bodies run only once, so the recorder has time to find the interpreter before them.
+sleep(0.3) #: root <main>
+
 module Pricing #: root <main>|<module:Pricing> -> <module:Pricing>
   def tax(price) #: Pricing#tax|<module:Pricing>
     price * 7 % 1009 #: Pricing#tax

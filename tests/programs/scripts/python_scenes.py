@@ -79,6 +79,7 @@ def contend():
 
 
 def waits():
+    spin(0.5)  # A wait has its frames from its start, and the recorder must have found the interpreter by then.
     nap()
     threads = [threading.Thread(target=contend) for _ in range(2)]
     for thread in threads:

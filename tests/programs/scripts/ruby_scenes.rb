@@ -36,7 +36,7 @@ def forks = Process.wait(fork { in_child })
 def nap = sleep(0.3)
 
 def waits
-  spin(0.1)
+  spin(0.5)
   nap
 end
 
