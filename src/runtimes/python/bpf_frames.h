@@ -242,14 +242,18 @@ static __always_inline __u64 python_awaited(struct frame_walk* walk) {
 }
 
 /// 3.11's compiled code can make a frame the current one before it sets its link, which is then an earlier frame's. But
-/// a frame that is no entry frame has a caller in its own _PyCFrame, and that caller has saved its stack pointer.
-static __always_inline int python_follows_stale_link(struct frame_walk* walk) {
-  // How far `stacktop` and `is_entry` are before `owner`.
-  enum { STACKTOP = 5, IS_ENTRY = 1 };
+/// a frame that is no entry frame has a caller in its own _PyCFrame, which has saved its stack pointer and, if it is a
+/// generator, is running.
+static __always_inline int python_follows_stale_link(struct frame_walk* walk, __u64 frame) {
+  // How far `stacktop` and `is_entry` are before `owner`, and `gi_frame_state` before a generator's frame.
+  enum { STACKTOP = 5, IS_ENTRY = 1, FRAME_STATE = 5 };
+  enum { OWNED_BY_GENERATOR = 1, EXECUTING = 0 };
   struct python_walk* state = PYTHON_STATE(walk);
   const struct python_layout* layout = PYTHON_LAYOUT(walk);
   if (layout->minor != 11) return 0;
-  const int is_stale = state->was_inlined && python_s32(walk, layout->at.frame_owner - STACKTOP) < 0;
+  const int is_stale =
+      state->was_inlined && (python_s32(walk, layout->at.frame_owner - STACKTOP) < 0 ||
+                             (state->owner == OWNED_BY_GENERATOR && python_u8(walk, frame - FRAME_STATE) != EXECUTING));
   state->was_inlined = state->block[(__u32)(layout->at.frame_owner - IS_ENTRY) % PYTHON_BLOCK_BYTES] == 0;
   return is_stale;
 }
@@ -264,7 +268,7 @@ static __always_inline enum step_result python_step_frames(struct frame_walk* wa
   }
   if (!is_awaiters && (state->frame == 0 || state->frame == state->outer_frame)) return python_pass_boundary(walk);
   const __u64 frame = is_awaiters ? state->coroutine + layout->at.coroutine_frame : state->frame;
-  if (python_closes_circle(walk, frame) || !python_read_frame(walk, frame) || python_follows_stale_link(walk))
+  if (python_closes_circle(walk, frame) || !python_read_frame(walk, frame) || python_follows_stale_link(walk, frame))
     return STEP_TORN;
   if (is_awaiters) {
     state->coroutine = python_awaited(walk);
