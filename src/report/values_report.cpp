@@ -25,8 +25,9 @@ bool shows_times(const ValuesReport& report) {
 }
 
 ValueSummary summary_for(const ValuesReport& report, std::size_t most_values) {
-  return report.profile.counts().summarize(
-      most_values, shows_times(report) ? BucketScale::one_two_five : BucketScale::powers_of_two);
+  return report.profile.counts().summarize(most_values,
+                                           shows_times(report) ? BucketScale::one_two_five : BucketScale::powers_of_two,
+                                           report.profile.weight());
 }
 
 class ValueSpeller {
@@ -40,6 +41,11 @@ class ValueSpeller {
                 (report.style == ValueStyle::automatic && !is_signed_ && summary.median > INT32_MAX)) {}
 
   [[nodiscard]] bool is_time() const { return is_time_; }
+  [[nodiscard]] bool weighs_by_time() const { return report_.profile.weight() == ValueWeight::time; }
+  [[nodiscard]] std::string weight_title() const { return weighs_by_time() ? "Time" : "Samples"; }
+  [[nodiscard]] std::string weight(std::uint64_t amount) const {
+    return weighs_by_time() ? format_duration(amount) : format_count(amount);
+  }
 
   [[nodiscard]] std::string number(WideInteger value) const {
     if (is_time_ && value < 0) return "-" + number(-value);
@@ -69,22 +75,22 @@ std::string main_callers_of(const Counted& value) {
   for (const CallerCount& caller : std::span(value.callers).first(shown)) {
     if (!text.empty()) text += ", ";
     text += bare_name(caller.name);
-    if (value.callers.size() > 1) text += " " + format_share(caller.count, value.count);
+    if (value.callers.size() > 1) text += " " + format_share(caller.weight, value.weight);
   }
   return shown == value.callers.size() ? text : fmt::format("{}, {} more", text, value.callers.size() - shown);
 }
 
 void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spell, bool has_texts, TextPage& page) {
   const TextTable::Kind value_kind = has_texts ? TextTable::Kind::verbatim : TextTable::Kind::number;
-  TextTable table{{{"Share"}, {"Samples"}, {"Value", value_kind}, {"Callers", TextTable::Kind::text}}};
-  std::uint64_t others = summary.samples;
+  TextTable table{{{"Share"}, {spell.weight_title()}, {"Value", value_kind}, {"Callers", TextTable::Kind::text}}};
+  std::uint64_t others = summary.weight;
   for (const ValueCount& value : summary.values) {
-    table.rows.push_back({{format_share(value.count, summary.samples), format_count(value.count),
+    table.rows.push_back({{format_share(value.weight, summary.weight), spell.weight(value.weight),
                            spell.value(value.value), main_callers_of(value)}});
-    others -= value.count;
+    others -= value.weight;
   }
   if (others != 0) {
-    table.rows.push_back({.cells = {format_share(others, summary.samples), format_count(others), "",
+    table.rows.push_back({.cells = {format_share(others, summary.weight), spell.weight(others), "",
                                     format_count(summary.distinct - summary.values.size(), "other value")},
                           .ink = Ink::faint});
   }
@@ -97,9 +103,9 @@ void write_commonest_values(const ValueSummary& summary, const ValueSpeller& spe
 }
 
 void write_value_callers(const ValueSummary& summary, std::size_t limit, const ValueSpeller& spell, TextPage& page) {
-  TextTable table{{{"Share"}, {"Samples"}, {"Mean"}, {"Sum"}, {"Caller", TextTable::Kind::text}}};
+  TextTable table{{{"Share"}, {spell.weight_title()}, {"Mean"}, {"Sum"}, {"Caller", TextTable::Kind::text}}};
   for (const CallerCount& caller : std::span(summary.callers).first(std::min(limit, summary.callers.size()))) {
-    table.rows.push_back({{format_share(caller.count, summary.samples), format_count(caller.count),
+    table.rows.push_back({{format_share(caller.weight, summary.weight), spell.weight(caller.weight),
                            spell.number(caller.sum / caller.count), spell.number(caller.sum), caller.name}});
   }
   page.heading("By caller");
@@ -123,8 +129,9 @@ void write_time_callers(const ValueSummary& summary, std::size_t limit, const Va
 }
 
 void write_value_histogram(const ValueSummary& summary, const ValueSpeller& spell, TextPage& page) {
-  TextTable table{{{"From"}, {"To"}, {"Samples"}, {"Share"}, {"", TextTable::Kind::text}}};
-  const std::uint64_t tallest = std::ranges::max(summary.histogram, {}, &ValueBucket::count).count;
+  TextTable table{{{"From"}, {"To"}, {spell.weight_title()}, {"Share"}, {"", TextTable::Kind::text}}};
+  const std::uint64_t tallest =
+      std::max<std::uint64_t>(std::ranges::max(summary.histogram, {}, &ValueBucket::weight).weight, 1);
   const std::uint64_t columns =
       std::min<std::uint64_t>(kHistogramColumns, page.prose_width() / (spell.is_time() ? 6 : 3));
   // A time is rounded, so its buckets are shown up to the start of the next.
@@ -136,9 +143,9 @@ void write_value_histogram(const ValueSummary& summary, const ValueSpeller& spel
   for (std::size_t i = 0; i < summary.histogram.size(); ++i) {
     const ValueBucket& bucket = summary.histogram[i];
     if (bucket.count != 0) {
-      table.rows.push_back({{spell.number(bucket.low), upper_end(bucket), format_count(bucket.count),
-                             format_share(bucket.count, summary.samples),
-                             std::string((bucket.count * columns + tallest - 1) / tallest, '#')}});
+      table.rows.push_back({{spell.number(bucket.low), upper_end(bucket), spell.weight(bucket.weight),
+                             format_share(bucket.weight, summary.weight),
+                             std::string((bucket.weight * columns + tallest - 1) / tallest, '#')}});
     } else if (summary.histogram[i - 1].count != 0) {
       table.rows.push_back({.cells = {spell.number(bucket.low), upper_end(bucket), "0", "", ""}, .ink = Ink::faint});
     } else {
@@ -178,6 +185,7 @@ void write_values_text(const ValuesReport& report, std::size_t limit, TextPage& 
   if (profile.calls() > summary.samples)
     title += fmt::format(", which stand for {}", format_count(profile.calls(), "call"));
   const ValueSpeller spell(report, summary);
+  if (spell.weighs_by_time()) title += ", which stand for " + format_duration(summary.weight);
   if (!spell.is_time()) title += ": " + format_count(summary.distinct, "distinct value");
   page.paragraph(title, 0, Ink::strong);
   if (spell.is_time()) {
@@ -207,7 +215,9 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   json.member("calls", profile.calls())
       .member("unknown", profile.evaluator().unknown_samples())
       .member("lost", report.lost)
-      .member("distinct", summary.distinct);
+      .member("distinct", summary.distinct)
+      .member("weight", summary.weight)
+      .member("weight_unit", spell.weighs_by_time() ? "nanoseconds" : "samples");
   const auto write_wide = [&](std::string_view key, WideInteger value, bool is_known = true) {
     json.member(key, value_if(is_known && !profile.has_texts(), EncodedJson{decimal_text(value)}));
   };
@@ -227,12 +237,12 @@ void write_values_json(const ValuesReport& report, Sink& out) {
   write_one_per_line(json, "values", summary.values, [&](const ValueCount& value) {
     if (profile.has_texts()) json.member("value", spell.value(value.value));
     if (!profile.has_texts()) json.member("value", JsonHex{value.value});
-    json.member("count", value.count).key("callers").begin_object();
+    json.member("count", value.count).member("weight", value.weight).key("callers").begin_object();
     for (const CallerCount& caller : value.callers) json.member(caller.name, caller.count);
     json.end_object().member("text", spell.value(value.value));
   });
   write_one_per_line(json, "callers", summary.callers, [&](const CallerCount& caller) {
-    json.member("function", caller.name).member("count", caller.count);
+    json.member("function", caller.name).member("count", caller.count).member("weight", caller.weight);
     write_wide("sum", caller.sum);
     write_quantiles(caller.quantiles);
   });
@@ -240,7 +250,7 @@ void write_values_json(const ValuesReport& report, Sink& out) {
                      [&](const ValueBucket& bucket) {
                        write_wide("low", bucket.low);
                        write_wide("high", bucket.high);
-                       json.member("count", bucket.count);
+                       json.member("count", bucket.count).member("weight", bucket.weight);
                      });
   json.end_object().end_line();
 }

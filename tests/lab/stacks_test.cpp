@@ -80,6 +80,19 @@ TEST_P(LabCapture, WaitingTimeHasTheStackOfTheWait) {
 INSTANTIATE_TEST_SUITE_P(Captures, LabCapture, testing::Values("perf", "auto"),
                          [](const auto& capture) { return std::string(capture.param); });
 
+TEST_F(Lab, AWaitHasItsReasonAndWithBpfItsWaker) {
+  std::map<std::string, ScriptSample> last;
+  for (ScriptSample& sample : samples_of({"--off-cpu", "sh", "-c", "(sleep 2; echo x) | cat"})) {
+    if (sample.event == "off-cpu" && (sample.has_function("do_nanosleep") || sample.has_function("pipe_read"))) {
+      ScriptSample& kept = last[sample.comm + " " + sample.labels["wait"]];
+      if (!kept.labels.contains("waker")) kept = std::move(sample);
+    }
+  }
+  ASSERT_TRUE(last.contains("sleep sleep") && last.contains("cat io"));
+  EXPECT_FALSE(last["sleep sleep"].labels.contains("waker"));
+  EXPECT_EQ(last["cat io"].labels["waker"], may_capture_by_bpf() ? "sh" : "");
+}
+
 TEST_F(Lab, AStackDeeperThanAnyDumpIsWholeWhereTheKernelHasBpf) {
   for (const char* abi : {kNativeAbi, kCompatAbi}) {
     const std::string program = workload("deep", abi);

@@ -161,6 +161,19 @@ TEST_F(Waits, ForALockAreReportedWithItsWaitersAndItsHolder) {
   EXPECT_THAT(busy, Not(HasSubstr(";take_work;")));
 }
 
+TEST_F(Waits, WeighTheirValuesByTimeUnderTheFunctionsThatWaited) {
+  REQUIRE_X86_MACHINE();
+  record({"--user-regs", program()});
+  const json values =
+      json::parse(read({"values", "--value", "di", "--as", "symbol", "--label", "wait=lock", "--json"}));
+  const json& first = values.at("values").at(0);
+  EXPECT_EQ(first.at("text"), "cache_lock");
+  EXPECT_GE(first.at("weight"), 3 * 290'000'000U);
+  EXPECT_EQ(first.at("callers"), json({{"lookup", first.at("count")}}));
+  EXPECT_THAT(read({"values", "--value", "di", "--function", "read_table", "--skip-callers", "1"}),
+              HasSubstr("run_waiter"));
+}
+
 TEST_F(Waits, OfThreadsThatShareACpuArePreemptions) {
   const std::string spin = "i=0; while [ $i -lt 60000 ]; do i=$((i+1)); done";
   const std::string cpu = std::to_string(sched_getcpu());

@@ -15,12 +15,14 @@ struct CountedPair {
   WideInteger value;
   std::uint32_t caller;
   std::uint64_t count;
+  std::uint64_t weight;
 };
 
 /// One distinct value: its run of (value, caller) pairs in the sorted list.
 struct ValueRun {
   std::span<const CountedPair> pairs;
   std::uint64_t count = 0;
+  std::uint64_t weight = 0;
 
   [[nodiscard]] WideInteger value() const { return pairs.front().value; }
 };
@@ -32,6 +34,7 @@ std::vector<ValueRun> runs_of_equal_values(std::span<const CountedPair> sorted) 
     ValueRun& run = runs.back();
     run.pairs = {run.pairs.data(), run.pairs.size() + 1};
     run.count += pair.count;
+    run.weight += pair.weight;
   }
   return runs;
 }
@@ -39,7 +42,7 @@ std::vector<ValueRun> runs_of_equal_values(std::span<const CountedPair> sorted) 
 void rank_callers(std::vector<CallerCount>& callers) {
   std::erase_if(callers, [](const CallerCount& caller) { return caller.name.empty(); });
   std::ranges::sort(callers, [](const CallerCount& a, const CallerCount& b) {
-    return a.count != b.count ? a.count > b.count : a.name < b.name;
+    return a.weight != b.weight ? a.weight > b.weight : a.name < b.name;
   });
 }
 
@@ -76,12 +79,16 @@ std::vector<ValueBucket> histogram_of(std::span<const CountedPair> sorted, std::
   std::vector<ValueBucket> buckets;
   for (WideInteger low = sorted.front().value; !sorted.empty(); low = buckets.back().high + 1) {
     ValueBucket& bucket = buckets.emplace_back(bucket_around(low, scale));
-    absl::flat_hash_map<std::uint32_t, std::uint64_t> by_caller;
+    absl::flat_hash_map<std::uint32_t, CallerCount> by_caller;
     for (; !sorted.empty() && sorted.front().value <= bucket.high; sorted = sorted.subspan(1)) {
-      bucket.count += sorted.front().count;
-      by_caller[sorted.front().caller] += sorted.front().count;
+      const CountedPair& pair = sorted.front();
+      CallerCount& caller = by_caller.try_emplace(pair.caller, CallerCount{callers[pair.caller].name}).first->second;
+      bucket.count += pair.count;
+      bucket.weight += pair.weight;
+      caller.count += pair.count;
+      caller.weight += pair.weight;
     }
-    for (const auto& [caller, count] : by_caller) bucket.callers.push_back({callers[caller].name, count});
+    for (auto& [number, caller] : by_caller) bucket.callers.push_back(std::move(caller));
     rank_callers(bucket.callers);
   }
   return buckets;
@@ -90,10 +97,15 @@ std::vector<ValueBucket> histogram_of(std::span<const CountedPair> sorted, std::
 }  // namespace
 
 struct ValueCounts::State {
+  struct Tally {
+    std::uint64_t count = 0;
+    std::uint64_t time_ns = 0;
+  };
+
   bool is_signed = false;
   absl::flat_hash_map<std::string, std::uint32_t> caller_ids;
   std::vector<CallerCount> callers;
-  absl::flat_hash_map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> counts;
+  absl::flat_hash_map<std::pair<std::uint64_t, std::uint32_t>, Tally> counts;
 
   [[nodiscard]] WideInteger widen(std::uint64_t value) const {
     return is_signed ? WideInteger{static_cast<std::int64_t>(value)} : WideInteger{value};
@@ -108,21 +120,26 @@ ValueCounts::~ValueCounts() = default;
 void ValueCounts::read_as_signed() { state_->is_signed = true; }
 bool ValueCounts::is_signed() const { return state_->is_signed; }
 
-void ValueCounts::add(std::uint64_t value, std::string_view caller) {
+void ValueCounts::add(std::uint64_t value, std::string_view caller, std::uint64_t time_ns) {
   const auto [entry, is_new] = state_->caller_ids.try_emplace(absl::string_view(caller.data(), caller.size()),
                                                               static_cast<std::uint32_t>(state_->callers.size()));
   if (is_new) state_->callers.push_back({std::string(caller)});
   CallerCount& total = state_->callers[entry->second];
   ++total.count;
   total.sum += state_->widen(value);
-  ++state_->counts[{value, entry->second}];
+  State::Tally& tally = state_->counts[{value, entry->second}];
+  ++tally.count;
+  tally.time_ns += time_ns;
 }
 
-ValueSummary ValueCounts::summarize(std::size_t most, BucketScale scale) const {
+ValueSummary ValueCounts::summarize(std::size_t most, BucketScale scale, ValueWeight by) const {
   if (state_->counts.empty()) return {};
   std::vector<CountedPair> pairs;
   pairs.reserve(state_->counts.size());
-  for (const auto& [key, count] : state_->counts) pairs.push_back({state_->widen(key.first), key.second, count});
+  for (const auto& [key, tally] : state_->counts) {
+    pairs.push_back(
+        {state_->widen(key.first), key.second, tally.count, by == ValueWeight::time ? tally.time_ns : tally.count});
+  }
   std::ranges::sort(pairs, {}, &CountedPair::value);
   std::vector<ValueRun> runs = runs_of_equal_values(pairs);
 
@@ -136,21 +153,24 @@ ValueSummary ValueCounts::summarize(std::size_t most, BucketScale scale) const {
   }
   std::uint64_t seen = 0;
   std::vector<std::uint64_t> seen_by_caller(summary.callers.size());
-  for (const auto& [value, number, count] : pairs) {
+  for (const auto& [value, number, count, weight] : pairs) {
     CallerCount& caller = summary.callers[number];
+    caller.weight += weight;
+    summary.weight += weight;
     advance_quantiles(summary, value, count, seen += count, summary.samples);
     advance_quantiles(caller.quantiles, value, count, seen_by_caller[number] += count, caller.count);
   }
   rank_callers(summary.callers);
 
   std::ranges::sort(runs, [](const ValueRun& a, const ValueRun& b) {
-    return a.count != b.count ? a.count > b.count : a.value() < b.value();
+    return a.weight != b.weight ? a.weight > b.weight : a.value() < b.value();
   });
   runs.resize(std::min(most, runs.size()));
   for (const ValueRun& run : runs) {
-    ValueCount listed{static_cast<std::uint64_t>(run.value()), run.count};
+    ValueCount listed{.value = static_cast<std::uint64_t>(run.value()), .count = run.count, .weight = run.weight};
     for (const CountedPair& pair : run.pairs) {
-      listed.callers.push_back({state_->callers[pair.caller].name, pair.count, pair.value * pair.count});
+      listed.callers.push_back(
+          {state_->callers[pair.caller].name, pair.count, pair.value * pair.count, {}, pair.weight});
     }
     rank_callers(listed.callers);
     summary.values.push_back(std::move(listed));

@@ -30,6 +30,8 @@ struct CallerCount {
   WideInteger sum = 0;
   /// Only in a summary's own list of callers.
   Quantiles quantiles{};
+  /// What ranks it: its count, or else its nanoseconds if the values are weighed by time. So for each weight below.
+  std::uint64_t weight = 0;
 };
 
 struct ValueCount {
@@ -37,6 +39,7 @@ struct ValueCount {
   std::uint64_t count = 0;
   /// The most common first.
   std::vector<CallerCount> callers;
+  std::uint64_t weight = 0;
 };
 
 /// Where a histogram's buckets begin: at zero, and at these and their negatives.
@@ -45,6 +48,8 @@ enum class BucketScale : std::uint8_t {
   one_two_five,  ///< 1, 2, 5, 10, 20 and so on, which suits times.
 };
 
+enum class ValueWeight : std::uint8_t { samples, time };
+
 /// The values from `low` to `high`, inclusive.
 struct ValueBucket {
   WideInteger low = 0;
@@ -52,10 +57,12 @@ struct ValueBucket {
   std::uint64_t count = 0;
   /// The most common first.
   std::vector<CallerCount> callers{};
+  std::uint64_t weight = 0;
 };
 
 struct ValueSummary : Quantiles {
   std::uint64_t samples = 0;
+  std::uint64_t weight = 0;
   std::uint64_t distinct = 0;
   /// The most common first, and the lower of two that are equally common.
   std::vector<ValueCount> values;
@@ -79,11 +86,11 @@ class ValueCounts {
   [[nodiscard]] bool is_signed() const;
 
   /// An empty `caller` counts the value alone.
-  void add(std::uint64_t value, std::string_view caller = {});
+  void add(std::uint64_t value, std::string_view caller = {}, std::uint64_t time_ns = 0);
 
   /// Lists the `most` commonest values. Everything else in the summary covers all of them.
-  [[nodiscard]] ValueSummary summarize(std::size_t most = SIZE_MAX,
-                                       BucketScale scale = BucketScale::powers_of_two) const;
+  [[nodiscard]] ValueSummary summarize(std::size_t most = SIZE_MAX, BucketScale scale = BucketScale::powers_of_two,
+                                       ValueWeight by = ValueWeight::samples) const;
 
  private:
   struct State;

@@ -13,11 +13,26 @@
 #include "query/call_events.h"
 #include "query/event_measure.h"
 #include "query/names.h"
+#include "symbols/wait_functions.h"
 
 namespace regprof {
 namespace {
 
 const Location& leaf_location(const Sample& sample) { return *sample.locations[native_leaf(sample)]; }
+
+/// The function that asked to wait, or the one `steps` above it.
+std::string_view caller_of_wait(const Sample& wait, std::uint64_t steps) {
+  const std::string_view waiter = lock_user(wait.frames, wait.locations);
+  bool is_past_waiter = false;
+  for (const Location* location : wait.locations) {
+    for (const SourceFrame& source : location->chain) {
+      const std::string_view name = source.function.empty() ? location->label : source.function;
+      is_past_waiter |= name == waiter;
+      if (is_past_waiter && steps-- == 0) return name;
+    }
+  }
+  return "[unknown]";
+}
 
 }  // namespace
 
@@ -86,6 +101,14 @@ std::string_view ValueProfile::caller_at(const Sample& sample, std::size_t steps
   return name.empty() ? "[unknown]" : name;
 }
 
+std::string_view ValueProfile::caller_of(const Sample& sample) {
+  if (sample.wait) return caller_of_wait(sample, scope_.skipped_callers);
+  std::size_t depth = sample.locations.empty() ? 0 : leaf_location(sample).chain.size() - 1;
+  if (!sample.event->traits().is_at_entry && !scope_.functions.empty())
+    depth = wanted_depth(leaf_location(sample)).value();
+  return caller_at(sample, depth + 1 + scope_.skipped_callers);
+}
+
 bool ValueProfile::is_in_scope(const Sample& sample) {
   const auto is_here = [&](const CodePlace& place) { return place.matches(sample); };
   if (!scope_.places.empty() && std::ranges::none_of(scope_.places, is_here)) return false;
@@ -105,18 +128,21 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
         std::ranges::any_of(info_->events, [](const Event& event) { return event.traits().is_at_entry; });
     if (prefers_calls && !sample.event->traits().is_at_entry) return false;
   }
-  return scope_.functions.empty() || (!sample.locations.empty() && wanted_depth(leaf_location(sample)));
+  if (scope_.functions.empty()) return true;
+  const auto is_wanted = [&](const Location* location) { return wanted_depth(*location).has_value(); };
+  if (sample.wait) return std::ranges::any_of(sample.locations, is_wanted);
+  return !sample.locations.empty() && is_wanted(&leaf_location(sample));
 }
 
-void ValueProfile::count(const Evaluation& value, std::string_view caller) {
+void ValueProfile::count(const Evaluation& value, std::string_view caller, std::uint64_t time_ns) {
   if (value.is_signed && value.value > std::uint64_t{INT64_MAX}) counts_.read_as_signed();
-  if (value.value) counts_.add(*value.value, caller);
+  if (value.value) counts_.add(*value.value, caller, time_ns);
   if (!value.text) return;
   // An enumerator has a number too, but its name says more.
   has_texts_ = has_texts_ || !value.value || value.text->find_first_of("-0123456789") != 0;
   const auto [entry, is_new] = text_numbers_.try_emplace(std::string(*value.text), texts_.size());
   if (is_new) texts_.push_back(&entry->first);
-  text_counts_.add(entry->second, caller);
+  text_counts_.add(entry->second, caller, time_ns);
 }
 
 std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
@@ -124,17 +150,19 @@ std::optional<std::uint64_t> ValueProfile::add(const Sample& sample) {
   const Evaluation value = evaluator_.value_or_text(sample);
   if (!value.value && !value.text) return std::nullopt;
   const bool is_call = sample.event->traits().is_at_entry;
-  std::size_t depth = sample.locations.empty() ? 0 : leaf_location(sample).chain.size() - 1;
-  if (!is_call && !scope_.functions.empty()) depth = wanted_depth(leaf_location(sample)).value();
-  count(value, caller_at(sample, depth + 1 + scope_.skipped_callers));
-  if (counted_events_.insert(sample.event).second)
-    events_.insert(measure_of(*sample.event, *info_, scope_.chosen_events).name);
+  count(value, caller_of(sample), sample.weight);
+  if (counted_events_.insert(sample.event).second) {
+    const Measure measure = measure_of(*sample.event, *info_, scope_.chosen_events);
+    events_.insert(measure.name);
+    has_waits_ |= measure.traits.is_waiting;
+    is_all_time_ &= measure.unit == Unit::nanoseconds;
+  }
   if (is_call) {
     has_durations_ = has_durations_ || (sample.call && evaluator_.expression().is_duration());
     calls_ += sample.weight;
     call_periods_.insert(sample.weight);
   }
-  if (sample.mode == Mode::kernel) ++in_kernel_;
+  if (sample.mode == Mode::kernel && !sample.wait) ++in_kernel_;
   return value.value;
 }
 

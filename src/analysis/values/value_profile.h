@@ -24,7 +24,8 @@ struct CodePlace {
   std::uint64_t number = 0;
 };
 
-/// Which samples `regprof values` asks about. Registers belong to a sample's leaf, so only the leaf is matched.
+/// Which samples `regprof values` asks about. Registers belong to a sample's leaf, so only the leaf is matched, but
+/// every wait has the same leaf, and there any function on the stack is.
 struct ValueScope {
   /// The names of call events, or else of functions, inlined or not.
   std::vector<std::string> functions;
@@ -61,6 +62,10 @@ class ValueProfile {
   [[nodiscard]] const std::set<std::string>& events() const { return events_; }
   /// Whether the values are the nanoseconds of calls.
   [[nodiscard]] bool has_durations() const { return has_durations_; }
+  /// By time if there are waits, and all other samples stand for time too.
+  [[nodiscard]] ValueWeight weight() const {
+    return has_waits_ && is_all_time_ ? ValueWeight::time : ValueWeight::samples;
+  }
   /// How many calls the samples stand for. Zero for other samples.
   [[nodiscard]] std::uint64_t calls() const { return calls_; }
 
@@ -69,7 +74,8 @@ class ValueProfile {
   std::optional<std::size_t> wanted_depth(const Location& leaf);
   /// The function that is `steps` above the leaf's innermost one. An inlined call is a step of its own.
   std::string_view caller_at(const Sample& sample, std::size_t steps);
-  void count(const Evaluation& value, std::string_view caller);
+  [[nodiscard]] std::string_view caller_of(const Sample& sample);
+  void count(const Evaluation& value, std::string_view caller, std::uint64_t time_ns);
   [[noreturn]] void refuse_empty_scope() const;
 
   Evaluator evaluator_;
@@ -80,6 +86,8 @@ class ValueProfile {
   std::map<std::string, std::uint64_t, std::less<>> text_numbers_;
   std::vector<const std::string*> texts_;
   bool has_texts_ = false;
+  bool has_waits_ = false;
+  bool is_all_time_ = true;
   bool has_durations_ = false;
   const RecordingInfo* info_ = nullptr;
   std::map<const Location*, std::optional<std::size_t>> depths_;
