@@ -13,6 +13,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Bpf.cmake)
+include(cmake/HeapLibrary.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

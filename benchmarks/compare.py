@@ -7,6 +7,7 @@ import tempfile
 import calling
 import conserving
 import gating
+import heaps
 import labelling
 import reading
 import recording
@@ -17,7 +18,7 @@ CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.
                                           recording.overhead, recording.total, recording.startup, calling.calls,
                                           conserving.conservation, conserving.deep, gating.gate, labelling.variables,
                                           scripting.python, scripting.spy, virtual_machines.java,
-                                          virtual_machines.jfr, virtual_machines.node)}
+                                          virtual_machines.jfr, virtual_machines.node, heaps.heap, heaps.exact)}
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ function(regprof_layer folder)
   endforeach()
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.c)
-  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$|/heap/library/[^/]*$")
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
   list(JOIN layer_USES , uses)
   add_custom_command(

@@ -3,3 +3,4 @@ regprof_layer(capture USES abi base binary elf model perfdata runtimes symbols u
 # Their debug info is what fits them to the running kernel's structures.
 regprof_bpf(regprof_capture copy_stack -g)
 regprof_bpf(regprof_capture read_registers -g)
+regprof_heap_library(regprof_capture)

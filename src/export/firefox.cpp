@@ -129,7 +129,7 @@ class FirefoxThread {
     json_.key("stack").array(track_.samples, stack);
     json_.key("time").array(track_.samples, time);
     json_.key("weight").array(track_.samples, weight);
-    json_.member("weightType", is_time ? "tracing-ms" : "samples");
+    json_.member("weightType", is_time ? "tracing-ms" : track_.unit == Unit::bytes ? "bytes" : "samples");
     json_.member("length", track_.samples.size()).end_object();
   }
 

@@ -156,7 +156,8 @@ class PprofEncoder {
   void add_value_type(proto::Profile field, std::string_view type, Unit unit) {
     pbf_builder<proto::ValueType> value_type(message_, field);
     value_type.add_int64(proto::ValueType::type, text(type));
-    value_type.add_int64(proto::ValueType::unit, text(unit == Unit::nanoseconds ? "nanoseconds" : "count"));
+    value_type.add_int64(proto::ValueType::unit,
+                         text(unit == Unit::nanoseconds || unit == Unit::bytes ? unit_info(unit).name : "count"));
   }
 
   void add_header() {

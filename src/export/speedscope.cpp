@@ -36,7 +36,8 @@ class SpeedscopeWriter {
     json_.begin_object()
         .member("type", "sampled")
         .member("name", tid ? fmt::format("{} {}", track.name, *tid) : track.name)
-        .member("unit", track.unit == Unit::nanoseconds ? "nanoseconds" : "none")
+        .member("unit",
+                track.unit == Unit::nanoseconds || track.unit == Unit::bytes ? unit_info(track.unit).name : "none")
         .member("startValue", 0)
         .member("endValue", track.total.weight);
     json_.key("samples").begin_array();

@@ -57,12 +57,15 @@ bool event_matches(std::string_view pattern, std::string_view event_name) {
 Measure measure_of(const Event& event, const RecordingInfo& info, std::span<const std::string> chosen_events) {
   const std::optional<CoreEvent> core = parse_core_event(event.name);
   const Unit unit = unit_of(event);
+  MeasureTraits traits = event.traits();
+  // With --heap=1 every block is there, as every large mapping always is.
+  if (unit == Unit::bytes && event.attr.sample_period == 1) traits.is_statistical = false;
   return {.name = core && joins_other_cores(*core, info, chosen_events) ? core->common_name : event.name,
           .unit = unit,
           .unit_name = unit == Unit::events ? usual_event_name(core ? std::string_view(core->counted)
                                                                     : without_event_modifiers(event.name))
                                             : std::string(unit_info(unit).name),
-          .traits = event.traits()};
+          .traits = traits};
 }
 
 }  // namespace regprof

@@ -10,7 +10,8 @@ void write_perf_data(SampleStream& stream, OutputFile file, const SampleChoice& 
   std::optional<RecordingSink> opened;
   const auto sink = [&]() -> RecordingSink& {
     const SinkOptions options{.kept = {.user_slots = UINT64_MAX, .intr_slots = UINT64_MAX},
-                              .writer = {.compress = false}};
+                              .writer = {.compress = false},
+                              .has_held_blocks = true};
     return opened ? *opened : opened.emplace(std::move(file), stream.info(), names, options);
   };
   stream.set_observer({.on_record = [&](const Record& record, const Module* module) {

@@ -39,7 +39,11 @@ RecordingInfo stored_info(const RecordingInfo& source, const SinkOptions& option
   info.time.reset();
   if (!options.command_line.empty()) info.command_line = options.command_line;
   for (const auto& [key, value] : options.labels) info.labels[key] = value;
-  for (Event& event : info.events) convert_to_stored_layout(event, options.kept, info.events.size() > 1);
+  for (Event& event : info.events) {
+    convert_to_stored_layout(event, options.kept, info.events.size() > 1);
+    // The next reader must not derive them again.
+    if (options.has_held_blocks && event.role == EventRole::release) event.role = EventRole::tracking;
+  }
   return info;
 }
 

@@ -24,6 +24,8 @@ struct SinkOptions {
   std::map<std::string, std::string> labels;
   /// What the stream's account had before this file's first sample.
   TimeAccount earlier_time;
+  /// The stream is a reader's, which has the samples of `peak` and `unfreed`, and no releases.
+  bool has_held_blocks = false;
 };
 
 /// Writes what a stream gives as one of regprof's recordings: corrected and unwound samples, and their names.

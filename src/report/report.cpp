@@ -63,6 +63,7 @@ class ReportSection {
 
   void write() {
     page_.heading(heading());
+    if (measure_.total == Amount{}) return;
     if (options_.tree) return write_outline(callees_of(tree_, 0, {least(0.5), SIZE_MAX, 2000, false}), Toward::callees);
 
     if (options_.fields != nullptr && !options_.fields->layouts.empty()) {

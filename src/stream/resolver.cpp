@@ -6,6 +6,7 @@
 #include "base/byte_reader.h"
 #include "elf/elf_file.h"
 #include "model/core_event.h"
+#include "stream/heap/allocator_frames.h"
 #include "stream/label_set.h"
 #include "stream/recorded_abi.h"
 #include "symbols/jit/jit_names.h"
@@ -110,6 +111,7 @@ void Resolver::name_frames(const SampleContext& context, Sample& sample) {
   if (!options_.symbolize) return;
   sample.names = &symbolizer_;
   symbolizer_.locate(sample.frames, owner_, sample.locations);
+  if (role_info(sample.event->role).unit == Unit::bytes) drop_allocator_frames(sample);
   if (sample.notes.has(Note::skid) && !sample.ip && !sample.frames.empty())
     sample.locations[0] = &symbolizer_.skid_stand_in();
 }

@@ -2,6 +2,7 @@
 
 #include "base/text/quantity.h"
 #include "perfdata/read/recording_reader.h"
+#include "stream/heap/heap_source.h"
 #include "stream/resolver.h"
 #include "stream/tracker.h"
 #include "stream/waits/wait_explainer.h"
@@ -115,7 +116,8 @@ std::unique_ptr<SampleStream> open_samples(const std::string& path, StreamOption
   if (options.symbols.sysroot.empty()) options.symbols.sysroot = options.search.sysroot;
   const std::size_t slash = path.rfind('/');
   if (path != "-") options.search.recording_folder = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  return std::make_unique<SampleStream>(open_recording(path, diagnostics), options, diagnostics);
+  auto source = with_held_blocks(open_recording(path, diagnostics), path, options.heap_histories.get(), diagnostics);
+  return std::make_unique<SampleStream>(std::move(source), options, diagnostics);
 }
 
 }  // namespace regprof

@@ -12,7 +12,7 @@
  * @property {{name: string[], module: number[], kind: Kind[]}} functions
  * @property {{func: number[], file: number[], line: number[], flags: number[]}} frames
  * @property {{depth: number[], frame: number[]}} nodes The call tree in preorder. Node 0 is above every stack.
- * @property {{timeDelta: number[], node: number[], thread: number[], event: number[], weight: number[]}} samples
+ * @property {SampleColumns} samples
  * @property {LabelColumns} labels
  * @property {Audit} audit
  * @property {Source[]} sources
@@ -32,6 +32,17 @@
 /** @typedef {{partial: boolean, tables: RegisterTable[]}} Registers */
 
 /**
+ * @typedef {object} SampleColumns
+ * @property {number[]} timeDelta
+ * @property {number[]} node
+ * @property {number[]} thread
+ * @property {number[]} event
+ * @property {number[]} weight
+ * @property {number[]} heldFor The nanoseconds for which a block of the heap was in use, -1 if to the end, and 0 for any
+ * other sample. Empty without a heap.
+ */
+
+/**
  * @typedef {object} LabelColumns
  * @property {string[]} keys
  * @property {number[]} key By label.
@@ -47,7 +58,7 @@
  */
 
 /**
- * @typedef {Data & {tree: Tree, times: Float64Array, duration: number, threadSamples: number[][], firstLabelFunc: number}} Profile
+ * @typedef {Data & {tree: Tree, times: Float64Array, duration: number, threadSamples: number[][], firstLabelFunc: number, inUseMeasure: number}} Profile
  * Times are nanoseconds since the earliest. A wait's time is its start.
  */
 
@@ -90,19 +101,31 @@ function addLabelBoxes({ labels, functions }) {
   return first;
 }
 
+/**
+ * Adds the measure of the blocks that are in use at the end of the range, and returns its place, or -1 without a heap.
+ * @param {Data} data
+ */
+function addInUseMeasure({ measures, samples }) {
+  const event = samples.event[samples.heldFor.findIndex((span) => span !== 0)];
+  const allocated = measures.find(({ scales }) => scales[event] > 0);
+  return allocated ? measures.push({ ...allocated, name: 'in use' }) - 1 : -1;
+}
+
 /** @param {Data} data @returns {Profile} */
 function indexProfile(data) {
-  const { timeDelta, thread, event, weight } = data.samples;
+  const { timeDelta, thread, event, weight, heldFor } = data.samples;
   const times = new Float64Array(timeDelta.length);
   const threadSamples = data.threads.map(() => /** @type {number[]} */ ([]));
   let duration = 0;
   for (let sample = 0, time = 0; sample < times.length; sample++) {
     times[sample] = time += timeDelta[sample];
     duration = Math.max(duration, time + (data.events[event[sample]].waiting ? weight[sample] : 0));
+    if (heldFor.length > 0) duration = Math.max(duration, time + heldFor[sample]);
     threadSamples[thread[sample]].push(sample);
   }
   const firstLabelFunc = addLabelBoxes(data);
-  return { ...data, tree: linkTree(data), times, duration: duration + 1, threadSamples, firstLabelFunc };
+  const inUseMeasure = addInUseMeasure(data);
+  return { ...data, tree: linkTree(data), times, duration: duration + 1, threadSamples, firstLabelFunc, inUseMeasure };
 }
 
 /** @param {string} base64 @returns {Promise<Profile>} */

@@ -27,15 +27,24 @@ export function formatDuration(nanoseconds) {
   return scaled(nanoseconds, [' ns', ' µs', ' ms', ' s']);
 }
 
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  let step = 0;
+  for (; bytes >= 999.5 && step < units.length - 1; step++) bytes /= 1024;
+  return `${step === 0 || bytes >= 999.5 ? formatCount(bytes) : bytes.toPrecision(3)} ${units[step]}`;
+}
+
 /** Without its noun, for a column. @param {number} weight @param {string} unit */
 export function formatAmount(weight, unit) {
   if (unit === 'nanoseconds') return formatDuration(weight);
+  if (unit === 'bytes') return formatBytes(weight);
   return weight < 1e6 ? formatCount(weight) : scaled(weight, ['', ' k', ' M', ' G', ' T']);
 }
 
 /** @param {number} weight @param {string} unit */
 export function formatWeight(weight, unit) {
-  return formatAmount(weight, unit) + (unit === 'nanoseconds' ? '' : ` ${unit}`);
+  return formatAmount(weight, unit) + (unit === 'nanoseconds' || unit === 'bytes' ? '' : ` ${unit}`);
 }
 
 /** A C++ name without its return type, template arguments and parameters. @param {string} name */

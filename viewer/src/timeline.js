@@ -1,6 +1,7 @@
 // The timeline's ruler, and the choice of a range on it.
 
 import { byId, clamp, el, fill, onKeys } from './dom.js';
+import { mountHeap } from './heap.js';
 import { mountTracks } from './tracks.js';
 
 /** @import { App } from './app.js' */
@@ -44,11 +45,13 @@ function chooseByDragging(app, shownSpan) {
     const edge = app.state.range?.findIndex((time) => Math.abs(time - timeAt(down.clientX)) < grip) ?? -1;
     const anchor = app.state.range?.[1 - edge] ?? timeAt(down.clientX);
     let dragged = false;
+    // A range of the heap asks what it has added to that.
+    const measure = down.target === byId('heap-graph') ? app.profile.inUseMeasure : app.state.measure;
 
     const drag = new AbortController();
     const follow = (/** @type {PointerEvent} */ move) => {
       dragged ||= Math.abs(move.clientX - down.clientX) >= SHORTEST_DRAG_PIXELS;
-      if (dragged) app.preview({ range: spanBetween(anchor, timeAt(move.clientX)) });
+      if (dragged) app.preview({ measure, range: spanBetween(anchor, timeAt(move.clientX)) });
     };
     const finish = () => {
       drag.abort();
@@ -110,5 +113,6 @@ export function mountTimeline(app) {
   chooseByDragging(app, shownSpan);
   chooseByKeys(app, shownSpan);
   app.addView(render);
+  mountHeap(app, shownSpan);
   mountTracks(app, shownSpan);
 }

@@ -34,6 +34,12 @@ export function weightWithin({ times, samples, events }, sample, range) {
   return Math.min(time + weight, range[1]) - Math.max(time, range[0]);
 }
 
+/** Whether a block had not been freed before a range's last moment. @param {Profile} profile @param {number} sample @param {Span} range */
+function isInUseAtEnd({ times, samples, duration }, sample, range) {
+  const span = samples.heldFor[sample];
+  return span < 0 || times[sample] + span >= Math.min(range[1], duration) - 1;
+}
+
 /** @param {Tree} tree @param {Float64Array} self */
 function withTotals(tree, self) {
   const total = self.slice();
@@ -73,7 +79,8 @@ export function forEachWeight(profile, { measure, threads, range, labels }, visi
     for (const sample of ofThread) {
       const scale = scales[samples.event[sample]];
       const weight = scale > 0 && hasLabels(sample) ? weightWithin(profile, sample, span) : -1;
-      if (weight >= 0) visit(sample, weight * scale);
+      if (weight < 0 || (measure === profile.inUseMeasure && !isInUseAtEnd(profile, sample, span))) continue;
+      visit(sample, weight * scale);
     }
   }
 }

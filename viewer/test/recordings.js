@@ -165,3 +165,5 @@ export function exportAs(extension, input, ...options) {
   regprof('export', '-o', file, ...input, ...options);
   return file;
 }
+
+export const growth = once(() => record('growth', ['--heap=1'], compile('viewer/test/programs/growth.c')));

@@ -128,8 +128,11 @@ class Auditor {
 
   void find_too_few_samples() {
     if (samples_read() == 0) {
+      const bool is_heap = !profile_.events.empty() && profile_.events.front().measure.unit == Unit::bytes;
       return add_for_all({"no-samples", Verdict::poor, 0, kNoModule, "The recording has no samples.",
-                          "Record for longer; for a program that mostly waits, add `--off-cpu`.", true});
+                          is_heap ? "For a program that allocates little, record with `--heap=1`."
+                                  : "Record for longer; for a program that mostly waits, add `--off-cpu`.",
+                          true});
     }
     const std::optional<ProfileMeasure> wall = wall_time_measure(profile_);
     // What a filter leaves out is no fault of the recording.
@@ -140,13 +143,18 @@ class Auditor {
         continue;
       // That a program has hardly run is an answer, however few samples say so.
       if (wall && measure.unit == Unit::nanoseconds && measure.total.weight < wall->total.weight / 10) continue;
+      // The same goes for a heap of which little was held.
+      if (measure.unit == Unit::bytes && measure.name != "allocated") continue;
       const std::string which = measures_.size() > 1 ? " of " + measure.name : "";
       const bool is_uneven = measure.total.samples >= kFewSamples;
-      add_for({"few-samples", Verdict::fair, measure.total.samples + left_out, kNoModule,
-               is_uneven ? fmt::format("Too few samples have most of the weight{} for shares to mean much.", which)
-                         : fmt::format("There are too few samples{} for shares to mean much.", which),
-               "Record for longer, or sample faster with `-F 10000`.", true},
-              [&](const Measure& other) { return other == measure; });
+      add_for(
+          {"few-samples", Verdict::fair, measure.total.samples + left_out, kNoModule,
+           is_uneven ? fmt::format("Too few samples have most of the weight{} for shares to mean much.", which)
+                     : fmt::format("There are too few samples{} for shares to mean much.", which),
+           measure.unit == Unit::bytes ? "Sample more of the heap, as with `--heap=16K`, or all of it with `--heap=1`."
+                                       : "Record for longer, or sample faster with `-F 10000`.",
+           true},
+          [&](const Measure& other) { return other == measure; });
     }
   }
 

@@ -26,6 +26,8 @@ std::optional<std::string> how_to_get_bpf(const Profile& profile) {
 }
 
 std::string remedy_for_losses(const Profile& profile) {
+  if (!profile.events.empty() && profile.events.front().measure.unit == Unit::bytes)
+    return "Keep regprof from being stopped or blocked, or give `--heap` a larger size.";
   // No rate applies to waits.
   const bool counts_every_hit = std::ranges::any_of(profile.events, [](const ProfileEvent& event) {
     return event.measure.traits.is_waiting && event.total.samples != 0;

@@ -18,6 +18,8 @@ namespace regprof {
 namespace {
 
 bool are_comparable(const Measure& a, const Measure& b) {
+  // An exact heap can be compared with a sampled one.
+  if (a.unit == Unit::bytes) return b.unit == a.unit && a.name == b.name;
   const bool is_named_by_unit = a.unit == Unit::nanoseconds || a.unit == Unit::events;
   return a.traits == b.traits && a.unit_name == b.unit_name && (is_named_by_unit || a.name == b.name);
 }

@@ -29,11 +29,20 @@ double dispersion_of(double sum_of_squares, std::uint64_t samples, std::uint64_t
   return (sum_of_squares - kSlices * mean * mean) / (kSlices - 1) / by_chance;
 }
 
+/// A heap's samples differ in weight, so their number says little. The variance of its bytes is at most those bytes
+/// times the mean distance between samples. This is relative to `weight`, and none for other measures.
+std::optional<double> heap_variance(const ProfileMeasure& measure, std::uint64_t weight) {
+  if (measure.unit != Unit::bytes || (measure.traits.is_statistical && measure.period == 0)) return std::nullopt;
+  return static_cast<double>(measure.period) / std::max(static_cast<double>(weight), 1.0);
+}
+
 RunTotal total_of_run(const DiffRun& run) {
   // A counter's samples add up to what it counted. Only the choice of some of them brings chance in.
   constexpr double kDispersionOfAllSamples = 0.1;
   RunTotal total{run.measure.total, run.profile.counts.filtered_out != 0 ? 1 : kDispersionOfAllSamples};
   if (!run.measure.traits.is_statistical) return {run.measure.total, 0};
+  if (const std::optional<double> variance = heap_variance(run.measure, total.amount.weight))
+    return {total.amount, *variance * static_cast<double>(total.amount.samples)};
   const TimeBalance time = time_balance(run.profile).value_or(TimeBalance{});
   const double unsampled =
       static_cast<double>(time.unsampled_sum_ns) / std::max(static_cast<double>(time.used_ns()), 1.0);
@@ -70,6 +79,8 @@ DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Prof
   for (const EntrySummary& summary : breakdown_.summaries) {
     selves_.push_back(observe(summary.self));
     totals_.push_back(observe(summary.total));
+    for (Observation* last : {&selves_.back(), &totals_.back()})
+      last->known_variance = heap_variance(all.measure, last->amount.weight);
   }
   if (!all.profile.timeline.empty() && all.measure.total.samples != 0) measure_dispersion(all.profile, all.measure);
   if (runs.size() > 1) measure_spread(runs);

@@ -81,6 +81,7 @@ double run_deviation_of(const Observation& observation, Amount whole) {
 
 /// The variance of one run's weight, relative to that weight, as far as one run can tell it.
 double assumed_variance(const Observation& observation, Amount whole, RunModel model, bool has_more_runs) {
+  if (observation.known_variance) return *observation.known_variance;
   if (observation.amount.samples == 0) {
     // Unsampled time is the rest of a sum, so it has that sum's error.
     const double share = weight_of(observation.amount) / std::max(weight_of(whole), 1.0);

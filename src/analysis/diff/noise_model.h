@@ -3,6 +3,7 @@
 // Two runs of one program differ for three reasons: samples fall by chance, the machine runs everything faster or
 // slower, and it slows some code more than other code. A change is real only if all three together cannot explain it.
 
+#include <optional>
 #include <span>
 
 #include "profile/profile.h"
@@ -19,6 +20,8 @@ struct Observation {
   std::size_t runs = 1;
   /// How its share varied from run to run: the sum of the squared deviations, relative to their mean.
   double squared_deviations = 0;
+  /// Of one run's weight, relative to that, where the way of sampling tells it.
+  std::optional<double> known_variance{};
 };
 
 struct ObservedPair {

@@ -254,7 +254,7 @@ std::vector<EventGroup> choose_events(const CaptureOptions& options, const Event
   std::vector<std::string> specs = options.events;
   // Beside waiting time, CPU time must be in nanoseconds too.
   if (specs.empty() && options.off_cpu) specs.emplace_back("cpu-clock");
-  if (specs.empty() && options.calls.empty()) specs.emplace_back("cycles");
+  if (specs.empty() && options.calls.empty() && !options.heap_bytes) specs.emplace_back("cycles");
 
   EventChooser chooser(options, support, diagnostics);
   for (const std::string& spec : specs) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capture/heap/heap_events.h"
 #include "capture/scripts/program_key.h"
 #include "capture/target/procfs.h"
 
@@ -25,6 +26,7 @@ InterpreterWatch::InterpreterWatch(const CaptureOptions& options, const std::deq
 
 void InterpreterWatch::observe(Record& record) {
   if (options_.call_graph != CallGraph::dwarf) return;
+  if (record.event != nullptr && record.event->role == EventRole::release) return;
   if (auto* sample = std::get_if<RawSample>(&record.body)) return on_sample(*sample);
   const std::uint64_t time_ns = record.origin.time_ns.value_or(0);
   if (const auto* mapping = std::get_if<MmapRecord>(&record.body)) on_mapping(*mapping);
@@ -94,6 +96,8 @@ void InterpreterWatch::on_sample(RawSample& sample) {
 }
 
 void InterpreterWatch::ask_for_frames(std::uint32_t pid, Process& process) {
+  // The heap library walks the frames itself.
+  if (records_only_heap(options_)) return;
   const std::optional<program_key> program = is_stopped_ ? std::nullopt : program_of(pid);
   if (!program) return;
   const Interpreter& found = *process.interpreter;

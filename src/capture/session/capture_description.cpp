@@ -16,6 +16,10 @@ std::string describe_sampling(const Event& event) {
   const perf_event_attr& attr = event.attr;
   if (event.role == EventRole::off_cpu) return "waiting time";
   if (event.role == EventRole::call) return (is_usdt_event(event) ? "hits of " : "calls of ") + event.name;
+  if (event.role == EventRole::allocation) {
+    return attr.sample_period == 1 ? "every allocation"
+                                   : "the heap, with a sample every " + format_size(attr.sample_period);
+  }
   if (only_counts(event)) return "the count of " + event.name;
   const std::string name = attr.precise_ip != 0 ? event.name + " (precise)" : event.name;
   if (attr.freq) return fmt::format("{} at {} Hz", name, format_count(attr.sample_freq));

@@ -8,6 +8,7 @@
 #include "capture/calls/call_probes.h"
 #include "capture/events/event_choice.h"
 #include "capture/events/spec/event_spec.h"
+#include "capture/heap/heap_capture.h"
 #include "capture/rings/drain_thread.h"
 #include "capture/session/capture_description.h"
 #include "capture/session/descriptor_limit.h"
@@ -34,7 +35,8 @@ struct LiveSession::State {
       : options(checked_options(asked)),
         diagnostics(listener),
         kernel(probe_kernel()),
-        target(options.target, options.user, diagnostics) {
+        heap(options.heap_bytes ? std::make_unique<HeapCapture>(options, diagnostics) : nullptr),
+        target(options.target, options.user, diagnostics, heap ? heap->environment() : std::vector<std::string>{}) {
     if (target.is_launched() && options.makes_cgroup) target.begin_command_cgroup();
     CpuGenerations cpus = online_cpu_generations();
     set_up_rings();
@@ -49,9 +51,14 @@ struct LiveSession::State {
     stream.emplace(queue, info, *interpreters, variables ? &*variables : nullptr, options.data_addresses,
                    target.is_cpu_wide());
     if (!options.calls.empty()) stream->follow_calls(options, calls->holds());
+    if (heap) stream->add_heap(*heap);
     note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
     info.capture.bpf = bpf_use();
     info.capture.timers = timer_sharing(cgroup);
+  }
+  /// The heap's thread uses `stop`.
+  ~State() {
+    if (heap) heap->finish();
   }
 
   [[nodiscard]] BpfUse bpf_use() const {
@@ -119,6 +126,7 @@ struct LiveSession::State {
       remove_stale_probes();
     }
     events->add({.events = {tracking_event()}});
+    if (heap) heap->declare_events(info);
   }
 
   void watch_wakeups() {
@@ -146,7 +154,12 @@ struct LiveSession::State {
 
     // A launched command's events start by themselves at its exec.
     if (target.is_launched() && options.delay.count() == 0) meter->start(target.whole_processes());
-    if (target.is_launched()) target.command()->release();
+    if (heap) {
+      heap->start(
+          target, [this] { stop.nudge(); }, [this](std::uint32_t pid) { return interpreters->interpreter_of(pid); });
+    } else if (target.is_launched()) {
+      target.command()->release();
+    }
     const std::uint64_t start_ns = kernel_time_ns() + static_cast<std::uint64_t>(options.delay.count());
     thread->begin();
     if (target.has_subprocesses()) events->enable_again();
@@ -227,6 +240,7 @@ struct LiveSession::State {
   CaptureOptions options;
   Diagnostics& diagnostics;
   KernelAbilities kernel;
+  std::unique_ptr<HeapCapture> heap;
   LiveTarget target;
   StopRequest stop;
   RaisedDescriptorLimit descriptor_limit;
@@ -277,11 +291,13 @@ std::string LiveSession::description() const {
   std::string text;
   std::uint32_t dump_bytes = 0;
   for (const Event& event : state_->info.events) {
-    if (!event.has_measure()) continue;
+    // The heap's first event stands for them all.
+    if (!event.has_measure() || (role_info(event.role).unit == Unit::bytes && event.name != "allocated")) continue;
     text += (text.empty() ? "" : " and ") + describe_sampling(event);
-    dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
+    if (event.role != EventRole::allocation) dump_bytes = std::max(dump_bytes, event.attr.sample_stack_user);
   }
   if (!state_->options.calls.empty()) text += fmt::format(" by {}", state_->calls->mechanism());
+  if (records_only_heap(state_->options)) return text;
   text += state_->samples_kernel_code() ? ", with kernel code" : ", user code only";
   if (state_->options.call_graph == CallGraph::none) return text + ", no stacks";
   if (dump_bytes == 0) return text + ", stacks by frame pointer";

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "capture/heap/heap_capture.h"
 #include "capture/session/capture_description.h"
 #include "capture/target/procfs.h"
 #include "capture/waits/wakeups.h"
@@ -29,6 +30,8 @@ const Record* RecordStream::next() {
   if (record != nullptr && probe_costs_) probe_costs_->observe(*record);
   if (record != nullptr) interpreters_.observe(*record);
   if (record != nullptr && variables_ != nullptr) variables_->observe(*record);
+  if (record != nullptr && heap_ != nullptr) heap_->observe(*record);
+  if (record == nullptr && heap_ != nullptr) heap_->finish();
   return record;
 }
 
@@ -48,8 +51,11 @@ Record* RecordStream::next_record() {
       continue;
     }
     const bool has_record = position_ < batch_->size();
-    if (auto sample = interpreters_.take_stopped_sample(has_record ? batch_->time_ns(position_) : batch_->horizon_ns)) {
+    const std::uint64_t next_ns = has_record ? batch_->time_ns(position_) : batch_->horizon_ns;
+    if (auto sample = interpreters_.take_stopped_sample(next_ns)) {
       holds_record_ = take_stopped_sample(std::move(*sample));
+    } else if (heap_ != nullptr && heap_->take_until(next_ns, record_)) {
+      holds_record_ = true;
     } else if (has_record) {
       holds_record_ = take_record();
     } else {
@@ -132,7 +138,7 @@ void RecordStream::end_batch() {
   if (waits_) waits_->advance(horizon_ns_, outbox_);
   if (batch_->gap_end_ns != 0) recovery_.begin_gap(batch_->gap_end_ns);
   recovery_.advance(horizon_ns_, outbox_);
-  add_loss(batch_->lost_samples, true);
+  add_loss(batch_->lost_samples + (heap_ != nullptr ? heap_->take_losses() : 0), true);
   add_loss(batch_->lost_tracking, false);
   update_account();
   // Files are cut at heartbeats, so each reading has one.

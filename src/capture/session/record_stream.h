@@ -16,8 +16,10 @@
 
 namespace regprof {
 
+class HeapCapture;
+
 /// The consumer's end of the queue. It adds what the session makes itself to the kernel's records: snapshots, waits,
-/// samples of stopped threads, losses and heartbeats.
+/// samples of stopped threads and of the heap, losses and heartbeats.
 class RecordStream {
  public:
   /// `info` has all its events. The stream keeps its time account and its facts up to date. `variables` may be null.
@@ -40,6 +42,8 @@ class RecordStream {
   void follow_calls(const CaptureOptions& options, ThreadHolds* holds);
   /// `on_start` is called once, with the first batch that reaches `start_ns`.
   void track_waits(const Event& event, std::uint64_t start_ns, std::function<void(WaitTracker&)> on_start);
+  /// `heap` outlives the stream.
+  void add_heap(HeapCapture& heap) { heap_ = &heap; }
 
   [[nodiscard]] const Record* next();
 
@@ -61,6 +65,7 @@ class RecordStream {
   RecordingInfo& info_;
   InterpreterWatch& interpreters_;
   VariableWatch* variables_;
+  HeapCapture* heap_ = nullptr;
   std::unique_ptr<Batch> batch_;
   std::size_t position_ = 0;
   bool is_batch_ended_ = true;

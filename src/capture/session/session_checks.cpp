@@ -9,6 +9,7 @@
 #include "base/os/file.h"
 #include "base/text/text.h"
 #include "base/version.h"
+#include "capture/heap/heap_events.h"
 #include "capture/target/procfs.h"
 #include "model/usdt.h"
 #include "regprof/error.h"
@@ -19,6 +20,22 @@ namespace {
 
 void require_that(bool condition, const std::string& cause, const std::string& remedy) {
   if (!condition) throw UsageError(cause, remedy);
+}
+
+void check_heap_options(CaptureOptions& options) {
+  require_that(*options.heap_bytes != 0 && *options.heap_bytes <= kMostHeapBytes, "--heap takes a size from 1 to 1T",
+               "Write --heap=64K for more samples than usual, or --heap=1 for every allocation.");
+  require_that(!options.target.is_cpu_wide() && options.target.tids.empty() && options.cpus.empty(),
+               "a heap belongs to a whole process, so --heap does not go with -a, -G, -t or -C",
+               "Give a command, or name processes with -p.");
+  require_that(options.call_graph == CallGraph::dwarf, "--heap takes its stacks as `--call-graph dwarf` does",
+               "Drop --call-graph.");
+  if (!records_only_heap(options)) return;
+  require_that(!options.frequency_hz && !options.period, "-F and -c do not set the rate of --heap",
+               "Write --heap=BYTES, or add `-e cpu-clock` to sample the CPU as well.");
+  // These two serve only the kernel's samples.
+  options.makes_cgroup = false;
+  if (!options.reads_variables()) options.kind = CaptureKind::perf;
 }
 
 std::string cpu_model() {
@@ -63,6 +80,7 @@ CaptureOptions checked_options(CaptureOptions options) {
                  "--returns must see every call, and -c and -C leave some out",
                  "Leave those out. -F sets the rate of other events.");
   }
+  if (options.heap_bytes) check_heap_options(options);
 
   std::ignore = parse_variables(options.variables);
   require_that(options.variables.empty() || options.call_graph == CallGraph::dwarf,

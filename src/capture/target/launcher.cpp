@@ -118,9 +118,13 @@ Error explain_launch_failure(const std::string& program, LaunchFailure failure) 
 
 }  // namespace
 
-Launcher::Launcher(const std::vector<std::string>& command, const std::string& user) : program_(command.at(0)) {
+Launcher::Launcher(const std::vector<std::string>& command, const std::string& user,
+                   std::vector<std::string> extra_variables)
+    : program_(command.at(0)) {
   const std::optional<Account> account = user.empty() ? std::nullopt : std::optional(find_account(user));
-  const std::vector<std::string> environment = environment_with(account.value_or(Account{}).variables);
+  user_ = account ? account->uid : geteuid();
+  if (account) extra_variables.insert(extra_variables.end(), account->variables.begin(), account->variables.end());
+  const std::vector<std::string> environment = environment_with(std::move(extra_variables));
   std::vector<char*> arguments = c_strings(command);
   std::vector<char*> variables = c_strings(environment);
 

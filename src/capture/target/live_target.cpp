@@ -47,7 +47,8 @@ bool is_forbidden(std::uint32_t pid) {
 
 }  // namespace
 
-LiveTarget::LiveTarget(const Target& target, const std::string& user, Diagnostics& diagnostics)
+LiveTarget::LiveTarget(const Target& target, const std::string& user, Diagnostics& diagnostics,
+                       const std::vector<std::string>& variables)
     : target_(target), diagnostics_(diagnostics) {
   if (target.is_attached() && !proc_shows_our_pids()) {
     throw Error("/proc does not show regprof's pid namespace",
@@ -62,7 +63,7 @@ LiveTarget::LiveTarget(const Target& target, const std::string& user, Diagnostic
     }
   }
   if (target.command.empty()) return;
-  const auto pid = static_cast<std::uint32_t>(command_.emplace(target.command, user).pid());
+  const auto pid = static_cast<std::uint32_t>(command_.emplace(target.command, user, variables).pid());
   command_watch_ = TaskWatch::of_process(pid);
   if (is_launched()) whole_processes_.push_back(pid);
 }

@@ -17,8 +17,10 @@ namespace regprof {
 /// The tasks that a Target names, found on this machine.
 class LiveTarget {
  public:
-  /// Forks the command, if there is one. Throws Error if the cgroup does not exist, or none of the named tasks.
-  LiveTarget(const Target& target, const std::string& user, Diagnostics& diagnostics);
+  /// Forks the command, if there is one, with `variables` added to its environment. Throws Error if the cgroup does not
+  /// exist, or none of the named tasks.
+  LiveTarget(const Target& target, const std::string& user, Diagnostics& diagnostics,
+             const std::vector<std::string>& variables = {});
 
   /// Null without a command.
   [[nodiscard]] Launcher* command() { return command_ ? &*command_ : nullptr; }

@@ -135,9 +135,11 @@ std::vector<int> possible_cpus() {
   return list ? parse_cpu_list(trim(*list)) : online_cpus();
 }
 
-std::uint64_t kernel_time_ns() {
-  static const std::uint64_t offset = time_namespace_offset_ns();
-  return monotonic_ns() - offset;
+std::uint64_t kernel_clock_offset_ns() {
+  static const std::uint64_t offset = -time_namespace_offset_ns();
+  return offset;
 }
+
+std::uint64_t kernel_time_ns() { return monotonic_ns() + kernel_clock_offset_ns(); }
 
 }  // namespace regprof

@@ -55,5 +55,7 @@ struct TaskStat {
 
 /// CLOCK_MONOTONIC as the kernel stamps records with it, which is without the offset of a time namespace.
 [[nodiscard]] std::uint64_t kernel_time_ns();
+/// Added to our CLOCK_MONOTONIC, it gives that.
+[[nodiscard]] std::uint64_t kernel_clock_offset_ns();
 
 }  // namespace regprof

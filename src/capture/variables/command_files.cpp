@@ -21,17 +21,6 @@
 namespace regprof {
 namespace {
 
-/// As execvp finds it.
-std::string path_of_command(const std::string& command) {
-  if (command.find('/') != std::string::npos) return command;
-  const char* folders = std::getenv("PATH");
-  for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
-    const std::string path = fmt::format("{}/{}", folder, command);
-    if (access(path.c_str(), X_OK) == 0) return path;
-  }
-  return {};
-}
-
 /// It is the same module as when a process maps the file, so what is learnt of it now serves then.
 const Module* module_at(const std::string& path, ModuleStore& store) {
   std::error_code ignored;
@@ -79,6 +68,16 @@ bool can_load_more(const Module& program) {
 }
 
 }  // namespace
+
+std::string path_of_command(const std::string& command) {
+  if (command.find('/') != std::string::npos) return command;
+  const char* folders = std::getenv("PATH");
+  for (const std::string_view folder : split(folders != nullptr ? folders : "/bin:/usr/bin", ':')) {
+    const std::string path = fmt::format("{}/{}", folder, command);
+    if (access(path.c_str(), X_OK) == 0) return path;
+  }
+  return {};
+}
 
 CommandFiles find_command_files(const std::string& command, bool may_run_linker, ModuleStore& store) {
   const Module* program = module_at(path_of_command(command), store);

@@ -15,6 +15,9 @@ struct CommandFiles {
   bool can_load_more = true;
 };
 
+/// As execvp finds it. Empty if it would not.
+[[nodiscard]] std::string path_of_command(const std::string& command);
+
 /// The libraries are listed by the program's own dynamic linker, so `may_run_linker` is false if we must not run that.
 [[nodiscard]] CommandFiles find_command_files(const std::string& command, bool may_run_linker, ModuleStore& store);
 

@@ -47,6 +47,7 @@ class RecordCommand final : public Command {
                      {"regprof record -p 1234 --duration 10s", "Profile a running process for ten seconds."},
                      {"sudo regprof record --off-cpu -- ./app", "See where threads wait as well as where they run."},
                      {"regprof record --call malloc -- ./app", "Record each call of malloc, with its arguments."},
+                     {"regprof record --heap -- ./app", "See what allocates, what holds the peak, and what leaks."},
                      {"regprof record -p 1234 --rotate 1m --keep 60", "Always have the last hour."}}};
     spec.add(flags_.options());
     return spec;

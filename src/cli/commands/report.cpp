@@ -10,6 +10,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/profile_options.h"
 #include "profile/labels.h"
+#include "query/event_measure.h"
 
 namespace regprof {
 namespace {
@@ -184,8 +185,20 @@ class ReportCommand : public Command {
     }
   }
 
+  /// That nothing is unfreed is an answer, so the heap's measures are shown even without samples.
+  [[nodiscard]] bool is_shown(const ProfileMeasure& measure) const {
+    const std::vector<std::string>& chosen = profile_.filter.events;
+    const auto names_it = [&](const std::string& pattern) { return event_matches(pattern, measure.name); };
+    const bool is_chosen = chosen.empty() ? !measure.name.ends_with("mapped") : std::ranges::any_of(chosen, names_it);
+    return measure.total != Amount{} || (measure.unit == Unit::bytes && is_chosen);
+  }
+
   [[nodiscard]] std::vector<ProfileMeasure> measures_of(const Profile& profile) const {
-    if (!wall_) return sampled_measures(profile);
+    if (!wall_) {
+      std::vector<ProfileMeasure> measures = all_measures(profile);
+      std::erase_if(measures, [this](const ProfileMeasure& measure) { return !is_shown(measure); });
+      return measures;
+    }
     if (auto wall = wall_time_measure(profile)) return {std::move(*wall)};
     throw Error("the recording does not have both CPU time and waiting time",
                 "Make one with `regprof record --off-cpu`, and without -e or -c.");

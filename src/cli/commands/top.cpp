@@ -105,6 +105,7 @@ class LiveTable {
     }});
     if (FullScreen::is_available()) terminal_.emplace(console_.color);
     while (const Sample* sample = stream_.next()) {
+      if (!sample->event->has_measure()) continue;
       const std::uint64_t now = monotonic_ns();
       if (filter_.accepts(sample->labels)) {
         recent_.push_back({now, sample->weight, builder_.add(*sample)});

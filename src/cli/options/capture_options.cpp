@@ -7,6 +7,7 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "capture/events/spec/event_spec.h"
+#include "capture/heap/heap_events.h"
 #include "capture/target/procfs.h"
 #include "regprof/error.h"
 
@@ -106,6 +107,12 @@ std::vector<Option> event_flags(CaptureOptions& capture) {
                   capture.off_cpu),
       flag_option("--no-wakers", "With --off-cpu, save the cost of finding out who wakes each thread.", capture.wakers,
                   false),
+      {"--heap", "BYTES",
+       "Record the heap, with a sample for every BYTES that are allocated. The default is 512K, and 1 is exact.",
+       [&capture](const std::string& size) {
+         capture.heap_bytes = size.empty() ? kDefaultHeapBytes : parse_size(size);
+       },
+       Arity::optional},
       list_option("--call", "FUNCTION",
                   "Record each call of this function, or each hit of usdt:PROVIDER:NAME, with its arguments.",
                   capture.calls),

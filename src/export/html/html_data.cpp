@@ -89,6 +89,14 @@ void write_page_samples(const Profile& profile, const CallTree& tree, JsonWriter
   json.key("thread").array(profile.timeline, thread);
   json.key("event").array(profile.timeline, event);
   json.key("weight").array(profile.timeline, &TimedSample::weight);
+  // Mappings stay out of the heap's graph, as they can be given back in parts.
+  const auto held_for = [&](const TimedSample& sample) -> std::int64_t {
+    if (sample.held_until_ns == 0 || profile.events[event(sample)].name != "allocated") return 0;
+    if (sample.held_until_ns == UINT64_MAX) return -1;
+    return std::max<std::int64_t>(static_cast<std::int64_t>(sample.held_until_ns - sample.time_ns), 1);
+  };
+  const bool has_heap = std::ranges::any_of(profile.timeline, held_for);
+  json.key("heldFor").array(std::span(profile.timeline).first(has_heap ? profile.timeline.size() : 0), held_for);
   json.end_object();
 }
 

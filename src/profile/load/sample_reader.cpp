@@ -1,5 +1,7 @@
 #include "profile/load/sample_reader.h"
 
+#include "stream/heap/heap_source.h"
+
 namespace regprof {
 
 SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics, GroupMembers members)
@@ -7,7 +9,9 @@ SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diag
       splits_groups_(members == GroupMembers::on_request && !filter.events.empty()),
       first_pass_(sources_.paths, sources_.stream, filter, diagnostics),
       filter_(std::move(filter), first_pass_.calls()),
-      diagnostics_(diagnostics) {}
+      diagnostics_(diagnostics) {
+  sources_.stream.heap_histories = std::make_shared<HeapHistories>(sources_.paths);
+}
 
 bool SampleReader::next_recording() {
   if (opened_ == sources_.paths.size()) return false;

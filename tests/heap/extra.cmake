@@ -1,0 +1,1 @@
+target_link_libraries(heap_tests PRIVATE regprof_capture regprof_profile)
