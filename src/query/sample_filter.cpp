@@ -22,6 +22,12 @@ bool passes_intervals(const std::vector<Interval>& list, std::optional<std::uint
   return passes(list, [&](Interval interval) { return value && interval.contains(*value); });
 }
 
+bool chooses_by_wait(const FilterSpec& spec) {
+  using namespace wait_label;
+  const auto is_chosen_by = [&](std::string_view key) { return spec.labels.contains(std::string(key)); };
+  return !spec.dropped_waits.empty() || std::ranges::any_of(std::array{kReason, kWaker, kLock, kHolder}, is_chosen_by);
+}
+
 }  // namespace
 
 void SampleFilter::begin_recording(const RecordingInfo& info) {
@@ -106,7 +112,7 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
   if (passes(spec_.functions, names_this_event)) return true;
   const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
   const bool may_mean_calls =
-      spec_.events.empty() && spec_.keep_running && spec_.keep_waiting && !spec_.asks_for_time && calls_ == nullptr;
+      spec_.events.empty() && spec_.keep_running && spec_.keep_waiting && !spec_.asks_for_time && calls_ == nullptr && !chooses_by_wait(spec_);
   if (info_ != nullptr && may_mean_calls && std::ranges::all_of(spec_.functions, names_an_event)) return false;
   return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
 }

@@ -72,7 +72,7 @@ void Resolver::attribute(const SampleContext& context, Sample& sample) {
     attributor_.attribute(raw, context, *this, sample);
   }
   sample.wait_state = raw.wait;
-  sample.futex = may_be_futex_wait(raw) ? futexes_.read(sample) : std::nullopt;
+  sample.futex = futexes_.read(sample);
   sample.call = raw.call;
   sample.goroutine = raw.goroutine;
   if (is_stored) {

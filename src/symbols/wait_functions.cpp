@@ -74,6 +74,8 @@ constexpr WaitClue kGil{lock, "[GIL]"};
 constexpr WaitClue kJavaLock{lock, "[Java lock]"};
 
 constexpr auto kFutexClues = std::to_array<ClueRule>({
+    // How pthread_cond_wait takes its mutex again.
+    {"pthread_mutex_cond_lock", {.reason = lock, .is_final = true}},
     {"pthread_mutex_lock", {lock}},
     {"pthread_mutex_timedlock", {lock}},
     {"pthread_mutex_clocklock", {lock}},

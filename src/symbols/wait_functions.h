@@ -14,6 +14,8 @@ struct WaitClue {
   WaitReason reason = WaitReason::other;
   /// What to call the lock, where the futex word is not the lock's own.
   std::string_view lock_name{};
+  /// Its callers have no say.
+  bool is_final = false;
 };
 
 /// For a function of the kernel. The innermost that has a clue decides.

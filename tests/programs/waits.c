@@ -67,6 +67,14 @@ FRAME void nap(int milliseconds) {
   STAY();
 }
 
+static void on_signal(int signal) { (void)signal; }
+
+FRAME void interrupt(pthread_t thread) {
+  signal(SIGUSR2, on_signal);
+  pthread_kill(thread, SIGUSR2);
+  STAY();
+}
+
 static void* run_waiter(void* argument) {
   struct waiter* waiter = argument;
   pthread_setname_np(pthread_self(), waiter->name);
@@ -143,6 +151,9 @@ int main(int argc, char** argv) {
     sigwait(&only_usr1, &received);
   }
   nap(300);
+  interrupt(waiters[3].thread);
+  nap(50);
+  while (!is_asleep(waiters[3].tid)) usleep(1000);
 
   refresh_cache();
   grow_table();

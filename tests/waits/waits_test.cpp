@@ -154,6 +154,8 @@ TEST_F(Waits, ForALockAreReportedWithItsWaitersAndItsHolder) {
   const std::string holders = read({"export", "--format", "folded", "--wakers", "--label", "lock=table_lock"});
   EXPECT_THAT(holders, HasSubstr(";main;grow_table;"));
   EXPECT_THAT(holders, Not(HasSubstr("read_table")));
+  EXPECT_THAT(holders, HasSubstr(";main;interrupt;"));
+  EXPECT_THAT(read({"report", "--by", "lock"}), Not(HasSubstr("interrupt"))) << "a signal wakes, but releases nothing";
 
   const std::string busy =
       read({"export", "--format", "folded", "--no-idle", "--label", "wait=condition", "--label", "wait=io"});

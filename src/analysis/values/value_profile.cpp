@@ -117,7 +117,7 @@ bool ValueProfile::is_in_scope(const Sample& sample) {
   };
   if (std::ranges::any_of(scope_.functions, names_this_event)) return true;
 
-  if (scope_.chosen_events.empty()) {
+  if (scope_.chosen_events.empty() && !scope_.asks_for_time) {
     const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
     if (!scope_.functions.empty() && std::ranges::all_of(scope_.functions, names_an_event)) return false;
     // If the recording has call events, an expression over arguments is about those, not about timer samples.

@@ -32,6 +32,8 @@ struct ValueScope {
   std::vector<CodePlace> places;
   /// The patterns of `-e`. With any, no event is left out for being the wrong kind.
   std::vector<std::string> chosen_events;
+  /// Likewise with --on-cpu or --off-cpu.
+  bool asks_for_time = false;
   /// How many wrappers to pass over on the way to the function that counts as the caller.
   std::uint64_t skipped_callers = 0;
   /// Whether an interpreter's own functions count as callers.

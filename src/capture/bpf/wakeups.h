@@ -18,17 +18,24 @@ struct {
     value;                                                 \
   })
 
+struct id_search {
+  struct pid* pid;
+  __u32 found;
+};
+
+static long look_in_namespace(__u32 level, struct id_search* search) {
+  struct upid* number = (struct upid*)((char*)&search->pid->numbers + level * sizeof(struct upid));
+  struct pid_namespace* space = READ_KERNEL(number->ns);
+  if (READ_KERNEL(space->ns.inum) != settings.pid_namespace) return 0;
+  search->found = (__u32)READ_KERNEL(number->nr);
+  return 1;
+}
+
 /// A thread's id in the recorder's pid namespace. Zero if it has none there.
 static __always_inline __u32 visible_tid(struct task_struct* task) {
-  enum { MOST_NAMESPACE_LEVELS = 8 };
-  struct pid* pid = READ_KERNEL(task->thread_pid);
-  const __u32 last_level = READ_KERNEL(pid->level);
-  for (__u32 level = 0; level < MOST_NAMESPACE_LEVELS && level <= last_level; ++level) {
-    struct upid* number = (struct upid*)((char*)&pid->numbers + level * sizeof(struct upid));
-    struct pid_namespace* space = READ_KERNEL(number->ns);
-    if (READ_KERNEL(space->ns.inum) == settings.pid_namespace) return (__u32)READ_KERNEL(number->nr);
-  }
-  return 0;
+  struct id_search search = {READ_KERNEL(task->thread_pid)};
+  bpf_loop(READ_KERNEL(search.pid->level) + 1, look_in_namespace, &search, 0);
+  return search.found;
 }
 
 static __always_inline int is_recorded(struct task_struct* task) {

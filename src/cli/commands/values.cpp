@@ -38,6 +38,7 @@ class ValuesCommand final : public Command {
   int run(Console& console) override {
     if (style_ != ValueStyle::automatic) expression_->read_as_signed(style_ == ValueStyle::signed_decimal);
     scope_.chosen_events = filter_.events;
+    scope_.asks_for_time = !filter_.keep_running || !filter_.keep_waiting;
     ValueProfile profile(*expression_, scope_);
     ValuesReport report{profile, style_};
     FilterSpec filter = filter_;

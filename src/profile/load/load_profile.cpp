@@ -7,6 +7,7 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/build/profile_builder.h"
+#include "profile/load/waker_view.h"
 #include "query/event_measure.h"
 #include "regprof/error.h"
 
@@ -42,22 +43,6 @@ void mention_members(const Profile& profile, Diagnostics& diagnostics) {
   }
 }
 
-/// Fills `result`, and returns it. Null unless the sample is a wait that a thread ended.
-const Sample* as_its_waker(const Sample& sample, Sample& result) {
-  if (!sample.wait || !sample.wait->waker) return nullptr;
-  const Waker& waker = sample.wait->holder ? *sample.wait->holder : *sample.wait->waker;
-  result = sample;
-  result.origin.pid = waker.pid;
-  result.origin.tid = waker.tid;
-  result.comm = waker.comm;
-  result.mode = Mode::user;
-  result.notes = {};
-  result.frames = waker.frames;
-  result.locations = waker.locations;
-  result.stack_end = waker.stack_end;
-  return &result;
-}
-
 }  // namespace
 
 Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) {
@@ -68,7 +53,9 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   sources.stream.symbols.lines &= options.lines;
   sources.stream.symbols.shares_locations = !options.lines;
   if (options.labeler != nullptr) sources.labeler = options.labeler;
-  SampleReader reader(std::move(sources), filter, diagnostics);
+  FilterSpec spec = filter;
+  spec.asks_for_time |= options.wakers;
+  SampleReader reader(std::move(sources), std::move(spec), diagnostics);
   std::optional<Evaluator> weigher(options.weight);
   ProfileBuilder builder({.timeline = options.timeline,
                           .custom_unit = options.weight ? options.weight->text() : "",
@@ -77,13 +64,14 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
                           .folding = {options.native, filter.functions}});
 
   std::uint64_t weightless = 0;
-  Sample waker;
+  WakerView wakers;
   while (reader.next_recording()) {
     builder.begin_recording(reader.path(), reader.stream().info());
     while (const Sample* sample = reader.next_sample()) {
-      const std::optional<std::uint64_t> weight = weigher ? weigher->weight(*sample) : sample->weight;
-      const Sample* shown = options.wakers ? as_its_waker(*sample, waker) : sample;
-      if (!weight || shown == nullptr) {
+      const Sample* shown = options.wakers ? wakers.of(*sample) : sample;
+      std::optional<std::uint64_t> weight;
+      if (shown != nullptr) weight = weigher ? weigher->weight(*sample) : shown->weight;
+      if (!weight) {
         ++weightless;
         continue;
       }

@@ -7,15 +7,11 @@
 
 namespace regprof {
 
-[[nodiscard]] inline bool may_be_futex_wait(const RawSample& sample) {
-  return sample.wait && (sample.wait->reason == WaitReason::other || sample.wait->reason == WaitReason::futex);
-}
-
-/// Finds the futex word of a live wait in its registers, which no file keeps, and names it while its binary is at hand.
+/// Finds the futex word of a live wait or wake-up in its registers, which no file keeps, and names it while its binary is at hand.
 class FutexReader {
  public:
-  /// None if the registers cannot be those of a futex wait.
-  [[nodiscard]] std::optional<FutexWord> read(const Sample& wait);
+  /// None for other samples, and if the registers cannot be those of such a call.
+  [[nodiscard]] std::optional<FutexWord> read(const Sample& sample);
 
   /// An address can mean another variable once a mapping has changed.
   void forget_addresses() { names_.clear(); }

@@ -57,9 +57,13 @@ WaitClue WaitClassifier::clue_above_futex(const Sample& wait) {
   constexpr std::size_t kMostLockingFrames = 16;
   const auto leaf =
       static_cast<std::size_t>(std::ranges::find(wait.frames, Mode::user, &Frame::mode) - wait.frames.begin());
-  for (std::size_t index = std::min(wait.frames.size(), leaf + kMostLockingFrames); index-- > leaf;) {
-    if (const WaitClue* clue = clue_in(*wait.locations[index], Mode::user)) return *clue;
+  const WaitClue* outermost = nullptr;
+  for (std::size_t index = leaf; index < std::min(wait.frames.size(), leaf + kMostLockingFrames); ++index) {
+    const WaitClue* clue = clue_in(*wait.locations[index], Mode::user);
+    if (clue != nullptr && clue->is_final) return *clue;
+    if (clue != nullptr) outermost = clue;
   }
+  if (outermost != nullptr) return *outermost;
   if (wait.futex && wait.futex->looks_like_mutex) return {WaitReason::lock};
   // Without its debug file, glibc has no names for the code that waits for semaphores and threads.
   const Location* code = leaf < wait.locations.size() ? wait.locations[leaf] : nullptr;
@@ -72,7 +76,7 @@ WaitCause WaitClassifier::classify(const Sample& wait) {
   const bool is_futex = clue.reason == WaitReason::futex;
   if (is_futex) clue = clue_above_futex(wait);
   if (clue.reason != WaitReason::lock) return {clue.reason};
-  return {clue.reason, is_futex && clue.lock_name.empty() ? name_of_lock(wait) : std::string(clue.lock_name)};
+  return {clue.reason, is_futex && clue.lock_name.empty() ? name_of_lock(wait) : std::string(clue.lock_name), is_futex};
 }
 
 }  // namespace regprof

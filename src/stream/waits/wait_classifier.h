@@ -12,6 +12,7 @@ struct WaitCause {
   WaitReason reason = WaitReason::other;
   /// For a lock: its name, or else its address. Empty if neither is known.
   std::string lock{};
+  bool is_futex = false;
 };
 
 /// Tells why a thread waited, by the functions on its stack. It serves one stream.

@@ -16,12 +16,20 @@ class WaitExplainer {
   void forget_wakers();
 
  private:
-  [[nodiscard]] std::shared_ptr<const Waker> take_waker(const Sample& wait);
+  struct Wakeup {
+    std::shared_ptr<const Waker> waker;
+    /// The futex word on which it woke waiters, if that is what it did.
+    std::optional<Address> futex;
+
+    [[nodiscard]] bool releases_lock_of(const Sample& wait) const;
+  };
+
+  [[nodiscard]] Wakeup take_wakeup(const Sample& wait);
 
   WaitClassifier classifier_;
   LockHistory locks_;
   /// By the tid of the thread that was woken.
-  absl::flat_hash_map<std::uint32_t, std::shared_ptr<const Waker>> wakers_;
+  absl::flat_hash_map<std::uint32_t, Wakeup> wakeups_;
   WaitCause cause_;
   std::vector<Label> labels_;
 };
