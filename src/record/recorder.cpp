@@ -100,10 +100,10 @@ class Recorder {
     if (const std::uint64_t count = calls(CallEnd::still_running))
       diagnostics_.notice(format_count(count, "call") + " had not returned when the recording ended");
     if (const std::uint64_t count = calls(CallEnd::not_seen)) {
-      diagnostics_.warn(fmt::format(
-          "the end of {} was not seen: {}", format_count(count, "call"),
-          summary_.totals.lost != 0 ? "samples were lost meanwhile. Record as root, or with `--call-graph dwarf,256`"
-                                    : "the return went to a caller without a probe, or never came"));
+      diagnostics_.warn(fmt::format("the end of {} was not seen: {}", format_count(count, "call"),
+                                    summary_.totals.lost != 0
+                                        ? "samples were lost meanwhile. `--call-graph dwarf,256` loses fewer"
+                                        : "the return went to a caller without a probe, or never came"));
     }
   }
 

@@ -43,6 +43,16 @@ TEST_P(LabCalls, AreExactAcrossThreadsAndChildren) {
   EXPECT_EQ(lengths["copy_long"], (Counts{{"0x3e7", 100}}));
 }
 
+TEST_P(LabCalls, AreTimedToTheirReturns) {
+  // Each sleeps for 20 ms at its end, which is a tail call.
+  const std::string program = workload("calls", GetParam().abi);
+  ASSERT_EQ(record({"--call", "large", "--returns", program, "3", "1", "0", "20000"},
+                   {.unprivileged = GetParam().unprivileged})
+                .out,
+            "6\n");
+  EXPECT_EQ(calls_to("large", "duration >= 20ms")["run_rounds"], (Counts{{"0x1", 6}}));
+}
+
 INSTANTIATE_TEST_SUITE_P(Tasks, LabCalls,
                          testing::Values(CallingTask{"NativeAsRoot", kNativeAbi, false},
                                          CallingTask{"NativeAsAUser", kNativeAbi, true},

@@ -152,6 +152,17 @@ TEST_F(MadeUpHits, AGoroutineKeepsItsCallsWhenItsStackMoves) {
   }
 }
 
+TEST_F(MadeUpHits, ABreakpointThatFiresAgainAfterGoHasPreemptedIsOneCall) {
+  be_goroutine(0xc000, 0);
+  thread_.registers_hash = 1;
+  enter(900);
+  enter(900);
+  thread_.registers_hash = 2;
+  enter(900);
+  leave(900);
+  EXPECT_THAT(ended(), ElementsAre("1-3 never-returned", "3-4 returned"));
+}
+
 TEST_F(MadeUpHits, AResultHasTheWidthAndSignOfItsType) {
   const auto result_as = [&](ResultType type, std::uint8_t bytes) {
     thread_.tag.result_type = type;

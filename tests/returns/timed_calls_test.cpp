@@ -206,8 +206,9 @@ TEST_P(SlowCalls, InGoFollowTheirGoroutineAndItsMovingStack) {
   REQUIRE_PROGRAM("go");
   const std::string path = build_go(dir_, "timed_calls");
   record_calls({"main.descend", "main.fragile"}, {}, path);
-  std::vector<std::string> results;
-  for (int call = 0; call < 3 * 16; ++call) results.push_back(std::to_string(call / 3 * 10));
+  // Three goroutines make sixteen calls each.
+  std::vector<std::string> results(48);
+  for (std::size_t call = 0; call < results.size(); ++call) results[call] = std::to_string(call / 3 * 10);
   EXPECT_THAT(ends_of("main.descend"), testing::UnorderedElementsAreArray(results));
   EXPECT_THAT(ends_of("main.fragile"), ElementsAre("100", "never-returned", "102", "never-returned", "104"));
 

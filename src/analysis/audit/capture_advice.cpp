@@ -28,7 +28,9 @@ std::optional<std::string> how_to_get_bpf(const Profile& profile) {
 std::string remedy_for_losses(const Profile& profile) {
   if (!profile.events.empty() && profile.events.front().measure.unit == Unit::bytes)
     return "Keep regprof from being stopped or blocked, or give `--heap` a larger size.";
-  // No rate applies to waits.
+  // No rate applies to timed calls or to waits.
+  if (std::ranges::any_of(profile.recordings, [](const ProfileRecording& each) { return each.capture.times_calls; }))
+    return "Record with less stack, such as `--call-graph dwarf,256`, or as root with larger rings (`-m`).";
   const bool counts_every_hit = std::ranges::any_of(profile.events, [](const ProfileEvent& event) {
     return event.measure.traits.is_waiting && event.total.samples != 0;
   });

@@ -19,7 +19,7 @@ CallFollower::CallFollower(FunctionFinder& finder, ModuleStore& store, ProbeOpen
       entries_(entries),
       returns_(returns),
       diagnostics_(diagnostics),
-      planner_(finder, diagnostics),
+      planner_(finder, returns != nullptr, diagnostics),
       waiting_command_(waiting_command) {}
 
 void CallFollower::on_thread(const ThreadIdentity& thread) {
@@ -70,7 +70,7 @@ void CallFollower::on_exit(std::uint32_t tid) {
 void CallFollower::on_stop(const StoppedThread& stopped) {
   const auto thread = threads_.find(stopped.tid());
   if (thread == threads_.end()) return;
-  std::vector<Watch> reached;
+  std::vector<Watch> reached = std::exchange(thread->second.reached, {});
   for (Probe& probe : thread->second.probes) {
     if (probe.take_hit()) reached.push_back(probe.watch);
   }
@@ -80,13 +80,16 @@ void CallFollower::on_stop(const StoppedThread& stopped) {
     if (watch.kind == WatchKind::resolver_return) leave_resolver(stopped);
     if (watch.kind == WatchKind::new_caller) meet_caller(stopped, watch);
   }
+  // SIGCONT stops a thread twice: to tell the tracer of it, and to be delivered.
+  if (returns_ != nullptr && thread->second.held_at == std::pair(stopped.pc(), stopped.sp()))
+    returns_->holds().add({stopped.tid(), kernel_time_ns()});
 }
 
 void CallFollower::meet_caller(const StoppedThread& stopped, const Watch& trap) {
   Process& process = processes_[threads_[stopped.tid()].pid];
   if (returns_->learn_caller(trap, stopped, ProcessImage(stopped.tid(), store_), process.callers))
     replan(process, stopped.tid());
-  returns_->holds().add({stopped.tid(), kernel_time_ns()});
+  threads_[stopped.tid()].held_at = {stopped.pc(), stopped.sp()};
 }
 
 void CallFollower::enter_resolver(const StoppedThread& stopped, const Watch& entry) {
@@ -150,6 +153,14 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
     return (!probe.tracepoint || probe.watch.stops_thread()) &&
            std::ranges::none_of(wanted, [&](const Watch& watch) { return probe.serves(watch); });
   };
+  // Another thread's stop can replace a trap that has just stopped this one.
+  const auto close_obsolete = [&] {
+    for (Probe& probe : thread.probes) {
+      if (probe.watch.kind == WatchKind::new_caller && is_obsolete(probe) && probe.take_hit())
+        thread.reached.push_back(probe.watch);
+    }
+    return std::erase_if(thread.probes, is_obsolete);
+  };
   const auto is_dispensable = [](const Probe& probe) { return probe.watch.kind == WatchKind::loader; };
 
   // The thread may be running, so its old probes are closed last, unless the new ones need their debug registers.
@@ -161,15 +172,15 @@ void CallFollower::open_probes(std::uint32_t tid, const Process& process) {
       try {
         thread.probes.push_back(opener_.open(watch, tid));
       } catch (const OpenRefused& refusal) {
-        const bool made_room = refusal.error() == ENOSPC && (std::erase_if(thread.probes, is_obsolete) != 0 ||
-                                                             std::erase_if(thread.probes, is_dispensable) != 0);
+        const bool made_room =
+            refusal.error() == ENOSPC && (close_obsolete() != 0 || std::erase_if(thread.probes, is_dispensable) != 0);
         if (made_room) continue;
         report_refusal(watch, refusal);
         break;
       }
     }
   }
-  std::erase_if(thread.probes, is_obsolete);
+  close_obsolete();
 }
 
 void CallFollower::evict_modules() {

@@ -37,7 +37,11 @@ class CallFollower : public TraceListener {
     std::uint32_t pid = 0;
     bool is_traced = true;
     std::vector<Probe> probes;
+    /// Traps that have fired, and whose stop is still to be handled.
+    std::vector<Watch> reached;
     std::optional<RunningResolver> resolver;
+    /// Its pc and sp when a new caller last stopped it.
+    std::pair<Address, Address> held_at{};
   };
   struct Process {
     std::set<std::uint32_t> tids;

@@ -87,7 +87,7 @@ void CallProbes::State::follow(const LiveTarget& target) {
 
 /// Nothing stops a whole cgroup or machine at exec, so this looks once. A uprobe then serves all who use the same file.
 void CallProbes::State::watch_running_processes(const LiveTarget& target) {
-  ProbePlanner planner(finder, diagnostics);
+  ProbePlanner planner(finder, returns.has_value(), diagnostics);
   for (const std::uint32_t pid : target.processes()) {
     ResolvedIfuncs resolved;
     ProcessCallers callers;

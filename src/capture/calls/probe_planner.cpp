@@ -176,7 +176,7 @@ void ProbePlanner::announce(std::size_t function, const Candidate& candidate, co
                                     file_name_of(candidate.holder), printable(demangle(symbol.name))));
   }
 
-  for (const std::string& caveat : entry_caveats(symbol, site, parameters_)) {
+  for (const std::string& caveat : entry_caveats(symbol, site, parameters_, times_calls_)) {
     diagnostics_.warn(fmt::format("{} {}", typed, caveat));
   }
 

@@ -17,7 +17,8 @@ using ResolvedIfuncs = std::map<std::pair<const Module*, Address>, std::uint64_t
 /// Decides which instructions of a process must be watched, and tells the user what will be counted.
 class ProbePlanner {
  public:
-  ProbePlanner(FunctionFinder& finder, Diagnostics& diagnostics) : finder_(finder), diagnostics_(diagnostics) {}
+  ProbePlanner(FunctionFinder& finder, bool times_calls, Diagnostics& diagnostics)
+      : finder_(finder), times_calls_(times_calls), diagnostics_(diagnostics) {}
 
   /// The most needed come first. It adds to `resolved` what it can read from the process.
   [[nodiscard]] std::vector<Watch> plan(const ProcessImage& image, ResolvedIfuncs& resolved);
@@ -39,6 +40,7 @@ class ProbePlanner {
   void announce(std::size_t function, const Candidate& candidate, const CodeSite& site, const ProcessImage& image);
 
   FunctionFinder& finder_;
+  bool times_calls_;
   Diagnostics& diagnostics_;
   ParameterReader parameters_;
   std::set<std::tuple<std::size_t, const Module*, FileOffset>> announced_;

@@ -27,11 +27,11 @@ EventSet::EventSet(const LayoutRules& rules, const LiveTarget& target, std::vect
       bpf_(bpf),
       delivered_(delivered),
       diagnostics_(diagnostics),
-      exit_channel_{{.attr = rules.exit_attr(), .name = "returns", .ids = {0}, .role = EventRole::call},
-                    &exit_channel_.written},
+      exit_channel_{{.attr = rules.exit_attr(), .name = "returns", .ids = {0}, .role = EventRole::call}},
       threads_(target.whole_processes(), [this](std::uint32_t tid, bool is_born) { follow_thread(tid, is_born); }),
       first_added_cpu_(rings.size()),
       rings_(rings) {
+  exit_channel_.delivered = &exit_channel_.written;
   if (bpf_ == nullptr) return;
   for (const auto& [cpu, output] : bpf_->outputs()) sources_[event_id(output)] = {};
 }

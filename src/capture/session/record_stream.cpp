@@ -21,7 +21,7 @@ void RecordStream::track_waits(const Event& event, std::uint64_t start_ns, std::
 }
 
 void RecordStream::follow_calls(const CaptureOptions& options, ThreadHolds* holds) {
-  probe_costs_.emplace(options.period.value_or(1) == 1 && options.variables.empty());
+  probe_costs_.emplace(options.period.value_or(1) == 1 && options.variables.empty() && !options.heap_bytes);
   if (holds != nullptr) call_timer_.emplace(*holds);
 }
 

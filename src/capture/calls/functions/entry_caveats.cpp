@@ -14,7 +14,8 @@ bool is_built_by_clang(const ElfFile& elf) {
 
 }  // namespace
 
-std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site, ParameterReader& reader) {
+std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& site, ParameterReader& reader,
+                                       bool is_timed) {
   std::vector<std::string> caveats;
   const ElfFile* elf = site.module != nullptr ? site.module->elf() : nullptr;
   if (elf == nullptr || symbol.is_ifunc) return caveats;
@@ -31,6 +32,7 @@ std::vector<std::string> entry_caveats(const Symbol& symbol, const CodeSite& sit
   }
   if (jumps_back_to_entry(*site.module, symbol)) {
     const auto restarts = runtime != nullptr ? runtime->explain_restarts() : std::nullopt;
+    if (restarts && is_timed) return caveats;
     caveats.emplace_back(restarts.value_or("jumps back to its first instruction, and each such jump counts as a call"));
   }
   return caveats;

@@ -43,6 +43,7 @@ CallMatcher::Calls::iterator CallMatcher::call_before(const Key& key) {
 void CallMatcher::enter(const ProbeHit& hit, const Record& sample, Outbox& out) {
   Key key = last_key_at(hit);
   mark_left_below(flow_of(hit), key.place, hit.time_ns);
+  note_last_hit(hit);
   if (!make_room_for(hit, out)) return;
 
   Record kept = sample;
@@ -57,7 +58,6 @@ void CallMatcher::enter(const ProbeHit& hit, const Record& sample, Outbox& out) 
   held_bytes_ += bytes;
   key.serial = ++serial_;
   const bool has_jumped = hit.tag.point == ProbePoint::entry_and_jump;
-  if (has_jumped) last_jumps_[hit.tid] = hit;
   const auto call =
       calls_.emplace(key, std::make_unique<Call>(Call{hit, OwnedRecord(kept), bytes, 0, has_jumped})).first;
   if (hit.tag.point == ProbePoint::entry_and_return) return end_by_return(call, hit, out);
@@ -73,6 +73,9 @@ bool CallMatcher::make_room_for(const ProbeHit& entry, Outbox& out) {
   for (auto earlier = call_before(key); earlier != calls_.end(); earlier = call_before(key)) {
     Call& call = *earlier->second;
     if (call.entry.sp != entry.sp && lacks_depth(entry)) break;
+    // Go preempts by a signal whose handler injects a call. A hardware breakpoint fires again when that returns.
+    const bool is_repeat = std::exchange(call.entry.registers_hash, entry.registers_hash) == entry.registers_hash;
+    if (lacks_depth(entry) && is_repeat && !call.is_restarting && may_return_alike(call.entry, entry)) return false;
     // Go starts a function again after it has made room on the stack. In C it is a loop or a tail call.
     if (std::exchange(call.is_restarting, false) && may_return_alike(call.entry, entry)) return !entry.tag.is_go;
     abandon(earlier, CallEnd::never_returned, entry.time_ns, out);
@@ -101,7 +104,7 @@ CallMatcher::Calls::iterator CallMatcher::call_left_by(const ProbeHit& exit, Out
 
 void CallMatcher::exit(const ProbeHit& hit, Outbox& out) {
   mark_left_below(flow_of(hit), last_key_at(hit).place, hit.time_ns);
-  if (hit.tag.point == ProbePoint::jump) last_jumps_[hit.tid] = hit;
+  note_last_hit(hit);
   const auto found = call_left_by(hit, out);
   if (found == calls_.end()) return;
   Call& call = *found->second;
@@ -129,15 +132,24 @@ void CallMatcher::see_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t
   mark_left_below({pid, tid}, sp, time_ns);
 }
 
+void CallMatcher::note_last_hit(const ProbeHit& hit) {
+  if (hit.tag.point == ProbePoint::jump || hit.tag.point == ProbePoint::entry_and_jump) {
+    last_jumps_[hit.tid] = hit;
+  } else {
+    last_jumps_.erase(hit.tid);
+  }
+}
+
 void CallMatcher::note_hold(std::uint32_t tid, std::uint64_t time_ns) {
-  const auto last = last_jumps_.extract(tid);
-  if (!last) return;
-  const ProbeHit& jump = last.mapped();
+  const auto last = last_jumps_.find(tid);
+  if (last == last_jumps_.end()) return;
+  ProbeHit& jump = last->second;
   for (auto call = calls_.lower_bound({jump.pid, jump.goroutine});
        call != calls_.end() && call->first.pid == jump.pid && call->first.goroutine == jump.goroutine; ++call) {
     if (flow_of(call->second->entry) == flow_of(jump) && call->second->left_ns == 0)
       call->second->stopped_ns += excess_of(time_ns, jump.time_ns);
   }
+  jump.time_ns = time_ns;
 }
 
 void CallMatcher::mark_left_below(Flow flow, std::uint64_t place, std::uint64_t time_ns) {

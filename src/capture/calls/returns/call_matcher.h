@@ -29,8 +29,8 @@ class CallMatcher {
   void exit(const ProbeHit& hit, Outbox& out);
   /// Any sample tells how deep its thread is.
   void see_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t sp, std::uint64_t time_ns);
-  /// The recorder has kept the thread stopped from its last jump until now. Its calls then count as begun that much
-  /// later.
+  /// The recorder has kept the thread stopped from its last jump or hold until now. Its calls then count as begun that
+  /// much later.
   void note_hold(std::uint32_t tid, std::uint64_t time_ns);
   /// Hits may be missing between these times. It must be told before it sees a hit that is later than `span.start`.
   void note_loss(Range<std::uint64_t> span) { losses_.emplace(span.start, span.end); }
@@ -78,6 +78,7 @@ class CallMatcher {
   [[nodiscard]] Calls::iterator call_left_by(const ProbeHit& exit, Outbox& out);
   /// False if the hit only continues a call.
   bool make_room_for(const ProbeHit& entry, Outbox& out);
+  void note_last_hit(const ProbeHit& hit);
   void mark_left_below(Flow flow, std::uint64_t place, std::uint64_t time_ns);
   void end_by_return(Calls::iterator call, const ProbeHit& exit, Outbox& out);
   /// Returns the next call.
@@ -87,7 +88,7 @@ class CallMatcher {
   Calls calls_;
   /// The calls that each flow is taken to be in, the outermost first.
   absl::flat_hash_map<Flow, absl::InlinedVector<Key, 2>> nests_;
-  /// By tid.
+  /// By tid, for the threads whose last hit was a jump.
   absl::flat_hash_map<std::uint32_t, ProbeHit> last_jumps_;
   std::uint64_t serial_ = 0;
   std::size_t held_bytes_ = 0;

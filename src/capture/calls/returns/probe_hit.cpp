@@ -1,5 +1,7 @@
 #include "capture/calls/returns/probe_hit.h"
 
+#include <absl/hash/hash.h>
+#include <absl/types/span.h>
 #include <fmt/format.h>
 
 #include "abi/perf_slots.h"
@@ -11,6 +13,8 @@ namespace {
 
 /// In every ABI.
 constexpr Register kResultRegister = 0;
+/// All of x86-64's, and those of arm64 that hold arguments.
+constexpr std::size_t kHashedRegisters = 16;
 /// Go lets a stack grow to 1 GB.
 constexpr std::uint64_t kLargestGoStack = std::uint64_t{1} << 31;
 
@@ -87,6 +91,8 @@ std::optional<ProbeHit> decode_hit(const ProbeTag& tag, const RawSample& sample)
     if (fetched && *fetched - hit.sp > kLargestGoStack) return hit;
     hit.goroutine = registers->get(*goroutine).value_or(0);
     hit.stack_top = fetched.value_or(0);
+    if (tag.is_entry())
+      hit.registers_hash = absl::HashOf(absl::MakeConstSpan(registers->values()).first(kHashedRegisters));
   } else if (has_returned && fetched && (*fetched & abi.pointer_mask()) != return_address) {
     return std::nullopt;
   }

@@ -88,10 +88,11 @@ std::size_t ReturnPlanner::plan_call(Watch& call, const ProcessImage& image, std
       call.site.module != nullptr ? code_of(*call.site.module).exits.exits_of(entry) : std::nullopt;
   const std::size_t probes = found ? found->returns.size() + found->restarts.size() : 0;
   if (!found || (breakpoints_ && (probes > room || !found->jumps.empty()))) {
-    diagnostics_.notice(
-        fmt::format("{} {}, so its calls are timed where they return to, in up to {}", name_of(call),
-                    found ? "has more ways out than hardware breakpoints can watch" : "cannot be decoded",
-                    format_count(known.room, "place")));
+    diagnostics_.notice(fmt::format("{} {}, so its calls are timed where they return to, in up to {}", name_of(call),
+                                    !found                 ? "cannot be decoded"
+                                    : found->jumps.empty() ? "has more exits than there are hardware breakpoints"
+                                                           : "may end in a tail call",
+                                    format_count(known.room, "place")));
     call.tag.point = ProbePoint::entry_and_jump;
     watch_callers(call, {entry}, image, known, exits);
     return known.room;
@@ -112,12 +113,14 @@ std::size_t ReturnPlanner::plan_call(Watch& call, const ProcessImage& image, std
 void ReturnPlanner::watch_callers(const Watch& call, const std::vector<FileOffset>& traps, const ProcessImage& image,
                                   KnownCallers& callers, std::vector<Watch>& exits) const {
   // A caller's library can have been unloaded, and other code put in its place.
-  std::erase_if(callers.watched, [&](const CodeSite& site) {
-    const std::optional<CodeSite> now = image.site_at(site.address.value);
-    if (now && now->module == site.module && now->offset == site.offset) return false;
-    std::erase(callers.seen, site.address.value + (site.is_thumb ? 1 : 0));
-    return true;
-  });
+  for (const CodeSite& site : std::exchange(callers.watched, {})) {
+    const std::optional<CodeSite> now = image.site_at(site.address.value + (site.is_thumb ? 1 : 0));
+    if (now && now->device == site.device && now->inode == site.inode && now->offset == site.offset) {
+      callers.watched.push_back(*now);
+    } else {
+      std::erase(callers.seen, site.address.value + (site.is_thumb ? 1 : 0));
+    }
+  }
   for (const CodeSite& site : callers.watched) {
     Watch& watch = exits.emplace_back(Watch{WatchKind::exit, call.function, site});
     watch.tag = {.point = ProbePoint::return_address, .is_go = call.tag.is_go, .function = call.tag.function};
