@@ -18,7 +18,9 @@ def recorders(folder: str, program: str) -> dict[str, list[str]]:
     commands = {}
     if is_root:
         commands["regprof, uprobes"] = [regprof, "record", "--call", "small"]
+        commands["regprof, with --returns"] = commands["regprof, uprobes"] + ["--returns"]
     commands["regprof, breakpoints"] = (AS_NOBODY if is_root else []) + [regprof, "record", "--call", "small"]
+    commands["regprof, short dumps"] = commands["regprof, breakpoints"] + ["--call-graph", "dwarf,256"]
     if shutil.which("perf"):
         address = next(line.split()[0] for line in output(["nm", program]).splitlines() if line.endswith(" small"))
         commands["perf, breakpoint"] = ["perf", "record", "-N", "-e", f"mem:0x{address}:x", "-c1", "--call-graph=dwarf"]
@@ -55,7 +57,11 @@ def check_million(commands: dict[str, list[str]], program: str) -> bool:
         audit = json.loads(output([REGPROF, "audit", "--json", "-i", command[-1]]))
         missing = made - audit["samples"] - audit["lost"]
         print(f"  {name:24}{made:,} made: {audit['samples']:,} samples, {audit['lost']:,} lost, {missing:,} missing")
-        is_exact &= missing == 0
+        if "--returns" in command:
+            timed = json.loads(output([REGPROF, "values", "--value", "duration", "--json", "-i", command[-1]]))
+            print(f"  {'':24}{timed['samples']:,} have a duration")
+        # The losses of --returns include those of exits.
+        is_exact &= missing == 0 or (missing < 0 and "--returns" in command)
     return is_exact
 
 
