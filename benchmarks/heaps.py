@@ -24,7 +24,7 @@ def compiler_proper() -> list[str]:
 
 
 def recorders() -> dict[str, list[str]]:
-    contenders = {"alone": [], "regprof --heap": [*RECORD, "--heap", "--"]}
+    contenders: dict[str, list[str]] = {"alone": [], "regprof --heap": [*RECORD, "--heap", "--"]}
     return contenders | ({"heaptrack --raw": HEAPTRACK} if shutil.which("heaptrack") else {})
 
 
@@ -74,8 +74,8 @@ def heaptrack_totals(command: list[str]) -> dict[str, int]:
     output(["sh", "-c", 'zstd -dcf theirs.raw.* | grep -av "^m " | "$0" >interpreted', interpreter])
     totals = {}
     for name, cost in (("peak", "peak"), ("unfreed", "leaked")):
-        output(["heaptrack_print", "-f", "interpreted", "--disable-builtin-suppressions", "--flamegraph-cost-type", cost,
-                "-F", "stacks", "-H", "sizes"])
+        output(["heaptrack_print", "-f", "interpreted", "--disable-builtin-suppressions",
+                "--flamegraph-cost-type", cost, "-F", "stacks", "-H", "sizes"])
         totals[name] = sum(int(weight) for weight in re.findall(r" (\d+)$", Path("stacks").read_text(), re.M))
     sizes = [tuple(map(int, line.split())) for line in Path("sizes").read_text().splitlines()]
     return totals | {"allocated": sum(size * count for size, count in sizes), "calls": sum(count for _, count in sizes)}
@@ -87,7 +87,8 @@ def exact(_runs: int) -> None:
         raise SystemExit("heaptrack is not installed")
     agrees = True
     for name, command in {"sqlite3": SQLITE, "g++ (cc1plus)": compiler_proper()}.items():
-        theirs, ours, sampled = heaptrack_totals(command), our_totals("--heap=1", command), our_totals("--heap", command)
+        theirs = heaptrack_totals(command)
+        ours, sampled = our_totals("--heap=1", command), our_totals("--heap", command)
         print(f"  {name:16}{'heaptrack':>16}{'--heap=1':>16}{'--heap':>16}")
         for total in ("calls", "allocated", "peak", "unfreed"):
             estimate = "" if total == "calls" else f"{sampled[total]:,}"

@@ -7,9 +7,7 @@
 #include "state.h"
 
 /// Neighbours get neighbouring buckets, so the counters of a busy heap share few cache lines.
-static inline uint64_t bucket_of(uint64_t address) {
-  return (address >> 4 ^ address >> 16 ^ address >> 28) & program.bucket_mask;
-}
+static inline uint64_t bucket_of(uint64_t address) { return (address >> 7 ^ address >> 23) & program.bucket_mask; }
 
 static inline int may_be_sampled(uint64_t address) {
   return __atomic_load_n(&process.bucket_sizes[bucket_of(address)], __ATOMIC_RELAXED) != 0;
