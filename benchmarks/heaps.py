@@ -1,7 +1,6 @@
 """What --heap costs beside heaptrack, and whether the two agree."""
 
 import json
-import re
 import shutil
 import subprocess
 from functools import partial
@@ -11,7 +10,7 @@ from measuring import GXX, REGPROF, WORKLOADS, output, run, side_by_side, spread
 
 SQLITE = ["sqlite3", ":memory:", f".read '{WORKLOADS / 'index_join.sql'}'"]
 RECORD = [REGPROF, "record", "-o", "ours.data"]
-# Naming the addresses of cc1plus takes heaptrack 1.4 more than 9 GB, so it only records. That lowers its cost.
+# heaptrack 1.4 runs out of memory as it interprets the trace of cc1plus, so it only records. That lowers its cost.
 HEAPTRACK = ["heaptrack", "--raw", "-o", "theirs"]
 LOOP_PAIRS = 10_000_000
 
@@ -67,18 +66,19 @@ def our_totals(option: str, command: list[str]) -> dict[str, int]:
 
 
 def heaptrack_totals(command: list[str]) -> dict[str, int]:
-    """Its summary is rounded, so these are sums over its histogram of sizes and its stacks."""
+    """Sums its trace, whose lines are "+ SIZE STACK ADDRESS" and "- ADDRESS", in hex."""
     output([*HEAPTRACK, *command])
-    # Without its lines for modules, the interpreter names nothing.
-    interpreter = "/usr/lib/heaptrack/libexec/heaptrack_interpret"
-    output(["sh", "-c", 'zstd -dcf theirs.raw.* | grep -av "^m " | "$0" >interpreted', interpreter])
-    totals = {}
-    for name, cost in (("peak", "peak"), ("unfreed", "leaked")):
-        output(["heaptrack_print", "-f", "interpreted", "--disable-builtin-suppressions",
-                "--flamegraph-cost-type", cost, "-F", "stacks", "-H", "sizes"])
-        totals[name] = sum(int(weight) for weight in re.findall(r" (\d+)$", Path("stacks").read_text(), re.M))
-    sizes = [tuple(map(int, line.split())) for line in Path("sizes").read_text().splitlines()]
-    return totals | {"allocated": sum(size * count for size, count in sizes), "calls": sum(count for _, count in sizes)}
+    sizes: dict[str, int] = {}
+    calls = allocated = peak = in_use = 0
+    for line in output(["zstd", "-dcf", str(next(Path().glob("theirs.raw.*")))]).splitlines():
+        words = line.split()
+        if words[0] == "+":
+            size = sizes[words[3]] = int(words[1], 16)
+            calls, allocated, in_use = calls + 1, allocated + size, in_use + size
+            peak = max(peak, in_use)
+        elif words[0] == "-":
+            in_use -= sizes.pop(words[1], 0)
+    return {"calls": calls, "allocated": allocated, "peak": peak, "unfreed": in_use}
 
 
 def exact(_runs: int) -> None:
@@ -93,7 +93,7 @@ def exact(_runs: int) -> None:
         for total in ("calls", "allocated", "peak", "unfreed"):
             estimate = "" if total == "calls" else f"{sampled[total]:,}"
             print(f"    {total:14}{theirs[total]:16,}{ours[total]:16,}{estimate:>16}", flush=True)
-            # heaptrack brings the C++ library with it, which takes 72 KiB at its start.
+            # heaptrack brings the C++ library with it, which takes 71 KiB at its start.
             agrees &= abs(ours[total] - theirs[total]) <= theirs[total] / 100 + (0 if total == "calls" else 100_000)
     if not agrees:
         raise SystemExit("they differ by more than 1%")

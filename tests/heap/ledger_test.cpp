@@ -23,9 +23,7 @@ class HeapFiles : public testing::Test {
     writer_.emplace(OutputFile(paths_.back(), OutputFile::Kind::recording), info_, WriterOptions{});
   }
 
-  void add(decltype(Record::body) body) {
-    writer_->write({.origin = {.time_ns = ++time_ns_}, .body = std::move(body)});
-  }
+  void add(const decltype(Record::body)& body) { writer_->write({.origin = {.time_ns = ++time_ns_}, .body = body}); }
   void start(std::uint32_t pid, std::uint32_t tid) { add(TaskRecord{.pid = pid, .tid = tid}); }
   void end(std::uint32_t pid, std::uint32_t tid) { add(TaskRecord{.is_exit = true, .pid = pid, .tid = tid}); }
 

@@ -95,7 +95,7 @@ TEST_F(HeapLanes, DamageInOneIsSkippedAndCounted) {
 class X86Detour : public testing::Test {
  protected:
   void SetUp() override { REQUIRE_X86_MACHINE(); }
-  ~X86Detour() override { munmap(page_, 4096); }
+  void TearDown() override { munmap(page_, 4096); }
 
   long call_patched(std::string_view code, long argument) {
     constexpr std::string_view kHook = "\x41\xff\x13\x48\x83\xc0\x64\xc3";  // call [r11]; add rax, 100; ret
@@ -113,7 +113,7 @@ class X86Detour : public testing::Test {
 
  private:
   // The sanitizer would look for a signature before the function.
-  [[gnu::no_sanitize("undefined")]] long call(long argument) {
+  __attribute__((no_sanitize("undefined"))) long call(long argument) {
     return reinterpret_cast<long (*)(long)>(page_)(argument);
   }
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <elf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -22,11 +23,12 @@ struct KnownFunction {
 constexpr auto kAllocatorPrefixes = std::to_array<std::string_view>({"", "je_", "_rjem_", "tc_"});
 
 void add_operators(absl::flat_hash_map<std::string, KnownFunction>& known) {
-  for (const std::string align : {"", "St11align_val_t"}) {
-    for (const std::string rest : {"", "RKSt9nothrow_t"}) {
-      for (const char* name : {"_Znwm", "_Znam"}) known[name + align + rest] = {"malloc", FunctionGroup::new_operator};
+  for (const char* align : {"", "St11align_val_t"}) {
+    for (const char* rest : {"", "RKSt9nothrow_t"}) {
+      for (const char* name : {"_Znwm", "_Znam"})
+        known[fmt::format("{}{}{}", name, align, rest)] = {"malloc", FunctionGroup::new_operator};
       for (const char* name : {"_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"})
-        known[name + align + rest] = {"free", FunctionGroup::delete_operator};
+        known[fmt::format("{}{}{}", name, align, rest)] = {"free", FunctionGroup::delete_operator};
     }
   }
   // tcmalloc may choose its sized operators when it is loaded, and then only these name their code.
