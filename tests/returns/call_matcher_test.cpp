@@ -16,6 +16,7 @@ class MadeUpHits : public testing::Test {
     made.tag.point = point;
     made.time_ns = ++now_ns_;
     made.sp = sp;
+    made.registers_hash += sp;
     made.return_address = return_address;
     made.result = result;
     if (made.tag.is_entry()) return matcher_.enter(made, Record{.body = RawSample{}}, out_);
@@ -161,6 +162,16 @@ TEST_F(MadeUpHits, ABreakpointThatFiresAgainAfterGoHasPreemptedIsOneCall) {
   enter(900);
   leave(900);
   EXPECT_THAT(ended(), ElementsAre("1-3 never-returned", "3-4 returned"));
+}
+
+TEST_F(MadeUpHits, AReturnThatFiresAgainDoesNotEndTheCallAroundIt) {
+  be_goroutine(0xc000, 0);
+  enter(900);
+  enter(800);
+  leave(800);
+  leave(800);
+  leave(900);
+  EXPECT_THAT(ended(), ElementsAre("2-3 returned", "1-5 returned"));
 }
 
 TEST_F(MadeUpHits, AResultHasTheWidthAndSignOfItsType) {

@@ -73,7 +73,6 @@ bool CallMatcher::make_room_for(const ProbeHit& entry, Outbox& out) {
   for (auto earlier = call_before(key); earlier != calls_.end(); earlier = call_before(key)) {
     Call& call = *earlier->second;
     if (call.entry.sp != entry.sp && lacks_depth(entry)) break;
-    // Go preempts by a signal whose handler injects a call. A hardware breakpoint fires again when that returns.
     const bool is_repeat = std::exchange(call.entry.registers_hash, entry.registers_hash) == entry.registers_hash;
     if (lacks_depth(entry) && is_repeat && !call.is_restarting && may_return_alike(call.entry, entry)) return false;
     // Go starts a function again after it has made room on the stack. In C it is a loop or a tail call.
@@ -89,6 +88,7 @@ CallMatcher::Calls::iterator CallMatcher::call_left_by(const ProbeHit& exit, Out
   if (!lacks_depth(exit))
     return call != calls_.end() && may_return_alike(call->second->entry, exit) ? call : calls_.end();
 
+  if (call != calls_.end() && call->second->inner_return_hash == exit.registers_hash) return calls_.end();
   // The call with this sp, or if the stack has moved, the newest with this return address.
   std::optional<Key> best;
   for (int step = 0; step < kMostGuessedCalls && call != calls_.end(); ++step, call = call_before(call->first)) {
@@ -126,6 +126,8 @@ void CallMatcher::end_by_return(Calls::iterator call, const ProbeHit& exit, Outb
             {entry.time_ns, exit.time_ns, typed_result(entry.tag, exit), CallEnd::returned, entry.tag.result_type},
             exit.time_ns, out);
   } while (!lacks_depth(exit) && (call = call_before(last)) != calls_.end());
+  if (lacks_depth(exit) && (call = call_before(last)) != calls_.end())
+    call->second->inner_return_hash = exit.registers_hash;
 }
 
 void CallMatcher::see_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t sp, std::uint64_t time_ns) {

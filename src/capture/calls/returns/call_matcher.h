@@ -64,6 +64,8 @@ class CallMatcher {
     bool has_jumped = false;
     std::uint64_t stopped_ns = 0;
     bool is_restarting = false;
+    /// Of the last return of a call inside it, whose repeat must not end this one.
+    std::optional<std::uint64_t> inner_return_hash{};
   };
   using Calls = absl::btree_map<Key, std::unique_ptr<Call>>;
   /// A pid, and a goroutine or else a tid.

@@ -91,8 +91,7 @@ std::optional<ProbeHit> decode_hit(const ProbeTag& tag, const RawSample& sample)
     if (fetched && *fetched - hit.sp > kLargestGoStack) return hit;
     hit.goroutine = registers->get(*goroutine).value_or(0);
     hit.stack_top = fetched.value_or(0);
-    if (tag.is_entry())
-      hit.registers_hash = absl::HashOf(absl::MakeConstSpan(registers->values()).first(kHashedRegisters));
+    hit.registers_hash = absl::HashOf(hit.sp, absl::MakeConstSpan(registers->values()).first(kHashedRegisters));
   } else if (has_returned && fetched && (*fetched & abi.pointer_mask()) != return_address) {
     return std::nullopt;
   }

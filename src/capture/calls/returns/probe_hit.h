@@ -23,7 +23,8 @@ struct ProbeHit {
   std::uint64_t goroutine = 0;
   /// The end of the goroutine's stack. Zero at a hardware breakpoint, which reads no memory.
   std::uint64_t stack_top = 0;
-  /// Of the general registers, at a Go function's entry.
+  /// In Go, of the general registers that the sample has. Go preempts by a signal whose handler injects a call, and a
+  /// hardware breakpoint fires again when that returns. Such a repeat has the same registers.
   std::uint64_t registers_hash = 0;
   /// The register for results. On a 32-bit ABI, the pair that holds a 64-bit one.
   std::uint64_t result = 0;
