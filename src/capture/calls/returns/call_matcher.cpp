@@ -126,8 +126,8 @@ void CallMatcher::end_by_return(Calls::iterator call, const ProbeHit& exit, Outb
             {entry.time_ns, exit.time_ns, typed_result(entry.tag, exit), CallEnd::returned, entry.tag.result_type},
             exit.time_ns, out);
   } while (!lacks_depth(exit) && (call = call_before(last)) != calls_.end());
-  if (lacks_depth(exit) && (call = call_before(last)) != calls_.end())
-    call->second->inner_return_hash = exit.registers_hash;
+  const auto outer = lacks_depth(exit) ? call_before(last) : calls_.end();
+  if (outer != calls_.end()) outer->second->inner_return_hash = exit.registers_hash;
 }
 
 void CallMatcher::see_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t sp, std::uint64_t time_ns) {
