@@ -27,10 +27,22 @@ def recorders() -> dict[str, list[str]]:
     return contenders | ({"heaptrack --raw": HEAPTRACK} if shutil.which("heaptrack") else {})
 
 
+def parts_of_cost(command: list[str]) -> str:
+    """Each is measured within one run, so a machine whose speed drifts does not blur it."""
+    output([*RECORD, "--heap", "-e", "cpu-clock", "--", *command])
+    report = output([REGPROF, "report", "-i", "ours.data", "-e", "cpu-clock", "--by", "module", "--json"])
+    [clock] = json.loads(report)["events"]
+    hooks = sum(entry["self_weight"] for entry in clock["entries"] if "libregprof-heap" in entry["name"])
+    timed = ["bash", "-c", 'TIMEFORMAT="%3U %3S"; { time "$@"; } 2>program.time', "bash", *command]
+    total_s = run([*RECORD, "--heap", "--", *timed]).cpu_s
+    own_s = sum(map(float, Path("program.time").read_text().replace(",", ".").split()))
+    return f"{hooks / clock['weight']:.1%} of its CPU time is in the hooks; the recorder adds {total_s / own_s - 1:.1%}"
+
+
 def heap(runs: int) -> None:
     """--heap at its default rate: CPU time of target and recorder together, and each one's ratio to the first"""
     for name, command in {"sqlite3": SQLITE, "g++ (cc1plus)": compiler_proper()}.items():
-        print(f"  {name}")
+        print(f"  {name}: {parts_of_cost(command)}")
         contenders = {"  " + tool: recorder + command for tool, recorder in recorders().items()}
         cpu: dict[str, list[float]] = {tool: [] for tool in contenders}
         wall: dict[str, list[float]] = {tool: [] for tool in contenders}
@@ -51,6 +63,8 @@ def heap(runs: int) -> None:
     loops = {tool: [*recorder, "./loop"] for tool, recorder in recorders().items()}
     loops = {"regprof --heap": loops.pop("regprof --heap"), **loops, "static, alone": ["./static-loop"],
              "static, regprof --heap": [*RECORD, "--heap", "./static-loop"]}
+    if shutil.which("heaptrack"):
+        loops["heaptrack"] = ["heaptrack", "-o", "theirs", "./loop"]
 
     def cpu_s(line: list[str]) -> float:
         return run([*line, str(LOOP_PAIRS)]).cpu_s
