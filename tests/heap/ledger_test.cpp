@@ -70,6 +70,15 @@ TEST_F(HeapFiles, TheHeapOfAProcessCountsUntilItsLastThreadEnds) {
   EXPECT_EQ(totals(paths_), (Totals{{"allocated", 230}, {"peak", 120}, {"unfreed", 210}}));
 }
 
+TEST_F(HeapFiles, AThreadWhoseStartWasLostMakesNoLeak) {
+  start(1, 1);
+  allocate(1, 1, 100);
+  allocate(1, 2, 7);
+  end(1, 1);
+  release(1, 1);
+  EXPECT_EQ(totals(paths_)["unfreed"], 7);
+}
+
 TEST_F(HeapFiles, LostReleasesMakeNoLeak) {
   allocate(1, 1, 100);
   allocate(1, 4, 7);

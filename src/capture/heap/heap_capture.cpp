@@ -158,7 +158,9 @@ bool HeapCapture::read(const HeapMessage& message) {
   }
   HeapSurvey::Process* process = survey_.find(head.pid);
   if (process == nullptr) {
-    diagnostics_.warn("the heap of a process in another pid namespace is not recorded. Run regprof inside that one.");
+    diagnostics_.warn(
+        "the heap of an unknown process is not recorded. If it is in another pid namespace, run regprof inside that "
+        "one. If records were lost, use larger rings (-m).");
     return false;
   }
   switch (head.kind) {

@@ -46,7 +46,10 @@ void HeapLedger::release(const RawSample& sample) {
     for (const auto& [id, block] : std::exchange(blocks, {})) remove(block, sample.time_ns, false);
   }
   const auto found = blocks.find(tag->id);
-  if (found == blocks.end()) return;
+  if (found == blocks.end()) {
+    if (const auto left = left_blocks_.extract({sample.pid, tag->id})) blocks_[left.mapped()].is_unfreed = 0;
+    return;
+  }
   LiveBlock& block = found->second;
   if (sample.period != 0 && sample.period < block.weight) {
     block.weight -= sample.period;
@@ -85,7 +88,10 @@ void HeapLedger::follow_task(const TaskRecord& task, std::uint64_t time_ns) {
 void HeapLedger::end_program(std::uint32_t pid, std::uint64_t time_ns, bool leaves_unfreed) {
   const auto process = processes_.find(pid);
   if (process == processes_.end()) return;
-  for (const auto& [id, block] : process->second.blocks) remove(block, time_ns, leaves_unfreed);
+  for (const auto& [id, block] : process->second.blocks) {
+    remove(block, time_ns, leaves_unfreed);
+    if (leaves_unfreed) left_blocks_[{pid, id}] = block.number;
+  }
   processes_.erase(process);
 }
 

@@ -77,6 +77,9 @@ class HeapLedger {
   /// By Event::index.
   std::vector<Heap> heaps_;
   absl::flat_hash_map<std::uint32_t, Process> processes_;
+  /// By pid and id, the numbers of the blocks that a process left. If the start of one of its threads was lost, it has
+  /// only seemed to end, and can still free them.
+  absl::flat_hash_map<std::pair<std::uint32_t, std::uint64_t>, std::uint64_t> left_blocks_;
   /// By the numbers of mappings.
   absl::flat_hash_map<std::uint64_t, std::vector<PartialRelease>> partial_releases_;
   std::uint64_t doubted_id_ = 0;

@@ -64,7 +64,9 @@ static struct stack_extent live_stack(struct thread* thread, uint64_t sp, uint64
 
   const uint64_t known_start = thread->stack_end == end ? thread->stack_start : end;
   if (!is_mapped_between(sp, smaller(known_start, sp + bytes))) return unknown;
-  if (sp < known_start && sp + bytes + 8 > known_start) {
+  // A fiber's stack can have other mappings above it, which only a guard page parts from the thread's own.
+  if (sp + bytes + 8 <= known_start) return (struct stack_extent){bytes, 0};
+  if (sp < known_start) {
     thread->stack_start = sp;
     thread->stack_end = end;
   }
