@@ -25,7 +25,10 @@ bool has_described_signature(Dwarf_Die function) {
 
 DeclaredResult result_of_type(Dwarf_Die type) {
   if (dwarf_tag(&type) == DW_TAG_enumeration_type) type = peeled_type_of(type).value_or(type);
-  if (dwarf_tag(&type) != DW_TAG_base_type) return {};
+  const int tag = dwarf_tag(&type);
+  const bool is_in_register = tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+                              tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_enumeration_type;
+  if (tag != DW_TAG_base_type) return {is_in_register ? ResultType::whole_register : ResultType::none};
   const int bytes = dwarf_bytesize(&type);
   if (bytes <= 0 || bytes > 8) return {ResultType::none};
   switch (number_attribute(type, DW_AT_encoding).value_or(0)) {
