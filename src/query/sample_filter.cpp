@@ -111,8 +111,8 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
   };
   if (passes(spec_.functions, names_this_event)) return true;
   const auto names_an_event = [&](const std::string& name) { return names_call_event(*info_, name); };
-  const bool may_mean_calls =
-      spec_.events.empty() && spec_.keep_running && spec_.keep_waiting && !spec_.asks_for_time && calls_ == nullptr && !chooses_by_wait(spec_);
+  const bool may_mean_calls = spec_.events.empty() && spec_.keep_running && spec_.keep_waiting &&
+                              !spec_.asks_for_time && calls_ == nullptr && !chooses_by_wait(spec_);
   if (info_ != nullptr && may_mean_calls && std::ranges::all_of(spec_.functions, names_an_event)) return false;
   return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
 }

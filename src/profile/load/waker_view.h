@@ -9,8 +9,8 @@ namespace regprof {
 /// Gives each wait the thread and the stack of its waker, or of its lock's holder.
 class WakerView {
  public:
-  /// Null unless the sample is a wait that a thread ended. The last slice of a long wait gets the time of all its slices.
-  /// It is valid until the next call.
+  /// Null unless the sample is a wait that a thread ended. The last slice of a long wait gets the time of all its
+  /// slices. It is valid until the next call.
   [[nodiscard]] const Sample* of(const Sample& sample);
 
  private:

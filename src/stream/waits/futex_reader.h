@@ -7,7 +7,8 @@
 
 namespace regprof {
 
-/// Finds the futex word of a live wait or wake-up in its registers, which no file keeps, and names it while its binary is at hand.
+/// Finds the futex word of a live wait or wake-up in its registers, which no file keeps, and names it while its binary
+/// is at hand.
 class FutexReader {
  public:
   /// None for other samples, and if the registers cannot be those of such a call.

@@ -4,7 +4,7 @@
 
 namespace regprof {
 
-LockHistory::Release LockHistory::add(Lock lock, std::uint64_t since_ns, Release release) {
+LockHistory::Release LockHistory::add(Lock lock, std::uint64_t since_ns, const Release& release) {
   constexpr std::size_t kMostLocks = 512;
   constexpr std::size_t kMostReleases = 256;
   if (releases_.size() == kMostLocks && !releases_.contains(lock)) releases_.clear();

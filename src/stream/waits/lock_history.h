@@ -26,7 +26,7 @@ class LockHistory {
 
   /// Notes the release that ended a wait, which began at `since_ns`. Gives the one whose function held the lock longest
   /// in that time.
-  [[nodiscard]] Release add(Lock lock, std::uint64_t since_ns, Release release);
+  [[nodiscard]] Release add(Lock lock, std::uint64_t since_ns, const Release& release);
   void clear() { releases_.clear(); }
 
  private:

@@ -13,8 +13,10 @@ void WaitExplainer::note_wakeup(const Sample& wakeup) {
   const std::uint32_t woken_tid = in.u32();
   const std::string_view comm = in.c_string();
   if (!in.ok()) return;
-  const Waker waker{raw.pid, raw.tid, raw.time_ns, std::string(comm), wakeup.frames, wakeup.locations, wakeup.stack_end};
-  wakeups_[woken_tid] = {std::make_shared<const Waker>(waker), wakeup.futex ? std::optional(wakeup.futex->address) : std::nullopt};
+  const Waker waker{raw.pid,       raw.tid,          raw.time_ns,     std::string(comm),
+                    wakeup.frames, wakeup.locations, wakeup.stack_end};
+  wakeups_[woken_tid] = {std::make_shared<const Waker>(waker),
+                         wakeup.futex ? std::optional(wakeup.futex->address) : std::nullopt};
 }
 
 /// A signal wakes a waiter too, and so does the exit of its process. Another process has the word at its own address.
