@@ -71,7 +71,7 @@ void InterpreterWatch::on_mapping(const MmapRecord& mapping) {
 void InterpreterWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
   if (task.is_exit) {
     stopped_.forget(task.tid);
-    if (processes_.contains(task.pid) || vms_.has(task.pid)) exits_.add(task.pid, time_ns);
+    if (processes_.contains(task.pid) || vms_.has(task.pid)) exits_.add(task, time_ns);
   } else if (task.pid == task.tid && !task.is_synthesized) {
     // A VM does not survive a fork, since its other threads are gone.
     forget(task.pid);

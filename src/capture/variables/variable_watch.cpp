@@ -212,7 +212,7 @@ bool VariableWatch::is_cost_of_probe(const Record& record) {
 }
 
 void VariableWatch::on_task(const TaskRecord& task, std::uint64_t time_ns) {
-  if (task.is_exit && processes_.contains(task.pid)) exits_.add(task.pid, time_ns);
+  if (task.is_exit && processes_.contains(task.pid)) exits_.add(task, time_ns);
   if (task.is_exit || task.pid != task.tid || task.is_synthesized) return;
   // A child has its parent's program key, and so its plan.
   const auto parent = processes_.find(task.parent_pid);
