@@ -122,6 +122,8 @@ TEST_P(Fixture, OpensInPerf) {
   REQUIRE_PROGRAM("perf");
   std::vector<std::string> expected;
   for (const nlohmann::json& sample : json_documents(expected_outputs().at(kListSamples))) {
+    const bool is_derived = sample["event"] == "peak" || sample["event"] == "unfreed";
+    if (is_derived) continue;
     const std::uint64_t time = sample["time_ns"];
     expected.push_back(fmt::format("{} {}.{:09}: {}", sample["tid"].get<int>(), time / 1'000'000'000,
                                    time % 1'000'000'000, sample["ip"].get<std::string>().substr(2)));
@@ -129,9 +131,14 @@ TEST_P(Fixture, OpensInPerf) {
   // perf opens only finished files, and the way to finish one is to export it.
   const std::string file = GetParam().ends_with("killed") ? exported_copy() : file_;
   const std::string listing = output_of(
-      {"perf", "script", "-f", "-i", file, "-G", "--ns", "-F", "tid,time,ip", "--symfs", no_binaries_.path()});
+      {"perf", "script", "-f", "-i", file, "-G", "--ns", "-F", "tid,time,event,ip", "--symfs", no_binaries_.path()});
   std::vector<std::string> actual;
-  for (const std::string_view line : lines_of(listing)) actual.push_back(join(split(line, ' '), " "));
+  for (const std::string_view line : lines_of(listing)) {
+    // regprof shows these two only as parts of waits and of blocks.
+    const std::vector<std::string_view> words = split(line, ' ');
+    if (words.at(2) != "wakeups:" && words[2] != "freed:")
+      actual.push_back(fmt::format("{} {} {}", words[0], words[1], words.back()));
+  }
   EXPECT_THAT(actual, testing::UnorderedElementsAreArray(expected));
 }
 

@@ -12,6 +12,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "stop_parent.h"
+
 #define OWN_FRAME extern "C" __attribute__((noipa))
 
 static volatile int sink;
@@ -182,7 +184,7 @@ int main(int argc, char** argv) {
     if (is("types")) nothing(half(3) == 1.5 && wide(2) == -10000000000LL);
     if (is("fibers")) fibers();
     for (int number = 0; is("burst") && number < 5000; ++number) check(fragile(2 * number) == 2 * number + 100);
-    if (is("stop-parent")) kill(getppid(), SIGSTOP);
+    if (is("stop-parent")) stop_parent();
     if (is("continue-parent")) kill(getppid(), SIGCONT);
     if (is("requests")) requests();
     if (is("exit")) quit(0);
