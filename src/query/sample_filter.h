@@ -34,6 +34,8 @@ struct FilterSpec {
   std::vector<Interval> times;
   /// Nanoseconds since the recording's first sample.
   std::optional<Interval> elapsed;
+  /// Nanoseconds since 1970, from --since and --until.
+  std::optional<Interval> dates;
   /// Names may have the wildcards `*` and `?`.
   std::vector<std::string> comms;
   /// See `event_matches`.
@@ -62,7 +64,7 @@ struct FilterSpec {
   [[nodiscard]] bool needs_names() const { return !functions.empty(); }
   /// Whether it can keep some of an event's samples and leave out others.
   [[nodiscard]] bool chooses_within_events() const {
-    return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || !comms.empty() ||
+    return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || dates || !comms.empty() ||
            !functions.empty() || !modules.empty() || !labels.empty() || !dropped_waits.empty() || !conditions.empty() ||
            !where.empty() || !during.empty();
   }

@@ -55,9 +55,12 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   if (options.labeler != nullptr) sources.labeler = options.labeler;
   FilterSpec spec = filter;
   spec.asks_for_time |= options.wakers;
+  std::vector<Profile> sums;
+  for (const std::shared_ptr<SummedSource>& source : sources.summed)
+    sums.push_back(source->load(filter, options, diagnostics));
   SampleReader reader(std::move(sources), std::move(spec), diagnostics);
   std::optional<Evaluator> weigher(options.weight);
-  ProfileBuilder builder({.timeline = options.timeline,
+  ProfileBuilder builder({.timeline = options.timeline && std::ranges::all_of(sums, &Profile::has_timeline),
                           .custom_unit = options.weight ? options.weight->text() : "",
                           .addresses = options.lines,
                           .chosen_events = filter.events,
@@ -84,8 +87,9 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
     }
     builder.end_recording(reader.stream().totals());
   }
+  for (const Profile& sum : sums) builder.add(sum);
   Profile profile = builder.take();
-  profile.counts.filtered_out = reader.filtered_out() + weightless;
+  profile.counts.filtered_out += reader.filtered_out() + weightless;
 
   if (filter.events.empty()) mention_members(profile, diagnostics);
   check_chosen_events(profile, filter);

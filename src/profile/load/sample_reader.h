@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "profile/load/first_pass.h"
+#include "profile/load/summed_source.h"
 #include "query/sample_filter.h"
 #include "stream/sample_stream.h"
 
@@ -27,6 +28,8 @@ struct Sources {
   StreamOptions stream;
   /// Can be null. It outlives the reader.
   SampleLabeler* labeler = nullptr;
+  /// Only `load_profile` reads these.
+  std::vector<std::shared_ptr<SummedSource>> summed{};
 };
 
 /// What becomes of the other events that a sample of a group such as `{cycles,instructions}:S` has read.
