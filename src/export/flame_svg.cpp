@@ -4,6 +4,7 @@
 
 #include "base/text/escape.h"
 #include "embedded/flame_graph_script.h"
+#include "query/names/short_names.h"
 #include "terminal/text_width.h"
 
 namespace regprof {
@@ -52,6 +53,14 @@ std::string classes_of(const FlameLook& look) {
   return fmt::format(R"( class="{} {}")", is_dark ? "dark" : "", look.is_dashed ? "dashed" : "");
 }
 
+/// The script chooses among these when a zoom changes a box's width.
+std::string short_forms_of(const std::string& name) {
+  const std::string bare = bare_name(name);
+  const std::string own = own_name(name);
+  return (bare == name ? "" : fmt::format(R"( data-bare="{}")", xml_text(bare))) +
+         (own == bare ? "" : fmt::format(R"( data-own="{}")", xml_text(own)));
+}
+
 void write_boxes(const CallTree& tree, const FlamePicture& picture, std::uint64_t least, std::uint32_t base,
                  Sink& out) {
   const auto whole = static_cast<double>(tree.total().weight);
@@ -76,7 +85,7 @@ void write_boxes(const CallTree& tree, const FlamePicture& picture, std::uint64_
     const std::uint32_t y = base - (node.depth + 1) * kRowHeight;
     const auto characters = static_cast<std::size_t>(std::max(share * kFlameWidth - 6, 0.0) / kCharacterWidth);
     out.print(R"(<g{}{} data-at="{:.9f} {:.9f} {}"><title>{}&#10;{}</title>)", classes_of(look),
-              is_verbatim ? R"( data-verbatim="")" : "", start, share, node.depth, xml_text(name),
+              is_verbatim ? R"( data-verbatim="")" : short_forms_of(name), start, share, node.depth, xml_text(name),
               xml_text(look.details));
     out.print(R"(<rect x="{:.2f}" y="{}" width="{:.2f}" height="{}" fill="{}"/><text x="{:.1f}" y="{}">{}</text></g>)",
               x, y, share * kFlameWidth, kRowHeight - 1, fill_of(look.color), x + 3, y + 12,

@@ -1,102 +1,24 @@
 #include "query/names.h"
 
 #include <algorithm>
-#include <array>
 
 #include "model/location.h"
 
 namespace regprof {
 namespace {
 
-constexpr std::string_view kAnonymous = "(anonymous namespace)";
-
-bool is_identifier_character(char c) {
-  return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
-
-/// The length of the token at `at` if it only looks like brackets, as "operator<<" does. Else zero.
-std::size_t false_brackets_at(std::string_view name, std::size_t at) {
-  const std::string_view rest = name.substr(at);
-  if (rest.starts_with(kAnonymous)) return kAnonymous.size();
-  if (rest.starts_with("->")) return 2;
-  if (!rest.starts_with("operator") || (at > 0 && is_identifier_character(name[at - 1]))) return 0;
-  constexpr std::array<std::string_view, 12> kSymbols{"()", "<=>", "<<=", ">>=", "->*", "<<",
-                                                      ">>", "<=",  ">=",  "->",  "<",   ">"};
-  const auto symbol = std::ranges::find_if(kSymbols, [&](std::string_view s) { return rest.substr(8).starts_with(s); });
-  return symbol == kSymbols.end() ? 0 : 8 + symbol->size();
-}
-
-/// Replaces each outermost group in `brackets` by `stand_in`. A group that begins a name or follows a dot is part of
-/// the name, as in Rust's "<T as Trait>::f" and Go's "main.(*T).f". A name whose brackets do not pair stays as it is.
-std::string replace_groups(std::string_view name, std::string_view brackets, std::string_view stand_in) {
-  std::string result;
-  std::size_t depth = 0;
-  std::size_t kept_depth = 0;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    const char c = name[at];
-    if (const std::size_t length = false_brackets_at(name, at)) {
-      if (depth == 0) result += name.substr(at, length);
-      at += length - 1;
-    } else if (c == brackets[0] && depth == 0 && (at == 0 || name[at - 1] == '.')) {
-      ++kept_depth;
-      result += c;
-    } else if (c == brackets[0]) {
-      if (depth++ == 0)
-        result += at + 1 < name.size() && name[at + 1] == brackets[1] && !stand_in.empty() ? brackets : stand_in;
-    } else if (c == brackets[1] && depth > 0) {
-      --depth;
-    } else if (c == brackets[1] && kept_depth-- == 0) {
-      return std::string(name);
-    } else if (depth == 0) {
-      result += c;
-    }
+bool matches_last_parts(std::string_view pattern, std::string_view bare) {
+  // A leading star covers the first parts anyway.
+  if (pattern.starts_with('*')) return wildcard_matches(pattern, bare);
+  const auto matches_from = [&](std::size_t start) { return wildcard_matches(pattern, bare.substr(start)); };
+  // These also count inside brackets and after blanks, as in "thunk to a::b".
+  for (std::size_t scope = bare.find("::"); scope != std::string_view::npos; scope = bare.find("::", scope + 2)) {
+    if (matches_from(scope + 2)) return true;
   }
-  return depth == 0 ? result : std::string(name);
-}
-
-std::string_view without_qualifiers(std::string_view name) {
-  for (const std::string_view qualifier : {" &&", " &", " volatile", " const", " "}) {
-    if (name.ends_with(qualifier)) name.remove_suffix(qualifier.size());
-  }
-  return name;
-}
-
-/// Only a template's demangled name has a return type. That ends at the last space before the qualified name.
-std::string_view without_return_type(std::string_view name) {
-  std::size_t start = 0;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    const std::string_view rest = name.substr(at);
-    if (rest.starts_with(kAnonymous)) {
-      at += kAnonymous.size() - 1;
-    } else if (rest.starts_with("operator") || rest.starts_with(" const::") || rest.front() == '{') {
-      break;
-    } else if (rest.front() == ' ') {
-      start = at + 1;
-    }
-  }
-  return name.substr(start);
+  return std::ranges::any_of(part_starts(bare), matches_from);
 }
 
 }  // namespace
-
-std::string bare_name(std::string_view name) {
-  name = name.substr(0, name.find(kFoldedMark));
-  const std::string untemplated = replace_groups(name, "<>", "");
-  const std::string plain = replace_groups(untemplated, "()", "");
-  const bool has_return_type = untemplated != name && plain != untemplated && !name.starts_with('<');
-  const std::string_view qualified = without_qualifiers(plain);
-  const std::string_view bare = has_return_type ? without_return_type(qualified) : qualified;
-  return std::string(bare.empty() ? name : bare);
-}
-
-std::string abridged_name(std::string_view name, int level) {
-  switch (level) {
-    case 0: return std::string(name);
-    case 1: return replace_groups(name, "()", "(…)");
-    case 2: return replace_groups(replace_groups(name, "<>", "<…>"), "()", "(…)");
-    default: return bare_name(name);
-  }
-}
 
 bool wildcard_matches(std::string_view pattern, std::string_view text) {
   std::size_t at_pattern = 0;
@@ -149,12 +71,8 @@ bool function_matches(std::string_view pattern, std::string_view name) {
            (other.find(kFoldedMark) == std::string_view::npos && function_matches(pattern, other));
   }
   const std::string bare = bare_name(name);
-  for (std::string_view tail = bare; !wildcard_matches(pattern, tail);) {
-    const std::size_t scope = tail.find("::");
-    if (scope == std::string_view::npos || pattern.starts_with('*')) return false;
-    tail.remove_prefix(scope + 2);
-  }
-  return true;
+  return matches_last_parts(pattern, bare) ||
+         (name.find('<') != std::string_view::npos && matches_last_parts(pattern, bare_name_with_trait(name)));
 }
 
 }  // namespace regprof

@@ -1,14 +1,13 @@
 #pragma once
 
-// Function names as people type and read them.
+// Names as people type them.
 
 #include <string>
 #include <string_view>
 
-namespace regprof {
+#include "query/names/short_names.h"
 
-/// Without return type, template arguments and parameters: "void a::b<int>(char) const" is "a::b".
-[[nodiscard]] std::string bare_name(std::string_view name);
+namespace regprof {
 
 /// Whether `pattern` is the whole name, the bare name, or the bare name's last parts. `*` and `?` are wildcards.
 [[nodiscard]] bool function_matches(std::string_view pattern, std::string_view name);
@@ -25,10 +24,5 @@ inline constexpr std::string_view kFileMark = " [in ";
 
 /// Whether `pattern`, with the wildcards `*` and `?`, covers all of `text`.
 [[nodiscard]] bool wildcard_matches(std::string_view pattern, std::string_view text);
-
-/// Ever shorter forms of a name: level 0 is the name, 1 drops what is in parentheses, 2 also what is in angle brackets,
-/// and 3 is the bare name.
-[[nodiscard]] std::string abridged_name(std::string_view name, int level);
-inline constexpr int kShortestAbridgement = 3;
 
 }  // namespace regprof

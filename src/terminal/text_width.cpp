@@ -74,11 +74,16 @@ std::string fit_name(std::string_view name, std::size_t columns) {
     shown = printable(abridged_name(name, level));
     if (display_width(shown) <= columns) return shown;
   }
-  for (std::size_t scope = shown.find("::"); scope != std::string::npos; scope = shown.find("::", scope + 2)) {
-    const std::string_view tail = std::string_view(shown).substr(scope);
-    if (head_within(tail, columns - std::min<std::size_t>(columns, 1)) == tail) return "…" + std::string(tail);
+  const std::string bare = bare_name(name);
+  const std::string own = own_name(name);
+  for (const std::size_t start : part_starts(bare)) {
+    // A column takes at most four bytes, so a longer tail need not be measured.
+    if (start == 0 || start > bare.size() - own.size() || (bare.size() - start) / 4 > columns) continue;
+    shown = "…" + printable(std::string_view(bare).substr(start - (bare[start - 1] == ':' ? 2 : 1)));
+    if (shown.starts_with("….")) shown.erase(std::string_view("…").size(), 1);
+    if (display_width(shown) <= columns) return shown;
   }
-  return clip_middle(shown, columns);
+  return clip_middle(printable(own), columns);
 }
 
 std::string fit_text(std::string_view text, std::size_t shared_bytes, std::size_t columns) {

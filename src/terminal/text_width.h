@@ -15,8 +15,8 @@ namespace regprof {
 [[nodiscard]] std::string clip_end(std::string_view text, std::size_t columns);
 [[nodiscard]] std::string clip_middle(std::string_view text, std::size_t columns);
 
-/// A function's raw name, made printable. To fit, it loses its parameters first, then its template arguments and return
-/// type, and its own last part only when nothing else is left.
+/// A function's raw name, made printable. To fit, it loses its parameters first, then its template arguments, return
+/// type and outer scopes, and letters of its `own_name` only when nothing else is left.
 [[nodiscard]] std::string fit_name(std::string_view name, std::size_t columns);
 
 /// Raw text, made printable. To fit, it loses its end. If that would leave no more than its first `shared_bytes`, which

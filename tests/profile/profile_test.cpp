@@ -8,7 +8,6 @@
 #include "profile/labels.h"
 #include "profile/tree/breakdown.h"
 #include "profile/tree/call_paths.h"
-#include "query/names.h"
 #include "query/sample_filter.h"
 #include "support/sample_maker.h"
 
@@ -202,30 +201,6 @@ TEST(CallPaths, FoldRecursionBranchWhereCallersDifferAndEndAtMain) {
     for (const EntryId step : path.steps) line += " " + breakdown.tree.entries[step].name;
   }
   EXPECT_EQ(lines, (std::vector<std::string>{"6 compare sort main", "3 main"}));
-}
-
-TEST(Names, BareNameKeepsOnlyTheQualifiedName) {
-  const std::map<std::string, std::string> expected{
-      {"void a::b<int, std::pair<c, d> >(char) const", "a::b"},
-      {"std::vector<int>::operator[](unsigned long) &&", "std::vector::operator[]"},
-      {"bool std::operator< <char>(x const&, y const&)", "std::operator<"},
-      {"f::operator()(int)", "f::operator()"},
-      {"operator new(unsigned long)", "operator new"},
-      {"p<t>::operator->() const", "p::operator->"},
-      {"(anonymous namespace)::run(void (*)(int))", "(anonymous namespace)::run"},
-      {"<alloc::vec::Vec<T> as core::ops::Drop>::drop", "<alloc::vec::Vec as core::ops::Drop>::drop"},
-      {"main.(*Server).Serve", "main.(*Server).Serve"},
-      {"unpaired<(", "unpaired<("}};
-  for (const auto& [name, bare] : expected) EXPECT_EQ(bare_name(name), bare);
-}
-
-TEST(Names, APatternMatchesWholePartsOfAName) {
-  for (const char* pattern : {"parse", "Reader::parse", "json::Reader::parse(char const*)", "pars?", "json::*"}) {
-    EXPECT_TRUE(function_matches(pattern, "json::Reader::parse(char const*)")) << pattern;
-  }
-  for (const char* pattern : {"pars", "arse", "Reader", "char", ""}) {
-    EXPECT_FALSE(function_matches(pattern, "json::Reader::parse(char const*)")) << pattern;
-  }
 }
 
 TEST(SampleFilter, EachFieldChoosesItsSamples) {

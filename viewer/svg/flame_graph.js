@@ -25,14 +25,12 @@
     return { group, name, details, start, share, depth };
   });
 
-  /** Parameters go first, then template arguments. @param {SvgBox} box @param {number} room */
+  /** The longest form of its name that fits. @param {SvgBox} box @param {number} room */
   const shorten = ({ name, group }, room) => {
     if (room < 3) return '';
-    const cut = (/** @type {string} */ text) => `${[...text].slice(0, room - 1).join('')}…`;
-    if (group.hasAttribute('data-verbatim')) return name.length <= room ? name : cut(name);
-    const plain = name.replace(/(?<=[\w>])\(.*\)( const)?$/, '');
-    const fitting = [name, plain, plain.replace(/(?<=\w)<.*>/, '<…>')].find((text) => text.length <= room);
-    return fitting ?? cut(plain);
+    const bare = group.getAttribute('data-bare') ?? name;
+    const own = group.getAttribute('data-own') ?? bare;
+    return [name, bare, own].find((text) => text.length <= room) ?? `${[...own].slice(0, room - 1).join('')}…`;
   };
 
   /** @param {SvgBox} outer @param {SvgBox} inner */

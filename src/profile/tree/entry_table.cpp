@@ -5,6 +5,7 @@
 #include "base/text/text.h"
 #include "profile/labels.h"
 #include "profile/next_id.h"
+#include "query/names/file_labels.h"
 
 namespace regprof {
 namespace {
@@ -30,6 +31,7 @@ std::string module_label(const Profile& profile, ModuleId module) {
 EntryTable::EntryTable(const Profile& profile, const TreeOptions& options)
     : profile_(profile),
       options_(options),
+      file_labels_(options.grouping == Grouping::line ? file_labels(profile.files) : std::vector<std::string>()),
       entries_{{.name = "all", .kind = EntryKind::task}},
       code_(is_by_line() ? profile.lines.size() : profile.functions.size(), kUnseen),
       tasks_(profile.threads.size(), kUnseen),
@@ -83,7 +85,7 @@ Entry EntryTable::describe_code(SourceLine source, Mode mode) const {
     entry.source = {};
   } else if (options_.grouping == Grouping::line) {
     const std::string_view file = entry.is_script ? script_file_label(profile_, profile_.modules[function.module].path)
-                                                  : base_name(profile_.files[source.file]);
+                                                  : file_labels_[source.file];
     if (source.line != 0) entry.name = fmt::format("{}:{}", file, source.line);
     entry.source = source;
   } else if (options_.name_of) {

@@ -39,6 +39,8 @@ class EntryTable {
   const Profile& profile_;
   const TreeOptions& options_;
   ScriptNames script_names_{profile_};
+  /// By FileId, under Grouping::line.
+  std::vector<std::string> file_labels_;
   std::vector<Entry> entries_;
   /// By position in `Profile::lines` if `is_by_line`, else by FunctionId.
   std::vector<EntryId> code_;
