@@ -4,6 +4,7 @@
 
 #include <absl/numeric/int128.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -241,7 +242,10 @@ struct ProfileRecording {
   CaptureFacts capture;
   /// Of the whole recording, whatever the filter.
   std::optional<TimeAccount> time;
+  /// For another tool's profile, "pprof" or "folded". Nothing is then known of how its samples were taken.
+  std::string imported_format{};
 
+  [[nodiscard]] bool is_imported() const { return !imported_format.empty(); }
   bool operator==(const ProfileRecording&) const = default;
 };
 
@@ -299,6 +303,9 @@ struct Profile {
   [[nodiscard]] std::span<const SourceLine> chain(FrameId frame) const {
     return std::span(lines).subspan(frames[frame].first_line, frames[frame].line_count);
   }
+
+  /// Whether some of it is another tool's profile.
+  [[nodiscard]] bool has_imports() const { return std::ranges::any_of(recordings, &ProfileRecording::is_imported); }
 
   /// Calls `visit` with each FrameId of a stack, leaf first.
   template <class Visit>

@@ -4,12 +4,19 @@
 
 namespace regprof {
 
+Error needs_single_samples_error() {
+  return Error("this needs single samples, and a store, a pprof file or folded stacks hold only sums",
+               "Sums serve `report`, `diff`, `view` and `export`, in all formats but perf. For the rest, name a "
+               "recording from `regprof record` or `perf record`.");
+}
+
 SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics, GroupMembers members)
     : sources_(std::move(sources)),
       splits_groups_(members == GroupMembers::on_request && !filter.events.empty()),
       first_pass_(sources_.paths, sources_.stream, filter, diagnostics),
       filter_(std::move(filter), first_pass_.calls()),
       diagnostics_(diagnostics) {
+  if (!sources_.summed.empty()) throw needs_single_samples_error();
   sources_.stream.heap_histories = std::make_shared<HeapHistories>(sources_.paths);
 }
 

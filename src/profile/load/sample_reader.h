@@ -32,6 +32,9 @@ struct Sources {
   std::vector<std::shared_ptr<SummedSource>> summed{};
 };
 
+/// For a SummedSource where only a recording will do.
+[[nodiscard]] Error needs_single_samples_error();
+
 /// What becomes of the other events that a sample of a group such as `{cycles,instructions}:S` has read.
 enum class GroupMembers : std::uint8_t {
   attached,   ///< They stay in their leader's sample.
