@@ -1,5 +1,5 @@
 # The only layer that is installed: it holds all those below it, and exports include/regprof/ alone.
-regprof_layer(api SHARED USES abi base binary capture export model perfdata process profile stream symbols)
+regprof_layer(api SHARED USES abi base binary capture export import model perfdata process profile stream symbols)
 add_library(regprof::regprof ALIAS regprof_api)
 target_link_options(regprof_api PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 target_compile_features(regprof_api PUBLIC cxx_std_20)

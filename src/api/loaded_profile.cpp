@@ -13,7 +13,7 @@ const ExportFormat& usable_format(const ExportFormat* found, std::string_view wa
     throw UsageError(fmt::format("'{}' does not name a format", printable(wanted)),
                      fmt::format("Pass one of: {}.", join(export_format_names(), ", ")));
   }
-  if (found->detail >= ExportDetail::timeline && !profile.has_timeline) {
+  if (found->detail >= ExportDetail::timeline && !profile.has_timeline && !profile.has_imports()) {
     throw UsageError(fmt::format("the {} format needs a timeline, which this profile lacks", found->name),
                      "Load it, and all that is merged into it, without calling without_timeline().");
   }

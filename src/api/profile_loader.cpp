@@ -2,6 +2,7 @@
 #include "api/loaded_profile_state.h"
 #include "api/messages.h"
 #include "api/published_sample.h"
+#include "import/imported_profile.h"
 
 namespace regprof::inline v1 {
 
@@ -128,7 +129,15 @@ LoadedProfile ProfileLoader::load_all(const std::vector<std::string>& paths) con
   options.weight = state_->weight;
   Diagnostics diagnostics(warning_listener(state_->lookup));
   result.loaded = with_library_errors(Messenger::reader, [&] {
-    return load_profile({paths, stream_options(state_->lookup)}, filter, options, diagnostics);
+    Sources sources{.stream = stream_options(state_->lookup)};
+    for (const std::string& path : paths) {
+      if (std::shared_ptr<SummedSource> sums = open_imported_profile(path)) {
+        sources.summed.push_back(std::move(sums));
+      } else {
+        sources.paths.push_back(path);
+      }
+    }
+    return load_profile(std::move(sources), filter, options, diagnostics);
   });
   return profile;
 }

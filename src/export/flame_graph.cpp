@@ -6,6 +6,7 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "export/flame_svg.h"
+#include "export/tracks.h"
 #include "report/diff_report.h"
 #include "report/report_parts.h"
 
@@ -64,8 +65,8 @@ std::string amount_text(const ProfileMeasure& measure, Amount amount) {
 }  // namespace
 
 void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Sink& out, const std::string& label_key) {
-  const CallTree tree =
-      build_call_tree(profile, measure, {.label_key = label_key, .shows_threads = true, .marks_waits = true});
+  const CallTree tree = build_call_tree(
+      profile, measure, {.label_key = label_key, .shows_threads = knows_threads(profile), .marks_waits = true});
   std::vector<std::string> modules(profile.modules.size());
   for (ModuleId id = 0; id < modules.size(); ++id) modules[id] = module_label(profile, id);
   const auto look_of = [&](NodeId id) {

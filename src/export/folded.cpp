@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text/escape.h"
+#include "export/tracks.h"
 #include "profile/tree/call_tree.h"
 
 namespace regprof {
@@ -34,9 +35,11 @@ FoldedCount natural_count(const ProfileMeasure& measure) {
 
 void write_folded(const Profile& profile, const ProfileMeasure& measure, FoldedCount count, Sink& out,
                   const std::string& label_key) {
-  const CallTree tree = build_bare_call_tree(
-      profile, measure,
-      {.grouping = Grouping::name, .label_key = label_key, .shows_threads = true, .marks_waits = true});
+  const CallTree tree = build_bare_call_tree(profile, measure,
+                                             {.grouping = Grouping::name,
+                                              .label_key = label_key,
+                                              .shows_threads = knows_threads(profile),
+                                              .marks_waits = true});
   std::vector<std::string> names(tree.entries.size());
   std::ranges::transform(tree.entries, names.begin(), folded_name);
   std::vector<Amount> selves(tree.nodes.size());

@@ -9,8 +9,10 @@
 #include "export/firefox.h"
 #include "export/flame_graph.h"
 #include "export/html/html.h"
+#include "export/otlp.h"
 #include "export/pprof.h"
 #include "export/speedscope.h"
+#include "export/spread_samples.h"
 
 namespace regprof {
 namespace {
@@ -67,19 +69,34 @@ void export_pprof(const ExportJob& job) {
   write_pprof(job.profile, job.out);
 }
 
+void export_otlp(const ExportJob& job) {
+  if (!job.options.label_key.empty()) job.diagnostics.notice("an OTLP file has every label, as an attribute");
+  write_otlp(job.profile, job.out);
+}
+
 /// For a writer that needs nothing but the profile and the label at its roots.
 template <void (*kWrite)(const Profile&, Sink&, const std::string&)>
 void export_with(const ExportJob& job) {
   kWrite(job.profile, job.out, job.options.label_key);
 }
 
+/// For a format that is made of single samples, which a profile of sums lacks.
+template <void (*kWrite)(const ExportJob&)>
+void with_single_samples(const ExportJob& job) {
+  if (job.profile.has_timeline) return kWrite(job);
+  const Profile spread = spread_into_samples(job.profile, job.diagnostics);
+  kWrite({spread, job.registers, job.options, job.diagnostics, job.out});
+}
+
 constexpr auto kProfileFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", ExportDetail::functions, false, export_folded},
     {"svg", ".svg", ExportDetail::functions, false, export_svg},
-    {"html", ".html .htm", ExportDetail::registers, false, export_html},
+    {"html", ".html .htm", ExportDetail::registers, false, with_single_samples<export_html>},
     {"pprof", ".pprof .pb.gz .pprof.gz .prof", ExportDetail::lines, true, export_pprof},
-    {"firefox", ".json", ExportDetail::timeline, false, export_with<write_firefox>},
-    {"speedscope", ".speedscope.json .speedscope", ExportDetail::timeline, false, export_with<write_speedscope>},
+    {"otlp", ".otlp", ExportDetail::lines, true, export_otlp},
+    {"firefox", ".json", ExportDetail::timeline, false, with_single_samples<export_with<write_firefox>>},
+    {"speedscope", ".speedscope.json .speedscope", ExportDetail::timeline, false,
+     with_single_samples<export_with<write_speedscope>>},
 });
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include "base/text/escape.h"
 #include "export/encoding.h"
+#include "export/pprof_layout.h"
 #include "export/tracks.h"
 #include "profile/labels.h"
 #include "profile/numbering.h"
@@ -29,6 +30,7 @@ enum class Profile : Tag {
   location = 4,
   function = 5,
   string_table = 6,
+  time_nanos = 9,
   duration_nanos = 10,
   period_type = 11,
   period = 12,
@@ -52,60 +54,11 @@ enum class Mapping : Tag {
 };
 enum class Location : Tag { id = 1, mapping_id, address, line };
 enum class Line : Tag { function_id = 1, line };
-enum class Function : Tag { id = 1, name = 2, filename = 4 };
+enum class Function : Tag { id = 1, name = 2, filename = 4, start_line = 5 };
 }  // namespace proto
 // NOLINTEND(performance-enum-size)
 
 using protozero::pbf_builder;
-
-struct PprofColumn {
-  std::string type;
-  ProfileMeasure measure;
-};
-
-/// Servers know CPU time as "cpu" and wall time as "wall". Any other column is named after its measure.
-std::vector<PprofColumn> pprof_columns(const Profile& profile) {
-  std::vector<PprofColumn> columns;
-  const auto add = [&](std::string type, ProfileMeasure measure) {
-    // pprof selects a column by its name.
-    while (type == "samples" || std::ranges::count(columns, type, &PprofColumn::type) != 0) type += '_';
-    columns.push_back({std::move(type), std::move(measure)});
-  };
-  bool has_cpu = false;
-  for (const ProfileMeasure& measure : sampled_measures(profile)) {
-    const bool is_cpu = !has_cpu && measure.traits.is_statistical && measure.unit == Unit::nanoseconds;
-    has_cpu |= is_cpu;
-    add(is_cpu ? "cpu" : measure.name, measure);
-  }
-  ProfileMeasure main = main_measure(profile);
-  if (!columns.empty() && main.scales != columns.front().measure.scales) add("wall", std::move(main));
-  return columns;
-}
-
-/// The part of a module that was sampled, at the address where its first frame had it.
-struct SampledRange {
-  std::uint64_t load_bias = 0;
-  std::uint64_t first_offset = UINT64_MAX;
-  std::uint64_t last_offset = 0;
-  bool has_lines = false;
-};
-
-/// pprof's addresses lie in the call, not after it.
-std::uint64_t offset_in_call(const ProfileFrame& frame) {
-  return frame.module_offset.value - (frame.is_return_address && frame.module_offset.value != 0 ? 1 : 0);
-}
-
-std::vector<SampledRange> sampled_ranges(const Profile& profile) {
-  std::vector<SampledRange> ranges(profile.modules.size());
-  for (const ProfileFrame& frame : profile.frames) {
-    SampledRange& range = ranges[frame.module];
-    if (range.first_offset == UINT64_MAX) range.load_bias = frame.address.value - frame.module_offset.value;
-    range.first_offset = std::min(range.first_offset, offset_in_call(frame));
-    range.last_offset = std::max(range.last_offset, offset_in_call(frame));
-    range.has_lines |= profile.lines[frame.first_line].line != 0;
-  }
-  return ranges;
-}
 
 /// pprof takes the first mapping for the main program, which here is the one with the most frames.
 std::vector<ModuleId> mapping_order(const Profile& profile) {
@@ -119,15 +72,12 @@ std::vector<ModuleId> mapping_order(const Profile& profile) {
   return order;
 }
 
-std::int64_t as_pprof_value(std::uint64_t value) {
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(value, INT64_MAX));
-}
-
 /// A module's id is its mapping's, and a frame's id plus one is its location's. Locations after those are remarks.
 class PprofEncoder {
  public:
-  explicit PprofEncoder(const Profile& profile)
+  PprofEncoder(const Profile& profile, const PprofOptions& options)
       : profile_(profile),
+        options_(options),
         columns_(pprof_columns(profile)),
         ranges_(sampled_ranges(profile)),
         label_keys_(label_keys(profile)) {
@@ -156,8 +106,7 @@ class PprofEncoder {
   void add_value_type(proto::Profile field, std::string_view type, Unit unit) {
     pbf_builder<proto::ValueType> value_type(message_, field);
     value_type.add_int64(proto::ValueType::type, text(type));
-    value_type.add_int64(proto::ValueType::unit,
-                         text(unit == Unit::nanoseconds || unit == Unit::bytes ? unit_info(unit).name : "count"));
+    value_type.add_int64(proto::ValueType::unit, text(pprof_unit(unit)));
   }
 
   void add_header() {
@@ -166,15 +115,12 @@ class PprofEncoder {
     if (!columns_.empty()) {
       const auto& [type, measure] = columns_.front();
       add_value_type(proto::Profile::period_type, type, measure.unit);
-      message_.add_int64(proto::Profile::period, as_pprof_value((measure.total.weight - measure.unsampled_weight) /
-                                                                std::max<std::uint64_t>(measure.total.samples, 1)));
+      message_.add_int64(proto::Profile::period, mean_period(measure));
       message_.add_int64(proto::Profile::default_sample_type, text(columns_.back().type == "wall" ? "wall" : type));
     }
-    std::uint64_t duration = 0;
-    for (const ProfileRecording& recording : profile_.recordings) {
-      duration += recording.last_time_ns.value_or(0) - recording.first_time_ns.value_or(0);
-    }
-    message_.add_int64(proto::Profile::duration_nanos, as_pprof_value(duration));
+    if (options_.span.start_unix_ns != 0)
+      message_.add_int64(proto::Profile::time_nanos, as_pprof_value(options_.span.start_unix_ns));
+    message_.add_int64(proto::Profile::duration_nanos, as_pprof_value(options_.span.duration_ns));
     message_.add_int64(proto::Profile::comment, text(profile_title(profile_)));
   }
 
@@ -224,15 +170,13 @@ class PprofEncoder {
   }
 
   void add_mapping(ModuleId id) {
-    constexpr std::uint64_t kPageMask = 0xfff;
     const SampledRange& range = ranges_[id];
     if (range.first_offset > range.last_offset) return;
-    const std::uint64_t offset = range.first_offset & ~kPageMask;
     pbf_builder<proto::Mapping> mapping(message_, proto::Profile::mapping);
     mapping.add_uint64(proto::Mapping::id, id);
-    mapping.add_uint64(proto::Mapping::memory_start, range.load_bias + offset);
-    mapping.add_uint64(proto::Mapping::memory_limit, range.load_bias + (range.last_offset | kPageMask) + 1);
-    mapping.add_uint64(proto::Mapping::file_offset, offset);
+    mapping.add_uint64(proto::Mapping::memory_start, range.start());
+    mapping.add_uint64(proto::Mapping::memory_limit, range.limit());
+    mapping.add_uint64(proto::Mapping::file_offset, range.file_offset());
     mapping.add_int64(proto::Mapping::filename, text(profile_.modules[id].path));
     mapping.add_int64(proto::Mapping::build_id, text(profile_.modules[id].build_id.hex()));
     mapping.add_bool(proto::Mapping::has_functions, true);
@@ -241,42 +185,45 @@ class PprofEncoder {
     mapping.add_bool(proto::Mapping::has_inline_frames, range.has_lines);
   }
 
-  void add_line(pbf_builder<proto::Location>& location, std::string_view function, FileId file, std::uint32_t number) {
+  void add_line(pbf_builder<proto::Location>& location, std::string_view function, SourceLine source) {
+    const std::vector<std::uint32_t>& starts = options_.start_lines;
+    const std::uint32_t start = source.function < starts.size() ? starts[source.function] : 0;
     pbf_builder<proto::Line> line(location, proto::Location::line);
-    line.add_uint64(proto::Line::function_id, functions_({text(function), text(profile_.files[file])}) + 1);
-    line.add_int64(proto::Line::line, number);
+    line.add_uint64(proto::Line::function_id,
+                    functions_({text(function), text(profile_.files[source.file]), start}) + 1);
+    line.add_int64(proto::Line::line, source.line);
   }
 
   void add_location(FrameId id) {
     const ProfileFrame& frame = profile_.frames[id];
-    const bool is_mapped = frame.module != kNoModule;
     pbf_builder<proto::Location> location(message_, proto::Profile::location);
     location.add_uint64(proto::Location::id, std::uint64_t{id} + 1);
     location.add_uint64(proto::Location::mapping_id, frame.module);
-    location.add_uint64(proto::Location::address,
-                        is_mapped ? ranges_[frame.module].load_bias + offset_in_call(frame) : frame.address.value);
+    location.add_uint64(proto::Location::address, address_in_call(frame, ranges_));
     for (const SourceLine& source : profile_.chain(id)) {
       // pprof adds up the functions that have one name.
-      add_line(location, script_names_.name_of(profile_, profile_.functions[source.function]), source.file,
-               source.line);
+      add_line(location, script_names_.name_of(profile_, profile_.functions[source.function]), source);
     }
   }
 
   void add_remark(std::uint32_t remark) {
     pbf_builder<proto::Location> location(message_, proto::Profile::location);
     location.add_uint64(proto::Location::id, profile_.frames.size() + 1 + remark);
-    add_line(location, remarks_.keys()[remark], kNoFile, 0);
+    add_line(location, remarks_.keys()[remark], {});
   }
 
   /// Without a system name, pprof leaves the name as it is.
   void add_function(std::uint32_t index) {
     pbf_builder<proto::Function> function(message_, proto::Profile::function);
     function.add_uint64(proto::Function::id, index + 1);
-    function.add_int64(proto::Function::name, functions_.keys()[index].first);
-    function.add_int64(proto::Function::filename, functions_.keys()[index].second);
+    const auto [name, file, start_line] = functions_.keys()[index];
+    function.add_int64(proto::Function::name, name);
+    function.add_int64(proto::Function::filename, file);
+    if (start_line != 0) function.add_int64(proto::Function::start_line, start_line);
   }
 
   const Profile& profile_;
+  const PprofOptions& options_;
   ScriptNames script_names_{profile_};
   std::vector<PprofColumn> columns_;
   std::vector<SampledRange> ranges_;
@@ -287,12 +234,15 @@ class PprofEncoder {
   pbf_builder<proto::Profile> message_{bytes_};
   Numbering<std::string> strings_;
   Numbering<std::string> remarks_;
-  /// The strings of a name and a file.
-  Numbering<std::pair<std::uint32_t, std::uint32_t>> functions_;
+  /// The strings of a name and a file, and the first line.
+  Numbering<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t>> functions_;
 };
 
 }  // namespace
 
-void write_pprof(const Profile& profile, Sink& out) { out.write(gzip(PprofEncoder(profile).encode())); }
+void write_pprof(const Profile& profile, Sink& out, PprofOptions options) {
+  options.span = complete_span(options.span, profile);
+  out.write(gzip(PprofEncoder(profile, options).encode()));
+}
 
 }  // namespace regprof

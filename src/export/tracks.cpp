@@ -82,6 +82,11 @@ bool is_library(const ProfileModule& module) {
          module.kind == ModuleKind::kernel_page;
 }
 
+bool knows_threads(const Profile& profile) {
+  const auto has_name = [](const ProfileThread& thread) { return !thread.comm.empty(); };
+  return !profile.has_imports() || std::ranges::any_of(profile.threads, has_name);
+}
+
 std::string thread_name(const ProfileThread& thread) { return thread.comm.empty() ? "[unknown]" : thread.comm; }
 
 std::string command_text(const ProfileRecording& recording) { return joined_words(recording.command_line); }

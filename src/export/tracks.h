@@ -51,4 +51,7 @@ struct Track {
 [[nodiscard]] std::string profile_title(const Profile& profile);
 [[nodiscard]] std::string command_text(const ProfileRecording& recording);
 
+/// False for another tool's profile that names none.
+[[nodiscard]] bool knows_threads(const Profile& profile);
+
 }  // namespace regprof

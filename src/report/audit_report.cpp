@@ -75,7 +75,7 @@ void write_finding(const Finding& finding, TextPage& page) {
   if (finding.share.whole != 0) {
     title += finding.samples != 0 ? fmt::format(" ({})", share_text(finding.share)) : ": " + share_text(finding.share);
   }
-  constexpr std::array kInks{Ink::plain, Ink::warning, Ink::bad};
+  constexpr std::array kInks{Ink::plain, Ink::warning, Ink::warning, Ink::bad};
   page.line(title, kInks.at(static_cast<std::size_t>(finding.verdict)));
   page.paragraph(finding.summary, 2);
   page.paragraph(
@@ -94,12 +94,12 @@ void write_named_counts(std::span<const std::string_view> names, std::span<const
 }  // namespace
 
 void write_audit_text(const Profile& profile, const Audit& audit, bool everything, TextPage& page) {
-  constexpr std::array<std::string_view, 3> kVerdicts{"Good: this recording can be trusted.",
-                                                      "Fair: this recording can be used, within the limits below.",
-                                                      "Poor: this recording can mislead."};
+  constexpr std::array<std::string_view, 4> kVerdicts{
+      "Good: this recording can be trusted.", "Fair: this recording can be used, within the limits below.",
+      "Unknown: another tool's profile cannot be audited.", "Poor: this recording can mislead."};
   page.paragraph(kVerdicts.at(static_cast<std::size_t>(audit.verdict)), 0, Ink::strong);
-  page.paragraph(
-      fmt::format("{}, throttled {}", sample_summary(profile), format_count(profile.totals.throttles, "time")));
+  const std::string throttles = ", throttled " + format_count(profile.totals.throttles, "time");
+  page.paragraph(sample_summary(profile) + (profile.has_imports() ? "" : throttles));
   if (const auto time = time_balance(profile)) page.paragraph(time_summary(*time));
   if (audit.measures.size() > 1) write_measure_table(audit, page);
   if (profile.counts.samples != 0) write_count_table(profile, audit, page);
@@ -148,7 +148,9 @@ void write_audit_json(const Profile& profile, const Audit& audit, Sink& out) {
   };
   const SampleCounts& counts = profile.counts;
   JsonWriter json(out);
-  json.begin_object().member("samples", counts.samples).member("lost", profile.totals.lost);
+  json.begin_object()
+      .member("samples", counts.samples)
+      .member("lost", value_if(!profile.has_imports(), profile.totals.lost));
   write_named_counts(kModeNames, counts.modes, json.key("modes"));
   write_named_counts(kNoteNames, counts.notes, json.key("notes"));
   write_named_counts(kStackEndNames, counts.stack_ends, json.key("stack_ends"));

@@ -42,6 +42,7 @@ void write_report_header(const Profile& profile, const ReportOptions& options, T
 
   const Audit audit = audit_profile(profile);
   if (audit.verdict == Verdict::good) return;
+  if (audit.verdict == Verdict::unknown) return page.paragraph(audit.findings.front().summary, 0, Ink::faint);
   const bool is_poor = audit.verdict == Verdict::poor;
   const Finding& worst = audit.findings.front();
   page.paragraph(fmt::format("{}{} {}", is_poor ? "This recording is poor. " : "", worst.summary,

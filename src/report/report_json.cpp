@@ -148,7 +148,7 @@ void write_report_json(const Profile& profile, std::span<const ProfileMeasure> m
   json.begin_object()
       .member("samples", profile.counts.samples)
       .member("filtered_out", profile.counts.filtered_out)
-      .member("lost", profile.totals.lost)
+      .member("lost", value_if(!profile.has_imports(), profile.totals.lost))
       .member("whole_stacks", audit.whole_stacks)
       .member("broken_stacks", audit.broken_stacks)
       .member("verdict", name(audit.verdict))

@@ -149,6 +149,7 @@ std::string sample_summary(const Profile& profile) {
   std::string text = format_count(counts.samples, "sample");
   if (counts.filtered_out != 0) text += fmt::format(" of {}", format_count(counts.samples + counts.filtered_out));
   if (const std::uint64_t duration = sampled_duration_ns(profile)) text += " over " + format_duration(duration);
+  if (profile.has_imports()) return text + ", not audited";
   text += fmt::format(", {} lost", format_count(profile.totals.lost));
   return counts.samples == 0 ? text : text + ", " + stack_summary(profile);
 }

@@ -35,6 +35,10 @@ class Auditor {
 
   Audit run() {
     sum_up();
+    if (profile_.has_imports()) {
+      find_imports();
+      if (std::ranges::all_of(profile_.recordings, &ProfileRecording::is_imported)) return std::move(audit_);
+    }
     find_too_few_samples();
     find_missing_samples();
     find_missing_time();
@@ -124,6 +128,13 @@ class Auditor {
 
   [[nodiscard]] std::uint64_t samples_read() const {
     return profile_.counts.samples + profile_.counts.filtered_out + profile_.totals.skipped_guests;
+  }
+
+  void find_imports() {
+    audit_.verdict = Verdict::unknown;
+    add_for_all({"imported", Verdict::unknown, 0, kNoModule,
+                 "Another tool's profile cannot be audited: it does not say whether samples were lost or stacks cut.",
+                 "For a profile that can be, use `regprof record`.", true});
   }
 
   void find_too_few_samples() {

@@ -8,8 +8,9 @@
 
 namespace regprof {
 
-enum class Verdict : std::uint8_t { good, fair, poor };
-inline constexpr std::array<std::string_view, 3> kVerdictNames{"good", "fair", "poor"};
+/// Another tool's profile cannot be audited, so its verdict is `unknown`.
+enum class Verdict : std::uint8_t { good, fair, unknown, poor };
+inline constexpr std::array<std::string_view, 4> kVerdictNames{"good", "fair", "unknown", "poor"};
 constexpr std::string_view name(Verdict verdict) { return kVerdictNames.at(static_cast<std::size_t>(verdict)); }
 
 /// The shares from which a fault makes a recording fair, and poor.

@@ -35,6 +35,11 @@ std::pair<ProfileMeasure, ProfileMeasure> comparable_measures(const Profile& bef
     throw Error(fmt::format("the {} recording has no samples to compare", before.counts.samples == 0 ? "old" : "new"),
                 "Record for longer, or filter less.");
   }
+  if (before.has_imports() || after.has_imports()) {
+    throw Error(fmt::format("the old profile counts {} and the new one {}, which cannot be compared",
+                            sampled_measures(before).front().name, sampled_measures(after).front().name),
+                "Make both with one tool, or write both as folded stacks with `regprof export` and pass --normalize.");
+  }
   throw Error(fmt::format("the old recording counts {} and the new one {}, which cannot be compared",
                           sampled_measures(before).front().name, sampled_measures(after).front().name),
               "Record both with the same -e.");
@@ -166,7 +171,8 @@ ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile
   ProfileDiff diff{.old_runs = old_runs.size(), .new_runs = new_runs.size(), .label_key = label_key};
   std::tie(diff.before, diff.after) = comparable_measures(before, after);
   // A busy machine changes how long things take, not how many instructions, faults or calls there are.
-  diff.model = model == RunModel::noisy && !diff.before.follows_time() ? RunModel::steady : model;
+  const bool may_be_time = diff.before.follows_time() || before.recordings.front().imported_format == "folded";
+  diff.model = model == RunModel::noisy && !may_be_time ? RunModel::steady : model;
   const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after, label_key);
   const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before, label_key);
   diff.program = judge_program(old_side.run_totals(), new_side.run_totals(), diff.model);

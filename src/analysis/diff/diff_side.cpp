@@ -39,7 +39,9 @@ std::optional<double> heap_variance(const ProfileMeasure& measure, std::uint64_t
 RunTotal total_of_run(const DiffRun& run) {
   // A counter's samples add up to what it counted. Only the choice of some of them brings chance in.
   constexpr double kDispersionOfAllSamples = 0.1;
-  RunTotal total{run.measure.total, run.profile.counts.filtered_out != 0 ? 1 : kDispersionOfAllSamples};
+  // Another tool may have chosen too.
+  const bool has_all_samples = run.profile.counts.filtered_out == 0 && !run.profile.has_imports();
+  RunTotal total{run.measure.total, has_all_samples ? kDispersionOfAllSamples : 1};
   if (!run.measure.traits.is_statistical) return {run.measure.total, 0};
   if (const std::optional<double> variance = heap_variance(run.measure, total.amount.weight))
     return {total.amount, *variance * static_cast<double>(total.amount.samples)};

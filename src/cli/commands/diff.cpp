@@ -74,7 +74,9 @@ class DiffCommand : public Command {
       input_.refuse_to_overwrite(picture_);
       picture.emplace(picture_, OutputFile::Kind::document);
     }
+    input_.importing.folded_column = FoldedColumn::before;
     std::vector<Profile> before = load(old_runs, console.diagnostics);
+    input_.importing.folded_column = FoldedColumn::after;
     std::vector<Profile> after = load(new_runs, console.diagnostics);
     if (can_add_unsampled(before) && can_add_unsampled(after) && (lacks_time(before) || lacks_time(after))) {
       console.diagnostics.notice("the samples lack some of the CPU time, which is compared as [unsampled]");
@@ -114,6 +116,11 @@ class DiffCommand : public Command {
     for (const std::string& path : paths) {
       input_.inputs = {path};
       const Profile& run = runs.emplace_back(profile_.load(input_, {.timeline = true, .lines = false}, diagnostics));
+      if (run.has_imports()) {
+        diagnostics.warn(
+            "another tool's profile does not say what was lost, how the work varied over time or how fast the machine "
+            "ran, so the noise of one run is only assumed; a folder of runs on each side measures it");
+      }
       if (run.counts.samples != 0 && audit_profile(run).verdict == Verdict::poor) {
         diagnostics.warn(fmt::format("{} is a poor recording; `regprof audit` says what to do", path));
       }

@@ -94,9 +94,27 @@ std::vector<std::string> InputOptions::paths() const {
               "Make a recording with 'regprof record -- COMMAND', or name one with -i FILE.");
 }
 
+std::shared_ptr<SummedSource> InputOptions::summed_source(const std::string& input) const {
+  return open_imported_profile(input, importing);
+}
+
+Sources InputOptions::sources() const {
+  Sources sources{.stream = stream};
+  for (std::string& path : paths()) {
+    if (std::shared_ptr<SummedSource> sums = summed_source(path)) {
+      sources.summed.push_back(std::move(sums));
+    } else {
+      sources.paths.push_back(std::move(path));
+    }
+  }
+  return sources;
+}
+
 std::string InputOptions::single_path() const {
   if (inputs.size() > 1) throw UsageError("this command reads one recording at a time", "Give -i once.");
-  return paths().front();
+  const Sources only = sources();
+  if (!only.summed.empty()) throw needs_single_samples_error();
+  return only.paths.front();
 }
 
 void InputOptions::refuse_to_overwrite(const std::string& output) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "import/imported_profile.h"
 #include "profile/load/sample_reader.h"
 
 namespace regprof {
@@ -9,6 +10,7 @@ namespace regprof {
 struct InputOptions {
   std::vector<std::string> inputs;
   StreamOptions stream{.show_progress = true};
+  ImportOptions importing;
 
   /// `-i` and the rest. They write into this object.
   [[nodiscard]] std::vector<Option> options();
@@ -17,11 +19,13 @@ struct InputOptions {
 
   /// Those given with `-i`, or else regprof.data, or else perf.data.
   [[nodiscard]] std::vector<std::string> paths() const;
-  /// The only path, for a command that cannot merge.
+  /// The only path, for a command that cannot merge. Throws if it holds only sums.
   [[nodiscard]] std::string single_path() const;
   /// Throws if `output` is one of the recordings.
   void refuse_to_overwrite(const std::string& output) const;
-  [[nodiscard]] Sources sources() const { return {paths(), stream}; }
+  /// The one place where an input turns out to hold sums. Null for a recording.
+  [[nodiscard]] std::shared_ptr<SummedSource> summed_source(const std::string& input) const;
+  [[nodiscard]] Sources sources() const;
   [[nodiscard]] Sources single_source() const { return {{single_path()}, stream}; }
 };
 

@@ -68,6 +68,7 @@ void write_page_finding(const Finding& finding, JsonWriter& json) {
 }
 
 std::string audit_headline(const Profile& profile, const Audit& audit) {
+  if (audit.verdict == Verdict::unknown) return "Not audited";
   std::string headline = fmt::format("Audit: {}", name(audit.verdict));
   const bool has_unjudged = profile.counts.of(StackEnd::unknown) + profile.counts.of(StackEnd::not_sampled) != 0;
   if (const std::optional<Share> whole = least_whole_share(profile); whole && !has_unjudged)

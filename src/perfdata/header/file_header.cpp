@@ -22,7 +22,9 @@ struct Lookalike {
   std::string_view remedy;
 };
 
-constexpr std::string_view kNameARecording = "Name a file from `regprof record`, `perf record` or simpleperf.";
+constexpr std::string_view kNameARecording =
+    "Name a file from `regprof record`, `perf record` or simpleperf. Reports also read pprof and folded stacks, from a "
+    "plain or gzipped file or from standard input.";
 constexpr auto kLookalikes = std::to_array<Lookalike>({
     {"\177ELF", "a program or a library", "Record it first, with `regprof record -- PROGRAM`."},
     {"\3757zXZ", "compressed with xz", "Decompress it, or pipe it in: xzcat FILE | regprof COMMAND -i -"},
