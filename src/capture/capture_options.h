@@ -64,6 +64,10 @@ struct CaptureOptions {
   std::vector<std::string> variables;
   /// Whether to read the labels of Go's `pprof.Do` and of OpenTelemetry's thread context.
   bool program_labels = false;
+  /// Whether to label each process's samples with its command line. By default only a command's own processes are.
+  std::optional<bool> command_lines;
+  /// The same for its host, cgroup, systemd unit and container. By default only those of a cgroup or a machine are.
+  std::optional<bool> host_labels;
 
   CaptureKind kind = CaptureKind::automatic;
   CallGraph call_graph = CallGraph::dwarf;
@@ -88,6 +92,8 @@ struct CaptureOptions {
   /// Whether SIGINT, SIGTERM, SIGHUP and SIGQUIT end the recording. A program with its own handlers clears it.
   bool handle_signals = true;
 
+  [[nodiscard]] bool labels_command_lines() const { return command_lines.value_or(!target.is_attached()); }
+  [[nodiscard]] bool labels_hosts() const { return host_labels.value_or(target.is_cpu_wide()); }
   [[nodiscard]] bool reads_variables() const { return !variables.empty() || program_labels; }
 };
 

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "model/process_labels.h"
+
 namespace regprof {
 
 std::optional<std::string_view> label_value(const Profile& profile, LabelSetId set, std::string_view key) {
@@ -34,6 +36,23 @@ std::vector<std::string_view> label_keys(const Profile& profile) {
   std::set<std::string_view> keys;
   for (const ProfileLabel& label : profile.labels) keys.insert(label.key);
   return {keys.begin(), keys.end()};
+}
+
+std::vector<std::string_view> command_lines_by_thread(const Profile& profile) {
+  std::map<std::pair<ThreadId, LabelId>, std::uint64_t> samples;
+  for (const ProfileRow& row : profile.rows) {
+    for (const LabelId label : profile.label_sets[row.labels]) {
+      if (profile.labels[label].key == process_label::kCommandLine) samples[{row.thread, label}] += row.amount.samples;
+    }
+  }
+  std::vector<std::string_view> lines(profile.threads.size());
+  std::vector<std::uint64_t> most(profile.threads.size());
+  for (const auto& [key, count] : samples) {
+    if (count < most[key.first]) continue;
+    most[key.first] = count;
+    lines[key.first] = profile.labels[key.second].value;
+  }
+  return lines;
 }
 
 std::map<std::string, std::string> joined_recording_labels(const Profile& profile) {

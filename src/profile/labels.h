@@ -24,6 +24,9 @@ inline constexpr std::string_view kNoLabelName = "[no label]";
 /// The keys that some sample has, sorted.
 [[nodiscard]] std::vector<std::string_view> label_keys(const Profile& profile);
 
+/// By ThreadId, the command line that most of its samples have. It is empty where there is none.
+[[nodiscard]] std::vector<std::string_view> command_lines_by_thread(const Profile& profile);
+
 /// The recordings' own labels, as a summary. Where recordings differ, their values are joined by commas.
 [[nodiscard]] std::map<std::string, std::string> joined_recording_labels(const Profile& profile);
 

@@ -239,6 +239,9 @@ struct ProfileRecording {
   /// Of the samples that are in the profile, with each wait from its start. Empty if none has a time.
   std::optional<std::uint64_t> first_time_ns;
   std::optional<std::uint64_t> last_time_ns;
+  /// The same two moments in nanoseconds since 1970. Empty also if the recording does not say when it was made.
+  std::optional<std::uint64_t> first_date_ns;
+  std::optional<std::uint64_t> last_date_ns;
   CaptureFacts capture;
   /// Of the whole recording, whatever the filter.
   std::optional<TimeAccount> time;

@@ -5,6 +5,7 @@
 #include "base/text/text.h"
 #include "model/module.h"
 #include "model/script_place.h"
+#include "perfdata/header/recording_info.h"
 #include "query/call_events.h"
 #include "query/event_measure.h"
 #include "query/names.h"
@@ -64,6 +65,15 @@ bool SampleFilter::is_in_chosen_call(const Sample& sample) {
 
 bool SampleFilter::accepts_origin(const RecordOrigin& origin) {
   if (!first_time_ns_) first_time_ns_ = origin.time_ns;
+  if (spec_.dates) {
+    // A pipe can state its clock after it was opened.
+    if (info_ == nullptr || !info_->clock || !origin.time_ns) {
+      throw Error(
+          "the recording does not say at what date its samples were taken, which --since and --until need",
+          "Count from its first sample with --from and --to. perf keeps dates only with `perf record -k mono`.");
+    }
+    if (!spec_.dates->contains(info_->clock->date_of(*origin.time_ns))) return false;
+  }
   if (spec_.elapsed) {
     if (!origin.time_ns) return false;
     if (!spec_.elapsed->contains(*origin.time_ns - std::min(*origin.time_ns, *first_time_ns_))) return false;

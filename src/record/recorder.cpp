@@ -8,6 +8,7 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"
+#include "capture/session/session_checks.h"
 #include "regprof/error.h"
 #include "stream/sample_stream.h"
 
@@ -17,13 +18,14 @@ namespace {
 /// Heartbeats come several times a second, so a killed recorder loses less than a second.
 constexpr std::uint64_t kFlushIntervalNs = 500'000'000;
 
-SinkOptions sink_options(const RecorderOptions& options, const LiveSession& session) {
+SinkOptions sink_options(const RecorderOptions& options, const LiveSession& session, ClockReference clock) {
   const CaptureOptions& capture = options.capture;
   return {.kept = {capture.kept_user_slots, capture.kept_intr_slots, capture.keep_stacks},
           .writer = {.is_interrupted = [&session] { return session.was_signalled(); }},
           .command_line = options.command_line,
           .labels = options.labels,
-          .earlier_time = session.info().time.value_or(TimeAccount{})};
+          .earlier_time = session.info().time.value_or(TimeAccount{}),
+          .clock = clock};
 }
 
 bool is_unreadable(const Module& module) {
@@ -119,9 +121,12 @@ class Recorder {
   }
 
   void open_file() {
-    summary_.path = rotates() ? rotation_.next_path() : options_.path;
+    const ClockReference clock = read_clocks();
+    // The name says when the samples begin, also while unwinding is behind.
+    const std::uint64_t start_ns = file_started_ns_.value_or(clock.time_ns);
+    summary_.path = rotates() ? rotation_.next_path(clock.date_of(start_ns)) : options_.path;
     sink_.emplace(OutputFile(summary_.path, OutputFile::Kind::recording), stream_.info(), names_,
-                  sink_options(options_, session_));
+                  sink_options(options_, session_, {clock.clock_id, start_ns, clock.date_of(start_ns)}));
   }
 
   void open_next_file() {
@@ -143,6 +148,7 @@ class Recorder {
     summary_.bytes += sink_->bytes_written();
     update_summary();
     sink_.reset();
+    if (options_.on_file_finished) options_.on_file_finished(summary_.path);
     if (rotates()) rotation_.file_finished(summary_.path);
   }
 

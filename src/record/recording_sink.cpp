@@ -37,6 +37,9 @@ RecordingInfo stored_info(const RecordingInfo& source, const SinkOptions& option
   info.recorder_version = "regprof " + std::string(version());
   info.stored_names.clear();
   info.time.reset();
+  info.sample_times.reset();
+  info.label_index.reset();
+  if (options.clock) info.clock = options.clock;
   if (!options.command_line.empty()) info.command_line = options.command_line;
   for (const auto& [key, value] : options.labels) info.labels[key] = value;
   for (Event& event : info.events) {
@@ -66,11 +69,20 @@ void RecordingSink::add(const Sample& sample) {
                 "Save the pipe's contents as a file with 'perf inject', and convert that.");
   }
   for (const Frame& frame : sample.frames) names_.add(frame, sample.owner());
+  index(sample);
   RawSample raw = *sample.raw;
   if (raw.has(PERF_SAMPLE_READ)) raw.counter_reads = kept_counts_.add(sample);
   if (!sample.branches.empty()) raw.branches.entries = corrected_branches(sample);
   const Event& event = info_.events[sample.event->index];
   writer_.write({&event, sample.origin, storer_.store(raw, sample, event, sample.kernel_abi)});
+}
+
+void RecordingSink::index(const Sample& sample) {
+  for (const Label& label : sample.labels) label_index_.add(label.key, label.value);
+  if (const auto time_ns = sample.origin.time_ns) {
+    const auto [first, last] = sample_times_.value_or(std::pair(*time_ns, *time_ns));
+    sample_times_ = {std::min(first, *time_ns), std::max(last, *time_ns)};
+  }
 }
 
 Words RecordingSink::corrected_branches(const Sample& sample) {
@@ -133,6 +145,9 @@ void RecordingSink::finish() {
   // A pipe tells these only as it is read.
   info_.build_ids = source_.build_ids;
   info_.stored_names = names_.take();
+  info_.sample_times = sample_times_;
+  for (const auto& [key, value] : info_.labels) label_index_.add(key, value);
+  info_.label_index = std::move(label_index_);
   writer_.finish(info_);
 }
 

@@ -24,6 +24,8 @@ struct SinkOptions {
   std::map<std::string, std::string> labels;
   /// What the stream's account had before this file's first sample.
   TimeAccount earlier_time;
+  /// In place of the stream's. The wall clock can be set while a recording runs, and goes on during a suspend.
+  std::optional<ClockReference> clock{};
   /// The stream is a reader's, which has the samples of `peak` and `unfreed`, and no releases.
   bool has_held_blocks = false;
 };
@@ -51,6 +53,7 @@ class RecordingSink {
   void add_mapping(Record record, MmapRecord mapping, const Module* module);
   Words corrected_branches(const Sample& sample);
   void update_account();
+  void index(const Sample& sample);
 
   const RecordingInfo& source_;
   NameCollector& names_;
@@ -60,6 +63,9 @@ class RecordingSink {
   RecordingWriter writer_;
   SampleStorer storer_;
   KeptCounts kept_counts_;
+  /// These go into the file at its finish.
+  LabelIndex label_index_;
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> sample_times_;
   std::vector<std::uint64_t> branches_;
 };
 

@@ -3,13 +3,15 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <ctime>
+#include <filesystem>
 #include <thread>
 
 #include "base/os/file.h"
@@ -24,12 +26,10 @@ constexpr std::chrono::seconds kHookGrace{1};
 /// Only so many warnings are shown in all, and a dead archive must not use them up.
 constexpr std::uint64_t kMostNamedFailures = 20;
 
-std::string stamped_path(const std::string& base_path, std::chrono::milliseconds since_epoch) {
-  const std::time_t seconds = since_epoch.count() / 1000;
-  std::tm utc{};
-  std::array<char, 32> stamp{};
-  std::strftime(stamp.data(), stamp.size(), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &utc));
-  return fmt::format("{}.{}.{:03}Z", base_path, stamp.data(), since_epoch.count() % 1000);
+/// A recorder locks the file that it writes.
+bool is_being_written(const std::string& path) {
+  const FileDescriptor file = open_regular_file(path);
+  return file && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 /// Runs `command` on the file in a shell. Returns zero or the errno value, as posix_spawn does.
@@ -70,32 +70,80 @@ Rotation::Rotation(std::string base_path, RotationOptions options, Diagnostics& 
   was_sigchld_ignored_ =
       !options_.command.empty() && sigaction(SIGCHLD, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
   if (was_sigchld_ignored_) std::signal(SIGCHLD, SIG_DFL);
+  if (options_.keep_for.count() != 0 || options_.keep_bytes != 0) adopt_earlier_files();
 }
 
 Rotation::~Rotation() {
   if (was_sigchld_ignored_) std::signal(SIGCHLD, SIG_IGN);
 }
 
-std::string Rotation::next_path() {
-  using std::chrono::milliseconds;
-  const auto now = std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+std::string Rotation::next_path(std::uint64_t date_ns) {
+  constexpr std::uint64_t kStampStepNs = 1'000'000;
+  // After the clock was set back, a name must still say when its file began.
+  if (date_ns + 1'000 * kStampStepNs < last_stamp_ns_) last_stamp_ns_ = 0;
   std::string path;
   do {
-    last_stamp_ = std::max(now, last_stamp_ + milliseconds(1));
-    path = stamped_path(base_path_, last_stamp_);
+    last_stamp_ns_ = std::max(date_ns, last_stamp_ns_ + kStampStepNs);
+    path = stamped_path(base_path_, last_stamp_ns_);
   } while (access(path.c_str(), F_OK) == 0);
   return path;
 }
 
+std::optional<Rotation::FinishedFile> Rotation::look_at(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FinishedFile{.path = path,
+                      .bytes = static_cast<std::uint64_t>(status.st_size),
+                      .end_date_ns = static_cast<std::uint64_t>(status.st_mtim.tv_sec + 1) * 1'000'000'000};
+}
+
+void Rotation::adopt_earlier_files() {
+  const std::filesystem::path base(base_path_);
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(base.has_parent_path() ? base.parent_path() : ".", error), end;
+       entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const std::optional<std::uint64_t> date_ns = date_of_stamped_path(name);
+    if (!date_ns || name != stamped_path(base.filename().native(), *date_ns)) continue;
+    std::optional<FinishedFile> file = look_at(stamped_path(base_path_, *date_ns));
+    if (!file || is_being_written(file->path)) continue;
+    file->hook = HookState::succeeded;
+    file->is_of_earlier_run = true;
+    files_.push_back(std::move(*file));
+  }
+  std::ranges::sort(files_, {}, &FinishedFile::path);
+}
+
 void Rotation::file_finished(const std::string& path) {
-  files_.push_back({path, options_.command.empty() ? HookState::succeeded : HookState::waiting});
+  FinishedFile& file = files_.emplace_back(look_at(path).value_or(FinishedFile{.path = path}));
+  file.hook = options_.command.empty() ? HookState::succeeded : HookState::waiting;
+  mark_expired_files();
+  has_hooks_to_finish_ = true;
   update();
 }
 
+/// The newest file stays, whatever its size.
+void Rotation::mark_expired_files() {
+  const std::uint64_t now_ns = date_now_ns();
+  const auto keep_for_ns = static_cast<std::uint64_t>(options_.keep_for.count());
+  std::uint64_t count = 0;
+  std::uint64_t bytes = 0;
+  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+    ++count;
+    bytes += file->bytes;
+    const bool is_too_many = options_.keep != 0 && count > options_.keep && !file->is_of_earlier_run;
+    const bool is_too_large = options_.keep_bytes != 0 && bytes > options_.keep_bytes;
+    const bool is_too_old = keep_for_ns != 0 && file->end_date_ns + keep_for_ns < now_ns;
+    file->is_expired |= count > 1 && (is_too_many || is_too_large || is_too_old);
+  }
+}
+
 void Rotation::update() {
+  if (!has_hooks_to_finish_) return;
   collect_hooks();
   start_hooks();
   remove_old_files();
+  has_hooks_to_finish_ = count_hooks(HookState::running) != 0;
 }
 
 std::size_t Rotation::count_hooks(HookState state) const {
@@ -109,7 +157,8 @@ void Rotation::start_hooks() {
     if (running == kMostRunningHooks) {
       return diagnostics_.warn(fmt::format(
           "{} --on-rotate commands are still running, so further files wait for their turn{}", running,
-          options_.keep == 0 ? "" : fmt::format(". Up to {} such files stay beyond --keep", kMostUnarchivedFiles)));
+          !options_.removes_files() ? ""
+                                    : fmt::format(". Up to {} such files stay beyond --keep", kMostUnarchivedFiles)));
     }
     if (const int error = spawn_hook(options_.command, file.path, file.hook_pid); error != 0) {
       mark_failed(file, errno_text(error));
@@ -145,32 +194,30 @@ void Rotation::mark_failed(FinishedFile& file, std::string_view how) {
   if (++failed_hooks_ > kMostNamedFailures) return;
   diagnostics_.warn(fmt::format("the --on-rotate command failed for {} ({}){}", file.path, how,
                                 failed_hooks_ == kMostNamedFailures ? "; further failures are only counted" : ""));
-  if (options_.keep == 0) return;
+  if (!options_.removes_files()) return;
   diagnostics_.warn(fmt::format("up to {} files whose command failed stay beyond --keep; then the oldest is removed",
                                 kMostUnarchivedFiles));
 }
 
 void Rotation::remove_old_files() {
   const auto is_unarchived = [](const FinishedFile& file) {
-    return file.hook == HookState::waiting || file.hook == HookState::failed;
+    return file.is_expired && (file.hook == HookState::waiting || file.hook == HookState::failed);
   };
-  if (options_.keep == 0) {
+  if (!options_.removes_files()) {
     std::erase_if(files_, [](const FinishedFile& file) {
       return file.hook == HookState::succeeded || file.hook == HookState::failed;
     });
     return;
   }
-  if (files_.size() <= options_.keep) return;
-  const auto first_kept = [&] { return files_.end() - static_cast<std::ptrdiff_t>(options_.keep); };
-  auto unarchived = static_cast<std::size_t>(std::count_if(files_.begin(), first_kept(), is_unarchived));
-  for (auto file = files_.begin(); file != first_kept();) {
+  auto unarchived = static_cast<std::size_t>(std::ranges::count_if(files_, is_unarchived));
+  for (auto file = files_.begin(); file != files_.end();) {
     if (is_unarchived(*file) && unarchived > kMostUnarchivedFiles) {
       --unarchived;
       ++removed_unarchived_;
       if (file->hook == HookState::waiting) mark_failed(*file, "it did not run");
       diagnostics_.warn(fmt::format(
           "more than {} files lack a successful --on-rotate command, so the oldest are removed", kMostUnarchivedFiles));
-    } else if (file->hook != HookState::succeeded) {
+    } else if (!file->is_expired || file->hook != HookState::succeeded) {
       ++file;
       continue;
     }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/diagnostics.h"
+#include "base/text/dates.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -18,19 +19,25 @@ struct RotationOptions {
   std::chrono::nanoseconds interval{};
   /// How many finished files to keep. Zero means all.
   std::uint64_t keep = 0;
+  /// How long after its end a file is kept, and how much room the finished files may take. Zero means no limit. Unlike
+  /// `keep`, these count the files that earlier runs with the same base path have left.
+  std::chrono::nanoseconds keep_for{};
+  std::uint64_t keep_bytes = 0;
   /// The hook: a shell command, which gets each finished file's name as a further argument.
   std::string command;
+
+  [[nodiscard]] bool removes_files() const { return keep != 0 || keep_for.count() != 0 || keep_bytes != 0; }
 };
 
 /// Names the files of a long recording, runs the user's hook on each finished one, and removes the oldest.
 ///
-/// A hook is taken to archive its file, so `keep` removes a file only after its hook has succeeded. Both the hooks
+/// A hook is taken to archive its file, so a file is removed only after its hook has succeeded. Both the hooks
 /// that run and the files that wait are bounded, so that a dead archive fills neither the process table nor the disk.
 class Rotation {
  public:
   /// Further hooks wait for their turn, in the order of their files.
   static constexpr std::size_t kMostRunningHooks = 4;
-  /// How many files stay beyond `keep` because their hooks failed or have not started.
+  /// How many files stay beyond the limits because their hooks failed or have not started.
   static constexpr std::size_t kMostUnarchivedFiles = 100;
 
   Rotation(std::string base_path, RotationOptions options, Diagnostics& diagnostics);
@@ -38,8 +45,8 @@ class Rotation {
   Rotation& operator=(const Rotation&) = delete;
   ~Rotation();
 
-  /// A path that is not taken: the base path and the time now in UTC, so that names sort in time order.
-  [[nodiscard]] std::string next_path();
+  /// A path that is not taken: the base path and the date in UTC, so that names sort in time order.
+  [[nodiscard]] std::string next_path(std::uint64_t date_ns = date_now_ns());
   void file_finished(const std::string& path);
   /// Collects the hooks that have ended, starts those that are next, and removes the files that are no longer kept.
   void update();
@@ -56,9 +63,18 @@ class Rotation {
     HookState hook = HookState::waiting;
     /// While the hook runs. It leads a process group.
     pid_t hook_pid = 0;
+    std::uint64_t bytes = 0;
+    /// Its modification time.
+    std::uint64_t end_date_ns = 0;
+    bool is_of_earlier_run = false;
+    /// Newer files have used up one of the limits.
+    bool is_expired = false;
   };
 
   [[nodiscard]] std::size_t count_hooks(HookState state) const;
+  [[nodiscard]] static std::optional<FinishedFile> look_at(const std::string& path);
+  void adopt_earlier_files();
+  void mark_expired_files();
   void start_hooks();
   void collect_hooks();
   void mark_failed(FinishedFile& file, std::string_view how);
@@ -68,9 +84,11 @@ class Rotation {
   std::string base_path_;
   RotationOptions options_;
   Diagnostics& diagnostics_;
-  std::chrono::milliseconds last_stamp_{};
-  /// Oldest first: those that have a hook to finish, or that `keep` may yet remove.
+  std::uint64_t last_stamp_ns_ = 0;
+  /// Oldest first: those that have a hook to finish, or that a limit may yet remove.
   std::deque<FinishedFile> files_;
+  /// Whether a hook runs or waits. Otherwise nothing changes until the next file.
+  bool has_hooks_to_finish_ = false;
   std::uint64_t failed_hooks_ = 0;
   std::uint64_t removed_unarchived_ = 0;
   /// The oldest and the newest file whose hook failed.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/text/dates.h"
 #include "base/text/escape.h"
 #include "base/text/json_writer.h"
 #include "base/text/quantity.h"
@@ -120,6 +121,9 @@ void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
   if (facts_.malformed_samples != 0) samples += fmt::format(", {} malformed", format_count(facts_.malformed_samples));
   write_summary_row("Samples", samples, out);
   if (last_time_ns_) write_summary_row("Duration", format_duration(*last_time_ns_ - start_ns_), out);
+  if (last_time_ns_ && info_.clock)
+    write_summary_row("Date", format_date_range(info_.clock->date_of(start_ns_), info_.clock->date_of(*last_time_ns_)),
+                      out);
   write_summary_row("Build ids", format_count(info_.build_ids.size()), out);
   if (with_build_ids) {
     for (const auto& [path, id] : info_.build_ids) out.print("  {:<40} {}\n", id.hex(), printable(path));
@@ -138,6 +142,9 @@ void RecordingSummary::write_text(Sink& out, bool with_build_ids) const {
 }
 
 void RecordingSummary::write_json(Sink& out) const {
+  const auto date_of = [this](std::optional<std::uint64_t> time_ns) {
+    return time_ns && info_.clock ? std::optional(info_.clock->date_of(*time_ns)) : std::nullopt;
+  };
   JsonWriter json(out);
   json.begin_object()
       .member("mode", facts_.is_pipe_mode ? "pipe" : "file")
@@ -156,7 +163,9 @@ void RecordingSummary::write_json(Sink& out) const {
       .member("lost", lost_)
       .member("malformed", facts_.malformed_samples)
       .member("first_time_ns", first_time_ns_)
-      .member("last_time_ns", last_time_ns_);
+      .member("last_time_ns", last_time_ns_)
+      .member("first_date_ns", date_of(first_time_ns_))
+      .member("last_date_ns", date_of(last_time_ns_));
   json.key("events").begin_array();
   for (const Event& event : info_.events) write_event_json(event, samples_of(event), json);
   json.end_array().key("labels").begin_object();

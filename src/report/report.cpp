@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/audit/audit.h"
+#include "base/text/dates.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/tree/group_breakdown.h"
@@ -26,6 +27,19 @@ std::uint64_t percent_of(std::uint64_t whole, double percent) {
   return static_cast<std::uint64_t>(std::min(std::ceil(static_cast<double>(whole) * percent / 100), 0x1p63));
 }
 
+/// Empty unless there are files of a rotated recording, among which one chooses by date.
+std::string rotated_dates(const Profile& profile) {
+  std::uint64_t first_ns = UINT64_MAX;
+  std::uint64_t last_ns = 0;
+  bool is_rotated = false;
+  for (const ProfileRecording& recording : profile.recordings) {
+    first_ns = std::min(first_ns, recording.first_date_ns.value_or(first_ns));
+    last_ns = std::max(last_ns, recording.last_date_ns.value_or(last_ns));
+    is_rotated = is_rotated || date_of_stamped_path(recording.path);
+  }
+  return is_rotated && first_ns <= last_ns ? format_date_range(first_ns, last_ns) : "";
+}
+
 void write_report_header(const Profile& profile, const ReportOptions& options, TextPage& page) {
   constexpr std::size_t kMostNamed = 4;
   for (const ProfileRecording& recording :
@@ -37,6 +51,7 @@ void write_report_header(const Profile& profile, const ReportOptions& options, T
   if (profile.recordings.size() > kMostNamed) {
     page.line(fmt::format("and {} more", profile.recordings.size() - kMostNamed), Ink::strong);
   }
+  if (const std::string dates = rotated_dates(profile); !dates.empty()) page.line(dates);
   page.paragraph(sample_summary(profile));
   if (const auto time = time_balance(profile); time && time->falls_short) page.paragraph(time_summary(*time));
 

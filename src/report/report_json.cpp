@@ -103,6 +103,7 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
                         JsonWriter& json) {
   const Breakdown breakdown = report_breakdown(profile, measure, options);
   const GroupBreakdown group(profile, measure, breakdown.tree);
+  const std::vector<std::string_view> command_lines = command_lines_by_thread(profile);
   json.begin_object()
       .member("name", measure.name)
       .member("unit", measure.unit_name)
@@ -120,6 +121,7 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
         write_lock_parties_json(options.locks, entry.kind == EntryKind::label ? entry.name : "", json);
     } else if (is_by_task(options.grouping)) {
       write_task_fields(profile, breakdown, id, options.grouping, json);
+      json.member("cmdline", text_or_null(command_lines[breakdown.tree.entries[id].thread]));
     } else {
       write_entry_fields(profile, breakdown, id, json);
     }
@@ -133,7 +135,9 @@ void write_recording_json(const ProfileRecording& recording, JsonWriter& json) {
   json.begin_object()
       .member("path", recording.path)
       .member("host", text_or_null(recording.hostname))
-      .member("machine", text_or_null(recording.machine));
+      .member("machine", text_or_null(recording.machine))
+      .member("first_date_ns", recording.first_date_ns)
+      .member("last_date_ns", recording.last_date_ns);
   json.key("command_line").array(recording.command_line).key("labels").begin_object();
   for (const auto& [key, value] : recording.labels) json.member(key, value);
   json.end_object().end_object();

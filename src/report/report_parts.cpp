@@ -17,6 +17,11 @@ namespace {
 
 using ColumnKind = TextTable::Kind;
 
+std::string_view without_program_folder(std::string_view command_line) {
+  if (!command_line.starts_with('/')) return command_line;
+  return command_line.substr(command_line.rfind('/', command_line.find(' ')) + 1);
+}
+
 std::string stack_summary(const Profile& profile) {
   const SampleCounts& counts = profile.counts;
   const std::uint64_t judged = counts.samples - counts.of(StackEnd::unknown) - counts.of(StackEnd::not_sampled) -
@@ -72,6 +77,10 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
   table.columns.push_back({"PID", ColumnKind::number, by_thread});
   if (by_thread) table.columns.push_back({"TID"});
   table.columns.push_back({by_thread ? "Thread" : "Process", ColumnKind::text});
+  const std::vector<std::string_view> command_lines = command_lines_by_thread(profile);
+  // Where there is only one, the report's first line has it.
+  const bool has_command_lines = std::ranges::adjacent_find(command_lines, std::not_equal_to{}) != command_lines.end();
+  if (has_command_lines) table.columns.push_back({"Command line", ColumnKind::verbatim});
 
   const auto id_text = [](std::optional<std::uint32_t> id) { return id ? std::to_string(*id) : "-"; };
   for (const EntryId id : entries) {
@@ -82,6 +91,7 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
     cells.push_back(id_text(thread.pid));
     if (by_thread) cells.push_back(id_text(thread.tid));
     cells.push_back(breakdown.tree.entries[id].name);
+    if (has_command_lines) cells.emplace_back(without_program_folder(command_lines[breakdown.tree.entries[id].thread]));
     table.rows.push_back({std::move(cells), trust_marks(summary)});
   }
   return table;

@@ -116,10 +116,10 @@ void Resolver::name_frames(const SampleContext& context, Sample& sample) {
     sample.locations[0] = &symbolizer_.skid_stand_in();
 }
 
-/// A sample's own label prevails over its recording's, and both over the kind of core.
+/// A sample's own label prevails over its recording's, and both over its process's and the kind of core.
 void Resolver::gather_labels(Sample& sample) {
-  labels_.clear();
-  for (const auto& [key, value] : info_.labels) labels_.push_back({key, value});
+  labels_.assign(sample.labels.begin(), sample.labels.end());
+  for (const auto& [key, value] : info_.labels) set_label(labels_, {key, value});
   const std::string_view core = core_pmu_of(sample.event->name);
   if (!core.empty() && !find_label(labels_, kCoreLabel)) set_label(labels_, {kCoreLabel, core});
   for (const Label& own : sample.own_labels) set_label(labels_, own);

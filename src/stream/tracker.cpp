@@ -20,6 +20,9 @@ Tracker::Tracker(const SearchOptions& options, const RecordingInfo& info, Diagno
     : is_live_(options.live), info_(info), diagnostics_(diagnostics), modules_(options, info, diagnostics) {}
 
 void Tracker::apply(const Record& record, const RecordObserver& forward) {
+  labels_.apply(record);
+  if (const auto* comm = std::get_if<CommRecord>(&record.body); comm != nullptr && !comm->process_labels.empty())
+    return apply_labels(record, forward);
   const auto* task = std::get_if<TaskRecord>(&record.body);
   if (task != nullptr && task->is_synthesized) {
     snapshot_ = {task->pid, record.origin.time_ns};
@@ -31,6 +34,13 @@ void Tracker::apply(const Record& record, const RecordObserver& forward) {
                                    mapping->pid != kKernelPid && (is_live_ || info_.regprof_format < 2);
   if (may_need_correcting) return apply_mapping(record, forward);
   forward(record, processes_.apply(record));
+}
+
+/// Such a record renames nothing. Other readers take it for a plain COMM, so it gets the name that the thread has.
+void Tracker::apply_labels(Record record, const RecordObserver& forward) {
+  auto& comm = std::get<CommRecord>(record.body);
+  comm.name = processes_.thread_name(comm.pid, comm.tid);
+  forward(record, nullptr);
 }
 
 void Tracker::apply_mapping(Record record, const RecordObserver& forward) {
@@ -68,6 +78,7 @@ void Tracker::track(const Record& record, const RawSample& raw, Sample& sample) 
   sample.origin = record.origin;
   sample.comm = raw.has(PERF_SAMPLE_TID) ? processes_.thread_name(raw.pid, raw.tid) : std::string_view{};
   sample.weight = weight_of(raw, record.event->attr);
+  sample.labels = labels_.of(raw.pid);
   sample.group_members.clear();
   if (raw.has(PERF_SAMPLE_READ)) counter_growth_.weigh(sample, info_);
 

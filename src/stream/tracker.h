@@ -8,6 +8,7 @@
 #include "process/process_table.h"
 #include "stream/counter_growth.h"
 #include "stream/module_evictor.h"
+#include "stream/process_labels.h"
 
 namespace regprof {
 
@@ -30,10 +31,14 @@ class Tracker {
   void evict(const Module& module) { modules_.evict(module); }
 
   /// See ProcessTable::describe.
-  void describe(const RecordObserver& emit) const { processes_.describe(emit); }
+  void describe(const RecordObserver& emit) const {
+    processes_.describe(emit);
+    labels_.describe(emit);
+  }
 
  private:
   void apply_mapping(Record record, const RecordObserver& forward);
+  void apply_labels(Record record, const RecordObserver& forward);
   void learn_kernel_abi(const Event& event);
 
   bool is_live_;
@@ -42,6 +47,7 @@ class Tracker {
   ModuleStore modules_;
   ProcessTable processes_{modules_};
   ModuleEvictor evictor_{processes_, modules_};
+  ProcessLabels labels_{processes_, is_live_};
   CounterGrowth counter_growth_;
   std::optional<Abi> kernel_abi_;
   /// The process that a live session is describing as it found it, and the time of those records.

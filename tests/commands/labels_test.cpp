@@ -23,7 +23,8 @@ class Labelled : public testing::Test {
   }
 
   std::size_t record(const std::string& name, const Arguments& labels) const {
-    Arguments arguments{"record", "-o", folder / name, "-e", "cpu-clock:u", "-F", "4000", "--user-regs"};
+    Arguments arguments{"record", "-o",   folder / name, "-e",           "cpu-clock:u",
+                        "-F",     "4000", "--user-regs", "--no-cmdlines"};
     arguments.insert(arguments.end(), labels.begin(), labels.end());
     arguments.insert(arguments.end(), {"--", compile("workloads/calltree.c", {"-O2", "-g"}), "40", "p"});
     regprof_output(arguments);

@@ -144,6 +144,7 @@ TEST_F(Variables, LocalsAreWhatGdbPrints) {
   std::set<std::string> seen;
   for (const ScriptSample& sample : record_until_labelled(as_variables(typed), {program, "600000"}, "who->debt")) {
     for (const auto& [key, value] : kind_served(sample) == 1U ? sample.labels : decltype(sample.labels){}) {
+      if (key == "cmdline") continue;
       ASSERT_EQ(value, expected[key]) << key << " in " << printed;
       seen.insert(key);
     }

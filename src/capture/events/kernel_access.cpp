@@ -50,6 +50,11 @@ Reason permission_reason(int error, const perf_event_attr& attr, Subject subject
               "Run regprof with sudo."};
     }
   }
+  if (error == EACCES && level > 2 && restrictions.is_privileged && geteuid() != 0) {
+    return {
+        fmt::format("kernel.perf_event_paranoid is {}, at which Debian's kernel does not accept CAP_PERFMON", level),
+        "Add CAP_SYS_ADMIN, or run `sudo sysctl kernel.perf_event_paranoid=2`."};
+  }
   if (restrictions.has_seccomp_filter) return seccomp_reason();
   return {fmt::format("{}, probably by a security module such as SELinux or AppArmor", errno_text(error)),
           "Look for the denial in the audit log or in `dmesg`, or run regprof with sudo."};

@@ -12,11 +12,19 @@ namespace regprof {
 namespace {
 
 constexpr std::uint64_t kTickNs = 125'000'000;
+constexpr std::uint64_t kLongestTickNs = 500'000'000;
 /// A program that starts makes a dozen tracking records. This gathers them into one wake-up.
 constexpr std::uint64_t kTrackingPauseNs = 1'000'000;
 constexpr int kDrainNiceness = -15;
 
 std::uint64_t count_ns(std::chrono::nanoseconds time) { return static_cast<std::uint64_t>(time.count()); }
+
+/// At a low rate, waking up costs more than the samples do, so a tick then waits for ten of them.
+std::uint64_t tick_ns_for(const CaptureOptions& options) {
+  const bool has_other_samples = options.off_cpu || options.heap_bytes || !options.calls.empty();
+  if (!options.frequency_hz || has_other_samples) return kTickNs;
+  return std::clamp<std::uint64_t>(10'000'000'000 / *options.frequency_hz, kTickNs, kLongestTickNs);
+}
 
 }  // namespace
 
@@ -72,10 +80,11 @@ void DrainThread::run() {
 void DrainThread::drain_until_end() {
   const CaptureOptions& options = parts_.options;
   bool is_delayed = options.delay.count() > 0;
+  const std::uint64_t tick_ns = tick_ns_for(options);
   bool saw_tracking = false;
   while (true) {
     const std::uint64_t now_ns = monotonic_ns();
-    std::uint64_t wake_ns = now_ns + (saw_tracking ? kTrackingPauseNs : std::min(kTickNs, parts_.longest_wait_ns()));
+    std::uint64_t wake_ns = now_ns + (saw_tracking ? kTrackingPauseNs : std::min(tick_ns, parts_.longest_wait_ns()));
     if (const std::uint64_t start_ns = start_ns_; start_ns != 0) {
       const std::uint64_t end_ns = options.duration ? start_ns + count_ns(*options.duration) : UINT64_MAX;
       if (now_ns >= end_ns || parts_.target.has_ended()) return;

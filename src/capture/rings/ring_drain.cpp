@@ -28,12 +28,13 @@ bool follows_its_state(const Channel& channel, const RawSample& sample) {
 }  // namespace
 
 RingDrain::RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
-                     UsageMeter& meter, BatchQueue& queue, QueueLimits limits)
+                     UsageMeter& meter, ExecWatch* execs, BatchQueue& queue, QueueLimits limits)
     : rings_(rings),
       events_(events),
       hotplug_(hotplug),
       bpf_(bpf),
       meter_(meter),
+      execs_(execs),
       queue_(queue),
       limits_(limits),
       message_event_{.attr = bpf_message_layout()} {}
@@ -75,6 +76,16 @@ void RingDrain::fill(Batch& batch) {
   });
   batch.sort(std::exchange(horizon_ns_, batch.horizon_ns));
   if (limits_.admits_tracking(queued_bytes_)) events_.forget_closed_before(horizon_ns_ - kClosedEventGraceNs);
+  if (execs_ != nullptr) watch_execs(batch);
+}
+
+void RingDrain::watch_execs(Batch& batch) {
+  for (std::size_t index = 0; saw_tracking_ && index < batch.size(); ++index) {
+    if (batch.source(index).channel->written.role != EventRole::tracking) continue;
+    batch.decode(index, record_);
+    execs_->observe(record_);
+  }
+  execs_->read_new_programs();
 }
 
 void RingDrain::follow_target(Batch& batch) {

@@ -2,6 +2,7 @@
 
 #include "capture/accounting/usage_meter.h"
 #include "capture/events/event_set.h"
+#include "capture/labels/exec_watch.h"
 #include "capture/rings/batch_queue.h"
 #include "capture/rings/cpu_hotplug.h"
 #include "capture/rings/stack_joiner.h"
@@ -11,9 +12,9 @@ namespace regprof {
 /// Moves records from the kernel's rings into a queue, in time order. It only copies, so that it keeps up.
 class RingDrain {
  public:
-  /// `bpf` may be null. All of them outlive the drain.
+  /// `bpf` and `execs` may be null. All of them outlive the drain.
   RingDrain(const std::vector<CpuRings>& rings, EventSet& events, CpuHotplug& hotplug, BpfCapture* bpf,
-            UsageMeter& meter, BatchQueue& queue, QueueLimits limits);
+            UsageMeter& meter, ExecWatch* execs, BatchQueue& queue, QueueLimits limits);
 
   /// Queues all that has been written until now, as one batch. True if a tracking record was among it.
   bool drain();
@@ -28,6 +29,7 @@ class RingDrain {
   /// Whether `record_`, the ring's oldest, belongs to this batch. `last_ns` is the time of the one before it.
   bool is_due(const PerfRing& ring, const Batch& batch, std::uint64_t& last_ns);
   void follow_target(Batch& batch);
+  void watch_execs(Batch& batch);
   void read_meter(Batch& batch);
   /// Decodes into `record_`. The source is null for a record that is not to be queued.
   const Source* decode(Bytes bytes, Batch& batch, bool is_tracking, StackJoiner* joiner);
@@ -37,6 +39,7 @@ class RingDrain {
   CpuHotplug& hotplug_;
   BpfCapture* bpf_;
   UsageMeter& meter_;
+  ExecWatch* execs_;
   BatchQueue& queue_;
   QueueLimits limits_;
   Event message_event_;

@@ -9,6 +9,7 @@
 #include "capture/events/event_choice.h"
 #include "capture/events/spec/event_spec.h"
 #include "capture/heap/heap_capture.h"
+#include "capture/labels/process_labeller.h"
 #include "capture/rings/drain_thread.h"
 #include "capture/session/capture_description.h"
 #include "capture/session/descriptor_limit.h"
@@ -17,6 +18,7 @@
 #include "capture/target/procfs.h"
 #include "capture/target/snapshot.h"
 #include "capture/waits/sleepers.h"
+#include "model/process_labels.h"
 
 namespace regprof {
 namespace {
@@ -55,6 +57,7 @@ struct LiveSession::State {
     note_capture_facts(options, stream->sampled_time(), was_denied_kernel, info);
     info.capture.bpf = bpf_use();
     info.capture.timers = timer_sharing(cgroup);
+    set_up_labels();
   }
   /// The heap's thread uses `stop`.
   ~State() {
@@ -76,6 +79,22 @@ struct LiveSession::State {
     const Event* cpu_event = stream->sampled_time().event();
     const bool reads_counters = cpu_event != nullptr && cpu_event->samples(PERF_SAMPLE_READ);
     return reads_counters ? TimerSharing::reads_counters : TimerSharing::no_cgroup;
+  }
+
+  void set_up_labels() {
+    if (options.labels_hosts()) info.labels[std::string(process_label::kHost)] = info.hostname;
+    const FactChoice choice{.command_line = options.labels_command_lines(), .cgroup = options.labels_hosts()};
+    if (!choice.any() || !proc_shows_our_pids()) return;
+    labeller.emplace(execs.emplace(choice), choice);
+  }
+
+  const Record* next() {
+    if (held_record != nullptr) return std::exchange(held_record, nullptr);
+    const Record* record = stream->next();
+    const Record* labels = record != nullptr && labeller ? labeller->observe(*record) : nullptr;
+    if (labels == nullptr) return record;
+    held_record = record;
+    return labels;
   }
 
   void set_up_rings() {
@@ -140,7 +159,8 @@ struct LiveSession::State {
     if (calls) calls->attach(target);
     // A burst of calls can be over before the first of them is unwound.
     const QueueLimits queue_limits{options.queue_bytes * (options.calls.empty() ? 1 : 2), !options.calls.empty()};
-    drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, *meter, queue, queue_limits);
+    drain.emplace(rings, *events, *hotplug, bpf ? &*bpf : nullptr, *meter, execs ? &*execs : nullptr, queue,
+                  queue_limits);
     // What the kernel reports from now on comes after the snapshots, and so corrects them.
     const std::uint64_t snapshot_ns = kernel_time_ns();
     if (!target.is_launched()) events->start_tracking();
@@ -257,6 +277,10 @@ struct LiveSession::State {
   std::optional<UsageMeter> meter;
   std::optional<InterpreterWatch> interpreters;
   std::optional<RecordStream> stream;
+  std::optional<ExecWatch> execs;
+  std::optional<ProcessLabeller> labeller;
+  /// The sample that waits while its process's labels are delivered.
+  const Record* held_record = nullptr;
   std::optional<RingDrain> drain;
   std::optional<DrainThread> thread;
 };
@@ -275,7 +299,7 @@ void LiveSession::start() {
   }
 }
 
-const Record* LiveSession::next() { return state_->thread ? state_->stream->next() : nullptr; }
+const Record* LiveSession::next() { return state_->thread ? state_->next() : nullptr; }
 
 const RecordingInfo& LiveSession::info() const { return state_->info; }
 

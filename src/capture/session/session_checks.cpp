@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/os/file.h"
+#include "base/text/dates.h"
 #include "base/text/text.h"
 #include "base/version.h"
 #include "capture/heap/heap_events.h"
@@ -94,6 +95,22 @@ CaptureOptions checked_options(CaptureOptions options) {
   return options;
 }
 
+ClockReference read_clocks() {
+  // A reading that was interrupted is off by the length of that, so the quickest of a few counts.
+  ClockReference best{.clock_id = CLOCK_MONOTONIC};
+  std::uint64_t shortest_ns = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::uint64_t before_ns = kernel_time_ns();
+    const std::uint64_t date_ns = date_now_ns();
+    const std::uint64_t taken_ns = kernel_time_ns() - before_ns;
+    if (taken_ns >= shortest_ns) continue;
+    shortest_ns = taken_ns;
+    best.time_ns = before_ns + taken_ns / 2;
+    best.date_ns = date_ns;
+  }
+  return best;
+}
+
 RecordingInfo describe_machine() {
   utsname system{};
   uname(&system);
@@ -102,7 +119,8 @@ RecordingInfo describe_machine() {
           .kernel_release = system.release,
           .recorder_version = fmt::format("regprof {}", version()),
           .cpu_description = cpu_model(),
-          .cpu_count = static_cast<std::uint32_t>(online_cpus().size())};
+          .cpu_count = static_cast<std::uint32_t>(online_cpus().size()),
+          .clock = read_clocks()};
 }
 
 }  // namespace regprof

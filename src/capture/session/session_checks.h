@@ -11,4 +11,7 @@ namespace regprof {
 /// What a recording says about this machine.
 [[nodiscard]] RecordingInfo describe_machine();
 
+/// The samples' clock and the wall clock, now.
+[[nodiscard]] ClockReference read_clocks();
+
 }  // namespace regprof

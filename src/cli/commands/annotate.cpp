@@ -35,7 +35,9 @@ class AnnotateCommand final : public Command {
   }
 
   int run(Console& console) override {
-    SampleReader reader(input_.single_source(), filter_, console.diagnostics);
+    Sources sources = input_.single_source();
+    sources.joins_folder = true;
+    SampleReader reader(std::move(sources), filter_, console.diagnostics);
     Annotator annotator(function_, filter_.events);
     while (reader.next_recording()) {
       while (const Sample* sample = reader.next_sample()) annotator.add(*sample, reader.stream().info());

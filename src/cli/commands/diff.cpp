@@ -142,7 +142,8 @@ class DiffCommand : public Command {
   }
 
   [[nodiscard]] bool can_add_unsampled(const std::vector<Profile>& runs) const {
-    if (profile_.unsampled || profile_.weight || profile_.filter.chooses_within_events()) return false;
+    if (profile_.unsampled || profile_.weight || profile_.latency || profile_.filter.chooses_within_events())
+      return false;
     return std::ranges::all_of(runs, [](const Profile& run) {
       const ProfileRecording& recording = run.recordings.front();
       std::error_code ignored;

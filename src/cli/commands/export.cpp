@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/document_options.h"
+#include "profile/load/recording_folder.h"
 #include "record/convert.h"
 
 namespace regprof {
@@ -86,13 +87,19 @@ class ExportCommand : public Command {
     OutputFile file(output_, OutputFile::Kind::recording);
     if (profile_.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
     if (profile_.wakers) throw UsageError("a perf.data file has no room for --wakers", "Leave it out.");
+    if (profile_.latency) throw UsageError("a perf.data file has no room for --latency", "Leave it out.");
     if (profile_.unsampled) throw UsageError("a perf.data file has no room for --unsampled", "Leave it out.");
     if (!document_.writing.label_key.empty())
       throw UsageError("a perf.data file has no room for --by", "Leave it out.");
     if (input_.inputs.size() > 1)
       throw UsageError("the perf format holds one recording", "Give -i once, or merge into another format.");
+    const std::vector<std::string> paths = expand_folders({input_.single_path()}, profile_.filter, diagnostics);
+    if (paths.size() > 1) {
+      throw UsageError(fmt::format("the perf format holds one recording, and the folder has {}", paths.size()),
+                       "Name one of its files, or merge them into another format.");
+    }
     // The writer drives the stream itself, as it also copies the records that are not samples.
-    const FirstPass first_pass({input_.single_path()}, input_.stream, profile_.filter, diagnostics);
+    const FirstPass first_pass(paths, input_.stream, profile_.filter, diagnostics);
     FilterSpec spec = profile_.filter;
     StreamOptions reading = input_.stream;
     // A waker's stack can be one that the filter leaves out.

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/options/input_options.h"
+#include "report/folder_summary.h"
 #include "report/recording_summary.h"
 
 namespace regprof {
@@ -8,9 +9,10 @@ namespace {
 class InfoCommand : public Command {
  public:
   CommandSpec describe() override {
-    CommandSpec spec{"info", "Describe a recording: its machine, events and records",
-                     "Prints what a recording says about itself, and counts its records by type, those that regprof "
-                     "skips included. It opens none of the recorded programs."};
+    CommandSpec spec{
+        "info", "Describe a recording: its machine, events and records",
+        "Prints what a recording says about itself, and counts its records by type, those that regprof "
+        "skips included. It opens none of the recorded programs. Of a folder, it gives the dates and the labels."};
     spec.add({flag_option("--json", "Print one JSON object", is_json_),
               flag_option("--build-ids", "List each file's build id in the text", with_build_ids_)});
     // A script can then pass every reader the same options.
@@ -24,6 +26,11 @@ class InfoCommand : public Command {
   }
 
   int run(Console& console) override {
+    if (is_folder_of_recordings(input_.single_path())) {
+      const std::vector<FolderEntry> entries = list_recordings(input_.single_path(), {}, console.diagnostics);
+      (is_json_ ? write_folder_json : write_folder_text)(entries, console.out);
+      return 0;
+    }
     const std::unique_ptr<RecordingReader> reader = open_recording(input_.single_path(), console.diagnostics);
     RecordingSummary summary(*reader);
     while (const Record* record = reader->next()) summary.add(*record);

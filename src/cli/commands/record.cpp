@@ -1,9 +1,12 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "base/os/file.h"
+#include "base/text/dates.h"
 #include "base/text/quantity.h"
 #include "cli/commands/commands.h"
 #include "cli/messages.h"
@@ -23,6 +26,17 @@ FileDescriptor take_standard_output(const std::string& path) {
   FileDescriptor taken(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   if (taken) dup2(STDERR_FILENO, STDOUT_FILENO);
   return taken;
+}
+
+/// Rotated files go into a folder that `path` names, which is made if it ends in a slash.
+void name_file_in_folder(std::string& path) {
+  if (path.ends_with('/') && mkdir(path.c_str(), 0777) == 0) {
+    std::ignore =
+        lchown(path.c_str(), sudo_id("SUDO_UID").value_or(geteuid()), sudo_id("SUDO_GID").value_or(getegid()));
+  }
+  std::error_code ignored;
+  if (path.ends_with('/') || std::filesystem::is_directory(path, ignored))
+    path = std::filesystem::path(path) / "regprof.data";
 }
 
 /// A shell leaves a loop at Ctrl-C only if the signal killed its child. An exit status is not enough.
@@ -48,7 +62,9 @@ class RecordCommand final : public Command {
                      {"sudo regprof record --off-cpu -- ./app", "See where threads wait as well as where they run."},
                      {"regprof record --call malloc -- ./app", "Record each call of malloc, with its arguments."},
                      {"regprof record --heap -- ./app", "See what allocates, what holds the peak, and what leaks."},
-                     {"regprof record -p 1234 --rotate 1m --keep 60", "Always have the last hour."}}};
+                     {"regprof record -p 1234 --rotate 1m --keep 60", "Always have the last hour."},
+                     {"sudo regprof record -a -F 19 --rotate 1m --keep-for 7d -o profiles/",
+                      "Keep a week of the whole machine."}}};
     spec.add(flags_.options());
     return spec;
   }
@@ -59,6 +75,7 @@ class RecordCommand final : public Command {
       return 0;
     }
     check_rotation();
+    if (options_.rotation.interval.count() != 0) name_file_in_folder(options_.path);
     if (is_quiet_) console.messages.show_only_problems();
     if (!flags_.capture.target.command.empty()) console.messages.share_terminal();
     options_.capture = flags_.capture;
@@ -84,6 +101,14 @@ class RecordCommand final : public Command {
       rotation.keep = parse_count(value);
       if (rotation.keep == 0) throw UsageError("at least one file must be kept", "Leave --keep out to keep them all.");
     };
+    const auto set_age = [&rotation](const std::string& value) {
+      rotation.keep_for = parse_span(value);
+      if (rotation.keep_for.count() == 0) throw UsageError("the time must be above zero", "Write a time such as 7d.");
+    };
+    const auto set_size = [&rotation](const std::string& value) {
+      rotation.keep_bytes = parse_size(value);
+      if (rotation.keep_bytes == 0) throw UsageError("the size must be above zero", "Write a size such as 2G.");
+    };
     const auto add_label = [this](const std::string& value) {
       const std::size_t equals = value.find('=');
       if (equals == 0 || equals == std::string::npos)
@@ -93,13 +118,17 @@ class RecordCommand final : public Command {
     return {
         text_option("-o,--output", "FILE",
                     "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
-        {"--rotate", "TIME", "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone.",
+        {"--rotate", "TIME",
+         "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone. FILE can be a folder.",
          set_interval},
         {"--keep", "N",
          fmt::format(
              "With --rotate, keep only the last N finished files, and up to {} whose --on-rotate command failed.",
              Rotation::kMostUnarchivedFiles),
          set_keep},
+        {"--keep-for", "TIME",
+         "With --rotate, remove files older than this, such as 7d. Those of earlier runs count too.", set_age},
+        {"--keep-size", "SIZE", "The same for the oldest files, once all take more than this, such as 2G.", set_size},
         text_option(
             "--on-rotate", "COMMAND",
             "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
@@ -113,6 +142,8 @@ class RecordCommand final : public Command {
     if (rotation.interval.count() == 0 && (rotation.keep != 0 || !rotation.command.empty())) {
       throw UsageError("--keep and --on-rotate need --rotate", "Add --rotate TIME.");
     }
+    if (rotation.interval.count() == 0 && rotation.removes_files())
+      throw UsageError("--keep-for and --keep-size need --rotate", "Add --rotate TIME.");
     if (rotation.interval.count() != 0 && options_.path == "-") {
       throw UsageError("standard output cannot be rotated", "Give -o a file's name.");
     }

@@ -50,7 +50,9 @@ class ViewCommand : public Command {
  private:
   /// In the current folder, since browsers in sandboxes cannot read /tmp, and the recording's may be read-only.
   [[nodiscard]] std::string default_path() const {
-    const std::string recording = input_.paths().front();
+    std::string recording = input_.paths().front();
+    while (recording.ends_with('/')) recording.pop_back();
+    if (base_name(recording).find_first_not_of('.') == std::string_view::npos) recording = "regprof";
     return fmt::format("{}.html", recording == "-" ? "regprof.data" : base_name(recording));
   }
 

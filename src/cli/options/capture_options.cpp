@@ -129,6 +129,22 @@ std::vector<Option> event_flags(CaptureOptions& capture) {
       flag_option("-d,--data", "Record data addresses, for events that have them.", capture.data_addresses)};
 }
 
+std::vector<Option> label_flags(CaptureOptions& capture) {
+  const auto choice = [](std::string name, std::string help, std::optional<bool>& target, bool value) {
+    return Option{std::move(name), "", std::move(help), [&target, value](const std::string&) { target = value; },
+                  Arity::flag};
+  };
+  return {choice("--cmdlines",
+                 "Label samples with their process's command line or title, which can hold passwords. It is the "
+                 "default for a command's own processes.",
+                 capture.command_lines, true),
+          choice("--no-cmdlines", "Leave that label out.", capture.command_lines, false),
+          choice("--host-labels",
+                 "Label samples with their host, cgroup, systemd unit and container. It is the default with -a and -G.",
+                 capture.host_labels, true),
+          choice("--no-host-labels", "Leave those labels out.", capture.host_labels, false)};
+}
+
 std::vector<Option> stack_flags(CaptureOptions& capture, std::string& listing) {
   const auto set_kind = [&capture](const std::string& kind) {
     capture.kind = kind == "bpf" ? CaptureKind::bpf : kind == "perf" ? CaptureKind::perf : CaptureKind::automatic;
@@ -157,7 +173,7 @@ std::vector<Option> stack_flags(CaptureOptions& capture, std::string& listing) {
 std::vector<Option> CaptureFlags::options() {
   std::vector<Option> all;
   for (const std::vector<Option>& group :
-       {event_flags(capture), target_flags(capture), stack_flags(capture, listing)}) {
+       {event_flags(capture), target_flags(capture), label_flags(capture), stack_flags(capture, listing)}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   all.push_back({"COMMAND", "", "The program to run, with its arguments. Beside a target, it only sets the duration.",

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/text/dates.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "cli/options/label_options.h"
@@ -78,6 +79,20 @@ Option elapsed_option(std::string names, std::string help, FilterSpec& spec, std
   return {std::move(names), "TIME", std::move(help), set};
 }
 
+/// --since includes its moment and --until does not, so that ranges which meet share no sample.
+Option date_option(std::string names, std::string help, FilterSpec& spec, std::uint64_t Interval::* end) {
+  const auto set = [&spec, end, now_ns = date_now_ns()](const std::string& text) {
+    const std::uint64_t date_ns = parse_date(text, now_ns);
+    Interval& dates = spec.dates ? *spec.dates : spec.dates.emplace();
+    dates.*end = end == &Interval::last && date_ns != 0 ? date_ns - 1 : date_ns;
+    if (dates.first <= dates.last) return;
+    throw UsageError(fmt::format("--since is {}, which is not before --until, {}", format_date(dates.first),
+                                 format_date(dates.last + 1)),
+                     "Give --since the earlier time. A span counts back from now, and a day alone means its start.");
+  };
+  return {std::move(names), "TIME", std::move(help), set};
+}
+
 /// --on-cpu or --off-cpu. Alone, it leaves the other kind of time out. The two flags together keep both kinds.
 Option kind_option(std::string names, std::string help, bool& kind, bool& other_kind) {
   const auto choose = [&kind, &other_kind](const std::string&) {
@@ -115,6 +130,9 @@ std::vector<Option> filter_options(FilterSpec& spec) {
       interval_option("-C,--cpu", "Only samples on these CPUs, such as 0,2-3", spec.cpus),
       elapsed_option("--from", "Only samples from this long after the first, such as 1.5s", spec, &Interval::first),
       elapsed_option("--to", "Only samples until this long after the first", spec, &Interval::last),
+      date_option("--since", "Only samples from this date on, such as '2026-12-29 03:00', or of the last 1h", spec,
+                  &Interval::first),
+      date_option("--until", "Only samples before this date, or before this long ago", spec, &Interval::last),
       {"--time", "START,STOP", "Only samples between these timestamps, in seconds as `script` prints them",
        [&spec](const std::string& text) { append_time_ranges(spec.times, text); }, Arity::many},
       name_list_option("-e,--event", "Only these events", spec.events),

@@ -60,8 +60,10 @@ std::vector<Option> InputOptions::options() {
   std::vector<Option> all = lookup_options();
   all.insert(
       all.begin(),
-      list_option("-i,--input", "FILE",
-                  "The recording, or - for standard input. The default is regprof.data, or else perf.data.", inputs));
+      list_option(
+          "-i,--input", "FILE",
+          "The recording, a folder of them, or - for standard input. The default is regprof.data, or else perf.data.",
+          inputs));
   return all;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/options/profile_options.h"
 
+#include "profile/load/latency.h"
+
 namespace regprof {
 
 Option native_option(bool& native) {
@@ -12,6 +14,8 @@ std::vector<Option> ProfileOptions::options() {
                     [this](const std::string& text) { weight = Expression::parse(text); }});
   result.push_back(
       flag_option("--unsampled", "Show the CPU time that no sample stands for, as [unsampled]", unsampled));
+  result.push_back(flag_option(
+      "--latency", "Show wall-clock cost: divide each sample's time by the number of CPUs that were busy", latency));
   result.push_back(flag_option("--no-inline", "Charge inlined code to the function that holds it", inlines, false));
   result.push_back(native_option(native));
   result.push_back(
@@ -26,6 +30,7 @@ Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagn
   needs.wakers = wakers;
   needs.weight = weight;
   needs.unsampled = unsampled;
+  if (latency) return load_latency_profile(std::move(sources), filter, needs, diagnostics);
   return load_profile(std::move(sources), filter, needs, diagnostics);
 }
 

@@ -15,6 +15,7 @@ struct ProfileOptions {
   bool native = false;
   bool unsampled = false;
   bool wakers = false;
+  bool latency = false;
   std::optional<Expression> weight;
 
   /// The filters, `--weight`, `--no-inline` and `--native`. They write into this object.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "profile/load/recording_folder.h"
 #include "regprof/error.h"
 
 namespace regprof {
@@ -14,8 +15,7 @@ std::vector<std::string> recordings_in(const std::vector<std::string>& paths) {
   std::vector<std::string> recordings;
   std::error_code ignored;
   for (const std::string& path : paths) {
-    // What `perf record --threads` writes is one recording.
-    if (path == "-" || !fs::is_directory(path, ignored) || fs::is_regular_file(fs::path(path) / "data", ignored)) {
+    if (!is_folder_of_recordings(path)) {
       recordings.push_back(path);
       continue;
     }

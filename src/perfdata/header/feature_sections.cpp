@@ -139,6 +139,34 @@ void write_build_ids(const RecordingInfo& info, ByteWriter& out) {
   }
 }
 
+constexpr std::uint32_t kClockDataVersion = 1;
+
+void read_clock_data(ByteReader& in, RecordingInfo& info) {
+  if (in.u32() != kClockDataVersion) return;
+  ClockReference clock{.clock_id = in.u32()};
+  clock.date_ns = in.u64();
+  clock.time_ns = in.u64();
+  if (in.ok()) info.clock = clock;
+}
+
+void write_clock_data(const RecordingInfo& info, ByteWriter& out) {
+  out.u32(kClockDataVersion);
+  out.u32(info.clock->clock_id);
+  out.u64(info.clock->date_ns);
+  out.u64(info.clock->time_ns);
+}
+
+/// perf writes zeros where it has not looked.
+void read_sample_times(ByteReader& in, RecordingInfo& info) {
+  const std::pair times{in.u64(), in.u64()};
+  if (in.ok() && times.second != 0 && times.first <= times.second) info.sample_times = times;
+}
+
+void write_sample_times(const RecordingInfo& info, ByteWriter& out) {
+  out.u64(info.sample_times->first);
+  out.u64(info.sample_times->second);
+}
+
 }  // namespace
 
 FeatureSections encode_features(const RecordingInfo& info, std::endian order) {
@@ -162,6 +190,8 @@ FeatureSections encode_features(const RecordingInfo& info, std::endian order) {
   // The section is empty. Its bit makes `perf report` show branches.
   const auto has_branches = [](const Event& event) { return event.samples(PERF_SAMPLE_BRANCH_STACK); };
   if (std::ranges::any_of(info.events, has_branches)) sections[feature::kBranchStack] = {};
+  add(feature::kClockData, info.clock.has_value(), write_clock_data);
+  add(feature::kSampleTimes, info.sample_times.has_value(), write_sample_times);
   add(feature::kBuildId, !info.build_ids.empty(), write_build_ids);
   add(feature::kRegprof, info.regprof_format != 0, encode_private_section);
   ByteBuffer tracing_data = tracing_data_that_perf_accepts(info);
@@ -182,6 +212,8 @@ bool decode_feature(std::uint32_t bit, Bytes section, RecordingInfo& info) {
     case feature::kCommandLine: read_command_line(in, info); break;
     case feature::kEventDescriptions: read_event_descriptions(in, info); break;
     case feature::kGroupDescriptions: read_groups(in, info); break;
+    case feature::kClockData: read_clock_data(in, info); break;
+    case feature::kSampleTimes: read_sample_times(in, info); break;
     case feature::kSimpleperfFiles: return decode_simpleperf_files(section, info);
     case feature::kSimpleperfFiles2: return decode_simpleperf_files2(section, info);
     case feature::kSimpleperfMetaInfo: return decode_simpleperf_meta_info(section, info);

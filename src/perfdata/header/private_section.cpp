@@ -22,7 +22,8 @@ enum class PrivateEntry : std::uint8_t {
   capture = 4,
   time = 5,
   variable = 6,
-  times_calls = 9
+  times_calls = 9,
+  label_index = 12
 };
 
 void write_private_entry(PrivateEntry kind, Bytes bytes, ByteWriter& out) {
@@ -87,6 +88,37 @@ TimeAccount read_time_account(ByteReader& in) {
   return account;
 }
 
+void write_label_index(const LabelIndex& index, ByteWriter& out) {
+  ByteBuffer entry;
+  ByteWriter fields(entry);
+  const auto write_text = [&](std::string_view text) {
+    fields.uleb128(text.size());
+    fields.bytes(bytes_of(text));
+  };
+  fields.uleb128(index.has_all_keys ? 1 : 0);
+  fields.uleb128(index.keys.size());
+  for (const auto& [key, values] : index.keys) {
+    write_text(key);
+    fields.uleb128(values.list.size());
+    for (const std::string& value : values.list) write_text(value);
+  }
+  write_private_entry(PrivateEntry::label_index, entry, out);
+}
+
+/// A key without values had too many to list.
+LabelIndex read_label_index(ByteReader& in) {
+  LabelIndex index;
+  const bool has_all_keys = in.uleb128() != 0;
+  for (std::uint64_t keys = in.uleb128(); keys != 0 && in.ok(); --keys) {
+    const std::string_view key = text_of(in.bytes(in.uleb128()));
+    std::uint64_t values = in.uleb128();
+    if (values == 0 && index.keys.size() < LabelIndex::kMostKeys) index.keys[std::string(key)].is_listed = false;
+    for (; values != 0 && in.ok(); --values) index.add(key, text_of(in.bytes(in.uleb128())));
+  }
+  index.has_all_keys &= has_all_keys;
+  return index;
+}
+
 }  // namespace
 
 void encode_private_update(const RecordingInfo& info, ByteWriter& out) {
@@ -109,6 +141,7 @@ void encode_private_section(const RecordingInfo& info, ByteWriter& out) {
     write_private_entry(PrivateEntry::variable,
                         bytes_of(fmt::format("{1}{0}{2}{0}{3}", '\0', key, expression, function)), out);
   }
+  if (info.label_index) write_label_index(*info.label_index, out);
   if (!info.stored_names.empty()) write_private_entry(PrivateEntry::stored_names, info.stored_names, out);
 }
 
@@ -144,6 +177,8 @@ bool decode_private_section(Bytes section, RecordingInfo& info) {
       info.capture = read_capture_facts(entry);
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::times_calls)) {
       info.capture.times_calls = true;
+    } else if (kind == static_cast<std::uint64_t>(PrivateEntry::label_index)) {
+      if (LabelIndex index = read_label_index(entry); entry.ok()) info.label_index = std::move(index);
     } else if (kind == static_cast<std::uint64_t>(PrivateEntry::time)) {
       if (const TimeAccount account = read_time_account(entry); entry.ok()) info.time = account;
     }

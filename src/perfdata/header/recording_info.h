@@ -14,6 +14,7 @@
 #include "model/event.h"
 #include "model/label.h"
 #include "model/time_account.h"
+#include "perfdata/header/label_index.h"
 
 namespace regprof {
 
@@ -47,6 +48,20 @@ struct RecordedGroup {
   std::uint32_t size = 0;
 };
 
+/// One moment on the samples' clock and on the wall clock: perf's CLOCK_DATA.
+struct ClockReference {
+  /// Such as CLOCK_MONOTONIC.
+  std::uint32_t clock_id = 0;
+  std::uint64_t time_ns = 0;
+  /// Since 1970.
+  std::uint64_t date_ns = 0;
+
+  [[nodiscard]] std::uint64_t date_of(std::uint64_t sample_time_ns) const {
+    if (sample_time_ns < time_ns) return date_ns - std::min(date_ns, time_ns - sample_time_ns);
+    return date_ns + std::min(~date_ns, sample_time_ns - time_ns);
+  }
+};
+
 /// What a recording says about itself. A text is empty where the recording is silent.
 struct RecordingInfo {
   /// A pipe can add events at any time, and those already here never move.
@@ -63,6 +78,10 @@ struct RecordingInfo {
   std::vector<std::string> command_line;
   std::string cpu_description;
   std::uint32_t cpu_count = 0;
+  /// None in perf's files unless they were made with -k, and in regprof's from before it wrote one.
+  std::optional<ClockReference> clock;
+  /// Of the first and the last sample. Only a finished file has them.
+  std::optional<std::pair<std::uint64_t, std::uint64_t>> sample_times;
   /// By path, for the host's files and kernel.
   std::map<std::string, BuildId, std::less<>> build_ids;
   /// The formats of the tracepoint events, as perf stores them.
@@ -75,6 +94,8 @@ struct RecordingInfo {
   std::uint32_t regprof_format = 0;
   /// From `record --label`.
   std::map<std::string, std::string> labels;
+  /// Only a finished file has one.
+  std::optional<LabelIndex> label_index;
   std::vector<RecordedVariable> variables;
   /// The names of the addresses that were hit. symbols/ writes and reads these bytes.
   ByteBuffer stored_names;

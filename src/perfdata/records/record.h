@@ -36,6 +36,8 @@ struct CommRecord {
   std::uint32_t tid = 0;
   std::string_view name;
   bool is_exec = false;
+  /// regprof's own addition: the labels that the process has from now on. Each key and each value ends in a NUL.
+  std::string_view process_labels{};
 };
 
 /// FORK or EXIT.

@@ -25,6 +25,14 @@ class BodyReader {
   void time() { origin_.time_ns = in_.u64(); }
   void text(std::string_view& text) { text = in_.c_string(); }
 
+  void appendix(std::string_view& bytes) {
+    ByteReader rest = in_;
+    rest.skip((8 - rest.offset() % 8) % 8);
+    if (text_of(rest.bytes(kAppendixMagic.size())) != kAppendixMagic) return;
+    bytes = text_of(rest.bytes(rest.u32()));
+    if (rest.ok()) in_ = rest;
+  }
+
   void build_id(BuildId& id, std::size_t size) {
     const Bytes field = in_.bytes(BuildId::kMaxSize);
     id = BuildId(field.first(std::min(size, field.size())));

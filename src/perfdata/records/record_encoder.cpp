@@ -47,6 +47,14 @@ class BodyWriter {
   void time() { out_.u64(origin_.time_ns.value_or(0)); }
   void text(std::string_view text) { out_.c_string(text); }
 
+  void appendix(std::string_view bytes) {
+    if (bytes.empty()) return;
+    pad_record();
+    out_.bytes(bytes_of(kAppendixMagic));
+    out_.write(static_cast<std::uint32_t>(bytes.size()));
+    out_.bytes(bytes_of(bytes));
+  }
+
   void build_id(const BuildId& id, std::size_t /*size*/) {
     out_.bytes(id.bytes());
     out_.zeros(BuildId::kMaxSize - id.bytes().size());
@@ -62,8 +70,10 @@ class BodyWriter {
   }
 
  private:
+  void pad_record() { out_.zeros((8 - (out_.offset() - start_) % 8) % 8); }
+
   void end_body() {
-    out_.zeros((8 - (out_.offset() - start_) % 8) % 8);
+    pad_record();
     if (event_.attr.sample_id_all == 0 || header_.type >= record_type::kFirstOfRecorder) return;
     const RawSample fields{.pid = origin_.pid.value_or(0),
                            .tid = origin_.tid.value_or(0),

@@ -12,6 +12,10 @@
 
 namespace regprof {
 
+/// Begins an appendix: bytes of regprof's own between a record's last text and its trailer, where perf does not look.
+/// It is aligned to eight bytes, and followed by their size as a 32-bit number.
+inline constexpr std::string_view kAppendixMagic{"REGPROF\0", 8};
+
 /// Old kernels describe their own text with a length that passes the end of the address space.
 constexpr Address saturated_end(Address start, std::uint64_t size) { return start + std::min(size, ~start.value); }
 
@@ -48,6 +52,7 @@ void lay_out(Io& io, CommRecord& comm) {
   io.flag(PERF_RECORD_MISC_COMM_EXEC, comm.is_exec);
   io.numbers(comm.pid, comm.tid);
   io.text(comm.name);
+  io.appendix(comm.process_labels);
 }
 
 template <class Io>

@@ -119,6 +119,10 @@ struct ProfileBuilder::State {
     recording.labels = info->labels;
     recording.capture = info->capture;
     recording.time = info->time;
+    if (info->clock && recording.first_time_ns && recording.last_time_ns) {
+      recording.first_date_ns = info->clock->date_of(*recording.first_time_ns);
+      recording.last_date_ns = info->clock->date_of(*recording.last_time_ns);
+    }
     recording.made_by_regprof = info->regprof_format != 0;
     for (const Event& event : info->events) {
       if (!event.samples(PERF_SAMPLE_STACK_USER)) continue;

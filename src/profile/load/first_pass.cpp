@@ -37,6 +37,7 @@ FilterSpec origin_filters_of(const FilterSpec& filter) {
           .tids = filter.tids,
           .times = filter.times,
           .elapsed = filter.elapsed,
+          .dates = filter.dates,
           .comms = filter.comms};
 }
 

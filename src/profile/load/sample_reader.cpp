@@ -1,8 +1,19 @@
 #include "profile/load/sample_reader.h"
 
+#include "profile/load/joined_recordings.h"
+#include "profile/load/recording_folder.h"
+#include "regprof/error.h"
 #include "stream/heap/heap_source.h"
 
 namespace regprof {
+namespace {
+
+Sources with_folders_expanded(Sources sources, const FilterSpec& filter, Diagnostics& diagnostics) {
+  sources.paths = expand_folders(sources.paths, filter, diagnostics);
+  return sources;
+}
+
+}  // namespace
 
 Error needs_single_samples_error() {
   return Error("this needs single samples, and a store, a pprof file or folded stacks hold only sums",
@@ -11,7 +22,8 @@ Error needs_single_samples_error() {
 }
 
 SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diagnostics, GroupMembers members)
-    : sources_(std::move(sources)),
+    : named_paths_(sources.paths),
+      sources_(with_folders_expanded(std::move(sources), filter, diagnostics)),
       splits_groups_(members == GroupMembers::on_request && !filter.events.empty()),
       first_pass_(sources_.paths, sources_.stream, filter, diagnostics),
       filter_(std::move(filter), first_pass_.calls()),
@@ -25,7 +37,20 @@ bool SampleReader::next_recording() {
   // Closed first, so that two recordings' binaries are never in memory together.
   stream_.reset();
   leader_ = nullptr;
-  stream_ = open_samples(first_pass_.path(opened_++), sources_.stream, diagnostics_);
+  if (sources_.joins_folder && sources_.paths.size() > 1) {
+    if (first_pass_.calls() != nullptr)
+      throw UsageError("this command takes --during and --slowest for one recording at a time", "Name a file with -i.");
+    stream_ = open_joined_samples(sources_.paths, sources_.stream, diagnostics_);
+    opened_ = sources_.paths.size();
+  }
+  while (stream_ == nullptr) {
+    try {
+      stream_ = open_samples(first_pass_.path(opened_++), sources_.stream, diagnostics_);
+    } catch (const Error&) {
+      if (std::ranges::count(named_paths_, path()) != 0 || !was_removed_meanwhile(path(), diagnostics_)) throw;
+      if (opened_ == sources_.paths.size()) return false;
+    }
+  }
   filter_.begin_recording(stream_->info());
   return true;
 }

@@ -23,13 +23,15 @@ class SampleLabeler {
 
 /// Where samples come from, and how they are unwound and named.
 struct Sources {
-  /// Recordings, which are read one after another. "-" is standard input.
+  /// Recordings, which are read one after another. "-" is standard input, and a folder stands for those in it.
   std::vector<std::string> paths;
   StreamOptions stream;
   /// Can be null. It outlives the reader.
   SampleLabeler* labeler = nullptr;
   /// Only `load_profile` reads these.
   std::vector<std::shared_ptr<SummedSource>> summed{};
+  /// Whether the recordings of a folder are given as one: see `open_joined_samples`.
+  bool joins_folder = false;
 };
 
 /// For a SummedSource where only a recording will do.
@@ -69,6 +71,8 @@ class SampleReader {
   const Sample* next_unfiltered();
   const Sample* with_added_labels(const Sample* sample);
 
+  /// As they were given, before folders were expanded.
+  std::vector<std::string> named_paths_;
   Sources sources_;
   bool splits_groups_;
   FirstPass first_pass_;

@@ -1,0 +1,1 @@
+target_link_libraries(processes_tests PRIVATE regprof_profile nlohmann_json::nlohmann_json)
