@@ -7,6 +7,8 @@ install(DIRECTORY include/regprof TYPE INCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+# Nothing enables it. systemd looks in lib/, whatever the folder of libraries is called.
+install(FILES packaging/regprof.service DESTINATION lib/systemd/system)
 
 # The library's dependencies are all private, so the exported target is the whole package.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/regprof)
