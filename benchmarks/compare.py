@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 
+import always_on
 import calling
 import conserving
 import gating
@@ -18,7 +19,8 @@ CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.
                                           recording.overhead, recording.total, recording.startup, calling.calls,
                                           conserving.conservation, conserving.deep, gating.gate, labelling.variables,
                                           scripting.python, scripting.spy, virtual_machines.java,
-                                          virtual_machines.jfr, virtual_machines.node, heaps.heap, heaps.exact)}
+                                          virtual_machines.jfr, virtual_machines.node, heaps.heap, heaps.exact,
+                                          always_on.continuous)}
 
 
 def main() -> None:
