@@ -36,7 +36,7 @@ function compile(source, ...flags) {
 
 /** Returns the arguments with which a reader takes the recording. */
 function record(name, options, ...command) {
-  regprof('record', '-o', `${name}.data`, ...options, '--', ...command);
+  regprof('record', '-o', `${name}.data`, '--no-cmdlines', ...options, '--', ...command);
   return ['-i', `${name}.data`];
 }
 
