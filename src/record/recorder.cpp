@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -189,6 +190,8 @@ class Recorder {
       file_started_ns_ = record_ns;
       close_file();
       open_next_file();
+      // Naming a file's code frees much, which the allocator would keep for as long as the recording runs.
+      malloc_trim(0);
     }
     const std::uint64_t now_ns = monotonic_ns();
     if (now_ns - flushed_ns_ < kFlushIntervalNs) return;
