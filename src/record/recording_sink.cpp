@@ -78,7 +78,11 @@ void RecordingSink::add(const Sample& sample) {
 }
 
 void RecordingSink::index(const Sample& sample) {
-  for (const Label& label : sample.labels) label_index_.add(label.key, label.value);
+  for (const Label& label : sample.labels) {
+    // The file's labels take the place of the stream's, but not of a sample's own.
+    if (!info_.labels.contains(std::string(label.key)) || find_label(sample.own_labels, label.key))
+      label_index_.add(label.key, label.value);
+  }
   if (const auto time_ns = sample.origin.time_ns) {
     const auto [first, last] = sample_times_.value_or(std::pair(*time_ns, *time_ns));
     sample_times_ = {std::min(first, *time_ns), std::max(last, *time_ns)};

@@ -78,8 +78,10 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
   if (by_thread) table.columns.push_back({"TID"});
   table.columns.push_back({by_thread ? "Thread" : "Process", ColumnKind::text});
   const std::vector<std::string_view> command_lines = command_lines_by_thread(profile);
-  // Where there is only one, the report's first line has it.
-  const bool has_command_lines = std::ranges::adjacent_find(command_lines, std::not_equal_to{}) != command_lines.end();
+  // The report's first line has that of the command itself.
+  const std::string recorded = profile.recordings.empty() ? "" : join(profile.recordings.front().command_line, " ");
+  const bool has_command_lines =
+      !std::ranges::all_of(command_lines, [&](std::string_view line) { return recorded.ends_with(line); });
   if (has_command_lines) table.columns.push_back({"Command line", ColumnKind::verbatim});
 
   const auto id_text = [](std::optional<std::uint32_t> id) { return id ? std::to_string(*id) : "-"; };

@@ -84,7 +84,8 @@ TEST_F(Folder, ReadsOnlyTheFilesThatHaveALabelsValue) {
   const nlohmann::json cron = report({"--label", "unit=cron.*"});
   EXPECT_EQ(cron["samples"], 60);
   EXPECT_EQ(cron["recordings"].size(), 1U);
-  EXPECT_THAT(read({"report", "--label", "unit=apo"}).err, HasSubstr("it has the values 'api.service'"));
+  EXPECT_THAT(read({"report", "--label", "unit=apo"}).err,
+              HasSubstr("it has the values 'api.service', 'cron.service'"));
   EXPECT_THAT(read({"report", "--label", "unti=api"}).err, HasSubstr("Their labels are 'unit'"));
 }
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "base/os/file.h"
 #include "record/rotation.h"
 #include "support/binaries.h"
 

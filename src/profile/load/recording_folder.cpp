@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <filesystem>
 
@@ -59,17 +60,38 @@ bool may_have_label(const LabelIndex& index, const std::string& key, const std::
   });
 }
 
+/// A few of the newest files, which between them show the values that a key has.
+std::vector<FolderEntry> examples_of_label(const std::vector<FolderEntry>& entries, const std::string& key) {
+  constexpr std::size_t kMostExamples = 8;
+  std::vector<FolderEntry> examples;
+  std::set<std::string_view> shown;
+  for (auto entry = entries.rbegin(); entry != entries.rend() && examples.size() < kMostExamples; ++entry) {
+    const auto values = entry->labels.keys.find(key);
+    if (values == entry->labels.keys.end()) continue;
+    const std::size_t earlier = shown.size();
+    shown.insert(values->second.list.begin(), values->second.list.end());
+    if (shown.size() > earlier) examples.insert(examples.begin(), *entry);
+  }
+  return examples;
+}
+
 void choose_by_labels(std::vector<FolderEntry>& entries, const LabelPatterns& labels) {
+  using namespace wait_label;
   for (const auto& wanted : labels) {
-    const auto has_key = [&](const FolderEntry& entry) { return entry.labels.keys.contains(wanted.first); };
-    // A key that no file has may be one that the reader adds, such as a wait's reason.
-    const auto newest = std::find_if(entries.rbegin(), entries.rend(), has_key);
-    if (newest == entries.rend()) continue;
-    const FolderEntry example = *newest;
-    std::erase_if(entries,
-                  [&](const FolderEntry& entry) { return !may_have_label(entry.labels, wanted.first, wanted.second); });
-    // From its samples, the filter tells the user which values there are instead.
-    if (entries.empty()) entries.push_back(example);
+    const std::string& key = wanted.first;
+    const auto has_key = [&](const FolderEntry& entry) { return entry.labels.keys.contains(key); };
+    const auto lacks_value = [&](const FolderEntry& entry) {
+      return !may_have_label(entry.labels, key, wanted.second);
+    };
+    // Readers work out the labels of waits, and perhaps others that no file has.
+    const bool is_of_waits = std::ranges::count(std::array{kReason, kWaker, kLock, kHolder}, key) != 0;
+    if (is_of_waits || std::ranges::none_of(entries, has_key)) continue;
+    if (std::ranges::all_of(entries, lacks_value)) {
+      // From their samples, the filter tells the user which values there are instead.
+      entries = examples_of_label(entries, key);
+      return;
+    }
+    std::erase_if(entries, lacks_value);
   }
 }
 
