@@ -1,7 +1,7 @@
 # regprof_embed(<target> <name> <constant> <file>...)
 #
 # Generates "embedded/<name>.h" for <target>. It holds the files' text, joined, as the string <constant>, and that
-# text's SHA-256 as the bytes <constant>Digest. JavaScript modules lose their imports, which makes one module of them.
+# text's SHA-256 as the bytes <constant>Digest.
 
 if(NOT CMAKE_SCRIPT_MODE_FILE)
   function(regprof_embed target name constant)
@@ -20,11 +20,8 @@ endif()
 set(text "")
 foreach(path IN LISTS FILES)
   file(READ ${path} part)
-  if(path MATCHES "\\.js$")
-    if(part MATCHES "</script|<!--")
-      message(FATAL_ERROR "${path} holds '${CMAKE_MATCH_0}', which would end its script element early")
-    endif()
-    string(REGEX REPLACE "\nimport {[^}]*} from '[^']*';" "" part "\n${part}")
+  if(path MATCHES "\\.js$" AND part MATCHES "</script|<!--")
+    message(FATAL_ERROR "${path} holds '${CMAKE_MATCH_0}', which would end its script element early")
   endif()
   string(APPEND text "${part}")
 endforeach()

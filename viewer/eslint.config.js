@@ -17,7 +17,7 @@ export default [
     },
   },
   {
-    files: ['**/{src,svg}/*.js'],
+    files: ['**/{src,svg}/**/*.js'],
     languageOptions: { globals: globals.browser },
     rules: {
       'no-restricted-properties': [
@@ -27,5 +27,5 @@ export default [
     },
   },
   // Tests and benchmarks run in node, and send functions to the browser.
-  { ignores: ['**/{src,svg}/*.js'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { ignores: ['**/{src,svg}/**/*.js'], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -55,7 +55,7 @@ void export_html(const ExportJob& job) {
   std::vector<PageSource> sources;
   if (job.options.with_sources) sources = gather_sources(job.profile, job.options.sysroot);
   announce_sources(job.profile, sources, job.diagnostics);
-  write_html(job.profile, job.registers, sources, job.out, job.options.label_key);
+  write_html({job.profile, job.registers, sources, job.options.label_key, job.page}, job.out);
 }
 
 void export_svg(const ExportJob& job) {
@@ -91,7 +91,7 @@ void with_single_samples(const ExportJob& job) {
 constexpr auto kProfileFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", ExportDetail::functions, false, export_folded},
     {"svg", ".svg", ExportDetail::functions, false, export_svg},
-    {"html", ".html .htm", ExportDetail::registers, false, with_single_samples<export_html>},
+    {"html", ".html .htm", ExportDetail::registers, false, export_html},
     {"pprof", ".pprof .pb.gz .pprof.gz .prof", ExportDetail::lines, true, export_pprof},
     {"otlp", ".otlp", ExportDetail::lines, true, export_otlp},
     {"firefox", ".json", ExportDetail::timeline, false, with_single_samples<export_with<write_firefox>>},

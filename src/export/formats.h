@@ -7,7 +7,7 @@
 #include <string>
 
 #include "export/folded.h"
-#include "export/html/html_registers.h"
+#include "export/html/page_content.h"
 #include "profile/load/load_profile.h"
 
 namespace regprof {
@@ -33,6 +33,7 @@ struct ExportJob {
   const ExportOptions& options;
   Diagnostics& diagnostics;
   Sink& out;
+  PageExtras page{};
 };
 
 struct ExportFormat {

@@ -45,6 +45,8 @@ ElapsedClock::ElapsedClock(const Profile& profile) : profile_(profile) {
     if (machine >= origins_.size()) origins_.resize(std::size_t{machine} + 1, UINT64_MAX);
     if (sample.time_ns != 0) origins_[machine] = std::min(origins_[machine], start_of(sample));
   }
+  for (std::size_t machine = 0; machine < std::min(origins_.size(), profile.recordings.size()); ++machine)
+    origins_[machine] = std::min(origins_[machine], profile.recordings[machine].origin_ns.value_or(UINT64_MAX));
 }
 
 std::uint64_t ElapsedClock::nanoseconds_at(const TimedSample& sample) const {

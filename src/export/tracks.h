@@ -9,7 +9,8 @@
 
 namespace regprof {
 
-/// When samples start. The clocks of two machines have nothing in common, so each machine's earliest is at zero.
+/// When samples start. The clocks of two machines have nothing in common, so each machine's earliest is at zero,
+/// even if a filter has left that sample out.
 class ElapsedClock {
  public:
   explicit ElapsedClock(const Profile& profile);

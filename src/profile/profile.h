@@ -242,6 +242,8 @@ struct ProfileRecording {
   /// The same two moments in nanoseconds since 1970. Empty also if the recording does not say when it was made.
   std::optional<std::uint64_t> first_date_ns;
   std::optional<std::uint64_t> last_date_ns;
+  /// What `first_time_ns` would be without a filter. Empty if that is not known.
+  std::optional<std::uint64_t> origin_ns;
   CaptureFacts capture;
   /// Of the whole recording, whatever the filter.
   std::optional<TimeAccount> time;

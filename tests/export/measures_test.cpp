@@ -23,7 +23,7 @@ TEST(Exports, AllMarkWaitsExactlyWhereTheyAreAddedToCpuTime) {
     write_flame_graph(profile, measure, outputs["svg"]);
     write_firefox(profile, outputs["firefox"]);
     write_speedscope(profile, outputs["speedscope"]);
-    outputs["html"].write(page_data_json(profile, RegisterTables(), {}));
+    outputs["html"].write(page_data({profile, RegisterTables()}).json);
     for (auto& [format, out] : outputs) {
       EXPECT_NE(out.text().find("schedule"), std::string::npos) << format;
       EXPECT_EQ(out.text().find("[waiting]") != std::string::npos, has_cpu_time) << format;
@@ -42,7 +42,7 @@ TEST(Exports, APageHasOneTableOfRegistersForAllKindsOfCore) {
     const std::uint32_t row = maker.builder.add(maker.make({"main"}));
     registers.add(maker.next, maker.builder.profile(), row);
   }
-  const auto page = nlohmann::json::parse(page_data_json(maker.finish(), registers, {}));
+  const auto page = nlohmann::json::parse(page_data({maker.finish(), registers}).json)["profile"];
   ASSERT_EQ(page["measures"].size(), 1);
   const auto& tables = page["registers"]["tables"];
   ASSERT_EQ(tables.size(), 1);

@@ -26,11 +26,14 @@ def svg(output: bytes) -> list[str]:
 
 
 def html(output: bytes) -> Any:
-    """The data in the page, without the viewer that shows it."""
+    """What the page says of the recording. How it stores samples and stacks is between it and its own viewer."""
     packed = re.search(rb'<script id="data"[^>]*>([^<]*)</script>', output)
     if packed is None:
         raise ValueError("the page holds no data")
-    return json.loads(gzip.decompress(base64.b64decode(packed[1], validate=True)))
+    data = json.loads(gzip.decompress(base64.b64decode(packed[1], validate=True)))
+    kept = ("title", "facts", "audit", "measures", "events", "threads", "modules", "files", "functions", "frames",
+            "sources", "registers")
+    return {key: data.get("profile", data)[key] for key in kept}
 
 
 def read_varint(data: bytes, at: int) -> tuple[int, int]:

@@ -1,13 +1,16 @@
 // Everything that the reader chose, and its form in the URL's fragment.
 
-import { isCode } from './data.js';
+import { comparedMeasure } from './data/comparison.js';
+import { isCode } from './data/schema.js';
 
-/** @import { Profile } from './data.js' */
+/** @import { Profile, Span } from './data/schema.js' */
+/** @import { Transforms } from './data/transform.js' */
 
-/** @typedef {readonly [number, number]} Span From a start up to, but not including, an end. */
+/** @typedef {Choices & Transforms} State */
 
 /**
- * @typedef {object} State
+ * @typedef {object} Choices
+ * @property {number} side 0 for the recording, 1 for its baseline.
  * @property {number} measure
  * @property {readonly number[]} threads Empty for all.
  * @property {Span | null} range The time that counts.
@@ -21,6 +24,8 @@ import { isCode } from './data.js';
  * @property {string} search
  * @property {boolean} flipped The root is at the bottom.
  * @property {boolean} inverted Stacks are merged from their leaves.
+ * @property {boolean} chart Stacks are in time order.
+ * @property {boolean} assembly It is shown beside the source.
  * @property {string} sort
  * @property {boolean} reversed
  * @property {string} tab
@@ -29,6 +34,7 @@ import { isCode } from './data.js';
 
 /** @type {State} */
 const INITIAL_STATE = {
+  side: 0,
   measure: 0,
   threads: [],
   range: null,
@@ -42,22 +48,33 @@ const INITIAL_STATE = {
   search: '',
   flipped: false,
   inverted: false,
+  chart: false,
+  assembly: false,
+  focused: [],
+  merged: [],
+  collapsed: [],
+  hidden: [],
   sort: 'self',
   reversed: false,
   tab: 'calls',
   theme: 'auto',
 };
 
-const TABS = ['calls', 'source', 'registers', 'audit', 'labels'];
+export const TABS = ['calls', 'source', 'registers', 'audit', 'labels', 'changes'];
 
 /** @param {Profile} profile */
-export function tabsOf({ labels }) {
-  return TABS.filter((tab) => tab !== 'labels' || labels.keys.length > 0);
+export function tabsOf({ labels, comparison }) {
+  return TABS.filter((tab) => (tab !== 'labels' || labels.keys.length > 0) && (tab !== 'changes' || comparison));
 }
 
-/** A page that was written with `--by label:KEY` starts with that label. @param {Profile} profile @returns {State} */
-export function initialState({ labels: { grouped } }) {
-  return grouped < 0 ? INITIAL_STATE : { ...INITIAL_STATE, key: grouped, group: grouped, tab: 'labels' };
+/** A page starts with the label of its `--by`, or with the changes from its `--baseline`. @param {Profile} profile @returns {State} */
+export function initialState(profile) {
+  const { grouped } = profile.labels;
+  return {
+    ...INITIAL_STATE,
+    ...(profile.comparison && { measure: comparedMeasure(profile), tab: 'changes' }),
+    ...(grouped >= 0 && { key: grouped, group: grouped, tab: 'labels' }),
+  };
 }
 
 /** @param {State} state @param {Profile} profile */
@@ -82,20 +99,27 @@ export function fromFragment(fragment, profile) {
     const words = fields.get(key)?.split('_') ?? [];
     return words.every((word) => /^\d+$/.test(word) && Number(word) < limit) ? words.map(Number) : [];
   };
+  const side = numbers('side', profile.sides.length)[0] ?? 0;
+  const { timed, span: recorded } = profile.sides[side];
   /** @param {string} key @returns {Span | null} */
   const span = (key) => {
     const [start, end] = numbers(key, Infinity);
-    return start < end && start < profile.duration ? [start, Math.min(end, profile.duration)] : null;
+    return timed && start < end && start < recorded[1] ? [start, Math.min(end, recorded[1])] : null;
   };
   /** @param {string} key @param {string[]} choices The default first. */
   const choice = (key, choices) => choices.find((word) => word === fields.get(key)) ?? choices[0];
 
   const functionCount = profile.functions.name.length;
+  /** @param {string} key */
+  const code = (key) => [...new Set(numbers(key, functionCount))].filter((func) => isCode(profile, func));
   const keyCount = profile.labels.keys.length;
   const initial = initialState(profile);
   return {
-    measure: numbers('measure', profile.measures.length)[0] ?? 0,
-    threads: [...new Set(numbers('threads', profile.threads.length))],
+    side,
+    measure: numbers('measure', profile.measures.length)[0] ?? initial.measure,
+    threads: [...new Set(numbers('threads', profile.threads.length))].filter(
+      (thread) => profile.threads[thread].side === side,
+    ),
     range: span('range'),
     labels: [...new Set(numbers('labels', profile.labels.key.length))],
     key: numbers('key', keyCount)[0] ?? initial.key,
@@ -103,10 +127,16 @@ export function fromFragment(fragment, profile) {
     labelSearch: fields.get('labelSearch') ?? '',
     window: span('window'),
     zoom: numbers('zoom', functionCount),
-    func: numbers('func', functionCount).find((func) => isCode(profile, func)) ?? -1,
+    func: code('func')[0] ?? -1,
     search: fields.get('search') ?? '',
     flipped: fields.get('flipped') === 'true',
     inverted: fields.get('inverted') === 'true',
+    chart: timed && fields.get('chart') === 'true',
+    assembly: fields.get('assembly') === 'true',
+    focused: code('focused'),
+    merged: code('merged'),
+    collapsed: code('collapsed'),
+    hidden: code('hidden'),
     sort: choice('sort', ['self', 'total', 'name', 'module']),
     reversed: fields.get('reversed') === 'true',
     tab: choice('tab', [initial.tab, ...tabsOf(profile)]),

@@ -1,31 +1,50 @@
-// Debian's Chromium, and the viewer as a person uses it.
+// Debian's Chromium or Firefox, and the viewer as a person uses it.
 
 import assert from 'node:assert/strict';
 import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
+import playwright from 'playwright-core';
 
 const ROW_PIXELS = 18;
+const VIEWPORT = { width: 1280, height: 900 };
 
-export function launchBrowser() {
-  return chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium', args: ['--disable-gpu'] });
+export const BROWSER = process.env.VIEWER_BROWSER ?? 'chromium';
+
+export function launchBrowser(name = BROWSER) {
+  // Playwright's usual driver needs its own build of Firefox. This one speaks WebDriver BiDi, as any Firefox does.
+  if (name === 'firefox')
+    return playwright._bidiFirefox.launch({ executablePath: process.env.FIREFOX ?? '/usr/bin/firefox-esr' });
+  return playwright.chromium.launch({
+    executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium',
+    args: ['--disable-gpu'],
+  });
 }
 
 export class Viewer {
   /** Console messages, uncaught errors, dialogs, and requests for anything but the page. */
   troubles = [];
+  #url;
+  #loads = 0;
 
   static async open(browser, file, fragment = '', options = {}) {
     const viewer = new Viewer();
-    const url = pathToFileURL(file).href;
-    const page = (viewer.page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options }));
+    const page = (viewer.page = await browser.newPage({ viewport: VIEWPORT, ...options }));
     page.setDefaultTimeout(120_000);
     page.on('console', (message) => viewer.troubles.push(`console: ${message.text()}`));
     page.on('pageerror', (error) => viewer.troubles.push(`error: ${error.stack}`));
     page.on('dialog', (dialog) => viewer.troubles.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
-    page.on('request', (request) => request.url() === url || viewer.troubles.push(`request: ${request.url()}`));
-    await page.goto(url + fragment);
-    await viewer.drawn();
-    return viewer;
+    page.on('request', (request) => {
+      const isOwn = request.url().split('#')[0] === viewer.#url || /^(blob|data):/.test(request.url());
+      if (!isOwn) viewer.troubles.push(`request: ${request.url()}`);
+    });
+    return viewer.load(file, fragment);
+  }
+
+  async load(file, fragment = '') {
+    // With another query, the same file is loaded afresh.
+    this.#url = `${pathToFileURL(file).href}?${++this.#loads}`;
+    await this.page.goto(this.#url + fragment);
+    await this.drawn();
+    return this;
   }
 
   async drawn() {
@@ -64,13 +83,36 @@ export class Viewer {
       );
   }
 
-  table() {
-    return this.rows('#functions [role=option]');
+  /** The first rows. The last is in the page wherever it lies, and is left out unless they reach it. */
+  async table() {
+    const rows = await this.rows('#functions [role=option]');
+    const isWhole = await this.page
+      .locator('#functions .rows')
+      .evaluate((area) => area.offsetHeight === area.childElementCount * area.firstChild?.offsetHeight);
+    return isWhole ? rows : rows.slice(0, -1);
+  }
+
+  /** What the page says of the query, once it has an answer. */
+  async search(query) {
+    await this.page.fill('#search', query);
+    await this.page.locator('#matched:text("searching…")').waitFor({ state: 'detached' });
+    return this.texts('#matched');
+  }
+
+  /** Whether the first such element is in view, with nothing over it. */
+  isOnTop(selector) {
+    return this.page
+      .locator(selector)
+      .first()
+      .evaluate((element) => {
+        const { x, y, height } = element.getBoundingClientRect();
+        return element.contains(document.elementFromPoint(x + 12, y + height / 2));
+      });
   }
 
   async select(name) {
-    await this.page.fill('#search', name);
-    await this.page.locator('#functions').getByText(name, { exact: true }).first().click();
+    await this.search(name);
+    await this.page.locator('#functions .name').getByText(name, { exact: true }).first().click();
     await this.page.fill('#search', '');
   }
 
@@ -122,9 +164,16 @@ export class Viewer {
   }
 }
 
-/** Runs `use` on the page, which must raise no trouble. */
+/** By browser. A new tab costs more than most tests, so one that a test has left in order serves the next. */
+const idleViewers = new Map();
+
+/** Runs `use` on the page, which must raise no trouble. With `options` it has a tab of its own. */
 export async function withViewer(browser, [file, fragment, options], use) {
-  const viewer = await Viewer.open(browser, file, fragment, options);
+  const idle = options ? undefined : idleViewers.get(browser);
+  if (idle) idleViewers.delete(browser);
+  const viewer = await (idle?.load(file, fragment) ?? Viewer.open(browser, file, fragment, options));
   await use(viewer);
-  await viewer.close();
+  assert.deepEqual(viewer.troubles, []);
+  if (options) await viewer.close();
+  else idleViewers.set(browser, viewer);
 }

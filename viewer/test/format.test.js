@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { formatDuration, formatShare, formatWeight, shortName } from '../src/format.js';
+import { formatDuration, formatRange, formatShare, formatWeight } from '../src/base/format.js';
 
 test('only the whole is 100% and only nothing is 0%', () => {
   const shares = [0, 1, 12_345, 99_999, 100_000].map((part) => formatShare(part, 100_000));
@@ -16,18 +16,9 @@ test('a number that rounds up takes the next unit', () => {
   assert.equal(formatWeight(2.5e9, 'cycles'), '2.50 G cycles');
 });
 
-test('a short name drops parameters and template arguments, but no operator', () => {
-  const names = {
-    'std::vector<int, std::allocator<int> >::push_back(int const&)': 'std::vector::push_back',
-    'std::ostream::operator<<(int)': 'std::ostream::operator<<',
-    'less<int>::operator()(int, int) const': 'less::operator()',
-    '(anonymous namespace)::pass::execute(function*)': 'pass::execute',
-    'void sort<int*>(int*, int*)': 'sort',
-    'operator new(unsigned long)': 'operator new',
-    'main.(*Server).serve': 'main.(*Server).serve',
-    '<T as core::fmt::Debug>::fmt': '<T as core::fmt::Debug>::fmt',
-    'unbalanced<(': 'unbalanced<(',
-    '[unknown]': '[unknown]',
-  };
-  for (const [name, short] of Object.entries(names)) assert.equal(shortName(name), short);
+test('a range has as many decimals as tell its ends apart', () => {
+  assert.equal(formatRange([1_461_000_000, 1_464_000_000]), '1.4610 s to 1.4640 s (3.00 ms)');
+  assert.equal(formatRange([0, 2_500_000_000]), '0.00 s to 2.50 s (2.50 s)');
+  assert.equal(formatRange([100e6, 350e6]), '100 ms to 350 ms (250 ms)');
+  assert.equal(formatRange([3600e9, 3600e9 + 1]), '3600.000000000 s to 3600.000000001 s (1 ns)');
 });

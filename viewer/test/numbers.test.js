@@ -10,17 +10,24 @@ const page = exportAs('.html', calltree());
 const whole = report(calltree());
 const browser = await launchBrowser();
 
-async function assertShows(viewer, expected) {
+async function assertShows(viewer, expected, totalWithWaits = null) {
   assert.deepEqual(await viewer.values('#summary'), [expected.weight, expected.samples]);
   const rows = (await viewer.table()).filter(([, self]) => self > 0);
   assert.equal(rows[0][1], Math.max(...expected.entries.map((entry) => entry.self_weight)));
   for (const [name, self, total] of rows) {
     const namesakes = expected.entries.filter((entry) => entry.name === name);
+    // Where report leaves the kernel's frames off a wait, the page counts it in their totals.
+    const holdsWaits = (entry) => entry.module.startsWith('[kernel') && total === totalWithWaits?.(name);
     assert.ok(
-      namesakes.some((entry) => entry.self_weight === self && entry.total_weight === total),
+      namesakes.some((entry) => entry.self_weight === self && (entry.total_weight === total || holdsWaits(entry))),
       `${name} has ${self} and ${total}, not ${namesakes[0]?.self_weight} and ${namesakes[0]?.total_weight}`,
     );
   }
+}
+
+function assertShowsWallTime(viewer, ...filters) {
+  const wall = (...more) => report(blocked(), '--wall', ...filters, ...more);
+  return assertShows(viewer, wall(), (name) => wall('--function', name).weight);
 }
 
 await test('the table has the numbers of report, and sorts by each column', () =>
@@ -99,11 +106,10 @@ await test('search shows the share of the stacks that match, each once', () =>
     assert.equal((await viewer.table()).length, 1);
     assert.notDeepEqual(await viewer.coloursInRow(2), bright);
 
-    await viewer.page.fill('#search', '^(middle|leaf_spin)$');
+    await viewer.search('^(middle|leaf_spin)$');
     const either = report(calltree(), '--function', 'middle', '--function', 'leaf_spin');
     assert.deepEqual(await viewer.values('#matched'), [either.weight]);
-    await viewer.page.fill('#search', 'leaf_spin(');
-    assert.deepEqual(await viewer.texts('#matched'), ['no match']);
+    assert.deepEqual(await viewer.search('leaf_spinning'), ['no match']);
   }));
 
 await test('a time range filters the graph, the table and the search', () =>
@@ -127,7 +133,7 @@ await test('a time range filters the graph, the table and the search', () =>
 
 await test('filters choose threads, and CPU or waiting time', () =>
   withViewer(browser, [exportAs('.html', blocked())], async (viewer) => {
-    await assertShows(viewer, report(blocked(), '--wall'));
+    await assertShowsWallTime(viewer);
     const [wall, cpu, waiting] = await viewer.texts('#measure option');
     await viewer.page.selectOption('#measure', cpu);
     await assertShows(viewer, report(blocked(), '--on-cpu'));
@@ -138,9 +144,9 @@ await test('filters choose threads, and CPU or waiting time', () =>
     const { entries } = report(blocked(), '--wall', '--by', 'thread');
     const [first, second] = entries.filter(({ pid, tid }) => pid !== tid).map(({ tid }) => String(tid));
     await viewer.page.click(`.track button:has(:text-is("${first}"))`);
-    await assertShows(viewer, report(blocked(), '--wall', '--tid', first));
+    await assertShowsWallTime(viewer, '--tid', first);
     await viewer.page.click(`.track button:has(:text-is("${second}"))`, { modifiers: ['Control'] });
-    await assertShows(viewer, report(blocked(), '--wall', '--tid', `${first},${second}`));
+    await assertShowsWallTime(viewer, '--tid', `${first},${second}`);
   }));
 
 await test('a page of waits alone charges them to user code too', () =>
@@ -192,7 +198,7 @@ await test('the keyboard alone moves, zooms, selects and picks a range', () =>
     assert.deepEqual(await viewer.texts('.chip'), ['zoom: outer']);
 
     await viewer.press('0', 'Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'ArrowDown', 'ArrowDown');
-    assert.deepEqual(await viewer.texts('#subject b'), [(await viewer.table())[1][0]]);
+    assert.deepEqual(await viewer.texts('#subject .name'), [(await viewer.table())[1][0]]);
     await viewer.page.focus('#ruler');
     await viewer.press('ArrowRight', 'ArrowRight', 'Shift+ArrowRight');
     const [from, to] = (await viewer.fragment('range')).split('_').map(Number);
@@ -208,12 +214,13 @@ await test('the state survives in the fragment, and a wrong fragment does no har
     await viewer.click();
     await viewer.page.click('#table-head [value=total]');
     await viewer.press('f', 'd', '2');
-    await viewer.page.fill('#search', 'leaf|& =#%');
+    await viewer.search('leaf|& =#%');
     const look = () =>
       viewer.page.evaluate(() => [document.body.innerText, document.querySelector('#flame canvas').toDataURL()]);
     const left = await look();
     await viewer.page.reload();
     await viewer.drawn();
+    await viewer.page.locator('#matched data').waitFor();
     await viewer.page.focus('#search');
     assert.deepEqual(await look(), left);
 

@@ -9,6 +9,8 @@ import { fileURLToPath } from 'node:url';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const FOLDER = fs.mkdtempSync(path.join(os.tmpdir(), 'regprof-'));
 export const MARKUP = '</script><img src=x onerror=alert(1)><!--"&amp;';
+/** The short name of the hottest function of programs/crowd.cpp. */
+export const FOLD = 'a_namespace_whose_name_takes_more_room_than_a_narrow_table_has::storage::Index::fold';
 export const SECRET = 'not for the page';
 const PROGRAM = process.env.REGPROF ?? path.join(ROOT, 'build/release/regprof');
 const TEST_DATA = process.env.REGPROF_TEST_DATA ?? path.join(ROOT, '../shared');
@@ -114,6 +116,19 @@ export const oddities = once(() => {
   return record('oddities', [...CLOCK, '--user-regs'], program, '50');
 });
 
+function recordCrowd(name, ...flags) {
+  run('g++', ['-O2', '-g', '-pthread', ...flags, path.join(ROOT, 'viewer/test/programs/crowd.cpp'), '-o', name]);
+  return record(name, [...CLOCK, '--call', 'take'], `./${name}`);
+}
+
+export const crowd = once(() => recordCrowd('crowd'));
+export const fixedCrowd = once(() => recordCrowd('fixed', '-DFIX'));
+
+/** One of tests/fixtures, which hold their own names. */
+export function fixture(name) {
+  return ['-i', path.join(ROOT, 'tests/fixtures', name), '--sysroot', FOLDER];
+}
+
 /** Two of its files have a function `work`. */
 export const python = once(() => {
   const work = (file) => `import time
@@ -150,8 +165,8 @@ export function reportEvents(input, ...filters) {
   }));
 }
 
-export function scriptSamples(input) {
-  return regprof('script', '--format', 'jsonl', ...input)
+export function scriptSamples(input, ...filters) {
+  return regprof('script', '--format', 'jsonl', ...input, ...filters)
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));

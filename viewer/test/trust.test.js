@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { test } from 'node:test';
 import zlib from 'node:zlib';
 
-import { launchBrowser, Viewer, withViewer } from './browser.js';
+import { BROWSER, launchBrowser, Viewer, withViewer } from './browser.js';
 import { calls, callsAndWaits, exportAs, FOLDER, guessed, guests, MARKUP, oddities } from './recordings.js';
 import { regprof, report, ROOT, scriptSamples, SECRET, truncated, unsampled } from './recordings.js';
 
@@ -20,7 +20,7 @@ function embeddedData(file) {
 await test('names that are markup, or not UTF-8, stay text', () =>
   withViewer(browser, [page], async (viewer) => {
     await viewer.select(MARKUP);
-    assert.deepEqual(await viewer.texts('#subject b'), [MARKUP]);
+    assert.deepEqual(await viewer.texts('#subject .name'), [MARKUP]);
     assert.ok((await viewer.texts('.track .name')).includes('<b>\ufffd"x</b>'));
     await viewer.select('main');
     assert.ok((await viewer.texts('[aria-label=Callees] .name')).includes(MARKUP));
@@ -140,7 +140,7 @@ await test('unsampled time is in the header, and is drawn on request', () =>
     const [, percent] = (await viewer.texts('#trust.doubtful'))[0].match(/([\d.]+)% unsampled/);
     assert.ok(Math.abs(percent - (100 * time.unsampled_ns) / (time.user_ns + time.system_ns)) < 0.2);
     await viewer.select('[unsampled]');
-    assert.deepEqual(await viewer.texts('#subject b'), ['[unsampled]']);
+    assert.deepEqual(await viewer.texts('#subject .name'), ['[unsampled]']);
   }));
 
 /** The legend's colours by label, as they reach the screen. */
@@ -157,27 +157,32 @@ async function legendColours({ page: tab }) {
 }
 
 await test('user, kernel, guest and broken stay apart under each colour blindness, in light and dark', async (t) => {
+  if (BROWSER !== 'chromium') return t.skip('only Chromium emulates colour blindness');
   const input = guests(t);
   if (!input) return;
-  await withViewer(browser, [exportAs('.html', [...input, ...truncated()])], async (viewer) => {
-    const devtools = await viewer.page.context().newCDPSession(viewer.page);
-    const kinds = ['program', 'kernel', 'guest', 'broken stack'];
-    for (const colorScheme of ['light', 'dark']) {
-      await viewer.page.emulateMedia({ colorScheme });
-      await viewer.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
-      const users = new Set();
-      for (const type of ['none', 'protanopia', 'deuteranopia', 'tritanopia']) {
-        await devtools.send('Emulation.setEmulatedVisionDeficiency', { type });
-        const colours = await legendColours(viewer);
-        users.add(String(colours.program));
-        for (const [a, b] of kinds.flatMap((kind, i) => kinds.slice(0, i).map((other) => [kind, other]))) {
-          const distance = Math.hypot(...colours[a].map((channel, i) => channel - colours[b][i]));
-          assert.ok(distance > 60, `${a} and ${b} are ${distance} apart in ${colorScheme} under ${type}`);
+  await withViewer(
+    browser,
+    [exportAs('.html', [...input, ...truncated()]), '', { colorScheme: 'light' }],
+    async (viewer) => {
+      const devtools = await viewer.page.context().newCDPSession(viewer.page);
+      const kinds = ['program', 'kernel', 'guest', 'broken stack'];
+      for (const colorScheme of ['light', 'dark']) {
+        await viewer.page.emulateMedia({ colorScheme });
+        await viewer.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
+        const users = new Set();
+        for (const type of ['none', 'protanopia', 'deuteranopia', 'tritanopia']) {
+          await devtools.send('Emulation.setEmulatedVisionDeficiency', { type });
+          const colours = await legendColours(viewer);
+          users.add(String(colours.program));
+          for (const [a, b] of kinds.flatMap((kind, i) => kinds.slice(0, i).map((other) => [kind, other]))) {
+            const distance = Math.hypot(...colours[a].map((channel, i) => channel - colours[b][i]));
+            assert.ok(distance > 60, `${a} and ${b} are ${distance} apart in ${colorScheme} under ${type}`);
+          }
         }
+        assert.equal(users.size, 4, 'the emulation reaches the screenshots');
       }
-      assert.equal(users.size, 4, 'the emulation reaches the screenshots');
-    }
-  });
+    },
+  );
 });
 
 await test('a profile without samples, and a page that was cut, say so', async () => {

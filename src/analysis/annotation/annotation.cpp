@@ -7,13 +7,10 @@
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "elf/elf_file.h"
-#include "elf/symbol_table.h"
 #include "query/call_events.h"
 #include "query/event_measure.h"
 #include "query/names.h"
 #include "regprof/error.h"
-#include "runtimes/runtime.h"
-#include "unwind/unwind_tables.h"
 
 namespace regprof {
 namespace {
@@ -26,18 +23,6 @@ const RegisterSet* registers_before_leaf(const Sample& sample) {
   const auto& registers = sample.mode == Mode::kernel || !sample.user_regs ? sample.intr_regs : sample.user_regs;
   if (!registers || sample.event->attr.precise_ip != 0 || sample.notes.has(Note::guest)) return nullptr;
   return &*registers;
-}
-
-/// None if the file is not at hand, or if nothing says where the function ends.
-std::optional<Range<ElfAddress>> function_extent(const Frame& frame) {
-  const bool has_file =
-      frame.module != nullptr && (frame.module->kind() == ModuleKind::file || frame.module->kind() == ModuleKind::vdso);
-  const ElfFile* elf = has_file ? frame.module->elf() : nullptr;
-  const auto address = elf != nullptr && elf->abi() ? elf->address_of(frame.offset) : std::nullopt;
-  if (!address) return std::nullopt;
-  if (const Symbol* symbol = frame.module->symbols().find(*address)) return symbol->range;
-  const auto tables = unwind::UnwindTables::of(*frame.module, unwind_rules());
-  return tables ? tables->function_range(*address) : std::nullopt;
 }
 
 }  // namespace

@@ -10,7 +10,9 @@
 #include "elf/elf_file.h"
 #include "elf/symbol_table.h"
 #include "regprof/error.h"
+#include "runtimes/runtime.h"
 #include "symbols/demangle/demangle.h"
+#include "unwind/unwind_tables.h"
 
 namespace regprof {
 namespace {
@@ -137,6 +139,17 @@ class FunctionDecoder {
 };
 
 }  // namespace
+
+std::optional<Range<ElfAddress>> function_extent(const Frame& frame) {
+  const bool has_file =
+      frame.module != nullptr && (frame.module->kind() == ModuleKind::file || frame.module->kind() == ModuleKind::vdso);
+  const ElfFile* elf = has_file ? frame.module->elf() : nullptr;
+  const auto address = elf != nullptr && elf->abi() ? elf->address_of(frame.offset) : std::nullopt;
+  if (!address) return std::nullopt;
+  if (const Symbol* symbol = frame.module->symbols().find(*address)) return symbol->range;
+  const auto tables = unwind::UnwindTables::of(*frame.module, unwind_rules());
+  return tables ? tables->function_range(*address) : std::nullopt;
+}
 
 std::vector<Instruction> disassemble(const Module& module, Range<ElfAddress> range, const std::set<ElfAddress>& starts,
                                      bool att_syntax) {

@@ -6,6 +6,7 @@
 
 #include "abi/register_view.h"
 #include "base/address.h"
+#include "model/frame.h"
 #include "model/module.h"
 
 namespace regprof {
@@ -26,6 +27,9 @@ struct Instruction {
   bool is_branch = false;
   std::optional<ElfAddress> target;
 };
+
+/// Of the function that holds a frame. None if the file is not at hand, or if nothing says where the function ends.
+[[nodiscard]] std::optional<Range<ElfAddress>> function_extent(const Frame& frame);
 
 /// The instructions in `range` of a module that has its file. Bytes that Capstone does not know are shown as bytes.
 /// `starts` are addresses at which an instruction is known to begin, and no other is decoded across one of them.

@@ -45,7 +45,7 @@ class ExportCommand : public Command {
                {"samples", "weight"}}});
     spec.add(document_.options());
     spec.add(input_.options());
-    spec.add(profile_.options());
+    spec.add(document_.noting(profile_.options()));
     spec.examples = {{"regprof export -o flame.svg", "Draw a flame graph"},
                      {"regprof export --format folded --comm app", "Print one line for each stack of app's threads"},
                      {"regprof export --by label:query -o flame.svg", "Draw each query's stacks apart"},
@@ -61,7 +61,7 @@ class ExportCommand : public Command {
       throw UsageError(fmt::format("the {} format is binary, and standard output is a terminal", format.name),
                        "Name a file with -o.");
     }
-    input_.refuse_to_overwrite(output_);
+    document_.check(format, input_, output_);
 
     if (format.name == kRecordingFormat.name) {
       write_recording(console.diagnostics);

@@ -13,30 +13,31 @@ namespace {
 class ViewCommand : public Command {
  public:
   CommandSpec describe() override {
-    CommandSpec spec{
-        "view", "Explore a recording in the browser",
-        "Writes one page with a flame graph, a timeline, a table of functions and their source lines, prints "
-        "its path, and opens it with $BROWSER or the desktop's browser. The page needs no server and no "
-        "network, so it can be sent to others."};
+    CommandSpec spec{"view", "Explore a recording in the browser",
+                     "Writes one page with a flame graph, a timeline, a table of functions and their code, prints "
+                     "its path, and opens it with $BROWSER or the desktop's browser. The page needs no server and no "
+                     "network, so it can be sent to others."};
     spec.add({text_option("-o,--output", "FILE", "Where to write, instead of the recording's name with .html", output_),
               flag_option("--no-open", "Only write the page", opens_, false)});
     spec.add(page_.options());
     spec.add(input_.options());
-    spec.add(profile_.options());
+    spec.add(page_.noting(profile_.options()));
     spec.examples = {{"regprof view", "Open the last recording"},
                      {"regprof view -i perf.data --comm nginx", "Open nginx's part of a recording by perf"},
+                     {"regprof view --baseline regprof.data.old", "Compare the last two recordings"},
                      {"regprof view --no-source --no-open -o slow.html", "Write a page to send outside"}};
     return spec;
   }
 
   int run(Console& console) override {
     const std::string path = output_.empty() ? default_path() : output_;
-    input_.refuse_to_overwrite(path);
+    const ExportFormat& format = *format_named(profile_formats(), "html");
+    page_.check(format, input_, path);
     OutputFile file(path, OutputFile::Kind::document);
     const bool is_stream = !file.is_seekable() || path == "-" || path.starts_with("/dev/");
     if (is_stream)
       throw UsageError("a browser cannot open a stream", "Name a file, or use `regprof export --format html`.");
-    page_.write(*format_named(profile_formats(), "html"), input_, profile_, console.diagnostics, file);
+    page_.write(format, input_, profile_, console.diagnostics, file);
 
     const std::string absolute = std::filesystem::absolute(path).string();
     console.out.print("{}\n", printable(absolute));

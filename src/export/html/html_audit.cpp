@@ -68,6 +68,7 @@ void write_page_finding(const Finding& finding, JsonWriter& json) {
 }
 
 std::string audit_headline(const Profile& profile, const Audit& audit) {
+  if (profile.rows.empty()) return profile.counts.filtered_out != 0 ? "No sample passed the filters" : "No samples";
   if (audit.verdict == Verdict::unknown) return "Not audited";
   std::string headline = fmt::format("Audit: {}", name(audit.verdict));
   const bool has_unjudged = profile.counts.of(StackEnd::unknown) + profile.counts.of(StackEnd::not_sampled) != 0;
@@ -87,7 +88,7 @@ void write_page_audit(const Profile& profile, JsonWriter& json) {
   json.begin_object()
       .member("samples", counts.samples)
       .member("headline", audit_headline(profile, audit))
-      .member("good", audit.verdict == Verdict::good);
+      .member("good", audit.verdict == Verdict::good && !profile.rows.empty());
   json.key("findings").array(audit.findings, write_page_finding);
   json.key("sections").begin_array();
   write_audit_section(json, "Stack ends", counts.stack_ends, kStackEndNames, kStackEndGlosses);

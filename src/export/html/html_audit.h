@@ -5,7 +5,7 @@
 
 namespace regprof {
 
-/// `Audit` of viewer/src/data.js.
+/// `Audit` of viewer/src/data/schema.js.
 void write_page_audit(const Profile& profile, JsonWriter& json);
 
 /// Where the profile came from, as pairs of a heading and a text.

@@ -5,10 +5,14 @@
 
 #include "base/text/escape.h"
 #include "export/html/html_audit.h"
+#include "export/html/html_comparison.h"
+#include "export/html/html_samples.h"
 #include "export/tracks.h"
 #include "profile/labels.h"
 #include "profile/next_id.h"
 #include "profile/tree/call_tree.h"
+#include "query/names/file_labels.h"
+#include "query/names/short_names.h"
 
 namespace regprof {
 namespace {
@@ -73,33 +77,6 @@ void write_page_measures(const Profile& profile, JsonWriter& json) {
   json.end_array();
 }
 
-void write_page_samples(const Profile& profile, const CallTree& tree, JsonWriter& json) {
-  const ElapsedClock clock(profile);
-  std::uint64_t previous = 0;
-  const auto time_delta = [&](const TimedSample& sample) {
-    const std::uint64_t time = clock.nanoseconds_at(sample);
-    return static_cast<std::int64_t>(time - std::exchange(previous, time));
-  };
-  const auto node = [&](const TimedSample& sample) { return tree.leaves[sample.row]; };
-  const auto thread = [&](const TimedSample& sample) { return profile.rows[sample.row].thread; };
-  const auto event = [&](const TimedSample& sample) { return profile.rows[sample.row].event; };
-  json.begin_object();
-  json.key("timeDelta").array(profile.timeline, time_delta);
-  json.key("node").array(profile.timeline, node);
-  json.key("thread").array(profile.timeline, thread);
-  json.key("event").array(profile.timeline, event);
-  json.key("weight").array(profile.timeline, &TimedSample::weight);
-  // Mappings stay out of the heap's graph, as they can be given back in parts.
-  const auto held_for = [&](const TimedSample& sample) -> std::int64_t {
-    if (sample.held_until_ns == 0 || profile.events[event(sample)].name != "allocated") return 0;
-    if (sample.held_until_ns == UINT64_MAX) return -1;
-    return std::max<std::int64_t>(static_cast<std::int64_t>(sample.held_until_ns - sample.time_ns), 1);
-  };
-  const bool has_heap = std::ranges::any_of(profile.timeline, held_for);
-  json.key("heldFor").array(std::span(profile.timeline).first(has_heap ? profile.timeline.size() : 0), held_for);
-  json.end_object();
-}
-
 /// A sample has a set of labels, and sets share their texts, so a long value is in the page once.
 void write_page_labels(const Profile& profile, const std::string& grouped_key, JsonWriter& json) {
   const std::vector<std::string_view> keys = label_keys(profile);
@@ -110,9 +87,6 @@ void write_page_labels(const Profile& profile, const std::string& grouped_key, J
   json.key("key").array(profile.labels, [&](const ProfileLabel& label) { return place_of(label.key); });
   json.key("caption").array(profile.labels, caption);
   json.key("sets").array(profile.label_sets, [](const std::vector<LabelId>& set, JsonWriter& out) { out.array(set); });
-  json.key("setOfSample")
-      .array(std::span(profile.timeline).first(keys.empty() ? 0 : profile.timeline.size()),
-             [&](const TimedSample& sample) { return profile.rows[sample.row].labels; });
   json.end_object();
 }
 
@@ -152,11 +126,21 @@ void write_page_modules(const Profile& profile, JsonWriter& json) {
   json.end_array();
 }
 
-/// Three members, each a table of columns. In depth-first order a node needs only its depth, which compresses well.
-void write_page_tree(const Profile& profile, const CallTree& tree, JsonWriter& json) {
+/// Empty if there is nothing to leave out.
+template <std::string (*kShorten)(std::string_view)>
+std::string shortened_on_page(const PageFunction& function) {
+  const std::string name = kShorten(function.name);
+  return name == function.name ? "" : printable(name);
+}
+
+/// Three members, each a table of columns. In depth-first order a node needs only the number of levels that it lies
+/// above a child of the node before it. That is mostly zero, and compresses well.
+void write_page_tree(const Profile& profile, const CallTree& tree, PageColumns& columns, JsonWriter& json) {
   const PageFrames page(profile, tree);
   json.key("functions").begin_object();
-  json.key("name").array(page.functions, &PageFunction::name);
+  json.key("name").array(page.functions, [](const PageFunction& function) { return printable(function.name); });
+  json.key("short").array(page.functions, shortened_on_page<bare_name>);
+  json.key("own").array(page.functions, shortened_on_page<own_name>);
   json.key("module").array(page.functions, &PageFunction::module);
   json.key("kind").array(page.functions, &PageFunction::kind);
   json.end_object().key("frames").begin_object();
@@ -165,33 +149,50 @@ void write_page_tree(const Profile& profile, const CallTree& tree, JsonWriter& j
   json.key("line").array(page.frames, &PageFrame::line);
   json.key("flags").array(page.frames, &PageFrame::flags);
   json.end_object().key("nodes").begin_object();
-  json.key("depth").array(tree.nodes, &CallNode::depth);
-  json.key("frame").array(tree.nodes, [&](const CallNode& node) { return page.frame_of(node.entry); });
+  std::uint32_t child_depth = 0;
+  columns.write(json.key("rise"), tree.nodes,
+                [&](const CallNode& node) { return std::exchange(child_depth, node.depth + 1) - node.depth; });
+  columns.write(json.key("frame"), tree.nodes, [&](const CallNode& node) { return page.frame_of(node.entry); });
   json.end_object();
 }
 
-}  // namespace
-
-std::string page_data_json(const Profile& profile, const RegisterTables& registers,
-                           const std::vector<PageSource>& sources, const std::string& label_key) {
+/// `Side` of viewer/src/data/schema.js.
+void write_page_side(const PageContent& content, PageColumns& columns, JsonWriter& json) {
+  const Profile& profile = content.profile;
   const CallTree tree = build_frame_tree(profile);
-  Sink out;
-  JsonWriter json(out);
-  json.begin_object().member("title", profile_title(profile));
+  const PageAssembly assembly(profile, content.extras.code);
+  json.begin_object().member("title", profile_title(profile)).member("timed", profile.has_timeline);
   write_page_facts(profile, json.key("facts"));
   write_page_audit(profile, json.key("audit"));
   write_page_measures(profile, json.key("measures"));
   json.key("events").array(profile.events, write_page_event);
   json.key("threads").array(profile.threads, write_page_thread);
   write_page_modules(profile, json.key("modules"));
-  json.key("files").array(profile.files);
-  write_page_tree(profile, tree, json);
-  write_page_samples(profile, tree, json.key("samples"));
-  write_page_labels(profile, label_key, json.key("labels"));
-  json.key("sources").array(sources, write_page_source);
-  registers.write(json.key("registers"));
+  json.key("files").array(profile.files, printable);
+  json.key("fileLabels").array(file_labels(profile.files), printable);
+  write_page_tree(profile, tree, columns, json);
+  write_page_samples(profile, tree, assembly, columns, json.key("samples"));
+  write_page_labels(profile, content.label_key, json.key("labels"));
+  json.key("sources").array(content.sources, write_page_source);
+  json.member("assembly", assembly.text());
+  content.registers.write(json.key("registers"));
   json.end_object();
-  return std::move(out).take_text();
+}
+
+}  // namespace
+
+PageData page_data(const PageContent& content) {
+  PageColumns columns;
+  Sink out;
+  JsonWriter json(out);
+  json.begin_object().member("filter", printable(content.extras.filter));
+  write_page_side(content, columns, json.key("profile"));
+  if (const Profile* baseline = content.extras.baseline) {
+    write_page_comparison(*baseline, content.profile, json.key("comparison"));
+    write_page_side({*baseline, RegisterTables()}, columns, json.key("baseline"));
+  }
+  json.end_object();
+  return {std::move(out).take_text(), columns.take()};
 }
 
 }  // namespace regprof

@@ -1,12 +1,16 @@
 #pragma once
 
-#include "export/html/html_registers.h"
-#include "export/html/html_sources.h"
+#include "export/html/page_content.h"
 
 namespace regprof {
 
-/// `Data` of viewer/src/data.js. `profile` needs its timeline.
-[[nodiscard]] std::string page_data_json(const Profile& profile, const RegisterTables& registers,
-                                         const std::vector<PageSource>& sources, const std::string& label_key = {});
+struct PageData {
+  /// `Data` of viewer/src/data/schema.js.
+  std::string json;
+  /// See PageColumns.
+  std::string columns;
+};
+
+[[nodiscard]] PageData page_data(const PageContent& content);
 
 }  // namespace regprof

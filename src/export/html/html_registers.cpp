@@ -21,10 +21,26 @@ struct RegisterTableKey {
   auto operator<=>(const RegisterTableKey&) const = default;
 };
 
-struct RegisterTable {
+struct RegisterColumns {
   std::uint64_t samples = 0;
   /// By Register, or by the argument's index.
   std::map<unsigned, ValueCounts> columns;
+};
+
+/// The commonest values of all threads cannot be told from those of each, so both are counted.
+struct RegisterTable : RegisterColumns {
+  std::map<ThreadId, RegisterColumns> threads;
+};
+
+/// Takes the values of one sample.
+struct RegisterRow {
+  RegisterColumns& of_all;
+  RegisterColumns& of_thread;
+
+  void add(unsigned column, std::uint64_t value) const {
+    of_all.columns[column].add(value);
+    of_thread.columns[column].add(value);
+  }
 };
 
 namespace {
@@ -36,13 +52,8 @@ constexpr std::array<std::string_view, 3> kValueSetTitles{"Arguments", "User reg
 
 using RegisterTableEntry = std::pair<const RegisterTableKey, RegisterTable>;
 
-void write_register_table(const RegisterTableEntry* entry, JsonWriter& json) {
-  const auto& [key, table] = *entry;
-  json.begin_object()
-      .member("func", key.function)
-      .member("event", key.event)
-      .member("set", kValueSetTitles.at(static_cast<std::size_t>(key.set)))
-      .member("samples", table.samples);
+void write_register_columns(const RegisterTableKey& key, const RegisterColumns& table, JsonWriter& json) {
+  json.member("samples", table.samples);
   json.key("registers").begin_array();
   for (const auto& [column, counts] : table.columns) {
     const ValueSummary summary = counts.summarize(kValuesPerRegister);
@@ -53,6 +64,22 @@ void write_register_table(const RegisterTableEntry* entry, JsonWriter& json) {
     for (const ValueCount& value : summary.values)
       json.begin_array().value(JsonHex{value.value}).value(value.count).end_array();
     json.end_array().end_object();
+  }
+  json.end_array();
+}
+
+void write_register_table(const RegisterTableEntry& entry, bool with_threads, JsonWriter& json) {
+  const auto& [key, table] = entry;
+  json.begin_object()
+      .member("func", key.function)
+      .member("event", key.event)
+      .member("set", kValueSetTitles.at(static_cast<std::size_t>(key.set)));
+  write_register_columns(key, table, json);
+  json.key("threads").begin_array();
+  for (const auto& [thread, columns] : table.threads) {
+    if (!with_threads) break;
+    write_register_columns(key, columns, json.begin_object().member("thread", thread));
+    json.end_object();
   }
   json.end_array().end_object();
 }
@@ -82,6 +109,8 @@ struct RegisterTables::State {
   std::vector<Operand> arguments;
   std::uint64_t sets = 0;
   bool is_partial = false;
+  /// Of the sample that is being added.
+  ThreadId thread = 0;
   /// By EventId.
   std::vector<EventId> firsts_of_measures;
 
@@ -95,28 +124,30 @@ struct RegisterTables::State {
     return firsts_of_measures[event];
   }
 
-  RegisterTable& count_sample(const RegisterTableKey& key) {
+  RegisterRow count_sample(const RegisterTableKey& key) {
     ++sets;
     RegisterTable& table = tables[key];
-    ++table.samples;
-    return table;
+    const RegisterRow row{table, table.threads[thread]};
+    ++row.of_all.samples;
+    ++row.of_thread.samples;
+    return row;
   }
 
   /// The values show under the function that holds the code, and under the one that was inlined there.
   void add_registers(const RegisterSet& registers, ValueSet set, EventId event, std::span<const SourceLine> chain) {
     if (registers.known() == 0) return;
     if (chain.front().function != chain.back().function) add_registers(registers, set, event, chain.last(1));
-    RegisterTable& table = count_sample({chain.front().function, event, set, registers.abi()});
+    const RegisterRow row = count_sample({chain.front().function, event, set, registers.abi()});
     for (Register reg = 0; reg < kMaxRegisters; ++reg) {
-      if (const auto value = registers.get(reg)) table.columns[reg].add(*value);
+      if (const auto value = registers.get(reg)) row.add(reg, *value);
     }
   }
 
   void add_arguments(const Sample& sample, EventId event, FunctionId function) {
     if (!sample.abi) return;
-    RegisterTable& table = count_sample({function, event, ValueSet::arguments, *sample.abi});
+    const RegisterRow row = count_sample({function, event, ValueSet::arguments, *sample.abi});
     for (unsigned index = 0; index < arguments.size(); ++index) {
-      if (const auto value = arguments[index].read(sample).value) table.columns[index].add(*value);
+      if (const auto value = arguments[index].read(sample).value) row.add(index, *value);
     }
   }
 };
@@ -137,6 +168,7 @@ void RegisterTables::add(const Sample& sample, const Profile& profile, std::uint
   state_->is_partial = state_->sets >= limits::kPageRegisterSets;
   if (state_->is_partial) return;
 
+  state_->thread = profile.rows[row].thread;
   const EventId event = state_->first_of_measure(profile, profile.rows[row].event);
   if (const auto frame = innermost_native_frame(sample, profile, stack, false)) {
     const std::span<const SourceLine> leaf = profile.chain(*frame);
@@ -156,7 +188,14 @@ void RegisterTables::write(JsonWriter& json) const {
   std::ranges::stable_sort(entries, std::greater{}, [](const auto* entry) { return entry->second.samples; });
   entries.resize(std::min(entries.size(), limits::kPageRegisterTables));
   json.begin_object().member("partial", state_->is_partial);
-  json.key("tables").array(entries, write_register_table).end_object();
+  json.key("tables").begin_array();
+  std::size_t room = limits::kPageThreadTables;
+  for (const RegisterTableEntry* entry : entries) {
+    const bool with_threads = entry->second.threads.size() <= room;
+    if (with_threads) room -= entry->second.threads.size();
+    write_register_table(*entry, with_threads, json);
+  }
+  json.end_array().end_object();
 }
 
 }  // namespace regprof

@@ -12,6 +12,8 @@ namespace limits {
 inline constexpr std::uint64_t kPageRegisterSets = 500'000;
 /// The functions with the most samples keep their tables.
 inline constexpr std::size_t kPageRegisterTables = 1000;
+/// Of those, the ones with the most samples also keep a table for each thread, up to this many in all.
+inline constexpr std::size_t kPageThreadTables = 2000;
 }  // namespace limits
 
 /// Counts the values of registers and arguments by function, for the viewer.
@@ -23,7 +25,7 @@ class RegisterTables {
   /// `row` is where `profile` has just put the sample.
   void add(const Sample& sample, const Profile& profile, std::uint32_t row);
 
-  /// `Registers` of viewer/src/data.js.
+  /// `Registers` of viewer/src/data/schema.js.
   void write(JsonWriter& json) const;
 
  private:

@@ -8,7 +8,7 @@
 namespace regprof {
 namespace {
 
-/// On each side of a sampled line. viewer/src/source_panel.js shows as many.
+/// On each side of a sampled line. viewer/src/panels/source.js shows as many.
 constexpr std::size_t kExcerptContextLines = 8;
 
 struct SampledFile {

@@ -88,10 +88,13 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
       diagnostics.warn(
           fmt::format("{} does not say how much CPU time its samples lack, so it has no [unsampled]", reader.path()));
     }
+    if (options.on_recording_end) options.on_recording_end();
     builder.end_recording(reader.stream().totals());
   }
   for (const Profile& sum : sums) builder.add(sum);
   Profile profile = builder.take();
+  for (std::size_t index = 0; index < reader.origins_ns().size(); ++index)
+    profile.recordings[index].origin_ns = reader.origins_ns()[index];
   profile.counts.filtered_out += reader.filtered_out() + weightless;
 
   if (filter.events.empty()) mention_members(profile, diagnostics);

@@ -26,6 +26,8 @@ struct LoadOptions {
   SampleLabeler* labeler = nullptr;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
+  /// Runs after each recording's last sample, while its modules are still open.
+  std::function<void()> on_recording_end;
 };
 
 /// Sums the samples of all sources that pass the filter. Throws Error if a source cannot be read, or if the filter

@@ -52,11 +52,16 @@ bool SampleReader::next_recording() {
     }
   }
   filter_.begin_recording(stream_->info());
+  origins_ns_.emplace_back();
   return true;
 }
 
 const Sample* SampleReader::next_sample() {
   while (const Sample* sample = next_unfiltered()) {
+    if (const std::uint64_t time = sample->origin.time_ns.value_or(0); time != 0) {
+      const std::uint64_t start = time - (sample->event->traits().is_duration ? std::min(sample->weight, time) : 0);
+      origins_ns_.back() = std::min(start, origins_ns_.back().value_or(start));
+    }
     if (filter_.accepts(*sample)) return sample;
     ++filtered_out_;
   }

@@ -66,6 +66,8 @@ class SampleReader {
   [[nodiscard]] const std::string& path() const { return sources_.paths[opened_ - 1]; }
   /// The samples that the filter has left out, in all recordings so far.
   [[nodiscard]] std::uint64_t filtered_out() const { return filtered_out_; }
+  /// For each recording so far: when its earliest sample started, whatever the filter.
+  [[nodiscard]] const std::vector<std::optional<std::uint64_t>>& origins_ns() const { return origins_ns_; }
 
  private:
   const Sample* next_unfiltered();
@@ -81,6 +83,7 @@ class SampleReader {
   std::size_t opened_ = 0;
   std::unique_ptr<SampleStream> stream_;
   std::uint64_t filtered_out_ = 0;
+  std::vector<std::optional<std::uint64_t>> origins_ns_;
   /// The stream's current sample, and how many of its group's members have been given as `member_`.
   const Sample* leader_ = nullptr;
   std::size_t members_given_ = 0;

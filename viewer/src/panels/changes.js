@@ -1,0 +1,74 @@
+// What `regprof diff` says of the recording and its baseline.
+
+import { el, note } from '../base/dom.js';
+import { formatAmount, formatChange, formatCount } from '../base/format.js';
+import { comparedMeasure } from '../data/comparison.js';
+import { isCode } from '../data/schema.js';
+import { functionCell } from './names.js';
+
+/** @import { App } from '../app.js' */
+/** @import { Change, FunctionChange, Profile } from '../data/schema.js' */
+
+const MOST_REAL_ROWS = 100;
+const MOST_NOISE_ROWS = 5;
+
+/** @param {Change} change */
+function formatNoise({ margin, before, scale }) {
+  return before > 0 ? `±${((100 * margin) / (before * scale)).toFixed(1)}%` : '';
+}
+
+/** @param {FunctionChange} judged */
+function rankedChange({ inCalls, self, total }) {
+  return inCalls ? total : self;
+}
+
+/** @param {Profile} profile @param {FunctionChange} judged @param {string} unit */
+function changeRow(profile, judged, unit) {
+  const change = rankedChange(judged);
+  const func = profile.functions.name.indexOf(judged.name);
+  const amount = (/** @type {number} */ weight) =>
+    el('data', { class: 'number muted', value: weight }, weight > 0 ? formatAmount(weight, unit) : '');
+  const verdict = !change.real ? 'noise' : change.delta > 0 ? 'grew' : 'shrank';
+  return el(
+    'button',
+    func >= 0 && isCode(profile, func) ? { 'data-func': func } : { disabled: '' },
+    el('span', { class: `number ${verdict}` }, change.growth),
+    el('span', { class: 'number muted margin' }, formatNoise(change)),
+    amount(change.before),
+    amount(change.after),
+    el('span', { class: 'muted' }, judged.inCalls ? 'total' : 'self'),
+    func >= 0 ? functionCell(profile, func) : el('span', { class: 'name' }, judged.name),
+  );
+}
+
+/** @param {Profile} profile @param {string} title @param {FunctionChange[]} changes @param {number} most @param {string} unit */
+function changeList(profile, title, changes, most, unit) {
+  const heads = [['Change'], ['Noise', 'margin'], ['Old'], ['New']].map(([text, kind = '']) =>
+    el('span', { class: `number ${kind}` }, text),
+  );
+  const list = el('section', { class: 'changes', 'aria-label': title }, el('h3', {}, title));
+  list.append(changes.length > 0 ? el('div', { class: 'muted' }, ...heads) : note('None.'));
+  list.append(...changes.slice(0, most).map((change) => changeRow(profile, change, unit)));
+  if (changes.length > most) list.append(note(`And ${formatCount(changes.length - most)} more.`));
+  return list;
+}
+
+/** @param {App} app */
+export function changesPanel({ profile, counterpart }) {
+  if (!profile.comparison) return [];
+  const { program, functions, newMeasure } = profile.comparison;
+  const { unit } = profile.measures[comparedMeasure(profile)];
+  const summary =
+    `The whole program's ${newMeasure}: ${formatChange(program.before, program.after, unit)}. ` +
+    (Math.abs(program.scale - 1) >= 0.005 ? `Without the CPU's change of speed it is ${program.growth}. ` : '') +
+    `That is ${program.real ? 'beyond' : 'within'} the noise of ${formatNoise(program)}.`;
+  const real = functions.filter((change) => rankedChange(change).real);
+  const noise = functions.filter((change) => !rankedChange(change).real);
+  return [
+    el('p', { class: 'advice' }, summary),
+    ...(counterpart?.verdicts ? [] : [note('This list is of the whole recordings, whatever is chosen above.')]),
+    changeList(profile, 'Real changes', real, MOST_REAL_ROWS, unit),
+    changeList(profile, 'Within noise', noise, MOST_NOISE_ROWS, unit),
+    note('A change leaves out what the function has in common with the rest of the program, as in regprof diff.'),
+  ];
+}
