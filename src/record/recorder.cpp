@@ -10,6 +10,7 @@
 #include "base/text/quantity.h"
 #include "capture/session/live_session.h"
 #include "capture/session/session_checks.h"
+#include "capture/target/procfs.h"
 #include "regprof/error.h"
 #include "stream/sample_stream.h"
 
@@ -27,6 +28,20 @@ SinkOptions sink_options(const RecorderOptions& options, const LiveSession& sess
           .labels = options.labels,
           .earlier_time = session.info().time.value_or(TimeAccount{}),
           .clock = clock};
+}
+
+/// A rotating recorder at a low rate shares its machine for weeks. If it is starved of CPU time, it should cut stacks
+/// and count losses rather than grow, so its queue holds about half a minute of samples.
+CaptureOptions capture_options_of(const RecorderOptions& options) {
+  constexpr std::uint64_t kBytesPerHz = 30 * (std::uint64_t{16} << 10);
+  constexpr std::uint64_t kSmallestQueueBytes = std::uint64_t{24} << 20;
+  CaptureOptions capture = options.capture;
+  const bool has_other_samples =
+      capture.off_cpu || capture.heap_bytes || !capture.calls.empty() || capture.events.size() > 1;
+  if (options.rotation.interval.count() == 0 || !capture.frequency_hz || has_other_samples) return capture;
+  const std::uint64_t rate_hz = std::min<std::uint64_t>(*capture.frequency_hz, 1000) * online_cpus().size();
+  capture.queue_bytes = std::min(capture.queue_bytes, std::max(rate_hz * kBytesPerHz, kSmallestQueueBytes));
+  return capture;
 }
 
 bool is_unreadable(const Module& module) {
@@ -224,7 +239,7 @@ class Recorder {
 }  // namespace
 
 RecorderSummary record_to_file(const RecorderOptions& options, Diagnostics& diagnostics) {
-  return Recorder(options, std::make_unique<LiveSession>(options.capture, diagnostics), diagnostics).run();
+  return Recorder(options, std::make_unique<LiveSession>(capture_options_of(options), diagnostics), diagnostics).run();
 }
 
 RecorderSummary::Stacks RecorderSummary::worst_stacks() const {
