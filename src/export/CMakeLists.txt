@@ -1,4 +1,4 @@
-regprof_layer(export USES analysis base profile query report terminal)
+regprof_layer(export USES analysis base binary elf model perfdata profile query report symbols terminal)
 target_link_libraries(regprof_export PRIVATE PkgConfig::libdeflate)
 
 set(viewer ${PROJECT_SOURCE_DIR}/viewer/src)

@@ -10,6 +10,7 @@
 #include "export/flame_graph.h"
 #include "export/html/html.h"
 #include "export/otlp.h"
+#include "export/pgo/go_start_lines.h"
 #include "export/pprof.h"
 #include "export/speedscope.h"
 #include "export/spread_samples.h"
@@ -66,7 +67,7 @@ void export_pprof(const ExportJob& job) {
   if (!job.options.label_key.empty()) {
     job.diagnostics.notice("a pprof file has every label, and `pprof -tagroot=KEY` puts the stacks on one of them");
   }
-  write_pprof(job.profile, job.out);
+  write_pprof(job.profile, job.out, {.start_lines = go_start_lines(job.profile, job.options.sysroot, job.diagnostics)});
 }
 
 void export_otlp(const ExportJob& job) {
@@ -92,7 +93,7 @@ constexpr auto kProfileFormats = std::to_array<ExportFormat>({
     {"folded", ".folded .collapsed .txt", ExportDetail::functions, false, export_folded},
     {"svg", ".svg", ExportDetail::functions, false, export_svg},
     {"html", ".html .htm", ExportDetail::registers, false, export_html},
-    {"pprof", ".pprof .pb.gz .pprof.gz .prof", ExportDetail::lines, true, export_pprof},
+    {"pprof", ".pprof .pb.gz .pprof.gz .prof .pgo", ExportDetail::lines, true, export_pprof},
     {"otlp", ".otlp", ExportDetail::lines, true, export_otlp},
     {"firefox", ".json", ExportDetail::timeline, false, with_single_samples<export_with<write_firefox>>},
     {"speedscope", ".speedscope.json .speedscope", ExportDetail::timeline, false,

@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/document_options.h"
+#include "export/pgo/optimizer_profile.h"
 #include "profile/load/recording_folder.h"
 #include "record/convert.h"
 
@@ -17,6 +18,7 @@ constexpr ExportFormat kRecordingFormat{"perf", ".data .perf", ExportDetail::reg
 
 std::vector<ExportFormat> all_export_formats() {
   std::vector<ExportFormat> formats(profile_formats().begin(), profile_formats().end());
+  formats.insert(formats.end(), optimizer_formats().begin(), optimizer_formats().end());
   formats.push_back(kRecordingFormat);
   return formats;
 }
@@ -49,6 +51,7 @@ class ExportCommand : public Command {
     spec.examples = {{"regprof export -o flame.svg", "Draw a flame graph"},
                      {"regprof export --format folded --comm app", "Print one line for each stack of app's threads"},
                      {"regprof export --by label:query -o flame.svg", "Draw each query's stacks apart"},
+                     {"regprof export --format llvm-sample -o app.prof", "Write a profile for clang to optimize by"},
                      {"regprof export -i a.data -i b.data -o both.html", "Merge two recordings into one page"}};
     return spec;
   }
@@ -65,6 +68,8 @@ class ExportCommand : public Command {
 
     if (format.name == kRecordingFormat.name) {
       write_recording(console.diagnostics);
+    } else if (format_named(optimizer_formats(), format.name) != nullptr) {
+      write_for_optimizer(format, console.diagnostics);
     } else {
       OutputFile file(output_, OutputFile::Kind::document);
       document_.write(format, input_, profile_, console.diagnostics, file);
@@ -81,6 +86,20 @@ class ExportCommand : public Command {
     throw UsageError(
         output_ == "-" ? "no format was chosen" : fmt::format("the name {} does not tell a format", output_),
         fmt::format("Pass --format with one of: {}.", join(names, ", ")));
+  }
+
+  void write_for_optimizer(const ExportFormat& format, Diagnostics& diagnostics) {
+    if (!document_.writing.label_key.empty())
+      throw UsageError(fmt::format("the {} format has no room for --by", format.name), "Leave it out.");
+    OutputFile file(output_, OutputFile::Kind::document);
+    // An interpreter is a program to optimize too.
+    profile_.native = true;
+    OptimizerProfile optimizer;
+    const Profile profile = profile_.load(input_, optimizer.load_options(), diagnostics);
+    Sink out(file.fd(), file.name());
+    optimizer.write(format, profile, input_.stream.search.sysroot, diagnostics, out);
+    out.flush();
+    file.publish();
   }
 
   void write_recording(Diagnostics& diagnostics) const {
