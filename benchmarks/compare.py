@@ -10,6 +10,7 @@ import conserving
 import gating
 import heaps
 import labelling
+import optimizing
 import reading
 import recording
 import scripting
@@ -20,7 +21,7 @@ CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.
                                           conserving.conservation, conserving.deep, gating.gate, labelling.variables,
                                           scripting.python, scripting.spy, virtual_machines.java,
                                           virtual_machines.jfr, virtual_machines.node, heaps.heap, heaps.exact,
-                                          always_on.continuous)}
+                                          always_on.continuous, optimizing.pgo)}
 
 
 def main() -> None:

@@ -7,6 +7,9 @@
 namespace regprof {
 namespace {
 
+/// DW_AT_GNU_discriminator, which elfutils 0.188 does not name.
+constexpr unsigned kCallDiscriminator = 0x2136;
+
 CompilerPlace place_in_function(Dwarf_Die function) {
   CompilerPlace place;
   for (const unsigned name : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name}) {
@@ -39,8 +42,7 @@ std::vector<CompilerPlace> CompilerPlaces::at(ElfAddress address) {
   for (const Dwarf_Die* call = inlined_call_at(*function, address);
        call != nullptr && std::ssize(places) < limits::kDwarfDepth; call = inlined_call_at(*call, address)) {
     places.back().line = static_cast<std::uint32_t>(number_attribute(*call, DW_AT_call_line).value_or(0));
-    places.back().discriminator =
-        static_cast<std::uint32_t>(number_attribute(*call, DW_AT_GNU_discriminator).value_or(0));
+    places.back().discriminator = static_cast<std::uint32_t>(number_attribute(*call, kCallDiscriminator).value_or(0));
     places.push_back(place_in_function(*call));
   }
   Dwarf_Die unit;
