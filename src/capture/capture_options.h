@@ -51,6 +51,9 @@ struct CaptureOptions {
   /// At most one of the two is set. Neither means 999 Hz, and every hit of a tracepoint or breakpoint.
   std::optional<std::uint64_t> frequency_hz;
   std::optional<std::uint64_t> period;
+  /// Gives each of those the modifier `u`, or `k`. At most one of the two is set.
+  bool all_user = false;
+  bool all_kernel = false;
   bool off_cpu = false;
   /// Whether a wait has the thread that woke it, where BPF can tell.
   bool wakers = true;

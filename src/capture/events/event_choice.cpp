@@ -25,14 +25,22 @@ bool is_cycles(const perf_event_attr& attr) {
   return attr.type == PERF_TYPE_HARDWARE && (attr.config & UINT32_MAX) == PERF_COUNT_HW_CPU_CYCLES;
 }
 
-std::string with_user_modifier(const std::string& name) {
+/// `level` is "u" or "k".
+std::string with_level_modifier(const std::string& name, const std::string& level) {
   const std::size_t separator = name.find_last_of(":/");
   const bool has_modifiers =
       name.ends_with('/') || (separator != std::string::npos && is_modifier_list(name.substr(separator + 1)));
-  if (!has_modifiers) return name + ":u";
+  if (!has_modifiers) return name + ":" + level;
   std::string modifiers = name.substr(separator + 1);
   std::erase_if(modifiers, [](char modifier) { return modifier == 'u' || modifier == 'k' || modifier == 'h'; });
-  return name.substr(0, separator + 1) + "u" + modifiers;
+  return name.substr(0, separator + 1) + level + modifiers;
+}
+
+/// Such an event would open without the kernel's code, and then stay silent.
+bool happens_in_kernel(const perf_event_attr& attr) {
+  const bool is_switch = attr.type == PERF_TYPE_SOFTWARE &&
+                         (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+  return is_switch || attr.type == PERF_TYPE_TRACEPOINT;
 }
 
 Event clock_in_place_of(Event cycles) {
@@ -133,6 +141,7 @@ class EventChooser {
   void prepare(Event& member, bool samples, EventGroup& group) {
     perf_event_attr& attr = member.attr;
     if (options_.events.empty() && is_cycles(attr) && support_.may_be_precise) attr.precise_ip = kBestPrecision;
+    if (options_.all_user || options_.all_kernel) confine_to_level(member);
     group.was_denied_kernel |= leave_out_forbidden_kernel(member);
     if (!samples) {
       // x86 refuses precision for an event that takes no samples.
@@ -180,17 +189,26 @@ class EventChooser {
                                     support_.most_frequency_hz));
   }
 
+  void confine_to_level(Event& event) {
+    if (happens_in_kernel(event.attr)) {
+      if (options_.all_user) diagnostics_.notice(event.name + " only happens in the kernel, so --all-user spares it");
+      return;
+    }
+    const std::string level = options_.all_user ? "u" : "k";
+    event.attr.exclude_user = options_.all_kernel;
+    event.attr.exclude_kernel = options_.all_user;
+    event.attr.exclude_hv = 1;
+    event.name = with_level_modifier(event.name, level);
+  }
+
   /// True if it had to.
   bool leave_out_forbidden_kernel(Event& event) {
     perf_event_attr& attr = event.attr;
-    // An event that only happens in the kernel would open without it, and then stay silent.
-    const bool is_switch = attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                               attr.config == PERF_COUNT_SW_CPU_MIGRATIONS);
-    const bool needs_kernel = attr.exclude_user || attr.type == PERF_TYPE_TRACEPOINT || is_switch;
+    const bool needs_kernel = attr.exclude_user || happens_in_kernel(attr);
     if (support_.samples_kernel_code || attr.exclude_kernel || needs_kernel) return false;
     attr.exclude_kernel = 1;
     attr.exclude_hv = 1;
-    event.name = with_user_modifier(event.name);
+    event.name = with_level_modifier(event.name, "u");
     diagnostics_.notice(
         "only user code is sampled; the kernel's needs sudo, or `sudo sysctl kernel.perf_event_paranoid=1`");
     return true;
@@ -255,6 +273,12 @@ std::vector<EventGroup> choose_events(const CaptureOptions& options, const Event
   // Beside waiting time, CPU time must be in nanoseconds too.
   if (specs.empty() && options.off_cpu) specs.emplace_back("cpu-clock");
   if (specs.empty() && options.calls.empty() && !options.heap_bytes) specs.emplace_back("cycles");
+
+  if (options.all_user && options.all_kernel)
+    throw UsageError("--all-user and --all-kernel exclude each other",
+                     "Without either, both kinds of code are sampled.");
+  if (options.all_kernel && specs.empty())
+    throw UsageError("calls and allocations are in user code, so --all-kernel leaves nothing", "Leave it out.");
 
   EventChooser chooser(options, support, diagnostics);
   for (const std::string& spec : specs) {

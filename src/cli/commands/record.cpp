@@ -78,6 +78,11 @@ class RecordCommand final : public Command {
     if (options_.rotation.interval.count() != 0) name_file_in_folder(options_.path);
     if (is_quiet_) console.messages.show_only_problems();
     if (!flags_.capture.target.command.empty()) console.messages.share_terminal();
+    if (asks_for_compression_) {
+      console.diagnostics.notice(
+          "-z changes nothing: perf needs it for stack bytes, which regprof unwinds at once. A file that zstd or gzip "
+          "has compressed afterwards opens as it is.");
+    }
     options_.capture = flags_.capture;
     options_.command_line = console.arguments;
     const FileDescriptor output = take_standard_output(options_.path);
@@ -134,6 +139,8 @@ class RecordCommand final : public Command {
             "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
             rotation.command),
         {"--label", "KEY=VALUE", "Keep a label in the recording. It travels to pprof.", add_label, Arity::many},
+        {"-z,--compression-level", "N", "Accepted for perf's sake. A recording is small without compression.",
+         [this](const std::string&) { asks_for_compression_ = true; }, Arity::optional},
         flag_option("-q,--quiet", "Print only warnings and errors.", is_quiet_)};
   }
 
@@ -172,6 +179,7 @@ class RecordCommand final : public Command {
   CaptureFlags flags_;
   RecorderOptions options_;
   bool is_quiet_ = false;
+  bool asks_for_compression_ = false;
 };
 
 }  // namespace

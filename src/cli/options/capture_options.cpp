@@ -49,6 +49,15 @@ void set_call_graph(CaptureOptions& capture, const std::string& value) {
   }
 }
 
+void check_clock(const std::string& clock) {
+  const std::string name = lower_case(clock);
+  if (name == "1" || name == "mono" || name == "monotonic" || name == "clock_monotonic") return;
+  throw UsageError(
+      fmt::format("samples cannot have the clock '{}', since BPF programs and JIT compilers use CLOCK_MONOTONIC",
+                  clock),
+      "Leave the option out, or give it CLOCK_MONOTONIC.");
+}
+
 /// As in perf, a bare number counts pages.
 std::uint64_t parse_ring_size(const std::string& value) {
   const std::optional<std::uint64_t> pages = parse_unsigned(value);
@@ -103,6 +112,10 @@ std::vector<Option> event_flags(CaptureOptions& capture) {
       {"-F,--freq", "HZ", "Samples a second, or max. The default is 999.", set_frequency},
       {"-c,--count", "N", "Take a sample every N events instead.",
        [&capture](const std::string& count) { capture.period = parse_count(count); }},
+      flag_option("--all-user", "Sample only user code, as the modifier :u does for one event.", capture.all_user),
+      flag_option("--all-kernel", "Sample only the kernel's code, as :k does.", capture.all_kernel),
+      {"-k,--clockid", "CLOCK", "Accepted for perf's sake if it is CLOCK_MONOTONIC, which is always used.",
+       check_clock},
       flag_option("--off-cpu", "Also record where threads wait, for how long, why, and who wakes them.",
                   capture.off_cpu),
       flag_option("--no-wakers", "With --off-cpu, save the cost of finding out who wakes each thread.", capture.wakers,
