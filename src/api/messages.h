@@ -19,15 +19,15 @@ enum class Messenger : std::uint8_t { session, reader };
 /// The same, and it ends before the first alternative that needs a flag which the library lacks.
 [[nodiscard]] std::string library_remedy(std::string_view remedy, Messenger messenger);
 
-/// Returns `action()`, and rewords the remedy of an Error that it throws.
+/// Returns `action()`, and rewords an Error that it throws.
 template <class Action>
 decltype(auto) with_library_errors(Messenger messenger, Action action) {
   try {
     return action();
   } catch (const UsageError& error) {
-    throw UsageError(error.what(), library_remedy(error.remedy(), messenger));
+    throw UsageError(with_library_names(error.what()), library_remedy(error.remedy(), messenger));
   } catch (const Error& error) {
-    throw Error(error.what(), library_remedy(error.remedy(), messenger));
+    throw Error(with_library_names(error.what()), library_remedy(error.remedy(), messenger));
   }
 }
 

@@ -99,6 +99,26 @@ TEST(Library, RemediesKeepOnlyTheAlternativesThatACallerHas) {
   EXPECT_EQ(library_remedy("Record with --user-regs.", Messenger::reader), "Record with --user-regs.");
 }
 
+TEST(Library, WarningsOfASessionNameItsOwnOptions) {
+  test::Subprocess parent({"sh", "-c", "sleep 60 & echo started; wait"});
+  ASSERT_TRUE(parent.wait_for_output("started"));
+  std::string warnings;
+  SessionOptions options{.pids = {static_cast<std::uint32_t>(parent.pid())}};
+  options.lookup.on_warning = [&](std::string_view text) { warnings += text; };
+  {
+    const Session session(options);
+  }
+  EXPECT_THAT(warnings, testing::AllOf(HasSubstr("SessionOptions::pids leaves out"), testing::Not(HasSubstr("--"))));
+}
+
+TEST(Library, LoadsFoldedStacksAndNamesWhatTheyCannotAnswer) {
+  const test::TempDir folder;
+  const std::string path = folder.write("stacks", "main;parse 3\nmain;save 4\n");
+  EXPECT_EQ(ProfileLoader().function("parse").load(path).export_as("folded"), "main;parse 3\n");
+  EXPECT_THAT([&] { std::ignore = ProfileLoader().cpu(0).load(path); },
+              testing::ThrowsMessage<UsageError>(HasSubstr("ProfileLoader::cpu needs")));
+}
+
 // The numbers are those of the System V ABI and of asm/perf_regs.h.
 TEST(Library, DescribesAnAbi) {
   const AbiDescription abi = describe_abi(Abi::x86_64);
