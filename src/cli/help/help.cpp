@@ -4,6 +4,7 @@
 
 #include "base/text/text.h"
 #include "cli/arguments.h"
+#include "cli/help/option_groups.h"
 
 namespace regprof {
 namespace {
@@ -78,11 +79,13 @@ void print_overview(std::span<const CommandSpec> commands, Console& console) {
 void print_help(const CommandSpec& spec, Console& console) {
   console.out.print("Usage: {}\n\n", synopsis(spec));
   print_wrapped(spec.description.empty() ? spec.summary : spec.description, 0, console);
-  console.out.write("\nOptions:\n");
-  for (const Option& option : spec.options) {
-    print_help_row(option_heading(option), option_explanation(option), kExplanationColumn, console);
+  const std::vector<OptionGroup> groups = option_groups(spec);
+  for (const OptionGroup& group : groups) {
+    console.out.print("\n{}:\n", group.title);
+    for (const Option* option : group.options)
+      print_help_row(option_heading(*option), option_explanation(*option), kExplanationColumn, console);
+    if (&group == &groups.front()) print_help_row("-h, --help", "Show this help.", kExplanationColumn, console);
   }
-  print_help_row("-h, --help", "Show this help.", kExplanationColumn, console);
   if (!spec.examples.empty()) console.out.write("\nExamples:\n");
   for (const Example& example : spec.examples) {
     console.out.print("  {}\n      ", example.command_line);

@@ -2,6 +2,7 @@
 
 #include "base/version.h"
 #include "cli/help/help.h"
+#include "cli/help/option_groups.h"
 
 namespace regprof {
 namespace {
@@ -49,7 +50,12 @@ void write_overview_man_page(std::span<const CommandSpec> commands, Sink& out) {
 void write_man_page(const CommandSpec& spec, Sink& out) {
   write_man_header("regprof-" + spec.name, spec.summary, synopsis(spec), out);
   out.print(".SH DESCRIPTION\n{}\n.SH OPTIONS\n", roff(spec.description.empty() ? spec.summary : spec.description));
-  for (const Option& option : spec.options) write_man_entry(option_heading(option), option_explanation(option), out);
+  const std::vector<OptionGroup> groups = option_groups(spec);
+  for (const OptionGroup& group : groups) {
+    if (groups.size() > 1) out.print(".SS {}\n", roff(group.title));
+    for (const Option* option : group.options)
+      write_man_entry(option_heading(*option), option_explanation(*option), out);
+  }
   out.write(".SH EXAMPLES\n");
   for (const Example& example : spec.examples) write_man_entry(example.command_line, example.purpose, out);
   out.write(".SH SEE ALSO\n.BR regprof (1)\n");
