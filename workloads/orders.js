@@ -33,7 +33,8 @@ for (var round = 0; round < 20; round++) {
   var orders = [];
   for (var id = 0; id < 1000; id++) orders.push(makeOrder(id));
   orders = JSON.parse(JSON.stringify(orders));
-  orders.sort(function (a, b) { return total(a) - total(b); });
+  // Duktape sorts by random pivots, so ties need an order of their own.
+  orders.sort(function (a, b) { return total(a) - total(b) || a.id - b.id; });
   var byShop = {};
   orders.forEach(function (order, index) {
     var shop = /@(\w+)\./.exec(order.customer)[1];

@@ -5,12 +5,12 @@
 
 #include "export/otlp.h"
 
-#include <absl/strings/escaping.h>
 #include <protozero/pbf_builder.hpp>
 
 #include <algorithm>
 
 #include "base/text/escape.h"
+#include "base/text/hex.h"
 #include "base/version.h"
 #include "profile/labels.h"
 #include "profile/numbering.h"
@@ -76,9 +76,7 @@ std::string encoded_link(const std::string& trace_id, const std::string& span_id
 
 /// Empty unless it is `size` bytes in hex.
 std::string id_from_hex(std::optional<std::string_view> hex, std::size_t size) {
-  if (!hex || hex->size() != 2 * size || hex->find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos)
-    return {};
-  return absl::HexStringToBytes({hex->data(), hex->size()});
+  return hex && hex->size() == 2 * size ? bytes_from_hex(*hex) : "";
 }
 
 /// In the words of OpenTelemetry's `profile.frame.type`.

@@ -7,6 +7,10 @@
 namespace regprof {
 
 ProfileSpan complete_span(ProfileSpan span, const Profile& profile) {
+  std::uint64_t first_date_ns = UINT64_MAX;
+  for (const ProfileRecording& recording : profile.recordings)
+    first_date_ns = std::min(first_date_ns, recording.first_date_ns.value_or(UINT64_MAX));
+  if (span.start_unix_ns == 0 && first_date_ns != UINT64_MAX) span.start_unix_ns = first_date_ns;
   if (span.duration_ns == 0) span.duration_ns = sampled_duration_ns(profile);
   return span;
 }

@@ -1,12 +1,12 @@
 #include "import/pprof_reader.h"
 
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 
+#include "base/text/hex.h"
 #include "base/text/text.h"
 #include "import/pprof_message.h"
 #include "import/sample_limit.h"
@@ -42,8 +42,7 @@ std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) { return a > 
 
 /// Go writes its own kind of id there if the program has no GNU one.
 BuildId build_id_from_hex(std::string_view hex) {
-  if (hex.size() % 2 != 0 || hex.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos) return {};
-  const std::string bytes = absl::HexStringToBytes({hex.data(), hex.size()});
+  const std::string bytes = bytes_from_hex(hex);
   return BuildId(std::as_bytes(std::span(bytes)));
 }
 

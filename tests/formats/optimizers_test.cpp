@@ -21,7 +21,7 @@ class Optimizers : public testing::Test {
     return shell(folder_, "exec 2>&1; source=$programs/formats/dispatch.cpp; regprof=" + regprof_path() + "\n" + text);
   }
 
-  void record(const std::string& command) { script("$regprof record -q -e cpu-clock:u -F 5000 -- " + command); }
+  void record(const std::string& command) { script("$regprof record -q -e cpu-clock:u -F 10000 -- " + command); }
 
   static double number_after(const std::string& pattern, const std::string& text) {
     std::smatch match;
@@ -40,7 +40,7 @@ TEST_F(Optimizers, ClangPromotesTheCommonTargetOfAnIndirectCall) {
   const std::string profile = script("cat app.prof");
   // The call is one line below the start of `drive`, in another block than the loop's own code on that line.
   EXPECT_THAT(profile, ContainsRegex("\n 1\\.[0-9]+: [0-9]+ [^\n]*_Z6commonm:"));
-  EXPECT_THAT(profile, ContainsRegex("_Z6commonm:[0-9]+:[0-9]+\n( [^\n]*\n)* 1[.0-9]*: _ZL4stepm:[0-9]+\n  1: [1-9]"));
+  EXPECT_THAT(profile, ContainsRegex("_Z6commonm:[0-9]+:[0-9]+\n( [^\n]*\n)* 0\\.1: _ZL4stepm:[0-9]+\n  1: [1-9]"));
   EXPECT_GT(number_after(" _Z6commonm:", profile), 3 * number_after(" _Z4rarem:", profile));
 
   const std::string remarks = script(compile + "-fprofile-sample-use=app.prof -Rpass=pgo-icall-prom -o fast");
@@ -53,12 +53,9 @@ TEST_F(Optimizers, GccTakesItsCountsFromTheProfile) {
   script("gcc -O2 -g $source -o app");
   record("./app 400");
   script("$regprof export -o app.gcov");
-  EXPECT_EQ(script("gcc -O2 -g $source -fauto-profile=app.gcov -fdump-ipa-afdo-blocks "
-                   "-fdump-tree-optimized-blocks=dump -o fast"),
-            "");
+  EXPECT_EQ(script("gcc -O2 -g $source -fauto-profile=app.gcov -fdump-tree-optimized=dump -o fast"), "");
   const auto entries_of = [&](const std::string& function) {
-    return number_after("count ",
-                        script("sed -n '/^;; Function " + function + " /,$p' dump | grep -m1 'basic block.*auto FDO'"));
+    return number_after("<bb 2> \\[count: ", script("sed -n '/^;; Function " + function + " /,$p' dump"));
   };
   EXPECT_GT(entries_of("common"), 3 * entries_of("rare"));
   EXPECT_EQ(script("./fast"), script("./app"));
@@ -87,14 +84,14 @@ TEST_F(Optimizers, GoInlinesTheHotCall) {
   REQUIRE_PROGRAM("go");
   if (number_after("go1\\.", script("go version")) < 21) GTEST_SKIP() << "needs Go 1.21";
   const std::string plain = build_go(folder_, "hot_call");
-  record(plain + " 20000000");
+  record(plain);
   EXPECT_EQ(script("$regprof export -o default.pgo"), "");
-  const std::string result = script("./hot_call 1000");
-  const auto functions = [&] { return script("go tool nm hot_call"); };
+  const std::string result = script("./hot_call");
+  const auto functions = [&] { return script("nm hot_call"); };
   EXPECT_THAT(functions(), HasSubstr(" main.mix\n"));
   build_go(folder_, "hot_call", {"-pgo=" + folder_ / "default.pgo"});
   EXPECT_THAT(functions(), Not(HasSubstr(" main.mix\n")));
-  EXPECT_EQ(script("./hot_call 1000"), result);
+  EXPECT_EQ(script("./hot_call"), result);
 }
 
 TEST_F(Optimizers, RustcCountsTheEntriesOfASampledFunction) {

@@ -19,10 +19,11 @@ struct GroupRule {
 };
 
 constexpr auto kRecordingGroups = std::to_array<GroupRule>({
-    {"Common options", "--output --pid --all-cpus --duration --freq --event --off-cpu --heap --call --refresh --by"},
+    {"Common options",
+     "--output --pid --all-cpus --duration --freq --event --off-cpu --heap --call --returns --refresh --by"},
     {"Which tasks to record", "--subprocesses --tid --cgroup --cpu --user --no-cgroup --delay"},
     {"What a sample holds",
-     "--count --all-user --all-kernel --returns --no-wakers --branch-any --branch-filter --data --user-regs "
+     "--count --all-user --all-kernel --no-wakers --branch-any --branch-filter --data --user-regs "
      "--intr-regs"},
     {"Labels", "--label --var --program-labels --cmdlines --no-cmdlines --host-labels --no-host-labels"},
     {"Recording without end", "--rotate --keep --keep-for --keep-size --on-rotate --push --spool-size"},
@@ -41,7 +42,8 @@ constexpr auto kReadingGroups = std::to_array<GroupRule>({
      "--exclude-function --exclude-label --exclude-module"},
     {"Choosing times", "--from --to --time --since --until --during --slowest"},
     {"Shaping stacks and weights",
-     "--native --no-inline --inline --hide --hide-module --root --mine --not-mine --weight --unsampled --wakers"},
+     "--native --no-inline --inline --hide --hide-module --root --mine --not-mine --weight --latency --unsampled "
+     "--wakers"},
     {"Finding the recorded files", "--sysroot --source-map --vdso --kallsyms --vmlinux"},
     {"Guests and other tools' samples", "--guest --guest-kallsyms --guest-vmlinux --raw"},
     {"Accepted for perf's sake", "--force --stdio --children"},
