@@ -108,7 +108,8 @@ TEST(Library, WarningsOfASessionNameItsOwnOptions) {
   {
     const Session session(options);
   }
-  EXPECT_THAT(warnings, testing::AllOf(HasSubstr("SessionOptions::pids leaves out"), testing::Not(HasSubstr("--"))));
+  EXPECT_THAT(warnings, testing::AllOf(testing::HasSubstr("SessionOptions::pids leaves out"),
+                                       testing::Not(testing::HasSubstr("--"))));
 }
 
 TEST(Library, LoadsFoldedStacksAndNamesWhatTheyCannotAnswer) {
@@ -116,7 +117,7 @@ TEST(Library, LoadsFoldedStacksAndNamesWhatTheyCannotAnswer) {
   const std::string path = folder.write("stacks", "main;parse 3\nmain;save 4\n");
   EXPECT_EQ(ProfileLoader().function("parse").load(path).export_as("folded"), "main;parse 3\n");
   EXPECT_THAT([&] { std::ignore = ProfileLoader().cpu(0).load(path); },
-              testing::ThrowsMessage<UsageError>(HasSubstr("ProfileLoader::cpu needs")));
+              testing::ThrowsMessage<UsageError>(testing::HasSubstr("ProfileLoader::cpu needs")));
 }
 
 // The numbers are those of the System V ABI and of asm/perf_regs.h.
