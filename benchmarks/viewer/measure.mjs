@@ -37,13 +37,20 @@ async function cpuClock({ page }) {
   };
 }
 
-/** Each zoom, in and then out, as its milliseconds on the clock and those of the main thread. */
+/**
+ * Each zoom, in and then out: the milliseconds until its picture, and those that the main thread has used by the time
+ * that the panels have followed too.
+ */
 async function timeZooms(viewer) {
   const cpu = await cpuClock(viewer);
   const zooms = [];
   const time = async (type, act) => {
     const before = await cpu('ThreadTime');
-    zooms.push({ wall: await timeAction(viewer, type, act), cpu: (await cpu('ThreadTime')) - before });
+    const wall = await timeAction(viewer, type, act);
+    await viewer.page.evaluate(
+      () => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(resolve)))),
+    );
+    zooms.push({ wall, cpu: (await cpu('ThreadTime')) - before });
   };
   for (const row of [6, 9, 12, 15, 18]) {
     for (const share of [0.1, 0.3, 0.5, 0.7]) {
@@ -92,7 +99,7 @@ const results = {
   'first draw CPU ms': median(loadsCpu),
   'zoom ms, median': median(zooms.map(({ wall }) => wall)),
   'zoom ms, slowest': Math.max(...zooms.map(({ wall }) => wall)),
-  'zoom CPU ms, slowest': Math.max(...zooms.map(({ cpu }) => cpu)),
+  'with panels, CPU ms': Math.max(...zooms.map(({ cpu }) => cpu)),
   'search ms': await timeAction(viewer, 'input', () => viewer.page.fill('#search', 'e')),
   'time range ms': await timeAction(viewer, 'keydown', () => viewer.page.press('#ruler', 'ArrowRight')),
   'reset ms': await timeAction(viewer, 'keydown', () => viewer.press('0')),

@@ -33,7 +33,7 @@ await test('search takes wildcards and stray spaces, and says when an expression
 
 await test("the table has a function's own name, and files of one name are told apart", () =>
   withViewer(browser, [page, '#tab=source'], async (viewer) => {
-    await viewer.search('fold');
+    await viewer.search('Index::fold');
     assert.deepEqual(await viewer.texts('#functions .name'), [FOLD]);
     await viewer.search('in_two_files');
     const files = await viewer.texts('.listing h3 .name > :last-child');
@@ -192,7 +192,7 @@ await test('at every width the names have room, and the controls stay apart and 
       await viewer.page.locator('.track button').first().click();
       await viewer.rowOf('main', 0.02);
       await viewer.click();
-      await viewer.search('fold');
+      await viewer.search('Index::fold');
       await viewer.press('Enter', '2');
       assert.equal((await viewer.texts('.chip')).length, 3);
       // 640 by 450 is the usual window at 200%.

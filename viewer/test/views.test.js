@@ -143,11 +143,11 @@ await test('a comparison has the figures of both recordings, and the verdicts of
     const judged = JSON.parse(regprof('diff', '--json', crowd()[1], fixedCrowd()[1])).functions.find(
       (each) => each.name === name,
     );
-    const verdict = { faster: 'shrank', noise: 'noise' }[judged.self.verdict];
+    const verdict = { faster: 'shrank', noise: 'noise' }[judged.verdict];
     const row = `.changes button:has-text("fold"):has(.${verdict})`;
     assert.equal(await viewer.page.locator(row).count(), 1);
 
-    await viewer.search('fold');
+    await viewer.search('Index::fold');
     const growth = (part) => now[part] - old[part];
     const figures = (side) => [
       FOLD,
@@ -180,7 +180,8 @@ await test('a profile of sums has a page too, which does not call it good', () =
       assert.deepEqual(await viewer.values('#summary'), [whole.weight, whole.samples]);
       assert.deepEqual(await viewer.point(0.1, await viewer.rowOf('outer', 0.1)), ['outer', whole.weight]);
       assert.deepEqual(await viewer.texts('#trust.doubtful'), ['Not audited']);
-      assert.equal(await viewer.dragOnTimeline(0.2, 0.6), undefined);
+      await viewer.dragOnTimeline(0.2, 0.6);
+    assert.deepEqual(await viewer.texts('.chip'), []);
       assert.equal(await viewer.page.isVisible('#chart'), false);
     },
   ));

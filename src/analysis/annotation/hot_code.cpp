@@ -53,6 +53,7 @@ std::vector<HotCode::SampledFunction> HotCode::hottest_first() const {
   for (const Hit& hit : hits_) {
     if (hit.frame.module == nullptr || hit.frame.is_return_address || !hit.function_start) continue;
     SampledFunction& function = by_start[{hit.frame.module->id(), *hit.function_start}];
+    function.start = *hit.function_start;
     function.frames.push_back(hit.frame);
     function.samples += hit.samples;
   }
@@ -63,37 +64,43 @@ std::vector<HotCode::SampledFunction> HotCode::hottest_first() const {
   return functions;
 }
 
-std::vector<ListedInstruction> HotCode::list(const SampledFunction& function) const {
+std::size_t HotCode::list(const SampledFunction& function) {
   const Frame& first = function.frames.front();
   const auto extent = function_extent(first);
-  if (!extent) return {};
+  if (!extent) return 0;
+  const Module& module = *first.module;
+  const auto [place, is_new] =
+      places_.try_emplace({module.path(), module.build_id(), function.start.value}, listings_.size());
+  if (is_new) listings_.push_back({module.path(), module.build_id()});
+  std::vector<ListedInstruction>& listed = listings_[place->second].instructions;
+
   const ElfAddress anchor = first.module->elf()->address_of(first.offset).value();
   std::set<ElfAddress> sampled;
   for (const Frame& frame : function.frames) sampled.insert(anchor + (frame.offset - first.offset));
 
   std::vector<Instruction> code = disassemble(*first.module, *extent, sampled, false);
-  const std::vector<bool> is_listed = instructions_to_list(code, sampled);
-  std::vector<ListedInstruction> listed;
+  std::vector<bool> is_listed = instructions_to_list(code, sampled);
+  for (const ListedInstruction& known : listed) {
+    if (known.index < code.size()) is_listed[known.index] = false;
+  }
+  const std::size_t size_before = listed.size();
   for (std::size_t index = 0; index < code.size(); ++index) {
     if (!is_listed[index]) continue;
     const std::uint64_t distance = code[index].address - anchor;
     const Frame frame{first.address + distance, first.module, first.offset + distance, first.mode};
     listed.push_back({code[index].address, frame.offset, std::move(code[index].text),
-                      listed_chain(names_->locate(frame, {})), index > 0 && !is_listed[index - 1]});
+                      listed_chain(names_->locate(frame, {})), index});
   }
-  return listed;
+  std::ranges::sort(listed, {}, &ListedInstruction::address);
+  return listed.size() - size_before;
 }
 
 void HotCode::end_recording(Diagnostics& diagnostics) {
-  std::size_t listed = 0;
+  const std::size_t room_for_later = room_ / 2;
   try {
     for (const SampledFunction& function : hottest_first()) {
-      if (listed >= limits::kHotCodeInstructions) break;
-      std::vector<ListedInstruction> instructions = list(function);
-      if (instructions.empty()) continue;
-      listed += instructions.size();
-      const Module& module = *function.frames.front().module;
-      listings_.push_back({module.path(), module.build_id(), std::move(instructions)});
+      if (room_ <= room_for_later) break;
+      room_ -= std::min(room_, list(function));
     }
   } catch (const Error& error) {
     // The profile is worth having without its code.

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/diagnostics.h"
@@ -9,8 +12,8 @@
 namespace regprof {
 
 namespace limits {
-/// In the listings of one recording. The functions with the most samples go in first.
-inline constexpr std::size_t kHotCodeInstructions = 40'000;
+/// In all listings. Each recording can take half of what is left, for the functions with the most samples.
+inline constexpr std::size_t kHotCodeInstructions = 80'000;
 }  // namespace limits
 
 /// A SourceFrame that outlives its stream.
@@ -18,8 +21,6 @@ struct ListedSource {
   std::string function;
   std::string file;
   std::uint32_t line = 0;
-
-  auto operator<=>(const ListedSource&) const = default;
 };
 
 struct ListedInstruction {
@@ -28,8 +29,8 @@ struct ListedInstruction {
   std::string text;
   /// Innermost first.
   std::vector<ListedSource> chain;
-  /// Instructions before it are left out.
-  bool follows_gap = false;
+  /// Its place in the function, which shows where others are left out.
+  std::size_t index = 0;
 };
 
 /// A function's instructions. Of a long one, only those near its samples.
@@ -56,17 +57,22 @@ class HotCode {
     std::uint64_t samples = 0;
   };
   struct SampledFunction {
+    FileOffset start;
     std::vector<Frame> frames;
     std::uint64_t samples = 0;
   };
 
   [[nodiscard]] std::vector<SampledFunction> hottest_first() const;
-  [[nodiscard]] std::vector<ListedInstruction> list(const SampledFunction& function) const;
+  /// Adds to the function's listing what that lacks, and returns how many instructions those are.
+  std::size_t list(const SampledFunction& function);
 
   /// By Location::id.
   std::vector<Hit> hits_;
   CodeNames* names_ = nullptr;
   std::vector<CodeListing> listings_;
+  /// By module and start: the place in `listings_`. Recordings of one program add to the same listings.
+  absl::flat_hash_map<std::tuple<std::string, BuildId, std::uint64_t>, std::size_t> places_;
+  std::size_t room_ = limits::kHotCodeInstructions;
 };
 
 }  // namespace regprof

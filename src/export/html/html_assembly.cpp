@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text/escape.h"
 #include "base/text/json_writer.h"
@@ -61,7 +62,7 @@ PageAssembly::PageAssembly(const Profile& profile, std::span<const CodeListing> 
     const auto is_unlisted = [&](const ListedInstruction& each) {
       return unlisted.contains({module, each.offset.value});
     };
-    // Merged recordings of one program list the same functions, and an interpreter's code may be folded away.
+    // An interpreter's code, for one, may be folded away.
     if (std::ranges::none_of(listing.instructions, is_unlisted)) continue;
     listings_.push_back({module, listing.instructions});
     for (const ListedInstruction& instruction : listing.instructions) {
@@ -89,6 +90,7 @@ std::string PageAssembly::text() const {
   std::uint32_t number = 0;
   json.begin_array();
   for (const Listing& listing : listings_) {
+    std::size_t next_index = 0;
     json.begin_object().member("first", number + 1).key("instructions").begin_array();
     for (const ListedInstruction& instruction : listing.instructions) {
       json.begin_array().value(JsonHex{instruction.address.value}).value(printable(instruction.text));
@@ -97,7 +99,7 @@ std::string PageAssembly::text() const {
       } else {
         write_page_chain(index.find(listing.module, instruction.chain), json);
       }
-      json.value(instruction.follows_gap).end_array();
+      json.value(instruction.index != std::exchange(next_index, instruction.index + 1)).end_array();
     }
     json.end_array().end_object();
   }

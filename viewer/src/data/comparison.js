@@ -43,7 +43,7 @@ export function beforeAndAfter({ weights }, shown, other) {
 /**
  * A growth is real if `diff` has found a real one in the same direction for the function.
  * @param {Profile} profile @param {Counterpart} counterpart @param {number} func @param {number} growth
- * @param {('self' | 'total')[]} parts Those of the function's changes that can account for it.
+ * @param {('self' | 'total' | 'ranked')[]} parts Those of the function's changes that can account for it.
  * @returns {Verdict}
  */
 export function verdictOn({ functions, comparison }, { verdicts }, func, growth, parts) {

@@ -123,7 +123,15 @@
  * @property {boolean} real
  * @property {string} growth
  */
-/** @typedef {{name: string, inCalls: boolean, self: Change, total: Change}} FunctionChange */
+/**
+ * @typedef {object} FunctionChange
+ * @property {string} name
+ * @property {Change} self
+ * @property {Change} total
+ * @property {Change} ranked The one that `regprof diff` lists.
+ * @property {string} basis What that is a change of.
+ * @property {boolean} leads It is among the first in that list, and no mere part of another change.
+ */
 /** @typedef {{oldMeasure: string, newMeasure: string, program: Change, functions: FunctionChange[]}} Comparison */
 
 /** A frame's flags. */

@@ -17,7 +17,7 @@ function changeOf({ profile, counterpart, flameTree }) {
   return (/** @type {AnyBox} */ box) => {
     if (!counterpart || 'span' in box) return null;
     const [before, after] = beforeAndAfter(counterpart, box.weight, flameTree.twinOf(box)?.weight ?? 0);
-    const verdict = verdictOn(profile, counterpart, box.func, after - before, ['self', 'total']);
+    const verdict = verdictOn(profile, counterpart, box.func, after - before, ['self', 'total', 'ranked']);
     return { before, after, verdict };
   };
 }

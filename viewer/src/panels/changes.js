@@ -17,14 +17,9 @@ function formatNoise({ margin, before, scale }) {
   return before > 0 ? `±${((100 * margin) / (before * scale)).toFixed(1)}%` : '';
 }
 
-/** @param {FunctionChange} judged */
-function rankedChange({ inCalls, self, total }) {
-  return inCalls ? total : self;
-}
-
 /** @param {Profile} profile @param {FunctionChange} judged @param {string} unit */
 function changeRow(profile, judged, unit) {
-  const change = rankedChange(judged);
+  const change = judged.ranked;
   const func = profile.functions.name.indexOf(judged.name);
   const amount = (/** @type {number} */ weight) =>
     el('data', { class: 'number muted', value: weight }, weight > 0 ? formatAmount(weight, unit) : '');
@@ -36,7 +31,7 @@ function changeRow(profile, judged, unit) {
     el('span', { class: 'number muted margin' }, formatNoise(change)),
     amount(change.before),
     amount(change.after),
-    el('span', { class: 'muted' }, judged.inCalls ? 'total' : 'self'),
+    el('span', { class: 'muted' }, judged.basis),
     func >= 0 ? functionCell(profile, func) : el('span', { class: 'name' }, judged.name),
   );
 }
@@ -62,12 +57,14 @@ export function changesPanel({ profile, counterpart }) {
     `The whole program's ${newMeasure}: ${formatChange(program.before, program.after, unit)}. ` +
     (Math.abs(program.scale - 1) >= 0.005 ? `Without the CPU's change of speed it is ${program.growth}. ` : '') +
     `That is ${program.real ? 'beyond' : 'within'} the noise of ${formatNoise(program)}.`;
-  const real = functions.filter((change) => rankedChange(change).real);
-  const noise = functions.filter((change) => !rankedChange(change).real);
+  const leading = functions.filter(({ leads }) => leads);
+  const parts = functions.filter(({ leads, ranked }) => !leads && ranked.real);
+  const noise = functions.filter(({ leads, ranked }) => !leads && !ranked.real && ranked.before + ranked.after > 0);
   return [
     el('p', { class: 'advice' }, summary),
     ...(counterpart?.verdicts ? [] : [note('This list is of the whole recordings, whatever is chosen above.')]),
-    changeList(profile, 'Real changes', real, MOST_REAL_ROWS, unit),
+    changeList(profile, 'Changes beyond noise', leading, MOST_REAL_ROWS, unit),
+    ...(parts.length > 0 ? [changeList(profile, 'Parts of changes', parts, MOST_REAL_ROWS, unit)] : []),
     changeList(profile, 'Within noise', noise, MOST_NOISE_ROWS, unit),
     note('A change leaves out what the function has in common with the rest of the program, as in regprof diff.'),
   ];

@@ -1,6 +1,6 @@
 // The tabs beside the table, about one function or about the recording.
 
-import { byId, clamp, el, fill, note, onKeys } from '../base/dom.js';
+import { afterNextPicture, byId, clamp, el, fill, note, onKeys } from '../base/dom.js';
 import { formatCount, formatShare } from '../base/format.js';
 import { memo } from '../base/memo.js';
 import { TRANSFORMS } from '../data/transform.js';
@@ -15,6 +15,9 @@ import { FUNCTION_TABS, selectOnClick } from './table.js';
 
 /** @import { App } from '../app.js' */
 /** @import { Transforms } from '../data/transform.js' */
+
+/** A panel searches the whole tree. From this size on a zoom would feel that, so the panel follows the picture. */
+const LARGE_TREE_NODES = 100_000;
 
 /** @param {App} app @param {string} tab @param {number} subject */
 function panelFor(app, tab, subject) {
@@ -86,10 +89,11 @@ export function mountDetails(app, subjectOf) {
     panel.scrollTop = 0;
     centreHottestRows(panel);
   });
-  app.addView(() => {
+  const render = () => {
     const { tab, assembly } = app.state;
     show(tab, FUNCTION_TABS.includes(tab) ? subjectOf() : -1, app.weights, assembly);
-  });
+  };
+  app.addView(app.profile.tree.size < LARGE_TREE_NODES ? render : afterNextPicture(render));
 }
 
 /** The bar between the flame graph and the panes below it. */
