@@ -181,7 +181,7 @@ await test('a profile of sums has a page too, which does not call it good', () =
       assert.deepEqual(await viewer.point(0.1, await viewer.rowOf('outer', 0.1)), ['outer', whole.weight]);
       assert.deepEqual(await viewer.texts('#trust.doubtful'), ['Not audited']);
       await viewer.dragOnTimeline(0.2, 0.6);
-    assert.deepEqual(await viewer.texts('.chip'), []);
+      assert.deepEqual(await viewer.texts('.chip'), []);
       assert.equal(await viewer.page.isVisible('#chart'), false);
     },
   ));
