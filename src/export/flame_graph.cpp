@@ -70,7 +70,7 @@ void write_flame_graph(const Profile& profile, const ProfileMeasure& measure, Si
   std::vector<std::string> modules(profile.modules.size());
   for (ModuleId id = 0; id < modules.size(); ++id) modules[id] = module_label(profile, id);
   const auto look_of = [&](NodeId id) {
-    const Tally& tally = tree.tallies[id];
+    const Tally tally = tree.tally_of(id);
     const Entry& entry = tree.entry_of(id);
     const bool is_inlined = 2 * tally.inlined > tally.total.samples;
     FlameLook look{color_of(entry, is_inlined), amount_text(measure, tally.total),

@@ -39,7 +39,7 @@ constexpr std::size_t kMostBoxes = 20'000;
 std::uint64_t least_drawn_weight(const CallTree& tree) {
   if (tree.nodes.size() <= kMostBoxes) return 1;
   std::vector<std::uint64_t> weights(tree.nodes.size());
-  std::ranges::transform(tree.tallies, weights.begin(), [](const Tally& tally) { return tally.total.weight; });
+  for (NodeId id = 0; id < weights.size(); ++id) weights[id] = tree.total_of(id).weight;
   std::ranges::nth_element(weights, weights.begin() + kMostBoxes, std::greater{});
   // What is wide enough to see is always drawn.
   return std::min(weights[kMostBoxes], tree.total().weight / 2000) + 1;
@@ -68,9 +68,9 @@ void write_boxes(const CallTree& tree, const FlamePicture& picture, std::uint64_
   std::vector<double> next_start{0};
   for (NodeId id = 0; id < tree.nodes.size();) {
     const CallNode& node = tree.nodes[id];
-    const double share = static_cast<double>(tree.tallies[id].total.weight) / std::max(whole, 1.0);
+    const double share = static_cast<double>(tree.total_of(id).weight) / std::max(whole, 1.0);
     const double start = std::exchange(next_start[node.depth], next_start[node.depth] + share);
-    if (tree.tallies[id].total.weight < least) {
+    if (tree.total_of(id).weight < least) {
       id = node.end;
       continue;
     }
@@ -120,7 +120,7 @@ void write_flame_svg(const CallTree& tree, const FlamePicture& picture, Sink& ou
   const std::uint64_t least = least_drawn_weight(tree);
   std::uint32_t rows = 1;
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    if (tree.tallies[id].total.weight >= least) rows = std::max(rows, tree.nodes[id].depth + 1);
+    if (tree.total_of(id).weight >= least) rows = std::max(rows, tree.nodes[id].depth + 1);
   }
   const std::uint32_t base = kFlameHeader + rows * kRowHeight;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text/text.h"
 #include "model/location.h"
 
 namespace regprof {
@@ -44,6 +45,11 @@ bool wildcard_matches(std::string_view pattern, std::string_view text) {
 
 bool path_ends_with(std::string_view path, std::string_view end) {
   return path.ends_with(end) && (path.size() == end.size() || path[path.size() - end.size() - 1] == '/');
+}
+
+bool module_matches(std::string_view pattern, std::string_view path, ModuleKind kind) {
+  return wildcard_matches(pattern, path) || wildcard_matches(pattern, base_name(path)) ||
+         path_ends_with(path, pattern) || (kind == ModuleKind::kernel && pattern == "[kernel]");
 }
 
 bool script_function_matches(std::string_view pattern, std::string_view name, std::string_view file) {

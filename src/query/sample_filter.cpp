@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text/text.h"
+#include "base/text/escape.h"
 #include "model/module.h"
 #include "model/script_place.h"
 #include "perfdata/header/recording_info.h"
@@ -23,6 +23,14 @@ bool passes_intervals(const std::vector<Interval>& list, std::optional<std::uint
   return passes(list, [&](Interval interval) { return value && interval.contains(*value); });
 }
 
+bool is_in_function(const Location& location, std::string_view pattern) {
+  return std::ranges::any_of(location.chain, [&](const SourceFrame& frame) {
+    const std::string_view label = frame.function.empty() ? location.label : frame.function;
+    return location.runtime.empty() ? function_matches(pattern, label)
+                                    : script_function_matches(pattern, label, frame.local_to);
+  });
+}
+
 bool chooses_by_wait(const FilterSpec& spec) {
   using namespace wait_label;
   const auto is_chosen_by = [&](std::string_view key) { return spec.labels.contains(std::string(key)); };
@@ -35,7 +43,9 @@ void SampleFilter::begin_recording(const RecordingInfo& info) {
   info_ = &info;
   first_time_ns_.reset();
   event_verdicts_.clear();
-  verdicts_.clear();
+  function_verdicts_.clear();
+  root_verdicts_.clear();
+  for (ExclusionState& exclusion : exclusions_) exclusion.verdicts.clear();
   folder_.forget_stream();
   if (calls_ != nullptr) calls_->begin_recording(info);
 }
@@ -43,13 +53,36 @@ void SampleFilter::begin_recording(const RecordingInfo& info) {
 void SampleFilter::finish(Diagnostics& diagnostics) const {
   labels_.finish(diagnostics);
   for (const Evaluator& evaluator : where_) evaluator.finish(diagnostics);
+  for (std::size_t index = 0; has_samples_ && index < exclusions_.size(); ++index) {
+    if (!exclusions_[index].has_matched)
+      diagnostics.warn(printable(spec_.exclusions[index].typed) + " matches no sample");
+  }
+}
+
+bool SampleFilter::is_excluded(const Sample& sample) {
+  has_samples_ = true;
+  const auto matches = [&](const Exclusion& exclusion, Verdicts& verdicts) {
+    if (exclusion.kind == Exclusion::Kind::function) return holds_function(sample, exclusion.patterns, verdicts);
+    if (exclusion.kind == Exclusion::Kind::module) return hits_module(sample, exclusion.patterns);
+    const std::optional<std::string_view> text =
+        exclusion.kind == Exclusion::Kind::comm ? sample.comm : find_label(sample.labels, exclusion.label_key);
+    return text &&
+           passes(exclusion.patterns, [&](const std::string& pattern) { return wildcard_matches(pattern, *text); });
+  };
+  bool is_left_out = false;
+  for (std::size_t index = 0; index < exclusions_.size(); ++index) {
+    if (matches(spec_.exclusions[index], exclusions_[index].verdicts))
+      is_left_out = exclusions_[index].has_matched = true;
+  }
+  return is_left_out;
 }
 
 bool SampleFilter::accepts(const Sample& sample) {
   // Every sample's labels are looked at, so that one which another filter hides is not reported as missing.
   const bool has_labels = spec_.labels.empty() || labels_.accepts(sample.labels);
   const bool is_dropped_wait = sample.wait && spec_.dropped_waits.contains(sample.wait->reason);
-  return accepts_origin(sample.origin) && has_labels && !is_dropped_wait && accepts_group(sample) &&
+  const bool is_left_out = !exclusions_.empty() && is_excluded(sample);
+  return accepts_origin(sample.origin) && !is_left_out && has_labels && !is_dropped_wait && accepts_group(sample) &&
          passes(spec_.comms, [&](const std::string& comm) { return wildcard_matches(comm, sample.comm); }) &&
          accepts_stack(sample) &&
          std::ranges::all_of(spec_.conditions, [&](const auto& condition) { return condition(sample); }) &&
@@ -98,24 +131,22 @@ bool SampleFilter::accepts_event(const Event& event) {
   return *verdict;
 }
 
-bool SampleFilter::accepts_module(const Sample& sample) {
-  const auto is_wanted = [&](std::string_view path) {
-    return passes(spec_.modules, [&](const std::string& pattern) {
-      return wildcard_matches(pattern, path) || wildcard_matches(pattern, base_name(path));
-    });
+bool SampleFilter::hits_module(const Sample& sample, const std::vector<std::string>& patterns) {
+  const auto is_named = [&](std::string_view path, ModuleKind kind) {
+    return passes(patterns, [&](const std::string& pattern) { return module_matches(pattern, path, kind); });
   };
   const Module* module = sample.frames.empty() ? nullptr : sample.frames.front().module;
-  if (module != nullptr && is_wanted(module->path())) return true;
+  if (module != nullptr && is_named(module->path(), module->kind())) return true;
   if (sample.locations.empty() || !has_script_frames(sample)) return false;
 
   const Frame& shown = sample.frames[folder_.fold(sample).front()];
-  if (shown.script == nullptr) return shown.module != nullptr && is_wanted(shown.module->path());
-  const auto is_end_of_path = [&](const std::string& pattern) { return path_ends_with(shown.script->file, pattern); };
-  return is_wanted(shown.script->file) || passes(spec_.modules, is_end_of_path);
+  if (shown.script != nullptr) return is_named(shown.script->file, ModuleKind::file);
+  return shown.module != nullptr && is_named(shown.module->path(), shown.module->kind());
 }
 
 bool SampleFilter::accepts_stack(const Sample& sample) {
-  if (!spec_.modules.empty() && !accepts_module(sample)) return false;
+  if (!spec_.modules.empty() && !hits_module(sample, spec_.modules)) return false;
+  if (!spec_.roots.empty() && !holds_function(sample, spec_.roots, root_verdicts_)) return false;
   const auto names_this_event = [&](const std::string& name) {
     return is_call_event_named(*sample.event, name, info_);
   };
@@ -124,22 +155,17 @@ bool SampleFilter::accepts_stack(const Sample& sample) {
   const bool may_mean_calls = spec_.events.empty() && spec_.keep_running && spec_.keep_waiting &&
                               !spec_.asks_for_time && calls_ == nullptr && !chooses_by_wait(spec_);
   if (info_ != nullptr && may_mean_calls && std::ranges::all_of(spec_.functions, names_an_event)) return false;
-  return std::ranges::any_of(sample.locations, [&](const Location* location) { return holds_function(*location); });
+  return holds_function(sample, spec_.functions, function_verdicts_);
 }
 
-bool SampleFilter::holds_function(const Location& location) {
-  if (location.id >= verdicts_.size()) verdicts_.resize(std::size_t{location.id} + 1);
-  std::optional<bool>& verdict = verdicts_[location.id];
-  if (!verdict) {
-    verdict = std::ranges::any_of(location.chain, [&](const SourceFrame& frame) {
-      const std::string_view label = frame.function.empty() ? location.label : frame.function;
-      return passes(spec_.functions, [&](const std::string& pattern) {
-        return location.runtime.empty() ? function_matches(pattern, label)
-                                        : script_function_matches(pattern, label, frame.local_to);
-      });
-    });
-  }
-  return *verdict;
+bool SampleFilter::holds_function(const Sample& sample, const std::vector<std::string>& patterns, Verdicts& verdicts) {
+  return std::ranges::any_of(sample.locations, [&](const Location* location) {
+    if (location->id >= verdicts.size()) verdicts.resize(std::size_t{location->id} + 1);
+    std::optional<bool>& verdict = verdicts[location->id];
+    if (!verdict)
+      verdict = passes(patterns, [&](const std::string& pattern) { return is_in_function(*location, pattern); });
+    return *verdict;
+  });
 }
 
 }  // namespace regprof

@@ -25,6 +25,17 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
+/// Leaves out the samples that the filter of the same name would keep.
+struct Exclusion {
+  enum class Kind : std::uint8_t { function, module, comm, label };
+  Kind kind = Kind::function;
+  /// Any of them leaves a sample out. For a label, they are of its value.
+  std::vector<std::string> patterns;
+  std::string label_key;
+  /// The option as it was typed, for the warning that it matched nothing.
+  std::string typed;
+};
+
 /// Which samples to keep. A sample must pass every field, and passes a list if it is empty or any entry matches.
 struct FilterSpec {
   std::vector<Interval> pids;
@@ -47,6 +58,9 @@ struct FilterSpec {
   /// The leaf's, by path or base name. In an interpreter, also the script that it runs.
   std::vector<std::string> modules;
   LabelPatterns labels;
+  /// Like `functions`, but always on the stack, whatever the call events.
+  std::vector<std::string> roots;
+  std::vector<Exclusion> exclusions;
   bool keep_running = true;
   bool keep_waiting = true;
   /// The waits with these reasons are left out.
@@ -61,12 +75,12 @@ struct FilterSpec {
   bool asks_for_time = false;
 
   /// Whether the samples must have locations.
-  [[nodiscard]] bool needs_names() const { return !functions.empty(); }
+  [[nodiscard]] bool needs_names() const { return !functions.empty() || !roots.empty() || !exclusions.empty(); }
   /// Whether it can keep some of an event's samples and leave out others.
   [[nodiscard]] bool chooses_within_events() const {
     return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || dates || !comms.empty() ||
            !functions.empty() || !modules.empty() || !labels.empty() || !dropped_waits.empty() || !conditions.empty() ||
-           !where.empty() || !during.empty();
+           !where.empty() || !during.empty() || !roots.empty() || !exclusions.empty();
   }
 };
 
@@ -85,13 +99,21 @@ class SampleFilter {
   void finish(Diagnostics& diagnostics) const;
 
  private:
+  /// By Location::id, so that each name is matched once.
+  using Verdicts = std::vector<std::optional<bool>>;
+  struct ExclusionState {
+    Verdicts verdicts;
+    bool has_matched = false;
+  };
+
+  bool is_excluded(const Sample& sample);
   bool accepts_origin(const RecordOrigin& origin);
   bool accepts_group(const Sample& sample);
   bool accepts_event(const Event& event);
-  bool accepts_module(const Sample& sample);
+  bool hits_module(const Sample& sample, const std::vector<std::string>& patterns);
   bool accepts_stack(const Sample& sample);
   bool is_in_chosen_call(const Sample& sample);
-  bool holds_function(const Location& location);
+  static bool holds_function(const Sample& sample, const std::vector<std::string>& patterns, Verdicts& verdicts);
 
   FilterSpec spec_;
   ChosenCalls* calls_;
@@ -100,9 +122,12 @@ class SampleFilter {
   InterpreterFolder folder_;
   const RecordingInfo* info_ = nullptr;
   std::optional<std::uint64_t> first_time_ns_;
-  /// By Event::index and by Location::id, so that each name is matched once.
+  /// By Event::index.
   std::vector<std::optional<bool>> event_verdicts_;
-  std::vector<std::optional<bool>> verdicts_;
+  Verdicts function_verdicts_;
+  Verdicts root_verdicts_;
+  std::vector<ExclusionState> exclusions_{spec_.exclusions.size()};
+  bool has_samples_ = false;
 };
 
 }  // namespace regprof

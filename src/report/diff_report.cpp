@@ -6,12 +6,15 @@
 #include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 #include "profile/labels.h"
+#include "query/names/short_names.h"
+#include "terminal/text_width.h"
 
 namespace regprof {
 namespace {
 
 constexpr std::size_t kRealRows = 20;
 constexpr std::size_t kNoiseRows = 5;
+constexpr std::size_t kPartRows = 8;
 constexpr double kLeastNoisePercent = 0.4;
 
 std::string format_factor(const Change& change) { return fmt::format("×{:.3f}", change.scale); }
@@ -37,11 +40,28 @@ std::string_view verdict_of(const Change& change) {
 bool is_scaled(const Change& change) { return change.before.weight != 0 && std::abs(change.scale - 1) >= 0.0005; }
 
 bool has_factors(std::span<const FunctionChange> functions) {
-  return std::ranges::any_of(functions, is_scaled, &FunctionChange::change);
+  return std::ranges::any_of(functions, is_scaled, &FunctionChange::net_change);
 }
 
 /// What a row of the tables is.
 std::string_view row_noun(const ProfileDiff& diff) { return diff.label_key.empty() ? "function" : "value"; }
+
+std::string remark_on(const FunctionChange& function) {
+  constexpr std::size_t kNameColumns = 28;
+  const auto about = [&](std::string_view words, const std::string& other) {
+    return fmt::format("[{} {}]", words, fit_name(bare_name(other), kNameColumns));
+  };
+  if (!function.counterpart.empty()) {
+    if (bare_name(function.name) == bare_name(function.counterpart)) return "[signature changed]";
+    return about(function.total.after == Amount{} ? "replaced by" : "in place of", function.counterpart);
+  }
+  if (function.holds_changes) return "[changed inside; the sum is within noise]";
+  std::string remark = function.basis == Basis::self  ? ""
+                       : function.basis == Basis::own ? "[with libraries]"
+                                                      : "[with callees]";
+  if (!function.under.empty()) remark += (remark.empty() ? "" : " ") + about("under", function.under);
+  return remark;
+}
 
 TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> functions) {
   using Kind = TextTable::Kind;
@@ -51,7 +71,7 @@ TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> 
   table.columns.insert(table.columns.end(), {{"New", Kind::number, true}, {"Function", Kind::text}});
   if (!diff.label_key.empty()) table.columns.back() = {diff.label_key, Kind::verbatim};
   for (const FunctionChange& function : functions) {
-    const Change& change = function.change();
+    const Change& change = function.net_change();
     const auto margin = percent_of_before(change, change.margin);
     std::vector<std::string> cells{format_growth(change), margin ? fmt::format("±{:.1f}%", *margin) : "-",
                                    fmt::format("{:+.1f}%", percent_of_program(diff, change)),
@@ -60,8 +80,7 @@ TextTable change_table(const ProfileDiff& diff, std::span<const FunctionChange> 
     cells.insert(cells.end(), {diff.after.format_short(change.after.weight),
                                function.kind == EntryKind::label ? label_caption(function.name) : function.name});
     const Ink ink = change.delta > 0 ? Ink::bad : Ink::good;
-    table.rows.push_back(
-        {std::move(cells), function.is_in_calls ? "[with callees]" : "", change.is_real ? ink : Ink::plain});
+    table.rows.push_back({std::move(cells), remark_on(function), change.is_real ? ink : Ink::plain});
   }
   return table;
 }
@@ -155,9 +174,17 @@ void write_function_change_json(const ProfileDiff& diff, const FunctionChange& f
   }
   json.member("verdict", verdict_of(change))
       .member("change_percent", percent_of_before(change, change.delta))
-      .member("basis", function.is_in_calls ? "total" : "self");
+      .member("basis", name(function.basis));
   write_change_json(diff, function.self, json.key("self"));
   write_change_json(diff, function.total, json.key("total"));
+  if (diff.label_key.empty()) {
+    write_change_json(diff, function.own, json.key("own"));
+    json.member("mine", function.is_mine)
+        .member("is_part", function.is_part)
+        .member("under", text_or_null(function.under));
+    json.member("holds_changes", function.holds_changes).member("counterpart", text_or_null(function.counterpart));
+    if (function.replacement) write_change_json(diff, *function.replacement, json.key("replacement"));
+  }
   json.end_object();
 }
 
@@ -187,8 +214,8 @@ std::string format_old_amount(const ProfileDiff& diff, const Change& change) {
 
 void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
   write_diff_header(diff, options, page);
-  const auto first_noise =
-      std::ranges::find_if(diff.functions, [](auto& function) { return !function.change().is_real; });
+  const auto first_noise = std::ranges::find_if(
+      diff.functions, [](auto& function) { return !function.leads() && !function.change().is_real; });
   const std::span<const FunctionChange> real(diff.functions.begin(), first_noise);
   std::vector<FunctionChange> noise;
   std::copy_if(first_noise, diff.functions.end(), std::back_inserter(noise), [&](const FunctionChange& function) {
@@ -196,11 +223,17 @@ void write_diff_text(const ProfileDiff& diff, const DiffReportOptions& options, 
   });
 
   const std::size_t limit = options.limit == 0U ? SIZE_MAX : options.limit.value_or(kRealRows);
-  const std::size_t real_rows = std::min(real.size(), limit);
+  const auto leading = static_cast<std::size_t>(std::ranges::count_if(real, &FunctionChange::leads));
+  const std::size_t real_rows = std::min({real.size(), limit, options.limit ? SIZE_MAX : leading + kPartRows});
   const std::string none =
       diff.program.is_real ? fmt::format("No single {} stands out", row_noun(diff)) : "No change beyond noise";
-  page.heading(real.empty() ? none : "Changes beyond noise");
-  if (!real.empty()) page.table(change_table(diff, real.first(real_rows)));
+  page.heading(leading == 0 ? none : "Changes beyond noise");
+  if (leading != 0) page.table(change_table(diff, real.first(std::min(leading, real_rows))));
+  if (leading < real_rows) {
+    page.heading(leading == 0 ? "Time that only moved between functions"
+                              : "Parts of those changes, and time that only moved");
+    page.table(change_table(diff, real.first(real_rows).subspan(leading)));
+  }
   if (real_rows < real.size())
     page.line(fmt::format("and {} more, which --limit 0 lists", real.size() - real_rows), Ink::faint);
 

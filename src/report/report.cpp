@@ -6,8 +6,10 @@
 
 #include "analysis/audit/audit.h"
 #include "base/text/dates.h"
+#include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "profile/rewrite/my_code.h"
 #include "profile/tree/group_breakdown.h"
 #include "query/names.h"
 #include "report/call_report.h"
@@ -22,6 +24,8 @@ namespace {
 constexpr std::uint64_t kDefaultRows = 15;
 constexpr std::size_t kFunctionsWithCallers = 5;
 constexpr std::size_t kLocksInOverview = 3;
+/// `info` has the whole command line.
+constexpr std::size_t kPipedTitleColumns = 200;
 
 std::uint64_t percent_of(std::uint64_t whole, double percent) {
   return static_cast<std::uint64_t>(std::min(std::ceil(static_cast<double>(whole) * percent / 100), 0x1p63));
@@ -46,7 +50,8 @@ void write_report_header(const Profile& profile, const ReportOptions& options, T
        std::span(profile.recordings).first(std::min(profile.recordings.size(), kMostNamed))) {
     std::vector<std::string_view> words(recording.command_line.begin(), recording.command_line.end());
     if (!words.empty()) words.front() = base_name(words.front());
-    page.line(recording.path + (words.empty() ? "" : ": " + join(words, " ")), Ink::strong);
+    const std::string title = recording.path + (words.empty() ? "" : ": " + join(words, " "));
+    page.line(clip_end(printable(title), std::max(page.line_width(), kPipedTitleColumns)), Ink::strong);
   }
   if (profile.recordings.size() > kMostNamed) {
     page.line(fmt::format("and {} more", profile.recordings.size() - kMostNamed), Ink::strong);
@@ -112,11 +117,11 @@ class ReportSection {
 
   [[nodiscard]] std::string titled(std::uint64_t weight, EntryId entry) const {
     return fmt::format("{:>6}  {}", format_share(weight, tree_.total().weight),
-                       fit_name(tree_.entries[entry].name, std::max<std::size_t>(page_.prose_width(), 20) - 8));
+                       fit_name(tree_.entries[entry].name, std::max<std::size_t>(page_.line_width(), 20) - 8));
   }
 
   void write_outline(const std::vector<CallPath>& paths, Toward toward) {
-    page_.lines(path_outline(profile_, tree_, paths, toward, page_.prose_width()));
+    page_.lines(path_outline(profile_, tree_, paths, toward, page_.line_width()));
   }
 
   /// Beside the share of self, which is every table's first column.
@@ -165,6 +170,16 @@ class ReportSection {
     if (left_out != 0 && options_.is_of_a_file && !options_.limit && !options_.least_percent) {
       page_.line(fmt::format("        and {} more, which --limit 0 lists", format_count(left_out)), Ink::faint);
     }
+    if (options_.suggests_my_code && is_led_by_libraries(listed))
+      page_.line("        --mine charges libraries to the code of yours that calls them", Ink::faint);
+  }
+
+  [[nodiscard]] bool is_led_by_libraries(std::span<const EntryId> listed) const {
+    if (listed.empty() || (options_.grouping != Grouping::function && options_.grouping != Grouping::line))
+      return false;
+    const MyCode my_code(profile_);
+    const auto is_mine = [&](const Entry& entry) { return my_code.has(entry.source.function); };
+    return !is_mine(tree_.entries[listed.front()]) && std::ranges::any_of(tree_.entries, is_mine);
   }
 
   void write_wait_reasons() {

@@ -37,6 +37,8 @@ struct ReportOptions {
   std::vector<std::string> focus;
   /// Without a file to read again, the report suggests no other command or flag.
   bool is_of_a_file = true;
+  /// Names `--mine` below a table that starts with a library's function.
+  bool suggests_my_code = false;
 
   [[nodiscard]] bool is_by_lock() const { return grouping == Grouping::label && label_key == wait_label::kLock; }
 };

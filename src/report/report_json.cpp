@@ -64,6 +64,23 @@ void write_task_fields(const Profile& profile, const Breakdown& breakdown, Entry
       .member("corrected_samples", summary.corrected);
 }
 
+void write_comm_fields(const Profile& profile, const Breakdown& breakdown, EntryId id, const TaskCount& count,
+                       JsonWriter& json) {
+  const EntrySummary& summary = breakdown.summaries[id];
+  json.member("name", breakdown.tree.entries[id].name)
+      .member("host",
+              text_or_null(count.only_recording ? std::string_view(profile.recordings[*count.only_recording].hostname)
+                                                : ""))
+      .member("pid", count.only_pid)
+      .member("tid", std::optional<std::uint32_t>{})
+      .member("processes", count.processes)
+      .member("threads", count.threads)
+      .member("self_samples", summary.self.samples)
+      .member("self_weight", summary.self.weight)
+      .member("waiting_weight", summary.waiting)
+      .member("corrected_samples", summary.corrected);
+}
+
 void write_label_fields(const Breakdown& breakdown, EntryId id, JsonWriter& json) {
   const Entry& entry = breakdown.tree.entries[id];
   const EntrySummary& summary = breakdown.summaries[id];
@@ -111,6 +128,8 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
       .member("weight", measure.total.weight);
   write_whole_group_json(group, json);
   if (options.fields != nullptr) write_field_details_json(profile, measure, *options.fields, json);
+  std::vector<TaskCount> tasks;
+  if (options.grouping == Grouping::comm) tasks = count_tasks(profile, breakdown.tree);
   json.key("entries").begin_array();
   for (const EntryId id : listed_entries(breakdown, options, 0)) {
     json.begin_object();
@@ -119,6 +138,8 @@ void write_measure_json(const Profile& profile, const ProfileMeasure& measure, c
       const Entry& entry = breakdown.tree.entries[id];
       if (options.is_by_lock() && measure.traits.is_waiting)
         write_lock_parties_json(options.locks, entry.kind == EntryKind::label ? entry.name : "", json);
+    } else if (options.grouping == Grouping::comm) {
+      write_comm_fields(profile, breakdown, id, tasks[id], json);
     } else if (is_by_task(options.grouping)) {
       write_task_fields(profile, breakdown, id, options.grouping, json);
       json.member("cmdline", text_or_null(command_lines[breakdown.tree.entries[id].thread]));

@@ -9,7 +9,9 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/labels.h"
+#include "profile/rewrite/my_code.h"
 #include "query/names.h"
+#include "query/names/file_labels.h"
 #include "terminal/text_width.h"
 
 namespace regprof {
@@ -66,6 +68,31 @@ std::vector<std::string> share_cells(const ProfileMeasure& measure, const Breakd
   return cells;
 }
 
+/// Tells a static function's file from those of its namesakes.
+std::string local_file_label(const Profile& profile, const ProfileFunction& function) {
+  std::vector<std::string> paths{function.local_to};
+  for (const ProfileFunction& other : profile.functions) {
+    if (other.module == function.module && other.name == function.name) paths.push_back(other.local_to);
+  }
+  return file_labels(paths).front();
+}
+
+TextTable comm_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
+                     std::span<const EntryId> entries) {
+  TextTable table{share_columns(measure)};
+  table.columns.insert(
+      table.columns.end(),
+      {{"Processes", ColumnKind::number, true}, {"Threads", ColumnKind::number, true}, {"Name", ColumnKind::verbatim}});
+  const std::vector<TaskCount> counts = count_tasks(profile, breakdown.tree);
+  for (const EntryId id : entries) {
+    std::vector<std::string> cells = share_cells(measure, breakdown, id);
+    cells.insert(cells.end(), {format_count(counts[id].processes), format_count(counts[id].threads),
+                               breakdown.tree.entries[id].name});
+    table.rows.push_back({std::move(cells), trust_marks(breakdown.summaries[id])});
+  }
+  return table;
+}
+
 TextTable task_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
                      Grouping grouping, std::span<const EntryId> entries) {
   const bool by_thread = grouping == Grouping::thread;
@@ -99,15 +126,14 @@ TextTable task_table(const Profile& profile, const ProfileMeasure& measure, cons
   return table;
 }
 
-/// Which steps to keep in a shortened path: scripts first, then the program's own code, libraries, then the kernel.
-int interest_of(const Profile& profile, const Entry& entry) {
+/// Which steps to keep in a shortened path: the user's own code first, scripts before native code, and the kernel last.
+int interest_of(const MyCode& my_code, const Entry& entry) {
   if (entry.mode == Mode::kernel) return 0;
-  if (entry.is_script) return 3;
-  return base_name(profile.modules[entry.module].path).find(".so") != std::string_view::npos ? 1 : 2;
+  return 1 + (my_code.has(entry.source.function) ? 2 : 0) + (entry.is_script ? 1 : 0);
 }
 
 /// The steps with arrows between them. If they do not fit, both ends stay, and as many of the most interesting as fit.
-std::string path_text(const Profile& profile, const CallTree& tree, std::span<const EntryId> steps,
+std::string path_text(const MyCode& my_code, const CallTree& tree, std::span<const EntryId> steps,
                       std::string_view arrow, std::size_t room) {
   if (const Entry& first = tree.entries[steps.front()]; first.kind == EntryKind::label)
     return clip_end(printable(label_caption(first.name)), room);
@@ -117,7 +143,8 @@ std::string path_text(const Profile& profile, const CallTree& tree, std::span<co
   const auto keep = [&](std::size_t step) {
     const Entry& entry = tree.entries[steps[step]];
     // An extension's long name must leave room for the script that called it.
-    const std::size_t columns = std::clamp<std::size_t>(room / (has_scripts && !entry.is_script ? 4 : 2), 20, 52) - 4;
+    const std::size_t share = room / (has_scripts && !entry.is_script ? 4 : 2);
+    const std::size_t columns = std::clamp<std::size_t>(share, 20, std::max<std::size_t>(52, room / 4)) - 4;
     // The brackets in a script's names hold no parameters.
     kept[step] =
         entry.is_script ? clip_middle(printable(entry.name), columns) : fit_name(bare_name(entry.name), columns);
@@ -136,7 +163,7 @@ std::string path_text(const Profile& profile, const CallTree& tree, std::span<co
   std::vector<std::size_t> between(steps.size() - 2);
   std::iota(between.begin(), between.end(), 1);
   std::ranges::stable_sort(between, std::greater{},
-                           [&](std::size_t step) { return interest_of(profile, tree.entries[steps[step]]); });
+                           [&](std::size_t step) { return interest_of(my_code, tree.entries[steps[step]]); });
   for (const std::size_t step : between) {
     keep(step);
     if (display_width(joined()) <= room) continue;
@@ -207,6 +234,7 @@ std::optional<Share> least_whole_share(const Profile& profile) {
 
 TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, const Breakdown& breakdown,
                       Grouping grouping, std::span<const EntryId> entries) {
+  if (grouping == Grouping::comm) return comm_table(profile, measure, breakdown, entries);
   if (is_by_task(grouping)) return task_table(profile, measure, breakdown, grouping, entries);
   TextTable table{{{"  Self"}, {"Total"}, {weight_title(measure), ColumnKind::number, true}}};
   if (grouping == Grouping::line) table.columns.push_back({"Line", ColumnKind::text});
@@ -230,7 +258,7 @@ TextTable entry_table(const Profile& profile, const ProfileMeasure& measure, con
     const bool shows_file = grouping == Grouping::line || (grouping == Grouping::function && entry.is_script);
     cells.push_back(shows_file ? function.name : entry.name);
     if (grouping == Grouping::function && !function.local_to.empty() && namesakes[{entry.module, entry.name}] > 1) {
-      cells.back() += fmt::format("{}{}]", kFileMark, base_name(function.local_to));
+      cells.back() += fmt::format("{}{}]", kFileMark, local_file_label(profile, function));
     }
     const bool is_doubtful = summary.is_mostly_corrected() || summary.is_mostly_guessed();
     table.rows.push_back({std::move(cells), trust_marks(summary), is_doubtful ? Ink::warning : Ink::plain});
@@ -260,6 +288,7 @@ void append_no_label_row(const CallTree& tree, std::vector<EntryId>& listed) {
 
 std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree, std::span<const CallPath> paths,
                                    Toward toward, std::size_t width) {
+  const MyCode my_code(profile);
   const std::size_t most_guides = std::max<std::size_t>(width / 6, 1);
   std::vector<TextLine> lines;
   std::vector<std::string_view> guides;
@@ -273,7 +302,7 @@ std::vector<TextLine> path_outline(const Profile& profile, const CallTree& tree,
     guides.emplace_back(path.is_last_sibling ? "  " : "│ ");
 
     const std::size_t room = width - std::min(width, display_width(text));
-    text += path_text(profile, tree, path.steps, toward == Toward::callers ? " ← " : " → ", room);
+    text += path_text(my_code, tree, path.steps, toward == Toward::callers ? " ← " : " → ", room);
     lines.push_back({clip_end(text, width)});
   }
   return lines;

@@ -1,1 +1,1 @@
-regprof_layer(script USES base model perfdata LIBRARIES PkgConfig::libtraceevent)
+regprof_layer(script USES base model perfdata terminal LIBRARIES PkgConfig::libtraceevent)

@@ -9,6 +9,7 @@
 #include "perfdata/records/branch_flags.h"
 #include "perfdata/records/counter_reads.h"
 #include "script/script_values.h"
+#include "terminal/text_width.h"
 
 namespace regprof {
 namespace {
@@ -171,9 +172,12 @@ const TextScript::LocationText& TextScript::text_of(const Location& location) {
   if (!text.functions.empty()) return text;
   text.module = location.module != nullptr ? printable(location.module->path()) : "[unknown]";
   if (text.module.starts_with("[kernel.kallsyms]")) text.module = "[kernel.kallsyms]";
+  // Beside the name are a tab, the address, an offset, and the module or "(inlined)".
+  const std::size_t beside = 36 + std::max<std::size_t>(display_width(text.module), 7);
+  const std::size_t room = std::max<std::size_t>(options_.width, beside + 20) - beside;
   for (const SourceFrame& source : location.chain) {
     const std::string_view name = location.runtime.empty() ? as_perf_names_it(source.function) : source.function;
-    text.functions.push_back(name.empty() ? "[unknown]" : printable(name));
+    text.functions.push_back(name.empty() ? "[unknown]" : options_.width == 0 ? printable(name) : fit_name(name, room));
   }
   return text;
 }

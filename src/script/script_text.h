@@ -17,6 +17,8 @@ struct TextScriptOptions {
   bool relative_times = false;
   /// Counted from the leaf, without inlined calls.
   std::uint64_t most_frames = UINT64_MAX;
+  /// The columns of a frame's line, to which its function's name is shortened. Zero for no limit.
+  std::uint64_t width = 0;
 };
 
 /// Prints each sample of one stream as `perf script` 6.1 does, with the same spacing, since importers match on that.

@@ -38,7 +38,7 @@ struct TextTable {
     Ink ink = Ink::plain;
   };
 
-  /// The titles, then the rows. A width of zero sets no limit.
+  /// The titles, then the rows. A width of zero limits only the names of functions, as in TextPage.
   [[nodiscard]] std::vector<TextLine> lay_out(std::size_t width) const;
 
   std::vector<Column> columns;
@@ -48,10 +48,17 @@ struct TextTable {
 /// Text for a person. Whatever it is given is made printable and fitted to the width.
 class TextPage {
  public:
-  /// With a width of zero, tables keep whole names and prose gets an ordinary width.
+  /// The width at which nothing is shortened.
+  static constexpr std::size_t kUnlimited = std::size_t{1} << 30;
+
+  /// A width of zero is a pipe's. Only very long names are shortened there, and prose gets an ordinary width.
   TextPage(Sink& out, std::size_t width, bool color) : out_(out), width_(width), color_(color) {}
 
-  [[nodiscard]] std::size_t prose_width() const { return width_ != 0 ? width_ : 120; }
+  [[nodiscard]] std::size_t prose_width() const { return width_ != 0 && width_ != kUnlimited ? width_ : 120; }
+  /// For lines that are shortened even in a pipe, such as outlines.
+  [[nodiscard]] std::size_t line_width() const { return width_ != 0 ? width_ : prose_width(); }
+  /// A function's name, shortened to fit in a line beside this many other columns.
+  [[nodiscard]] std::string name(std::string_view function, std::size_t beside) const;
 
   void line(std::string_view text, Ink ink = Ink::plain);
   /// After an empty line.

@@ -164,6 +164,89 @@ TEST(Diff, ANewNameIsNoSlowdown) {
   EXPECT_LT(diff.slowdown_percent, 3);
 }
 
+/// The functions of `std` are a library's, and two steady functions of the user's run beside these parts.
+ProfileDiff diff_with_library(std::vector<SimulatedPart> before, std::vector<SimulatedPart> after, unsigned seed = 8) {
+  std::mt19937 random(seed);
+  const auto run = [&](std::vector<SimulatedPart>& parts) {
+    parts.push_back({{"main", "steady", "std::sort"}, 1500});
+    parts.push_back({{"main", "mix"}, 1500});
+    Profile profile = simulate_run(parts, random);
+    const auto header = static_cast<FileId>(profile.files.size());
+    profile.files.emplace_back("/usr/include/c++/12/algorithm");
+    for (SourceLine& line : profile.lines) {
+      ProfileFunction& function = profile.functions[line.function];
+      if (function.name.starts_with("std::")) line.file = function.file = header;
+    }
+    return profile;
+  };
+  const Profile old_run = run(before);
+  return diff_profiles(old_run, run(after), RunModel::noisy);
+}
+
+Names leading_changes(const ProfileDiff& diff) {
+  Names names;
+  for (const FunctionChange& function : diff.functions) {
+    if (!function.change().is_real || function.is_part) break;
+    names.push_back(function.name);
+  }
+  return names;
+}
+
+TEST(Diff, LeadsWithTheFunctionWhoseLibraryCallsChanged) {
+  const ProfileDiff diff = diff_with_library(
+      {{{"main", "outer", "fold", "std::map::find", "std::compare"}, 2000}, {{"main", "outer", "fold", "add"}, 900}},
+      {{{"main", "outer", "fold", "std::hash"}, 600}, {{"main", "outer", "fold", "add"}, 900}});
+  EXPECT_EQ(leading_changes(diff), Names{"fold"});
+  EXPECT_EQ(diff.functions[0].basis, Basis::own);
+  EXPECT_EQ(diff.functions[1].name, "std::compare");
+  EXPECT_EQ(diff.functions[1].under, "fold");
+}
+
+TEST(Diff, LeadsWithAFunctionWhoseChangesCancelAndDoesNotCallItFaster) {
+  const ProfileDiff diff =
+      diff_with_library({{{"main", "fold", "std::compare"}, 1000}}, {{{"main", "fold", "std::hash"}, 1000}});
+  EXPECT_EQ(diff.functions[0].name, "fold");
+  EXPECT_TRUE(diff.functions[0].holds_changes);
+  EXPECT_FALSE(diff.functions[0].change().is_real);
+  EXPECT_TRUE(diff.functions[1].is_part && diff.functions[2].is_part);
+}
+
+TEST(Diff, LeadsWithTheCallerThatCallsTheUsersOwnFunctionMore) {
+  const auto parts = [](double by_b) {
+    return std::vector<SimulatedPart>{{{"main", "a", "spin"}, 2000}, {{"main", "outer", "b", "spin"}, by_b}};
+  };
+  const ProfileDiff diff = diff_with_library(parts(500), parts(3000));
+  EXPECT_EQ(leading_changes(diff), Names{"b"});
+  EXPECT_EQ(real_changes(diff), (Names{"b", "spin"}));
+}
+
+TEST(Diff, JudgesAReplacedFunctionTogetherWithItsSuccessor) {
+  const ProfileDiff replaced =
+      diff_with_library({{{"main", "bubble", "swap"}, 3000}, {{"main", "steady", "old_name"}, 4000}},
+                        {{{"main", "quick", "split"}, 1000}, {{"main", "steady", "new_name"}, 4000}});
+  EXPECT_EQ(leading_changes(replaced), Names{"bubble"});
+  EXPECT_EQ(replaced.functions[0].counterpart, "quick");
+  EXPECT_NEAR(replaced.functions[0].net_change().delta, -2e9, 0.3e9);
+
+  const ProfileDiff signature =
+      diff_with_library({{{"main", "take(string const&)"}, 500}},
+                        {{{"main", "take(string)"}, 500}, {{"main", "take(string)", "std::copy"}, 2000}});
+  EXPECT_EQ(leading_changes(signature), Names{"take(string)"});
+  EXPECT_EQ(signature.functions[0].counterpart, "take(string const&)");
+}
+
+TEST(Diff, BlamesNoFunctionOfTheUsersForNoiseInItsLibraries) {
+  std::vector<SimulatedPart> parts;
+  for (int part = 0; part < 40; ++part) {
+    parts.push_back({{"main", "f" + std::to_string(part % 4), "std::g" + std::to_string(part)}, 30});
+    parts.push_back({{"main", "f" + std::to_string(part % 4), "leaf" + std::to_string(part)}, 2});
+  }
+  int false_alarms = 0;
+  for (unsigned seed = 0; seed < 20; ++seed)
+    false_alarms += real_changes(diff_with_library(parts, parts, seed)).empty() ? 0 : 1;
+  EXPECT_LE(false_alarms, 1);
+}
+
 TEST(Diff, ComparesAnEventUnderEitherOfItsNames) {
   const auto run = [](const char* name) {
     test::SampleMaker maker;

@@ -103,7 +103,7 @@ TEST(LabelValues, AreOneFrameAtTheRootOfFoldedStacks) {
 TEST(LabelValues, AreComparedByDiff) {
   const Profile before = profile_of({{"same", 2000}, {"slow\n", 1000}, {"[no label]", 500}, {std::nullopt, 300}});
   const Profile after = profile_of({{"same", 2000}, {"slow\n", 2000}, {"[no label]", 500}, {std::nullopt, 301}});
-  const ProfileDiff diff = diff_runs({&before, 1}, {&after, 1}, RunModel::steady, "query");
+  const ProfileDiff diff = diff_runs({&before, 1}, {&after, 1}, RunModel::steady, {"query"});
   Sink out;
   write_diff_json(diff, {}, out);
   const auto json = nlohmann::json::parse(out.text());

@@ -18,7 +18,7 @@ LabelCounts samples_by_label(const Profile& profile, const std::string& key) {
   const CallTree tree =
       build_call_tree(profile, main_measure(profile), {.grouping = Grouping::label, .label_key = key});
   LabelCounts counts;
-  for (NodeId id = 1; id < tree.nodes.size(); ++id) counts[tree.entry_of(id).name] += tree.tallies[id].self.samples;
+  for (NodeId id = 1; id < tree.nodes.size(); ++id) counts[tree.entry_of(id).name] += tree.self_of(id).samples;
   return counts;
 }
 

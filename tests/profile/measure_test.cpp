@@ -85,8 +85,8 @@ TEST(CoreEvents, EachTurnsIntoWallTimeAtItsOwnClockRate) {
 
   const CallTree tree = build_call_tree(profile, main_measure(profile), {});
   ASSERT_EQ(tree.nodes.size(), 4);
-  EXPECT_EQ(tree.tallies[1].self.weight, 100'000'000) << "100 samples at 1,000 Hz";
-  EXPECT_EQ(tree.tallies[2].self.weight, 100'000'000);
+  EXPECT_EQ(tree.self_of(1).weight, 100'000'000) << "100 samples at 1,000 Hz";
+  EXPECT_EQ(tree.self_of(2).weight, 100'000'000);
 }
 
 TEST(CoreEvents, AtUnlikePeriodsAreNotCountedBySamples) {

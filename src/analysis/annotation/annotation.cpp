@@ -27,12 +27,11 @@ const RegisterSet* registers_before_leaf(const Sample& sample) {
 
 }  // namespace
 
-bool Annotator::matches(const Location& leaf) {
-  const auto [verdict, is_new] = verdicts_.try_emplace(&leaf);
-  if (is_new) {
-    verdict->second = std::ranges::any_of(leaf.chain, [&](const SourceFrame& frame) {
-      return function_matches(pattern_, frame.function.empty() ? leaf.label : frame.function);
-    });
+const SourceFrame* Annotator::matching_line(const Location& location) const {
+  const auto [verdict, is_new] = verdicts_.try_emplace(&location);
+  if (!is_new) return verdict->second;
+  for (const SourceFrame& frame : location.chain) {
+    if (function_matches(pattern_, frame.function.empty() ? location.label : frame.function)) verdict->second = &frame;
   }
   return verdict->second;
 }
@@ -52,13 +51,33 @@ void Annotator::add(const Sample& sample, const RecordingInfo& info) {
   names_ = sample.names;
   if (sample.frames.empty()) return;
   scripts_.add(sample, measure.name);
-  const std::size_t place = native_leaf(sample);
-  const Frame& leaf = sample.frames[place];
-  const Location& location = *sample.locations[place];
-  if (!matches(location) && !is_call_event_named(*sample.event, pattern_)) return;
-  Hits& hits = functions_[{&measure, leaf.module, location.function_start}][leaf.offset];
-  hits.frame = leaf;
-  hits.location = &location;
+  // Recursion puts a function, a line or a call on a stack more than once, and each has the sample only once.
+  std::set<const void*> counted;
+  const auto is_first = [&](const auto& sum) { return counted.insert(&sum).second; };
+  const std::size_t leaf = native_leaf(sample);
+  for (std::size_t place = leaf; place < sample.frames.size(); ++place) {
+    const Frame& frame = sample.frames[place];
+    const Location& location = *sample.locations[place];
+    const SourceFrame* source = frame.script == nullptr ? matching_line(location) : nullptr;
+    if (source == nullptr && place == leaf && is_call_event_named(*sample.event, pattern_))
+      source = &location.chain.back();
+    if (source == nullptr) continue;
+
+    FunctionHits& function = functions_[{&measure, frame.module, location.function_start}];
+    if (function.location == nullptr) std::tie(function.frame, function.location) = std::pair(frame, &location);
+    if (is_first(function.total)) function.total += {1, sample.weight};
+    AnnotatedLine& line = function.lines[{source->file, source->line}];
+    if (is_first(line)) line.add(sample.weight, place == leaf);
+    if (place == leaf) {
+      add_own_sample(sample, function.own.try_emplace(frame.offset, Hits{frame, &location}).first->second);
+      continue;
+    }
+    CallHits& call = function.calls.try_emplace(frame.lookup_offset(), CallHits{frame, &location}).first->second;
+    if (is_first(call)) call.amount += {1, sample.weight};
+  }
+}
+
+void Annotator::add_own_sample(const Sample& sample, Hits& hits) {
   ++hits.samples;
   hits.weight += sample.weight;
   has_precise_samples_ |= sample.event->attr.precise_ip != 0;
@@ -67,9 +86,13 @@ void Annotator::add(const Sample& sample, const RecordingInfo& info) {
   if (registers != nullptr && hits.registers.size() < kMostRegisterSets) hits.registers.push_back(*registers);
 }
 
-void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, fields::AccessFinder& accesses, bool att_syntax,
-                         AnnotatedFunction& function) {
-  const Frame& first = hits.begin()->second.frame;
+void Annotator::add_code(const FunctionHits& function_hits, fields::AccessFinder& accesses, bool att_syntax,
+                         AnnotatedFunction& function) const {
+  const HitsByOffset& hits = function_hits.own;
+  Frame first = function_hits.frame;
+  first.address = first.lookup_address();
+  first.offset = first.lookup_offset();
+  first.is_return_address = false;
   const auto extent = function_extent(first);
   const ElfAddress anchor =
       extent ? first.module->elf()->address_of(first.offset).value() : ElfAddress{first.address.value};
@@ -83,8 +106,16 @@ void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, fields::Acc
       code[instruction.address] = std::move(instruction);
     }
   }
+  // Without the code, only the address after a call is known to start an instruction.
+  std::map<ElfAddress, CallHits> calls;
+  for (const auto& [offset, call] : function_hits.calls) {
+    const auto after = code.upper_bound(linked(offset));
+    const ElfAddress address = extent && after != code.begin() ? std::prev(after)->first : linked(call.frame.offset);
+    code.try_emplace(address);
+    calls.try_emplace(address, CallHits{call.frame, call.location}).first->second.amount += call.amount;
+  }
   // The functions that share folded code need not have the same variables.
-  const bool has_own_code = extent && !hits.begin()->second.location->is_folded;
+  const bool has_own_code = extent && !function_hits.location->is_folded;
   fields::ModuleFields* module_fields = has_own_code ? accesses.fields_of(*first.module) : nullptr;
   std::set<ElfAddress> targets;
   for (const auto& [address, instruction] : code) {
@@ -99,7 +130,12 @@ void Annotator::add_code(const HitsByOffset& hits, CodeNames& names, fields::Acc
         function.instructions.emplace_back(AnnotatedInstruction{address.value, instruction.text});
     const Frame frame{first.address + (address - anchor), first.module, first.offset + (address - anchor), first.mode};
     const Hits* own = hits_at(address);
-    row.location = own != nullptr ? own->location : &names.locate(frame, {});
+    const auto call = calls.find(address);
+    if (call != calls.end()) row.calls = call->second.amount;
+    row.location = own != nullptr        ? own->location
+                   : call != calls.end() ? call->second.location
+                                         : &names_->locate(frame, {});
+    row.own_line = function.inlined.empty() ? &row.location->chain.back() : matching_line(*row.location);
     function.samples += row.samples = own != nullptr ? own->samples : 0;
     function.weight += row.weight = own != nullptr ? own->weight : 0;
     const auto next = code.upper_bound(address);
@@ -150,28 +186,39 @@ void Annotator::add_values(const Instruction& instruction, Abi abi, const Hits* 
   }
 }
 
-std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& diagnostics) const {
-  if (functions_.empty() && scripts_.functions().empty()) {
-    std::set<std::string> names;
-    for (const auto& [leaf, verdict] : verdicts_) names.insert(bare_name(leaf->label));
-    for (const auto& [location, verdict] : scripts_.verdicts()) names.emplace(location->label);
-    const std::vector<std::string_view> candidates(names.begin(), names.end());
-    const std::vector<std::string_view> nearest = nearest_names(pattern_, candidates);
-    throw Error(fmt::format("no sample was taken in a function '{}'", pattern_),
-                nearest.empty()
-                    ? "`regprof report` lists the functions that have samples."
-                    : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+void Annotator::refuse_unsampled_name() const {
+  std::set<std::string> names;
+  for (const auto& [location, verdict] : verdicts_) {
+    for (const SourceFrame& frame : location->chain)
+      names.insert(bare_name(frame.function.empty() ? location->label : frame.function));
   }
+  for (const auto& [location, verdict] : scripts_.verdicts()) names.emplace(location->label);
+  const std::vector<std::string_view> candidates(names.begin(), names.end());
+  const std::vector<std::string_view> nearest = nearest_names(pattern_, candidates);
+  throw Error(fmt::format("no sample was taken in a function '{}'", pattern_),
+              nearest.empty()
+                  ? "`regprof report` lists the functions that have samples."
+                  : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+}
+
+std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& diagnostics) const {
+  if (functions_.empty() && scripts_.functions().empty()) refuse_unsampled_name();
   std::vector<AnnotatedFunction> result;
   fields::AccessFinder accesses;
   for (const auto& [key, hits] : functions_) {
     const auto& [measure, module, start] = key;
+    // An interpreter has a `main` too.
+    if (hits.own.empty() && !scripts_.functions().empty()) continue;
     AnnotatedFunction& function =
-        result.emplace_back(AnnotatedFunction{.name = std::string(hits.begin()->second.location->label),
+        result.emplace_back(AnnotatedFunction{.name = std::string(hits.location->label),
                                               .module = module != nullptr ? module->path() : "",
                                               .event = measure->name,
-                                              .event_weight = measure->weight});
-    add_code(hits, *names_, accesses, att_syntax, function);
+                                              .event_weight = measure->weight,
+                                              .total = hits.total,
+                                              .lines = hits.lines});
+    const SourceFrame* source = matching_line(*hits.location);
+    if (source != nullptr && source != &hits.location->chain.back()) function.inlined = source->function;
+    add_code(hits, accesses, att_syntax, function);
     if (function.instructions.front().text.empty()) {
       diagnostics.warn(fmt::format(
           "the code of {} is not at hand, so only its sampled addresses are shown{}", printable(function.name),
@@ -186,15 +233,17 @@ std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& d
                       .samples = lines.all.samples,
                       .weight = lines.all.weight,
                       .event_weight = measures_.at(std::string(measure)).weight,
-                      .script = lines});
+                      .script = lines,
+                      .total = {lines.all.samples, lines.all.weight}});
   }
-  if (!has_registers_ && !functions_.empty()) {
+  if (!has_registers_ && std::ranges::any_of(functions_, [](const auto& one) { return !one.second.own.empty(); })) {
     diagnostics.notice(has_precise_samples_
                            ? "no values are shown, as a precise event's registers are from after the instruction"
                            : "record with --user-regs to see the values that hot instructions read");
   }
   std::ranges::sort(result, [](const AnnotatedFunction& a, const AnnotatedFunction& b) {
-    return std::tie(b.samples, a.name, a.module, a.event) < std::tie(a.samples, b.name, b.module, b.event);
+    return std::tie(b.samples, b.total.samples, a.name, a.module, a.event) <
+           std::tie(a.samples, a.total.samples, b.name, b.module, b.event);
   });
   return result;
 }

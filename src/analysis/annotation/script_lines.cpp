@@ -26,12 +26,7 @@ void ScriptLineCounter::add(const Sample& sample, std::string_view measure) {
     function.runtime = location.runtime;
     function.file = source.file;
     for (AnnotatedLine* sum : {&function.all, &function.lines[source.line]}) {
-      if (!counted.insert(sum).second) continue;
-      ++sum->samples;
-      sum->weight += sample.weight;
-      if (index != shown.front()) continue;
-      ++sum->self_samples;
-      sum->self_weight += sample.weight;
+      if (counted.insert(sum).second) sum->add(sample.weight, index == shown.front());
     }
   }
 }

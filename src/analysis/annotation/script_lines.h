@@ -12,9 +12,17 @@ struct AnnotatedLine {
   /// The samples that have the line on their stack, each once.
   std::uint64_t samples = 0;
   std::uint64_t weight = 0;
-  /// Those of them in which nothing but the interpreter ran for it.
+  /// Those of them in which it called nothing, or nothing but its interpreter.
   std::uint64_t self_samples = 0;
   std::uint64_t self_weight = 0;
+
+  void add(std::uint64_t sample_weight, bool is_self) {
+    ++samples;
+    weight += sample_weight;
+    if (!is_self) return;
+    ++self_samples;
+    self_weight += sample_weight;
+  }
 };
 
 /// A function of a script, with the samples that have it on their stack.

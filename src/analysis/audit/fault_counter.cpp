@@ -11,14 +11,16 @@
 namespace regprof {
 namespace {
 
-/// What is the same for every row with one stack.
+/// What is the same for every row with one stack. There can be millions, so it has no std::optional.
 struct StackFacts {
+  static constexpr std::uint32_t kNone = INT32_MAX;
+
   FrameId outermost = 0;
-  /// The user frame that ran, and whether it is the only one.
-  std::optional<FrameId> user_leaf;
-  bool has_one_user_frame = false;
   /// If a frame was guessed: the module of the code that the outermost such frame called.
-  std::optional<ModuleId> guessed_from;
+  ModuleId guessed_from = kNone;
+  /// The user frame that ran, and whether it is the only one.
+  FrameId user_leaf : 31 = kNone;
+  bool has_one_user_frame : 1 = false;
 };
 
 std::vector<StackFacts> learn_stack_facts(const Profile& profile) {
@@ -27,10 +29,10 @@ std::vector<StackFacts> learn_stack_facts(const Profile& profile) {
     const StackNode& node = profile.stacks[id];
     facts[id] = node.caller == kEmptyStack ? StackFacts{node.frame} : facts[node.caller];
     if (profile.frames[node.frame].mode == Mode::user) {
-      facts[id].has_one_user_frame = !facts[id].user_leaf;
-      facts[id].user_leaf = node.frame;
+      facts[id].has_one_user_frame = facts[id].user_leaf == StackFacts::kNone;
+      facts[id].user_leaf = node.frame & StackFacts::kNone;
     }
-    if (node.caller == kEmptyStack || facts[id].guessed_from) continue;
+    if (node.caller == kEmptyStack || facts[id].guessed_from != StackFacts::kNone) continue;
     if (is_guess(profile.frames[profile.stacks[node.caller].frame].via)) {
       facts[id].guessed_from = profile.frames[node.frame].module;
     }
@@ -86,8 +88,8 @@ class FaultCounter {
     std::map<FunctionId, std::pair<std::uint64_t, std::uint64_t>> all_and_cut;
     for (const ProfileRow& row : profile_.rows) {
       const StackFacts& facts = facts_[row.stack];
-      if (!facts.user_leaf) continue;
-      auto& [all, cut] = all_and_cut[profile_.chain(*facts.user_leaf).back().function];
+      if (facts.user_leaf == StackFacts::kNone) continue;
+      auto& [all, cut] = all_and_cut[profile_.chain(facts.user_leaf).back().function];
       all += row.amount.samples;
       if (row.end == StackEnd::truncated && facts_of(row).has_one_user_frame) cut += row.amount.samples;
     }
@@ -139,9 +141,9 @@ class FaultCounter {
     }
     if (label_value(profile_, row.labels, kApproximateLines.key) == kApproximateLines.value)
       add_to(faults_.approximate);
-    if (facts.guessed_from) {
+    if (facts.guessed_from != StackFacts::kNone) {
       add_to(faults_.guessed);
-      add_to(faults_.guesses[*facts.guessed_from]);
+      add_to(faults_.guesses[facts.guessed_from]);
     }
     if (!has_frames || row.is_nameless_by_folding) return;
 

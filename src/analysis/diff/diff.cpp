@@ -1,5 +1,6 @@
 // A diff builds each side's call tree by function name, and has the NoiseModel judge every function's self and total
-// weight. A function is ranked by its total only if neither its own code nor its callees explain the change.
+// weight. A function is ranked by its total only if neither its own code nor its callees explain the change, or if
+// changed_functions.cpp finds that it is the one that was edited.
 
 #include "analysis/diff/diff.h"
 
@@ -10,6 +11,7 @@
 #include <set>
 #include <tuple>
 
+#include "analysis/diff/changed_functions.h"
 #include "analysis/diff/diff_side.h"
 #include "profile/build/profile_builder.h"
 #include "regprof/error.h"
@@ -80,7 +82,10 @@ std::vector<std::string> names_in_either(const DiffSide& before, const DiffSide&
 std::size_t count_tests(const DiffSide& side) {
   const std::uint64_t least = side.breakdown().tree.total().weight / 100;
   std::size_t tests = 0;
-  for (const EntrySummary& summary : side.breakdown().summaries) {
+  for (EntryId entry = 0; entry < side.breakdown().summaries.size(); ++entry) {
+    const EntrySummary& summary = side.breakdown().summaries[entry];
+    const std::uint64_t own = side.own_sum(entry).weight;
+    if (own - summary.self.weight > least && summary.total.weight - own > least) ++tests;
     if (summary.self.weight > least) ++tests;
     if (summary.total.weight - summary.self.weight > least) ++tests;
   }
@@ -108,26 +113,21 @@ bool changed_in_calls(const FunctionChange& function, const DiffSide& before, co
   return explained / total.delta < 0.75;
 }
 
-/// The sort key, highest first. Among changes that may be noise, a slowdown counts twice as much as a speed-up.
-std::pair<bool, double> prominence(const FunctionChange& function) {
-  const Change& change = function.change();
-  if (change.is_real) return {true, std::abs(change.delta)};
-  return {false, change.margin == 0 ? 0 : std::max(change.delta, -change.delta / 2) / change.margin};
-}
-
 double slowdown_percent(const ProfileDiff& diff) {
   double in_own_code = 0;
   double in_calls = 0;
+  double with_libraries = 0;
   for (const FunctionChange& function : diff.functions) {
     const auto counted = [&](const Change& change) {
       return change.is_real && (change.delta > 0 || function.total.after == Amount{}) ? change.delta : 0;
     };
     in_own_code += counted(function.self);
     if (function.is_in_calls) in_calls += counted(function.total);
+    if (function.is_mine && function.counterpart.empty()) with_libraries += counted(function.own);
   }
-  // More calls also show in their callee's own time, so the two sums overlap.
+  // More calls also show in their callee's own time, so the sums overlap.
   const double expected = diff.scale * static_cast<double>(diff.before.total.weight);
-  const double in_functions = std::max({in_own_code, in_calls, 0.0}) / std::max(expected, 1.0);
+  const double in_functions = std::max({in_own_code, in_calls, with_libraries, 0.0}) / std::max(expected, 1.0);
   const Change& program = diff.program;
   const double in_program = program.delta / std::max(program.scale * static_cast<double>(program.before.weight), 1.0);
   return 100 * std::max(in_functions, program.is_real ? in_program : 0);
@@ -150,8 +150,8 @@ std::vector<Change> judge_nodes(const DiffSide& old_side, const DiffSide& new_si
           std::pair<NodeId, std::string_view>{twins[after.nodes[id].parent], after.entry_of(id).name});
       twins[id] = found == old_children.end() ? kAbsent : found->second;
     }
-    const Amount old_total = twins[id] == kAbsent ? Amount{} : before.tallies[twins[id]].total;
-    changes.push_back(noise.judge_self({old_side.observe(old_total), new_side.observe(after.tallies[id].total)}));
+    const Amount old_total = twins[id] == kAbsent ? Amount{} : before.total_of(twins[id]);
+    changes.push_back(noise.judge_self({old_side.observe(old_total), new_side.observe(after.total_of(id))}));
   }
   return changes;
 }
@@ -163,7 +163,8 @@ ProfileDiff diff_profiles(const Profile& before, const Profile& after, RunModel 
 }
 
 ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile> new_runs, RunModel model,
-                      const std::string& label_key) {
+                      const DiffOptions& options) {
+  const std::string& label_key = options.label_key;
   const std::optional<Profile> old_sum = sum_of(old_runs);
   const std::optional<Profile> new_sum = sum_of(new_runs);
   const Profile& before = old_sum ? *old_sum : old_runs.front();
@@ -173,8 +174,9 @@ ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile
   // A busy machine changes how long things take, not how many instructions, faults or calls there are.
   const bool may_be_time = diff.before.follows_time() || before.recordings.front().imported_format == "folded";
   diff.model = model == RunModel::noisy && !may_be_time ? RunModel::steady : model;
-  const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after, label_key);
-  const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before, label_key);
+  const SharedMyCode my_code = options.finds_my_code ? SharedMyCode(before, after) : SharedMyCode();
+  const DiffSide old_side({before, diff.before}, runs_with(old_runs, diff.before), after, my_code, label_key);
+  const DiffSide new_side({after, diff.after}, runs_with(new_runs, diff.after), before, my_code, label_key);
   diff.program = judge_program(old_side.run_totals(), new_side.run_totals(), diff.model);
   diff.before.total = diff.program.before;
   diff.after.total = diff.program.after;
@@ -195,12 +197,17 @@ ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile
                                                    noise.judge_self({old_side.self(name), new_side.self(name)}),
                                                    noise.judge_total({old_side.total(name), new_side.total(name)})});
     function.kind = entry.kind;
+    function.is_mine = side.is_mine(*side.find(name));
+    const Change own = noise.judge_total({old_side.own(name), new_side.own(name)});
+    function.own = own.before == function.self.before && own.after == function.self.after ? function.self : own;
     function.is_in_calls = !entry.is_label_row() && changed_in_calls(function, old_side, new_side);
   }
-  std::ranges::stable_sort(diff.functions, std::greater{}, prominence);
+  rank_changed_functions(diff.functions, old_side, new_side, noise);
   diff.slowdown_percent = slowdown_percent(diff);
-  diff.tree = new_side.stacks();
-  diff.node_changes = judge_nodes(old_side, new_side, noise);
+  if (options.with_tree) {
+    diff.tree = new_side.stacks();
+    diff.node_changes = judge_nodes(old_side, new_side, noise);
+  }
   return diff;
 }
 

@@ -65,7 +65,8 @@ double share_deviation(std::uint64_t in_run, std::uint64_t run, std::uint64_t in
 
 }  // namespace
 
-DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other, std::string label_key)
+DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Profile& other, const SharedMyCode& my_code,
+                   std::string label_key)
     : other_builds_(builds_in(other)),
       script_names_(all.profile, other),
       label_key_(std::move(label_key)),
@@ -78,11 +79,18 @@ DiffSide::DiffSide(const DiffRun& all, std::span<const DiffRun> runs, const Prof
   std::ranges::transform(runs, std::back_inserter(run_totals_), total_of_run);
   for (const EntryId entry : breakdown_.ranked(SortKey::total))
     entries_.emplace(name_of(breakdown_.tree.entries[entry]), entry);
-  for (const EntrySummary& summary : breakdown_.summaries) {
-    selves_.push_back(observe(summary.self));
-    totals_.push_back(observe(summary.total));
-    for (Observation* last : {&selves_.back(), &totals_.back()})
-      last->known_variance = heap_variance(all.measure, last->amount.weight);
+  for (const Entry& entry : breakdown_.tree.entries) {
+    is_mine_.push_back(entry.kind == EntryKind::code &&
+                       my_code.has(all.profile, all.profile.functions[entry.source.function]));
+  }
+  sums_ = amounts_in(breakdown_.tree);
+  observations_.resize(sums_.size());
+  for (std::size_t entry = 0; entry < sums_.size(); ++entry) {
+    std::ranges::transform(sums_[entry], observations_[entry].begin(), [&](Amount sum) {
+      Observation observed = observe(sum);
+      observed.known_variance = heap_variance(all.measure, observed.amount.weight);
+      return observed;
+    });
   }
   if (!all.profile.timeline.empty() && all.measure.total.samples != 0) measure_dispersion(all.profile, all.measure);
   if (runs.size() > 1) measure_spread(runs);
@@ -107,23 +115,39 @@ Observation DiffSide::observe(Amount amount) const {
   return {.amount = {amount.samples, amount.weight / run_totals_.size()}, .runs = run_totals_.size()};
 }
 
+DiffSide::ByAmount<Amount> DiffSide::amounts_in(const CallTree& tree) const {
+  constexpr auto kOwn = static_cast<std::size_t>(Basis::own);
+  const std::vector<EntrySummary> summaries = sum_entries(tree);
+  ByAmount<Amount> amounts(is_mine_.size());
+  // By the tree's EntryId: this side's, if it is one of the user's functions. Else the root's.
+  std::vector<EntryId> mine(tree.entries.size());
+  for (EntryId in_tree = 1; in_tree < tree.entries.size(); ++in_tree) {
+    const std::optional<EntryId> entry = find(name_of(tree.entries[in_tree]));
+    if (!entry) continue;
+    amounts[*entry] = {summaries[in_tree].self, summaries[in_tree].total, summaries[in_tree].self};
+    if (is_mine_[*entry]) mine[in_tree] = *entry;
+  }
+  // By depth: the user's nearest function on the path to the current node.
+  std::vector<EntryId> owners{0};
+  for (NodeId id = 1; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
+    owners.resize(node.depth);
+    owners.push_back(mine[node.entry] != 0 ? mine[node.entry] : owners.back());
+    if (mine[node.entry] == 0 && owners.back() != 0) amounts[owners.back()][kOwn] += tree.self_of(id);
+  }
+  return amounts;
+}
+
 void DiffSide::measure_spread(std::span<const DiffRun> runs) {
   const std::uint64_t all = breakdown_.tree.total().weight;
   for (const DiffRun& run : runs) {
-    const Breakdown own(build_call_tree(run.profile, run.measure, options_for(run.profile)));
-    // By this side's EntryId: the self and the total weight.
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> weights(selves_.size());
-    for (const EntryId in_run : own.ranked(SortKey::total)) {
-      const std::optional<EntryId> entry = find(name_of(own.tree.entries[in_run]));
-      if (entry) weights[*entry] = {own.summaries[in_run].self.weight, own.summaries[in_run].total.weight};
-    }
-    const std::uint64_t whole = own.tree.total().weight;
+    const CallTree tree = build_call_tree(run.profile, run.measure, options_for(run.profile));
+    const ByAmount<Amount> amounts = amounts_in(tree);
     for (const auto& [name, entry] : entries_) {
-      const EntrySummary& summary = breakdown_.summaries[entry];
-      selves_[entry].squared_deviations +=
-          squared(share_deviation(weights[entry].first, whole, summary.self.weight, all));
-      totals_[entry].squared_deviations +=
-          squared(share_deviation(weights[entry].second, whole, summary.total.weight, all));
+      for (std::size_t basis = 0; basis < kBases; ++basis) {
+        observations_[entry][basis].squared_deviations += squared(
+            share_deviation(amounts[entry][basis].weight, tree.total().weight, sums_[entry][basis].weight, all));
+      }
     }
   }
 }
@@ -137,22 +161,18 @@ void DiffSide::measure_dispersion(const Profile& profile, const ProfileMeasure& 
     if (measure.includes(row.event) && row.amount.samples != 0) slices.at(seen++ * kSlices / all).push_back(sample);
   }
 
-  std::vector<double> self_squares(selves_.size());
-  std::vector<double> total_squares(totals_.size());
-  const auto square = [](Amount amount) {
-    return static_cast<double>(amount.samples) * static_cast<double>(amount.samples);
-  };
+  ByAmount<double> squares(sums_.size());
   for (const std::vector<TimedSample>& samples : slices) {
-    const Breakdown slice(build_call_tree(profile, rows_of_samples(profile, samples), measure, options_for(profile)));
-    for (const EntryId in_slice : slice.ranked(SortKey::total)) {
-      const EntryId entry = entries_.at(name_of(slice.tree.entries[in_slice]));
-      self_squares[entry] += square(slice.summaries[in_slice].self);
-      total_squares[entry] += square(slice.summaries[in_slice].total);
+    const ByAmount<Amount> amounts =
+        amounts_in(build_call_tree(profile, rows_of_samples(profile, samples), measure, options_for(profile)));
+    for (const auto& [name, entry] : entries_) {
+      for (std::size_t basis = 0; basis < kBases; ++basis)
+        squares[entry][basis] += squared(static_cast<double>(amounts[entry][basis].samples));
     }
   }
   for (const auto& [name, entry] : entries_) {
-    selves_[entry].dispersion = dispersion_of(self_squares[entry], selves_[entry].amount.samples, all);
-    totals_[entry].dispersion = dispersion_of(total_squares[entry], totals_[entry].amount.samples, all);
+    for (std::size_t basis = 0; basis < kBases; ++basis)
+      observations_[entry][basis].dispersion = dispersion_of(squares[entry][basis], sums_[entry][basis].samples, all);
   }
 }
 
@@ -161,14 +181,9 @@ std::optional<EntryId> DiffSide::find(const std::string& name) const {
   return found == entries_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Observation DiffSide::self(const std::string& name) const {
+Observation DiffSide::observation(const std::string& name, Basis basis) const {
   const auto entry = find(name);
-  return entry ? selves_[*entry] : observe({});
-}
-
-Observation DiffSide::total(const std::string& name) const {
-  const auto entry = find(name);
-  return entry ? totals_[*entry] : observe({});
+  return entry ? observations_[*entry].at(static_cast<std::size_t>(basis)) : observe({});
 }
 
 }  // namespace regprof

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/filter_options.h"
 #include "cli/options/input_options.h"
+#include "cli/options/page_options.h"
 #include "report/annotation_report.h"
 
 namespace regprof {
@@ -18,14 +19,16 @@ class AnnotateCommand final : public Command {
         .name = "annotate",
         .summary = "Show a function's source and instructions with their samples",
         .description =
-            "Lists a function's instructions under their source lines, with the share of the function's "
-            "samples at each. With debug info it names the field that each loads or stores, and the variables in its "
+            "Lists a function's hot lines, and then its instructions under their source lines, with the share of the "
+            "function's "
+            "samples at each and in each call. Of an inlined function it shows only its own ranges. With debug info it "
+            "names the field that each loads or stores, and the variables in its "
             "registers. If the recording has registers, a hot instruction also shows the common "
             "values of those that it reads. A timer's sample usually lands just after the slow instruction. "
             "A script's function has source lines only, each with the samples of all that it calls.",
         .options = {function, syntax,
                     flag_option("--all", "Show every instruction of a long function", listing_.all_instructions),
-                    flag_option("--no-source", "Leave the source lines out", listing_.source, false),
+                    flag_option("--no-source", "Leave the source lines out", listing_.source, false), page_.option(),
                     flag_option("--json", "Print JSON, with every instruction", json_)},
         .examples = {{"regprof annotate parse", "Show where in parse the time goes."},
                      {"regprof annotate 'Matrix::multiply' -M att", "The same for a method, in AT&T syntax."}}};
@@ -49,7 +52,7 @@ class AnnotateCommand final : public Command {
     } else {
       listing_.sysroot = input_.stream.search.sysroot;
       listing_.recorded = recording_time(input_.single_path());
-      TextPage page(console.out, console.width, console.color);
+      TextPage page = page_.page(console);
       write_annotation_text(functions, listing_, page, console.diagnostics);
     }
     return 0;
@@ -62,6 +65,7 @@ class AnnotateCommand final : public Command {
   std::string function_;
   std::string syntax_;
   bool json_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

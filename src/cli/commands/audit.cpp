@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
 #include "report/audit_report.h"
 
@@ -12,7 +13,8 @@ class AuditCommand : public Command {
                      "Counts losses, corrections and broken stacks, and shows where the stacks break. Each finding "
                      "comes with the one thing to do about it, and says whether that needs a new recording."};
     spec.add({flag_option("--json", "Print JSON", json_),
-              flag_option("--all", "List every finding, and every place where stacks break", everything_)});
+              flag_option("--all", "List every finding, and every place where stacks break", everything_),
+              page_.option()});
     spec.add(input_.options());
     spec.add(filter_options(profile_.filter));
     spec.examples = {{"regprof audit", "Check the last recording"},
@@ -28,7 +30,7 @@ class AuditCommand : public Command {
     if (json_) {
       write_audit_json(profile, audit, console.out);
     } else {
-      TextPage page(console.out, console.width, console.color);
+      TextPage page = page_.page(console);
       write_audit_text(profile, audit, everything_, page);
     }
     return 0;
@@ -39,6 +41,7 @@ class AuditCommand : public Command {
   ProfileOptions profile_;
   bool json_ = false;
   bool everything_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

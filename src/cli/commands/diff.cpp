@@ -8,6 +8,7 @@
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/label_options.h"
+#include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
 #include "cli/options/recording_folders.h"
 #include "export/flame_graph.h"
@@ -28,7 +29,8 @@ class DiffCommand : public Command {
  public:
   CommandSpec describe() override {
     CommandSpec spec{"diff", "Compare two recordings, and tell change from noise",
-                     "Matches functions by name, so the program may have been rebuilt, and ranks them by change. A "
+                     "Matches functions by name, so the program may have been rebuilt, and puts first the functions of "
+                     "yours that changed, with the library code that they use. A "
                      "change is real if neither sampling nor the machine's varying speed explains it. With several "
                      "runs a side, that noise is measured. The runs should do the same work; if they do not, pass "
                      "--normalize."};
@@ -48,6 +50,7 @@ class DiffCommand : public Command {
               flag_option("--normalize", "Compare shares, for runs of different lengths", normalize_),
               {"--limit", "N", "List at most N functions; 0 lists all",
                [this](const std::string& text) { report_.limit = parse_count(text); }},
+              page_.option(),
               flag_option("--json", "Print JSON", json_)});
     spec.add(input_.lookup_options());
     spec.add(profile_.options());
@@ -86,7 +89,8 @@ class DiffCommand : public Command {
     }
     if (!label_key_.empty()) check_label_key(before, after, console.diagnostics);
     const RunModel model = steady_ ? RunModel::steady : RunModel::noisy;
-    const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model, label_key_);
+    const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model,
+                                       {label_key_, picture.has_value(), !profile_.rewrite.my_code});
 
     if (picture) {
       Sink out(picture->fd(), picture->name());
@@ -115,7 +119,8 @@ class DiffCommand : public Command {
     std::vector<Profile> runs;
     for (const std::string& path : paths) {
       input_.inputs = {path};
-      const Profile& run = runs.emplace_back(profile_.load(input_, {.timeline = true, .lines = false}, diagnostics));
+      const Profile& run = runs.emplace_back(
+          profile_.load(input_, {.timeline = true, .lines = false, .files = label_key_.empty()}, diagnostics));
       if (run.has_imports()) {
         diagnostics.warn(
             "another tool's profile does not say what was lost, how the work varied over time or how fast the machine "
@@ -156,7 +161,7 @@ class DiffCommand : public Command {
     if (json_) {
       write_diff_json(diff, report_, console.out);
     } else {
-      TextPage page(console.out, console.width, console.color);
+      TextPage page = page_.page(console);
       write_diff_text(diff, report_, page);
     }
     console.out.flush();
@@ -172,6 +177,7 @@ class DiffCommand : public Command {
   bool steady_ = false;
   bool normalize_ = false;
   bool json_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "base/text/json_writer.h"
 #include "capture/session/session_checks.h"
 #include "cli/commands/commands.h"
+#include "cli/options/page_options.h"
 #include "terminal/text_page.h"
 #include "terminal/text_width.h"
 
@@ -91,7 +92,7 @@ class DoctorCommand : public Command {
             "granted, whether planted values come back in the right slots, how often samples skid, and whether BPF and "
             "uprobes work. Each line is a result, or the reason why it cannot be tested, and what does not work has "
             "its remedy. The exit status is 1 if nothing can be recorded or an experiment gives a wrong answer.",
-            {flag_option("--json", "Print JSON", json_)},
+            {flag_option("--json", "Print JSON", json_), page_.option()},
             {{"regprof doctor", "See what you can record"}, {"sudo regprof doctor", "See what root can"}}};
   }
 
@@ -100,7 +101,7 @@ class DoctorCommand : public Command {
     if (json_) {
       write_checks_as_json(describe_machine(), checks, console.out);
     } else {
-      write_checks_as_text(describe_machine(), checks, TextPage(console.out, console.width, console.color));
+      write_checks_as_text(describe_machine(), checks, page_.page(console));
     }
     const auto has_failed = [](const doctor::Check& check) { return check.finding.status == doctor::Status::failed; };
     return std::ranges::any_of(checks, has_failed) ? 1 : 0;
@@ -108,6 +109,7 @@ class DoctorCommand : public Command {
 
  private:
   bool json_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

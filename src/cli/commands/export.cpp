@@ -91,6 +91,10 @@ class ExportCommand : public Command {
   void write_for_optimizer(const ExportFormat& format, Diagnostics& diagnostics) {
     if (!document_.writing.label_key.empty())
       throw UsageError(fmt::format("the {} format has no room for --by", format.name), "Leave it out.");
+    if (!profile_.rewrite.empty()) {
+      throw UsageError(fmt::format("the {} format needs the code where it ran", format.name),
+                       "Leave out --mine, --not-mine, --hide, --hide-module and --root.");
+    }
     OutputFile file(output_, OutputFile::Kind::document);
     // An interpreter is a program to optimize too.
     profile_.native = true;
@@ -105,6 +109,10 @@ class ExportCommand : public Command {
   void write_recording(Diagnostics& diagnostics) const {
     OutputFile file(output_, OutputFile::Kind::recording);
     if (profile_.weight) throw UsageError("a perf.data file has no room for --weight", "Leave it out.");
+    if (!profile_.rewrite.empty()) {
+      throw UsageError("a perf.data file keeps whole stacks",
+                       "Leave out --mine, --not-mine, --hide, --hide-module and --root.");
+    }
     if (profile_.wakers) throw UsageError("a perf.data file has no room for --wakers", "Leave it out.");
     if (profile_.latency) throw UsageError("a perf.data file has no room for --latency", "Leave it out.");
     if (profile_.unsampled) throw UsageError("a perf.data file has no room for --unsampled", "Leave it out.");

@@ -1,5 +1,9 @@
+#include <ranges>
+
+#include "base/text/text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/input_options.h"
+#include "cli/options/page_options.h"
 #include "report/folder_summary.h"
 #include "report/recording_summary.h"
 
@@ -14,7 +18,7 @@ class InfoCommand : public Command {
         "Prints what a recording says about itself, and counts its records by type, those that regprof "
         "skips included. It opens none of the recorded programs. Of a folder, it gives the dates and the labels."};
     spec.add({flag_option("--json", "Print one JSON object", is_json_),
-              flag_option("--build-ids", "List each file's build id in the text", with_build_ids_)});
+              flag_option("--build-ids", "List each file's build id in the text", with_build_ids_), page_.option()});
     // A script can then pass every reader the same options.
     for (Option& option : input_.options()) {
       if (option.names.starts_with("-i,") || option.names.starts_with("-f,") || option.names.starts_with("--sysroot"))
@@ -26,26 +30,31 @@ class InfoCommand : public Command {
   }
 
   int run(Console& console) override {
-    if (is_folder_of_recordings(input_.single_path())) {
-      const std::vector<FolderEntry> entries = list_recordings(input_.single_path(), {}, console.diagnostics);
-      (is_json_ ? write_folder_json : write_folder_text)(entries, console.out);
-      return 0;
-    }
-    const std::unique_ptr<RecordingReader> reader = open_recording(input_.single_path(), console.diagnostics);
-    RecordingSummary summary(*reader);
-    while (const Record* record = reader->next()) summary.add(*record);
-    if (is_json_) {
-      summary.write_json(console.out);
-    } else {
-      summary.write_text(console.out, with_build_ids_);
-    }
+    Sink text;
+    write_summary(is_json_ ? console.out : text, console.diagnostics);
+    // Here a long command line is what was asked for, so only --width cuts it.
+    TextPage page(console.out, page_.width.value_or(0), false);
+    for (const auto line : std::views::split(trim(text.text()), '\n')) page.line({line.begin(), line.end()});
     return 0;
   }
 
  private:
+  void write_summary(Sink& out, Diagnostics& diagnostics) const {
+    if (is_folder_of_recordings(input_.single_path())) {
+      const std::vector<FolderEntry> entries = list_recordings(input_.single_path(), {}, diagnostics);
+      return (is_json_ ? write_folder_json : write_folder_text)(entries, out);
+    }
+    const std::unique_ptr<RecordingReader> reader = open_recording(input_.single_path(), diagnostics);
+    RecordingSummary summary(*reader);
+    while (const Record* record = reader->next()) summary.add(*record);
+    if (is_json_) return summary.write_json(out);
+    summary.write_text(out, with_build_ids_);
+  }
+
   InputOptions input_;
   bool is_json_ = false;
   bool with_build_ids_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

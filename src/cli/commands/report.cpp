@@ -8,6 +8,7 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
+#include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
 #include "profile/labels.h"
 #include "query/event_measure.h"
@@ -23,6 +24,7 @@ constexpr auto kGroupingWords = std::to_array<NamedValue<Grouping>>({{"function"
                                                                      {"module", Grouping::module},
                                                                      {"thread", Grouping::thread},
                                                                      {"process", Grouping::process},
+                                                                     {"comm", Grouping::comm},
                                                                      {"field", Grouping::field}});
 constexpr auto kSortWords =
     std::to_array<NamedValue<SortKey>>({{"self", SortKey::self}, {"total", SortKey::total}, {"name", SortKey::name}});
@@ -32,8 +34,7 @@ constexpr auto kPerfSortWords = std::to_array<NamedValue<Grouping>>({{"sym", Gro
                                                                      {"srcline", Grouping::line},
                                                                      {"dso", Grouping::module},
                                                                      {"tid", Grouping::thread},
-                                                                     {"pid", Grouping::thread},
-                                                                     {"comm", Grouping::process}});
+                                                                     {"pid", Grouping::thread}});
 
 template <class Value, std::size_t kSize>
 bool look_up_word(const std::array<NamedValue<Value>, kSize>& words, std::string_view word, Value& value) {
@@ -52,16 +53,18 @@ class ReportCommand : public Command {
     spec.add(layout_options());
     spec.add(input_.options());
     spec.add(profile_.options());
-    spec.examples = {{"regprof report", "Show the hot functions and their callers"},
-                     {"regprof report --function parse", "Show who calls parse, and what it calls"},
-                     {"regprof report --by line --from 2s", "Show the hot source lines after start-up"},
-                     {"regprof report -i a.data -i b.data --by label:zone", "Divide the time by a label's values"},
-                     {"regprof report --by field", "Show the structure fields and globals that take the time"},
-                     {"regprof report --type order", "Show the layout of struct order, with each field's share"},
-                     {"regprof report --field order.customer", "Show the functions that wait for that field"},
-                     {"regprof report --by lock", "Show the locks that threads waited for, and who held them"},
-                     {"regprof report --slowest 1%", "Show why the slowest calls of --call --returns were slow"},
-                     {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
+    spec.examples = {
+        {"regprof report", "Show the hot functions and their callers"},
+        {"regprof report --function parse", "Show who calls parse, and what it calls"},
+        {"regprof report --mine --by line", "Show the hot lines of your own code, with the libraries that they call"},
+        {"regprof report --by line --from 2s", "Show the hot source lines after start-up"},
+        {"regprof report -i a.data -i b.data --by label:zone", "Divide the time by a label's values"},
+        {"regprof report --by field", "Show the structure fields and globals that take the time"},
+        {"regprof report --type order", "Show the layout of struct order, with each field's share"},
+        {"regprof report --field order.customer", "Show the functions that wait for that field"},
+        {"regprof report --by lock", "Show the locks that threads waited for, and who held them"},
+        {"regprof report --slowest 1%", "Show why the slowest calls of --call --returns were slow"},
+        {"regprof report --wall --by thread", "Divide each thread's time into CPU and waiting"}};
     return spec;
   }
 
@@ -78,11 +81,12 @@ class ReportCommand : public Command {
     if (is_of_waits_ && report_.is_by_lock() && locks_.empty())
       console.diagnostics.notice("no wait is known to be for a lock; `regprof report --by wait` shows their reasons");
     if (report_.grouping == Grouping::label && !is_of_waits_) check_label_key(profile);
+    report_.suggests_my_code = profile_.rewrite.empty() && profile_.filter.functions.empty();
     report_.focus = profile_.filter.functions;
     if (json_) {
       write_report_json(profile, measures_of(profile), report_, console.out);
     } else {
-      TextPage page(console.out, width_ != 0 ? width_ : console.width, console.color);
+      TextPage page = page_.page(console);
       write_report_text(profile, measures_of(profile), report_, page);
     }
     return 0;
@@ -135,7 +139,7 @@ class ReportCommand : public Command {
         call_graph,
         flag_option("-n,--show-nr-samples", "Add a column with each row's own samples", report_.sample_counts),
         flag_option("--wall", "Add CPU and waiting time together, of a recording made with --off-cpu", wall_),
-        count_option("--width", "Fit the text to this many columns", width_),
+        page_.option(),
         flag_option("--json", "Print JSON, with every row and its callers and callees", json_),
         {"--children", "", "The same as --sort total", [this](const std::string&) { report_.sort = SortKey::total; },
          Arity::flag},
@@ -212,9 +216,9 @@ class ReportCommand : public Command {
   fields::FieldFindings field_findings_;
   std::vector<LockUse> locks_;
   bool is_of_waits_ = false;
-  std::uint64_t width_ = 0;
   bool wall_ = false;
   bool json_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

@@ -33,6 +33,8 @@ class ScriptCommand : public Command {
          flag_option("--reltime", "Count the text's times from the first sample", text_.relative_times),
          flag_option("--header", "Begin the text with comments that describe the recording", has_header_),
          count_option("--max-stack", "Print at most this many frames of each stack in the text", text_.most_frames),
+         count_option("--width", "Shorten the functions' names in the text, to fit a frame to this many columns",
+                      text_.width),
          flag_option("-G,--hide-call-graph", "Print only each sample's leaf in the text", text_.hide_stacks)});
     spec.add(input_.options());
     spec.add(filter_options(filter_));
@@ -45,8 +47,9 @@ class ScriptCommand : public Command {
   int run(Console& console) override {
     const bool is_jsonl = format_ == "jsonl";
     if (is_jsonl && shapes_the_text()) {
-      throw UsageError("-F, -G, --header, --max-stack and --reltime are for the text; jsonl always has every field",
-                       "Pick fields with jq.");
+      throw UsageError(
+          "-F, -G, --header, --max-stack, --width and --reltime are for the text; jsonl always has every field",
+          "Pick fields with jq.");
     }
     input_.stream.symbols.lines = is_jsonl || text_.fields.names(ScriptField::srcline);
     // A progress line would land among the samples.
@@ -68,7 +71,8 @@ class ScriptCommand : public Command {
 
  private:
   [[nodiscard]] bool shapes_the_text() const {
-    return has_fields_ || has_header_ || text_.hide_stacks || text_.relative_times || text_.most_frames != UINT64_MAX;
+    return has_fields_ || has_header_ || text_.hide_stacks || text_.relative_times || text_.most_frames != UINT64_MAX ||
+           text_.width != 0;
   }
 
   template <class Script>

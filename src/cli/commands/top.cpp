@@ -11,6 +11,7 @@
 #include "cli/commands/commands.h"
 #include "cli/options/capture_options.h"
 #include "cli/options/label_options.h"
+#include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
 #include "profile/build/profile_builder.h"
 #include "profile/timeline.h"
@@ -31,6 +32,7 @@ struct TopOptions {
   /// The label whose values are the rows. Empty if functions are.
   std::string label_key;
   LabelPatterns labels;
+  PageOptions page;
 };
 
 /// While it lives, standard streams that are terminals lead to /dev/null. A command that is forked meanwhile can
@@ -125,6 +127,7 @@ class LiveTable {
  private:
   static constexpr std::uint64_t kKeyDelayNs = 30'000'000;
   static constexpr FullScreen::Size kPrintedSize{120, 20};
+  static constexpr std::size_t kMostPrintedColumns = 10'000;
 
   void tick() {
     const std::uint64_t now = last_tick_ns_ = monotonic_ns();
@@ -152,7 +155,9 @@ class LiveTable {
     if (const std::string warning = messages_.last_warning(); !warning.empty()) {
       header.push_back({printable(warning), Ink::warning});
     }
-    const FullScreen::Size size = terminal_ ? FullScreen::size() : kPrintedSize;
+    FullScreen::Size size = terminal_ ? FullScreen::size() : kPrintedSize;
+    if (const std::size_t asked = options_.page.width.value_or(0); asked != 0)
+      size.columns = std::min(asked, terminal_ ? size.columns : kMostPrintedColumns);
     std::vector<TextLine> lines = screen_.draw(header, size.columns, size.rows);
     if (terminal_) return terminal_->draw(lines);
 
@@ -200,7 +205,7 @@ class TopCommand : public Command {
               positive_time_option("--window", "Show this much of the past; the default is 10s", options_.window_ns),
               flag_option("--no-inline", "Charge inlined code to the function that holds it", options_.inlines, false),
               native_option(options_.native), by_label_option("function", "What a row stands for", options_.label_key),
-              label_filter_option(options_.labels)});
+              label_filter_option(options_.labels), options_.page.option()});
     spec.add(flags_.options());
     spec.examples = {{"regprof top -p 1234", "Watch a running process"},
                      {"regprof top -- ./app", "Run a program, with its output hidden, and watch it"}};
@@ -232,7 +237,7 @@ class TopCommand : public Command {
       require_label_key(profile, report.label_key);
       report.grouping = Grouping::label;
     }
-    TextPage page(console.out, console.width, console.color);
+    TextPage page = options_.page.page(console);
     write_report_text(profile, sampled_measures(profile), report, page);
     return status;
   }

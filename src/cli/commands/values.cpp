@@ -3,6 +3,7 @@
 #include "analysis/values/address_names.h"
 #include "base/text/quantity.h"
 #include "cli/commands/commands.h"
+#include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
 #include "report/values_report.h"
 
@@ -28,6 +29,7 @@ class ValuesCommand final : public Command {
             {"regprof values --value 'arg3 > 4096' --function memcpy", "Show how many copies are large."},
             {"regprof values --value duration", "Show how long the calls of --call --returns took, by caller."},
             {"regprof values --value ecx --address divide+0x1c", "Show a register at one instruction."}}};
+    spec.add({page_.option()});
     spec.add(input_.options());
     std::vector<Option> filters = filter_options(filter_);
     std::erase_if(filters, [](const Option& option) { return option.names == "--function"; });
@@ -54,7 +56,7 @@ class ValuesCommand final : public Command {
     if (json_) {
       write_values_json(report, console.out);
     } else {
-      TextPage page(console.out, console.width, console.color);
+      TextPage page = page_.page(console);
       write_values_text(report, limit_ == 0 ? SIZE_MAX : limit_, page);
     }
     return 0;
@@ -112,6 +114,7 @@ class ValuesCommand final : public Command {
   ValueStyle style_ = ValueStyle::automatic;
   std::uint64_t limit_ = 10;
   bool json_ = false;
+  PageOptions page_;
 };
 
 }  // namespace

@@ -70,6 +70,24 @@ Option name_list_option(std::string names, std::string help, std::vector<std::st
   return {std::move(names), "NAME", std::move(help), append, Arity::many};
 }
 
+/// It reads its value as the option that keeps the same samples does.
+Option exclusion_option(const std::string& name, std::string help, Exclusion::Kind kind, FilterSpec& spec) {
+  const auto add = [name, kind, &spec](const std::string& text) {
+    Exclusion exclusion{.kind = kind, .typed = fmt::format("{} '{}'", name, text)};
+    if (kind == Exclusion::Kind::label) {
+      LabelPatterns labels;
+      label_filter_option(labels).apply(text);
+      std::tie(exclusion.label_key, exclusion.patterns) = *labels.begin();
+    } else if (kind == Exclusion::Kind::function) {
+      exclusion.patterns = {std::string(trim(text))};
+    } else {
+      name_list_option(name, "", exclusion.patterns).apply(text);
+    }
+    spec.exclusions.push_back(std::move(exclusion));
+  };
+  return {name, kind == Exclusion::Kind::label ? "KEY=VALUE" : "NAME", std::move(help), add, Arity::many};
+}
+
 Option elapsed_option(std::string names, std::string help, FilterSpec& spec, std::uint64_t Interval::* end) {
   const auto set = [&spec, end](const std::string& text) {
     if (!spec.elapsed) spec.elapsed.emplace();
@@ -139,6 +157,12 @@ std::vector<Option> filter_options(FilterSpec& spec) {
       list_option("--function", "NAME", "Only stacks that hold this function; * and ? are wildcards", spec.functions),
       name_list_option("--module,--dsos", "Only samples that hit these programs or libraries", spec.modules),
       label_filter_option(spec.labels),
+      exclusion_option("--exclude-function", "Leave out the stacks that hold this function", Exclusion::Kind::function,
+                       spec),
+      exclusion_option("--exclude-module", "Leave out the samples that hit these programs or libraries",
+                       Exclusion::Kind::module, spec),
+      exclusion_option("--exclude-comm", "Leave out the threads with these names", Exclusion::Kind::comm, spec),
+      exclusion_option("--exclude-label", "Leave out the samples with this label", Exclusion::Kind::label, spec),
       {"--where", "EXPR", "Only samples for which this holds, such as 'arg1 > 4096'", add_condition, Arity::many},
       {"--during", "EXPR",
        "Only samples inside the timed calls for which this holds, such as 'duration > 5ms'; add ' in FUNCTION' for one "

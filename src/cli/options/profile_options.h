@@ -3,6 +3,7 @@
 #include "cli/options/filter_options.h"
 #include "cli/options/input_options.h"
 #include "profile/load/load_profile.h"
+#include "profile/rewrite/rewrite_stacks.h"
 
 namespace regprof {
 
@@ -17,8 +18,9 @@ struct ProfileOptions {
   bool wakers = false;
   bool latency = false;
   std::optional<Expression> weight;
+  StackRewrite rewrite;
 
-  /// The filters, `--weight`, `--no-inline` and `--native`. They write into this object.
+  /// The filters, `--weight`, and what changes stacks, such as `--mine`. They write into this object.
   [[nodiscard]] std::vector<Option> options();
 
   /// Reads and merges all of the inputs. `needs` says what the command wants in its profile.

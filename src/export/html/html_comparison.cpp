@@ -21,8 +21,8 @@ void write_page_change(const Change& change, JsonWriter& json) {
 
 void write_page_function_change(const FunctionChange& function, JsonWriter& json) {
   json.begin_object().member("name", printable(function.name));
-  json.member("basis", function.is_in_calls ? "total" : "self").member("leads", function.change().is_real);
-  write_page_change(function.change(), json.key("ranked"));
+  json.member("basis", name(function.basis)).member("leads", function.leads());
+  write_page_change(function.net_change(), json.key("ranked"));
   write_page_change(function.self, json.key("self"));
   write_page_change(function.total, json.key("total"));
   json.end_object();

@@ -51,8 +51,8 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
     throw UsageError("unsampled time has no thread, function, moment or value, so it cannot be filtered or weighed",
                      "Leave out --unsampled, or the other option.");
   }
-  sources.stream.symbols.lines &= options.lines;
-  sources.stream.symbols.shares_locations = !options.lines;
+  sources.stream.symbols.lines &= options.lines || options.files;
+  sources.stream.symbols.shares_locations = !options.lines && !options.files;
   if (options.labeler != nullptr) sources.labeler = options.labeler;
   FilterSpec spec = filter;
   spec.asks_for_time |= options.wakers;
@@ -63,11 +63,13 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   }
   SampleReader reader(std::move(sources), std::move(spec), diagnostics);
   std::optional<Evaluator> weigher(options.weight);
+  std::vector<std::string> unfolded = filter.functions;
+  unfolded.insert(unfolded.end(), filter.roots.begin(), filter.roots.end());
   ProfileBuilder builder({.timeline = options.timeline && std::ranges::all_of(sums, &Profile::has_timeline),
                           .custom_unit = options.weight ? options.weight->text() : "",
                           .addresses = options.lines,
                           .chosen_events = filter.events,
-                          .folding = {options.native, filter.functions}});
+                          .folding = {options.native, std::move(unfolded)}});
 
   std::uint64_t weightless = 0;
   WakerView wakers;

@@ -14,6 +14,8 @@ struct LoadOptions {
   bool timeline = false;
   /// Addresses, source files and line numbers: all that is finer than a function.
   bool lines = true;
+  /// Each function's source file, even without `lines`.
+  bool files = false;
   /// Weighs each sample by this value instead of its period. A sample for which it has none is left out.
   std::optional<Expression> weight;
   /// Adds the CPU time that no sample stands for, as "[unsampled]".

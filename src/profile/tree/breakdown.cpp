@@ -5,33 +5,13 @@
 #include "profile/tree/breakdown.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <tuple>
 
 namespace regprof {
 namespace {
-
-void sum_entries(const CallTree& tree, std::vector<EntrySummary>& summaries) {
-  // Descendants follow their node, so a node lies below another of its entry exactly if it comes before that one's end.
-  std::vector<NodeId> counted_until(tree.entries.size());
-  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    const CallNode& node = tree.nodes[id];
-    const Tally& tally = tree.tallies[id];
-    EntrySummary& summary = summaries[node.entry];
-    summary.self += tally.self;
-    summary.waiting += tally.waiting;
-    summary.corrected += tally.corrected;
-    if (id < counted_until[node.entry]) {
-      summary.is_recursive = true;
-      continue;
-    }
-    counted_until[node.entry] = node.end;
-    summary.total += tally.total;
-    summary.guessed += tally.guessed;
-    summary.inlined += tally.inlined;
-  }
-}
 
 void sum_calls(const CallTree& tree, std::vector<EntrySummary>& summaries) {
   struct Call {
@@ -46,7 +26,7 @@ void sum_calls(const CallTree& tree, std::vector<EntrySummary>& summaries) {
     Call& call = calls[{caller, node.entry}];
     if (id < call.counted_until) continue;
     call.counted_until = node.end;
-    call.amount += tree.tallies[id].total;
+    call.amount += tree.total_of(id);
   }
   for (const auto& [ends, call] : calls) {
     summaries[ends.first].callees.push_back({ends.second, call.amount});
@@ -65,8 +45,30 @@ void sum_calls(const CallTree& tree, std::vector<EntrySummary>& summaries) {
 
 }  // namespace
 
-Breakdown::Breakdown(CallTree call_tree) : tree(std::move(call_tree)), summaries(tree.entries.size()) {
-  sum_entries(tree, summaries);
+std::vector<EntrySummary> sum_entries(const CallTree& tree) {
+  std::vector<EntrySummary> summaries(tree.entries.size());
+  // Descendants follow their node, so a node lies below another of its entry exactly if it comes before that one's end.
+  std::vector<NodeId> counted_until(tree.entries.size());
+  for (NodeId id = 0; id < tree.nodes.size(); ++id) {
+    const CallNode& node = tree.nodes[id];
+    const Tally tally = tree.tally_of(id);
+    EntrySummary& summary = summaries[node.entry];
+    summary.self += tally.self;
+    summary.waiting += tally.waiting;
+    summary.corrected += tally.corrected;
+    if (id < counted_until[node.entry]) {
+      summary.is_recursive = true;
+      continue;
+    }
+    counted_until[node.entry] = node.end;
+    summary.total += tally.total;
+    summary.guessed += tally.guessed;
+    summary.inlined += tally.inlined;
+  }
+  return summaries;
+}
+
+Breakdown::Breakdown(CallTree call_tree) : tree(std::move(call_tree)), summaries(sum_entries(tree)) {
   sum_calls(tree, summaries);
 }
 
@@ -85,6 +87,25 @@ std::vector<EntryId> Breakdown::ranked(SortKey key) const {
     return key == SortKey::name ? tree.entries[a].name < tree.entries[b].name : weights(a) > weights(b);
   });
   return order;
+}
+
+std::vector<TaskCount> count_tasks(const Profile& profile, const CallTree& tree) {
+  std::vector<TaskCount> counts(tree.entries.size());
+  absl::flat_hash_set<std::pair<EntryId, ThreadId>> threads;
+  absl::flat_hash_set<std::tuple<EntryId, std::uint32_t, std::uint32_t>> processes;
+  for (std::size_t row = 0; row < profile.rows.size(); ++row) {
+    const ProfileThread& thread = profile.threads[profile.rows[row].thread];
+    if (tree.leaves[row] == CallTree::kNoNode || !thread.pid) continue;
+    const EntryId entry = tree.nodes[tree.leaves[row]].entry;
+    TaskCount& count = counts[entry];
+    if (threads.emplace(entry, profile.rows[row].thread).second) ++count.threads;
+    if (!processes.emplace(entry, thread.recording, *thread.pid).second) continue;
+    const bool is_first = ++count.processes == 1;
+    count.only_pid = is_first ? thread.pid : std::nullopt;
+    count.only_recording =
+        is_first || count.only_recording == thread.recording ? std::optional(thread.recording) : std::nullopt;
+  }
+  return counts;
 }
 
 }  // namespace regprof

@@ -22,6 +22,9 @@ struct EntrySummary : Tally {
   [[nodiscard]] bool is_always_inlined() const { return inlined != 0 && inlined == total.samples; }
 };
 
+/// By EntryId, without callers and callees.
+[[nodiscard]] std::vector<EntrySummary> sum_entries(const CallTree& tree);
+
 enum class SortKey : std::uint8_t { self, total, name };
 
 /// A call tree with its flat view.
@@ -35,5 +38,16 @@ struct Breakdown {
   /// By EntryId.
   std::vector<EntrySummary> summaries;
 };
+
+struct TaskCount {
+  std::uint64_t processes = 0;
+  std::uint64_t threads = 0;
+  /// The machine and the process, if all of the threads have the same.
+  std::optional<std::uint32_t> only_recording;
+  std::optional<std::uint32_t> only_pid;
+};
+
+/// By EntryId, for a tree of all the profile's rows: how many tasks have samples that end in the entry.
+[[nodiscard]] std::vector<TaskCount> count_tasks(const Profile& profile, const CallTree& tree);
 
 }  // namespace regprof

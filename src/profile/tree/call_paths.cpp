@@ -47,7 +47,7 @@ class PathWalker {
       }
       for (NodeId id = node + 1; id < tree_.nodes[node].end;) {
         const CallNode& callee = tree_.nodes[id];
-        if (callee.entry != from.entry) next[callee.entry].add(id, tree_.tallies[id].total.weight);
+        if (callee.entry != from.entry) next[callee.entry].add(id, tree_.total_of(id).weight);
         id = callee.entry == from.entry ? id + 1 : callee.end;
       }
     }
@@ -95,7 +95,7 @@ Frontier outermost_calls(const CallTree& tree, EntryId entry) {
   Frontier frontier{entry};
   for (NodeId id = 0; id < tree.nodes.size();) {
     const CallNode& node = tree.nodes[id];
-    if (node.entry == entry) frontier.add(id, tree.tallies[id].total.weight);
+    if (node.entry == entry) frontier.add(id, tree.total_of(id).weight);
     id = node.entry == entry ? node.end : id + 1;
   }
   return frontier;
@@ -106,7 +106,7 @@ Frontier outermost_calls(const CallTree& tree, EntryId entry) {
 std::vector<CallPath> callers_of_self(const CallTree& tree, EntryId entry, const PathLimits& limits) {
   Frontier frontier{entry};
   for (NodeId id = 0; id < tree.nodes.size(); ++id) {
-    const std::uint64_t self = tree.tallies[id].self.weight;
+    const std::uint64_t self = tree.self_of(id).weight;
     if (tree.nodes[id].entry == entry && self != 0) frontier.add(id, self);
   }
   return PathWalker(tree, PathWalker::Direction::up, limits).walk(frontier);

@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "profile/profile_measure.h"
+#include "profile/tree/node_tallies.h"
 
 namespace regprof {
 
 using EntryId = std::uint32_t;
-using NodeId = std::uint32_t;
 
 /// What counts as the same thing in a tree or a table.
 enum class Grouping : std::uint8_t {
@@ -26,14 +26,17 @@ enum class Grouping : std::uint8_t {
   label,  ///< The values of `TreeOptions::label_key`.
   frame,  ///< Lines that also agree in their mode, in what they are inlined into, and in being a guess.
   field,  ///< The values of kFieldLabel.
+  comm,   ///< Threads with one name, whatever their processes.
 };
 
 constexpr std::string_view name(Grouping grouping) {
   constexpr auto kNames = std::to_array<std::string_view>(
-      {"function", "name", "line", "module", "thread", "process", "label", "frame", "field"});
+      {"function", "name", "line", "module", "thread", "process", "label", "frame", "field", "comm"});
   return kNames.at(static_cast<std::size_t>(grouping));
 }
-constexpr bool is_by_task(Grouping grouping) { return grouping == Grouping::thread || grouping == Grouping::process; }
+constexpr bool is_by_task(Grouping grouping) {
+  return grouping == Grouping::thread || grouping == Grouping::process || grouping == Grouping::comm;
+}
 constexpr bool is_by_label(Grouping grouping) { return grouping == Grouping::label || grouping == Grouping::field; }
 /// Whether each sample is in one entry, and its stack is left out.
 constexpr bool is_flat(Grouping grouping) { return is_by_task(grouping) || is_by_label(grouping); }
@@ -67,19 +70,6 @@ struct Entry {
   [[nodiscard]] bool is_native_main() const { return name == "main" && !is_script; }
 };
 
-/// The samples of a node, or of an entry.
-struct Tally {
-  Amount self;
-  Amount total;
-  /// Of `self.weight`.
-  std::uint64_t waiting = 0;
-  /// Of `self.samples`: those that a rule corrected.
-  std::uint64_t corrected = 0;
-  /// Of `total.samples`: those in which this frame was a guess, and those in which it was inlined.
-  std::uint64_t guessed = 0;
-  std::uint64_t inlined = 0;
-};
-
 /// An entry under one path of callers.
 struct CallNode {
   EntryId entry = 0;
@@ -110,15 +100,18 @@ struct CallTree {
   static constexpr NodeId kNoNode = UINT32_MAX;
 
   std::vector<Entry> entries;
-  /// Depth first. Siblings are in the order of their names, or under Grouping::frame in that of their first rows.
+  /// Depth first. Siblings are in the order of their names, or under Grouping::frame in that of their entries.
   std::vector<CallNode> nodes;
-  /// By NodeId. Empty in a bare tree.
-  std::vector<Tally> tallies;
+  /// All zero in a bare tree.
+  NodeTallies tallies;
   /// For each of the rows that the tree was built from: where its stack ends, or `kNoNode` if it is of another measure.
   std::vector<NodeId> leaves;
 
   [[nodiscard]] const Entry& entry_of(NodeId node) const { return entries[nodes[node].entry]; }
-  [[nodiscard]] Amount total() const { return tallies[kRoot].total; }
+  [[nodiscard]] Tally tally_of(NodeId node) const { return tallies.of(node, nodes[node].end); }
+  [[nodiscard]] Amount self_of(NodeId node) const { return tallies.sum(node, node + 1); }
+  [[nodiscard]] Amount total_of(NodeId node) const { return tallies.sum(node, nodes[node].end); }
+  [[nodiscard]] Amount total() const { return total_of(kRoot); }
 
   template <class Visit>
   void for_each_child(NodeId node, Visit visit) const {
@@ -132,7 +125,7 @@ struct CallTree {
 [[nodiscard]] CallTree build_call_tree(const Profile& profile, std::span<const ProfileRow> rows,
                                        const ProfileMeasure& measure, const TreeOptions& options);
 
-/// Without tallies, which takes half the time.
+/// Without tallies, which takes less time.
 [[nodiscard]] CallTree build_bare_call_tree(const Profile& profile, const ProfileMeasure& measure,
                                             const TreeOptions& options);
 /// For formats that list each sample: a bare tree by Grouping::frame, with the rows of all measures.

@@ -97,7 +97,7 @@ Entry EntryTable::describe_code(SourceLine source, Mode mode) const {
 EntryId EntryTable::of_task(ThreadId thread) {
   EntryId& id = tasks_[thread];
   if (id != kUnseen) return id;
-  const bool by_id = is_by_task(options_.grouping);
+  const bool by_id = options_.grouping == Grouping::thread || options_.grouping == Grouping::process;
   const std::uint64_t identity = by_id ? task_identity(profile_.threads[thread], options_.grouping) : 0;
   const ThreadId naming_thread = by_id ? naming_threads_.at(identity) : thread;
   const std::string& comm = profile_.threads[naming_thread].comm;

@@ -23,6 +23,7 @@ class EntryTable {
   EntryId of_waiting() { return intern({.name = "[waiting]", .kind = EntryKind::waiting}); }
   EntryId of_empty_stack() { return intern({.name = profile_.functions[kNoFunction].name}); }
 
+  [[nodiscard]] const std::vector<Entry>& all() const { return entries_; }
   [[nodiscard]] std::vector<Entry> take() { return std::move(entries_); }
 
  private:
