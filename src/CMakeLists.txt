@@ -1,6 +1,7 @@
 # Each folder's own CMakeLists.txt names the folders that it uses, which come before it here.
 foreach(folder IN ITEMS base abi model perfdata elf unwind runtimes binary process attribute symbols variables capture
-                        doctor stream record query profile import analysis terminal report script export api cli)
+                        doctor stream record query profile import analysis terminal report script export store api
+                        cli)
   add_subdirectory(${folder})
 endforeach()
 

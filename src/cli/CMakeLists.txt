@@ -1,4 +1,5 @@
-regprof_layer(cli USES abi analysis base capture doctor export import profile query record report script stream terminal)
+regprof_layer(cli USES abi analysis base capture doctor export import profile query record report script store stream
+                       terminal)
 
 add_executable(regprof_program main.cpp)
 target_link_libraries(regprof_program PRIVATE regprof_cli)

@@ -133,10 +133,17 @@ class Recorder {
   }
 
   void flush() {
-    if (!is_held_back()) sink_->flush();
+    if (is_held_back()) return;
+    sink_->flush();
+    announce_file();
+  }
+
+  void announce_file() {
+    if (!std::exchange(is_announced_, true) && options_.on_new_file) options_.on_new_file(summary_.path);
   }
 
   void open_file() {
+    is_announced_ = false;
     const ClockReference clock = read_clocks();
     // The name says when the samples begin, also while unwinding is behind.
     const std::uint64_t start_ns = file_started_ns_.value_or(clock.time_ns);
@@ -150,7 +157,7 @@ class Recorder {
       try {
         open_file();
         stream_.describe_tasks([this](const Record& record, const Module* module) { sink_->add(record, module); });
-        return sink_->flush();
+        return flush();
       } catch (const OutputInUse&) {
         // Another recorder with the same base path rotated in the same millisecond.
         continue;
@@ -160,6 +167,7 @@ class Recorder {
 
   void close_file() {
     sink_->finish();
+    announce_file();
     ++summary_.files;
     summary_.bytes += sink_->bytes_written();
     update_summary();
@@ -226,6 +234,7 @@ class Recorder {
   NameCollector names_;
   Rotation rotation_;
   std::optional<RecordingSink> sink_;
+  bool is_announced_ = false;
   RecorderSummary summary_;
   /// By the key of a variable, the samples that have it.
   std::map<std::string, std::uint64_t> labelled_;

@@ -12,6 +12,8 @@ struct RecorderOptions {
   RotationOptions rotation;
   std::vector<std::string> command_line;
   std::map<std::string, std::string> labels;
+  /// Is told each file's path as soon as the file has it, when the file before it is finished. It must not block.
+  std::function<void(const std::string& path)> on_new_file;
   /// Told of each file once it is finished, rotated or not, before a hook or retention can remove it. It runs on the
   /// thread that unwinds, so it must not wait long.
   std::function<void(const std::string& path)> on_file_finished;

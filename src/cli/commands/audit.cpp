@@ -25,6 +25,7 @@ class AuditCommand : public Command {
   int run(Console& console) override {
     // No finding depends on DWARF, which is slow to read; only a filter can ask for an inlined function.
     profile_.inlines = profile_.filter.needs_names();
+    input_.store_detail = {.tasks = false, .only_label = ""};
     const Profile profile = profile_.load(input_, {.lines = false}, console.diagnostics);
     const Audit audit = audit_profile(profile);
     if (json_) {

@@ -15,6 +15,7 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(make_values_command());
   commands.push_back(make_annotate_command());
   commands.push_back(make_info_command());
+  commands.push_back(make_push_command());
   commands.push_back(make_doctor_command());
   commands.push_back(make_manual_command());
   return commands;

@@ -15,6 +15,7 @@ std::unique_ptr<Command> make_audit_command();
 std::unique_ptr<Command> make_values_command();
 std::unique_ptr<Command> make_annotate_command();
 std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_push_command();
 std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_manual_command();
 

@@ -4,9 +4,11 @@
 #include "analysis/audit/audit.h"
 #include "analysis/audit/time_findings.h"
 #include "base/os/output_file.h"
+#include "base/text/dates.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "cli/commands/commands.h"
+#include "cli/options/diff_sides.h"
 #include "cli/options/label_options.h"
 #include "cli/options/page_options.h"
 #include "cli/options/profile_options.h"
@@ -42,6 +44,10 @@ class DiffCommand : public Command {
               new_path,
               list_option("--old", "FILE", "One more run from before the change", old_paths_),
               list_option("--new", "FILE", "One more run from after it", new_paths_),
+              list_option("-i,--input", "FILE",
+                          "Compare two parts of this store, folder or recording. OLD and NEW are then each a label, "
+                          "as in version=1.4, or dates, as in 03:00..03:15",
+                          whole_),
               by_label_option("function", "Compare functions, or the values of a label", label_key_),
               {"--fail-above", "PERCENT", "Exit with 1 if real slowdowns add more than this to the whole program",
                [this](const std::string& text) { report_.fail_above_percent = parse_percent(text); }},
@@ -57,7 +63,9 @@ class DiffCommand : public Command {
     spec.examples = {{"regprof diff regprof.data.old regprof.data", "Compare the last two recordings"},
                      {"regprof diff old.data new.data --fail-above 5 -o diff.svg", "Fail a build that is 5% slower"},
                      {"regprof diff old.data new.data --by label:query", "Find the queries that got slower"},
-                     {"regprof diff old-runs/ new-runs/ --fail-above 5", "The same with the noise of several runs"}};
+                     {"regprof diff old-runs/ new-runs/ --fail-above 5", "The same with the noise of several runs"},
+                     {"regprof diff -i clickhouse://db:8123/profiles version=1.4 version=1.5 --normalize",
+                      "Compare two releases in a store"}};
     return spec;
   }
 
@@ -68,12 +76,13 @@ class DiffCommand : public Command {
     }
     report_.old_path = join(old_paths_, ", ");
     report_.new_path = join(new_paths_, ", ");
-    const std::vector<std::string> old_runs = recordings_in(old_paths_);
-    const std::vector<std::string> new_runs = recordings_in(new_paths_);
+    const std::vector<std::string> old_runs = whole_.empty() ? recordings_in(old_paths_) : old_paths_;
+    const std::vector<std::string> new_runs = whole_.empty() ? recordings_in(new_paths_) : new_paths_;
     std::optional<OutputFile> picture;
     if (!picture_.empty()) {
       input_.inputs = old_runs;
       input_.inputs.insert(input_.inputs.end(), new_runs.begin(), new_runs.end());
+      if (!whole_.empty()) input_.inputs = whole_;
       input_.refuse_to_overwrite(picture_);
       picture.emplace(picture_, OutputFile::Kind::document);
     }
@@ -87,6 +96,7 @@ class DiffCommand : public Command {
       before = load(old_runs, console.diagnostics);
       after = load(new_runs, console.diagnostics);
     }
+    if (!whole_.empty() && !normalize_) warn_of_unequal_sides(before, after, console.diagnostics);
     if (!label_key_.empty()) check_label_key(before, after, console.diagnostics);
     const RunModel model = steady_ ? RunModel::steady : RunModel::noisy;
     const ProfileDiff diff = diff_runs(before, after, normalize_ ? RunModel::normalized : model,
@@ -118,9 +128,12 @@ class DiffCommand : public Command {
   std::vector<Profile> load(const std::vector<std::string>& paths, Diagnostics& diagnostics) {
     std::vector<Profile> runs;
     for (const std::string& path : paths) {
-      input_.inputs = {path};
+      input_.inputs = whole_.empty() ? std::vector{path} : whole_;
+      ProfileOptions options = profile_;
+      if (!whole_.empty()) options.filter = filter_of_side(profile_.filter, path, now_ns_);
+      input_.store_detail = {.tasks = false, .only_label = label_key_};
       const Profile& run = runs.emplace_back(
-          profile_.load(input_, {.timeline = true, .lines = false, .files = label_key_.empty()}, diagnostics));
+          options.load(input_, {.timeline = true, .lines = false, .files = label_key_.empty()}, diagnostics));
       if (run.has_imports()) {
         diagnostics.warn(
             "another tool's profile does not say what was lost, how the work varied over time or how fast the machine "
@@ -147,6 +160,7 @@ class DiffCommand : public Command {
   }
 
   [[nodiscard]] bool can_add_unsampled(const std::vector<Profile>& runs) const {
+    if (!whole_.empty()) return false;
     if (profile_.unsampled || profile_.weight || profile_.latency || profile_.filter.chooses_within_events())
       return false;
     return std::ranges::all_of(runs, [](const Profile& run) {
@@ -169,6 +183,9 @@ class DiffCommand : public Command {
 
   std::vector<std::string> old_paths_;
   std::vector<std::string> new_paths_;
+  /// From -i. The sides are then parts of it.
+  std::vector<std::string> whole_;
+  std::uint64_t now_ns_ = date_now_ns();
   InputOptions input_;
   ProfileOptions profile_;
   DiffReportOptions report_;

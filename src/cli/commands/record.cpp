@@ -11,6 +11,8 @@
 #include "cli/commands/commands.h"
 #include "cli/messages.h"
 #include "cli/options/capture_options.h"
+#include "cli/options/label_options.h"
+#include "cli/options/push_options.h"
 #include "record/recorder.h"
 
 namespace regprof {
@@ -54,8 +56,8 @@ class RecordCommand final : public Command {
         .description =
             "Samples a command with all its threads and children, or a target that already runs. Stacks are "
             "unwound while recording, so the program needs no frame pointers and its stack bytes never "
-            "reach the disk. The exit status is the command's, or 1 if that is 0 and the recording or an --on-rotate "
-            "command failed.",
+            "reach the disk. The exit status is the command's, or 1 if that is 0 and the recording, a push or an "
+            "--on-rotate command failed.",
         .options = output_options(),
         .examples = {{"regprof record -- ./app --input big.txt", "Profile a program from start to end."},
                      {"regprof record -p 1234 --duration 10s", "Profile a running process for ten seconds."},
@@ -64,7 +66,10 @@ class RecordCommand final : public Command {
                      {"regprof record --heap -- ./app", "See what allocates, what holds the peak, and what leaks."},
                      {"regprof record -p 1234 --rotate 1m --keep 60", "Always have the last hour."},
                      {"sudo regprof record -a -F 19 --rotate 1m --keep-for 7d -o profiles/",
-                      "Keep a week of the whole machine."}}};
+                      "Keep a week of the whole machine."},
+                     {"sudo regprof record -a -F 19 --rotate 1m --keep 10 --push clickhouse://db:8123/profiles",
+                      "Send the whole machine to a store."}}};
+    spec.add(push_.options());
     spec.add(flags_.options());
     return spec;
   }
@@ -85,14 +90,17 @@ class RecordCommand final : public Command {
     }
     options_.capture = flags_.capture;
     options_.command_line = console.arguments;
+    push_.attach(options_, console.diagnostics);
     const FileDescriptor output = take_standard_output(options_.path);
     if (output) options_.path = fmt::format("/dev/fd/{}", output.get());
     RecorderSummary summary = record_to_file(options_, console.diagnostics);
     if (output) summary.path = "standard output";
     report(summary, console.diagnostics);
     if (summary.hook_failure) console.messages.show(*summary.hook_failure);
+    const std::optional<Error> push_failure = push_.finish();
+    if (push_failure) console.messages.show(*push_failure);
     if (summary.was_signalled && summary.exit_status == 128 + SIGINT) die_of_interrupt();
-    return summary.exit_status == 0 && summary.hook_failure ? 1 : summary.exit_status;
+    return summary.exit_status == 0 && (summary.hook_failure || push_failure) ? 1 : summary.exit_status;
   }
 
  private:
@@ -114,12 +122,6 @@ class RecordCommand final : public Command {
       rotation.keep_bytes = parse_size(value);
       if (rotation.keep_bytes == 0) throw UsageError("the size must be above zero", "Write a size such as 2G.");
     };
-    const auto add_label = [this](const std::string& value) {
-      const std::size_t equals = value.find('=');
-      if (equals == 0 || equals == std::string::npos)
-        throw UsageError(fmt::format("'{}' is not KEY=VALUE", value), "Write it like service=api.");
-      options_.labels[value.substr(0, equals)] = value.substr(equals + 1);
-    };
     return {
         text_option("-o,--output", "FILE",
                     "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
@@ -138,7 +140,7 @@ class RecordCommand final : public Command {
             "--on-rotate", "COMMAND",
             "With --rotate, run this shell command on each finished file, whose name is its last argument, or $1.",
             rotation.command),
-        {"--label", "KEY=VALUE", "Keep a label in the recording. It travels to pprof.", add_label, Arity::many},
+        new_label_option("Keep a label in the recording. It travels to pprof.", options_.labels),
         {"-z,--compression-level", "N", "Accepted for perf's sake. A recording is small without compression.",
          [this](const std::string&) { asks_for_compression_ = true; }, Arity::optional},
         flag_option("-q,--quiet", "Print only warnings and errors.", is_quiet_)};
@@ -178,6 +180,7 @@ class RecordCommand final : public Command {
 
   CaptureFlags flags_;
   RecorderOptions options_;
+  PushOptions push_;
   bool is_quiet_ = false;
   bool asks_for_compression_ = false;
 };

@@ -102,6 +102,8 @@ class ReportCommand : public Command {
 
   Profile load(Diagnostics& diagnostics) {
     LoadOptions needs{.lines = json_ || report_.grouping == Grouping::line};
+    input_.store_detail.tasks = json_ || report_.grouping == Grouping::thread || report_.grouping == Grouping::process;
+    input_.store_detail.only_label = report_.label_key;
     fields::FieldLabeler labeler(type_);
     if (!field_patterns_.empty()) profile_.filter.labels[std::string(kFieldLabel)] = field_patterns_;
     if (!field_patterns_.empty() || report_.grouping == Grouping::field) needs.labeler = &labeler;

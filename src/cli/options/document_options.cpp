@@ -59,8 +59,10 @@ void DocumentOptions::write(const ExportFormat& format, const InputOptions& inpu
   RegisterTables registers;
   HotCode code;
   LoadOptions needs = load_options_for(format.detail, registers);
+  InputOptions summed = input;
+  if (format.detail == ExportDetail::functions) summed.store_detail = {.tasks = false, .only_label = writing.label_key};
   if (format.name == "html" && writing.with_sources) collect_hot_code(code, needs, diagnostics);
-  const Profile profile = profile_options.load(input, std::move(needs), diagnostics);
+  const Profile profile = profile_options.load(summed, std::move(needs), diagnostics);
   if (!writing.label_key.empty()) require_label_key(profile, writing.label_key);
   ExportOptions options = writing;
   options.sysroot = input.stream.search.sysroot;

@@ -62,7 +62,8 @@ std::vector<Option> InputOptions::options() {
       all.begin(),
       list_option(
           "-i,--input", "FILE",
-          "The recording, a folder of them, or - for standard input. The default is regprof.data, or else perf.data.",
+          "The recording, a folder of them, a store such as clickhouse://db:8123/profiles, or - for standard input. "
+          "The default is regprof.data, or else perf.data.",
           inputs));
   return all;
 }
@@ -97,6 +98,7 @@ std::vector<std::string> InputOptions::paths() const {
 }
 
 std::shared_ptr<SummedSource> InputOptions::summed_source(const std::string& input) const {
+  if (store::is_url(input)) return store::open_store(store::parse_store_address(input), store_detail);
   return open_imported_profile(input, importing);
 }
 

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "import/imported_profile.h"
 #include "profile/load/sample_reader.h"
+#include "store/clickhouse/read/store_source.h"
 
 namespace regprof {
 
@@ -11,6 +12,7 @@ struct InputOptions {
   std::vector<std::string> inputs;
   StreamOptions stream{.show_progress = true};
   ImportOptions importing;
+  store::RowDetail store_detail;
 
   /// `-i` and the rest. They write into this object.
   [[nodiscard]] std::vector<Option> options();

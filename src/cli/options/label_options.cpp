@@ -20,6 +20,16 @@ Option label_filter_option(LabelPatterns& labels) {
   return {"--label", "KEY=VALUE", "Only samples with this label; * and ? are wildcards in the value", add, Arity::many};
 }
 
+Option new_label_option(std::string help, std::map<std::string, std::string>& labels) {
+  const auto add = [&labels](const std::string& text) {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw UsageError(fmt::format("'{}' is not KEY=VALUE", text), "Write it like service=api.");
+    labels[text.substr(0, equals)] = text.substr(equals + 1);
+  };
+  return {"--label", "KEY=VALUE", std::move(help), add, Arity::many};
+}
+
 Option by_label_option(std::string usual, std::string help, std::string& key) {
   const auto choose = [&key](const std::string& word) {
     constexpr std::string_view kPrefix = "label:";

@@ -9,6 +9,9 @@ namespace regprof {
 /// `--label KEY=VALUE`, as a filter.
 [[nodiscard]] Option label_filter_option(LabelPatterns& labels);
 
+/// `--label KEY=VALUE` for a command that gives labels.
+[[nodiscard]] Option new_label_option(std::string help, std::map<std::string, std::string>& labels);
+
 /// `--by USUAL|label:KEY`. It leaves `key` empty for the usual grouping.
 [[nodiscard]] Option by_label_option(std::string usual, std::string help, std::string& key);
 
