@@ -12,6 +12,13 @@ import { functionCell } from './names.js';
 const MOST_REAL_ROWS = 100;
 const MOST_NOISE_ROWS = 5;
 
+/** @type {Record<string, string>} */
+const BASES = {
+  self: 'In the function itself',
+  own: 'In the function and the library code that it calls',
+  total: 'In the function and all that it calls',
+};
+
 /** @param {Change} change */
 function formatNoise({ margin, before, scale }) {
   return before > 0 ? `±${((100 * margin) / (before * scale)).toFixed(1)}%` : '';
@@ -31,7 +38,7 @@ function changeRow(profile, judged, unit) {
     el('span', { class: 'number muted margin' }, formatNoise(change)),
     amount(change.before),
     amount(change.after),
-    el('span', { class: 'muted' }, judged.basis),
+    el('span', { class: 'muted', title: BASES[judged.basis] }, judged.basis),
     func >= 0 ? functionCell(profile, func) : el('span', { class: 'name' }, judged.name),
   );
 }
