@@ -121,7 +121,9 @@ def print_times(server: Server, hours: int) -> None:
     expected = int(server.sql(f"SELECT sum(samples) FROM profiles.recordings WHERE intDiv(toUInt32(started), 3600) = "
                               f"{start // 3600}"))
     found = 0
-    for name, filters in [*((service, ["--label", f"service={service}"]) for service in SERVICES), ("all hosts", [])]:
+    choices = {service: ["--label", f"service={service}"] for service in SERVICES}
+    choices["all hosts"] = []
+    for name, filters in choices.items():
         seconds = []
         for _ in range(3):
             began = time.monotonic()
