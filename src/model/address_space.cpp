@@ -1,6 +1,5 @@
 #include "model/address_space.h"
 
-#include <algorithm>
 #include <atomic>
 
 namespace regprof {
@@ -11,45 +10,41 @@ std::uint64_t next_version() {
   return ++last;
 }
 
-/// The first mapping that ends after `address`.
-template <class Mappings>
-auto first_ending_after(Mappings& mappings, Address address) {
-  return std::partition_point(mappings.begin(), mappings.end(),
-                              [&](const Mapping& mapping) { return mapping.range.end <= address; });
-}
-
 }  // namespace
 
 void AddressSpace::map(const Mapping& mapping) {
   if (mapping.range.end <= mapping.range.start) return;
+  // Counted first, so that a module which replaces its own mapping is not seen to go and come.
+  count_mappings_of(mapping.module, 1);
   unmap(mapping.range);
-  mappings_.insert(first_ending_after(mappings_, mapping.range.start), mapping);
+  mappings_.assign(mapping.range.end.value, mapping);
   version_ = next_version();
 }
 
 void AddressSpace::unmap(Range<Address> range) {
-  if (range.end <= range.start) return;
-  const auto first = first_ending_after(mappings_, range.start);
-  const auto last =
-      std::find_if(first, mappings_.end(), [&](const Mapping& mapping) { return mapping.range.start >= range.end; });
-  if (first == last) return;
-
-  const Mapping lowest = *first;
-  const Mapping highest = *(last - 1);
-  auto gap = mappings_.erase(first, last);
-  if (highest.range.end > range.end) {
-    gap = mappings_.insert(
-        gap, {{range.end, highest.range.end}, highest.offset_of(range.end), highest.module, highest.file_bias});
+  while (range.start < range.end) {
+    const Mappings::Iterator next = mappings_.upper_bound(range.start.value);
+    if (next == mappings_.end() || next->range.start >= range.end) return;
+    const Mapping old = *next;
+    mappings_.erase(old.range.end.value);
+    if (old.range.start < range.start) insert({{old.range.start, range.start}, old.offset, old.module, old.file_bias});
+    if (old.range.end > range.end)
+      insert({{range.end, old.range.end}, old.offset_of(range.end), old.module, old.file_bias});
+    count_mappings_of(old.module, -1);
+    version_ = next_version();
   }
-  if (lowest.range.start < range.start) {
-    mappings_.insert(gap, {{lowest.range.start, range.start}, lowest.offset, lowest.module, lowest.file_bias});
-  }
-  version_ = next_version();
 }
 
-const Mapping* AddressSpace::find(Address address) const {
-  const auto mapping = first_ending_after(mappings_, address);
-  return mapping != mappings_.end() && mapping->range.contains(address) ? &*mapping : nullptr;
+void AddressSpace::insert(const Mapping& mapping) {
+  mappings_.assign(mapping.range.end.value, mapping);
+  count_mappings_of(mapping.module, 1);
+}
+
+void AddressSpace::count_mappings_of(const Module* module, int change) {
+  const ModuleUse* use = modules_.find(module);
+  const std::size_t count = (use != nullptr ? use->mappings : 0) + static_cast<std::size_t>(change);
+  if (use == nullptr || count == 0) modules_version_ = next_version();
+  count == 0 ? modules_.erase(module) : modules_.assign(module, {module, count});
 }
 
 const std::shared_ptr<const AddressSpace>& no_mappings() {

@@ -60,9 +60,8 @@ bool may_hold_copied_text(const MmapRecord& mapping) {
 
 std::vector<Mapping> text_still_under(const MmapRecord& mapping, const AddressSpace& before, bool is_live) {
   std::vector<Mapping> found;
-  const std::span<const Mapping> all = before.mappings();
-  const auto first =
-      std::ranges::upper_bound(all, mapping.range.start, {}, [](const Mapping& each) { return each.range.end; });
+  const AddressSpace::Mappings& all = before.mappings();
+  const auto first = all.upper_bound(mapping.range.start.value);
   for (auto covered = first; covered != all.end() && covered->range.start < mapping.range.end; ++covered) {
     const Module& module = *covered->module;
     const std::optional<Mapping> part = part_within(*covered, mapping.range);

@@ -46,8 +46,8 @@ const Runtime* runtime_that_compiled(const ElfFile* elf, const Symbol& function)
 }
 
 bool maps_path_with(const AddressSpace& space, std::string_view part) {
-  return std::ranges::any_of(space.mappings(), [&](const Mapping& mapping) {
-    return mapping.module != nullptr && mapping.module->path().find(part) != std::string::npos;
+  return std::ranges::any_of(space.modules(), [&](const AddressSpace::ModuleUse& use) {
+    return use.module != nullptr && use.module->path().find(part) != std::string::npos;
   });
 }
 

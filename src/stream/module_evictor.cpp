@@ -38,7 +38,7 @@ std::vector<std::shared_ptr<const Module>> ModuleEvictor::collect(std::uint64_t 
 
   absl::flat_hash_set<const Module*> mapped;
   for (const auto& [pid, process] : processes_.processes()) {
-    for (const Mapping& mapping : process.space->mappings()) mapped.insert(mapping.module);
+    for (const AddressSpace::ModuleUse& use : process.space->modules()) mapped.insert(use.module);
   }
   std::vector<std::shared_ptr<const Module>> unused = modules_.evictable();
   absl::erase_if(unused_since_ns_, [&](const auto& entry) { return mapped.contains(entry.first); });
@@ -61,19 +61,19 @@ void ModuleEvictor::look_for_unmapped_files() {
   absl::flat_hash_map<const Module*, bool> verdicts;
   for (const auto& entry : processes_.processes()) {
     const std::uint32_t pid = entry.first;
-    const auto was_unlinked = [&](const Mapping& mapping) {
-      const auto [verdict, is_new] = verdicts.try_emplace(mapping.module);
-      if (is_new) verdict->second = modules_.was_unlinked(*mapping.module, pid);
+    const auto was_unlinked = [&](const Module* module) {
+      const auto [verdict, is_new] = verdicts.try_emplace(module);
+      if (is_new) verdict->second = modules_.was_unlinked(*module, pid);
       return verdict->second;
     };
-    const std::span<const Mapping> mappings = entry.second.space->mappings();
-    if (std::ranges::none_of(mappings, was_unlinked)) continue;
+    const AddressSpace& space = *entry.second.space;
+    if (std::ranges::none_of(space.modules(), was_unlinked, &AddressSpace::ModuleUse::module)) continue;
     const std::optional<std::vector<Range<Address>>> code = executable_ranges(pid);
     if (!code) continue;
-    for (const Mapping& mapping : mappings) {
+    for (const Mapping& mapping : space.mappings()) {
       const auto next = std::ranges::upper_bound(*code, mapping.range.start, {}, &Range<Address>::end);
       const bool is_gone = next == code->end() || next->start >= mapping.range.end;
-      if (is_gone && was_unlinked(mapping)) unmappings_.push_back({monotonic_ns(), pid, mapping.range});
+      if (is_gone && was_unlinked(mapping.module)) unmappings_.push_back({monotonic_ns(), pid, mapping.range});
     }
   }
 }
