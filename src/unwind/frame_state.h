@@ -9,7 +9,7 @@
 
 namespace regprof::unwind {
 
-/// A step that a walk has taken without telling its FrameState, for it only moved sp and saved registers.
+/// A step that a walk has taken without telling its FrameState, for it only moved sp up and saved registers.
 struct FixedFrame {
   const Step* step;
   std::uint64_t cfa;

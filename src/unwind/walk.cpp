@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "base/bounds.h"
 #include "unwind/arch/architecture.h"
@@ -19,7 +20,7 @@ namespace {
 
 /// The bits of a code address. arm64 keeps an authentication code in the others, whose number depends on the kernel.
 std::uint64_t code_address_mask(const UnwindContext& context) {
-  const std::span<const Mapping> mappings = context.space.mappings();
+  const AddressSpace::Mappings& mappings = context.space.mappings();
   if (context.registers.abi() != Abi::arm64 || mappings.empty()) return context.registers.info().pointer_mask();
   constexpr std::uint64_t kSmallestSpace = (std::uint64_t{1} << 36) - 1;
   return UINT64_MAX >> std::countl_zero((mappings.back().range.end.value - 1) | kSmallestSpace);
@@ -122,10 +123,13 @@ class Walk {
     Site site = site_;
     std::size_t count = 0;
     for (std::uint64_t word = 0; count < room && site.frame_bytes != 0; ++count) {
-      if (site.frame_bytes > pointer_mask_ - sp || !state_.read_word(sp + site.return_slot, word)) break;
+      std::uint64_t base = sp;
+      if (site.is_based_on_frame_pointer && !read_frame_pointer(std::span(fixed).subspan(first), base)) break;
+      const bool rises = site.frame_bytes <= pointer_mask_ - base && base + site.frame_bytes > sp;
+      if (!rises || !state_.read_word(base + site.return_slot, word)) break;
       const MappedSite& found = sites.find({word & address_mask_});
       if (found.site.origin != Site::Origin::call) break;
-      sp += site.frame_bytes;
+      sp = base + site.frame_bytes;
       return_address = word;
       fixed.push_back({site.step, sp});
       site = found.site;
@@ -136,6 +140,18 @@ class Walk {
     // Most walks end here, and never need the registers that these frames saved.
     if (site.method != Site::Method::stop) state_.pass(std::span(fixed).subspan(first), return_address);
     return true;
+  }
+
+  /// Its value after the frames that the short way has `passed`.
+  bool read_frame_pointer(std::span<const FixedFrame> passed, std::uint64_t& value) {
+    for (const FixedFrame& frame : std::views::reverse(passed)) {
+      if ((frame.step->targets() & bit_of(abi_.frame_pointer)) == 0) continue;
+      const auto offset = static_cast<std::uint64_t>(frame.step->rule_for(abi_.frame_pointer)->operand);
+      return state_.read_word((frame.cfa + offset) & pointer_mask_, value);
+    }
+    const std::optional<std::uint64_t> known = state_.get(abi_.frame_pointer);
+    value = known.value_or(0);
+    return known && value <= pointer_mask_;
   }
 
   /// Tables for hand-written code are often wrong at some instructions, so the code itself gets a second try. They are

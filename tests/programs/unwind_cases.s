@@ -32,6 +32,33 @@ in_recursive:
 	ret
 	.cfi_endproc
 
+framed_by_rbp:
+	.cfi_startproc
+	push %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	sub %rdi, %rsp
+	call recursive
+in_framed_by_rbp:
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+
+borrows_rbp:
+	.cfi_startproc
+	push %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	call recursive
+in_borrows_rbp:
+	pop %rbp
+	.cfi_def_cfa_offset 8
+	ret
+	.cfi_endproc
+
 pops_rbx:
 	.cfi_startproc
 	push %rbx

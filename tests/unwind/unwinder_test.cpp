@@ -79,6 +79,43 @@ TEST_F(MadeUpStack, AnyRegisterCanDefineAFrameButAnUnknownOneIsNotZero) {
   EXPECT_EQ(frames_.size(), 2U);
 }
 
+TEST_F(MadeUpStack, AnyMixOfFramesBySpAndByFramePointerIsWalkedAndNoDamageAddsAFrame) {
+  std::mt19937 random(9);
+  constexpr std::size_t kWords = 256;
+  for (int round = 0; round < 500; ++round) {
+    // The calls are made from the root down, as the program would make them. Stale return addresses fill the gaps.
+    std::vector<std::uint64_t> memory(kWords, at("in_recursive"));
+    std::vector<std::uint64_t> callers{at("in_start")};
+    std::size_t top = kWords;
+    std::uint64_t rbp = 0;
+    memory[--top] = callers.back();
+    while (top > 8) {
+      const auto kind = random() % 3;
+      if (kind != 0) memory[--top] = std::exchange(rbp, 0xdead);
+      if (kind == 2) rbp = kSp + 8 * std::exchange(top, top - random() % 4);
+      callers.push_back(at(kind == 0 ? "in_recursive" : kind == 1 ? "in_borrows_rbp" : "in_framed_by_rbp"));
+      memory[--top] = callers.back();
+    }
+    const bool is_damaged = round % 2 != 0;
+    if (is_damaged) memory[top + random() % (kWords - top)] = kSp + 8 * (random() % kWords);
+
+    RegisterSet registers(Abi::x86_64);
+    registers.set(registers.info().pc, at("recursive"));
+    registers.set(registers.info().sp, kSp + 8 * top);
+    registers.set(kRbp, rbp);
+    const UnwindContext context{registers, {{{kSp + 8 * top}, std::as_bytes(std::span(memory).subspan(top))}}, space_};
+    frames_.clear();
+    const StackEnd end = unwinder_.unwind(context, frames_);
+    // This takes every step the long way.
+    EXPECT_TRUE(unwinder_.registers_of(frames_.back(), context)) << round;
+    if (is_damaged) continue;
+    EXPECT_EQ(end, StackEnd::root);
+    std::vector<std::uint64_t> found;
+    for (std::size_t index = frames_.size(); index-- > 1;) found.push_back(frames_[index].address.value);
+    ASSERT_EQ(found, callers) << round;
+  }
+}
+
 TEST_F(MadeUpStack, PoppedRegisterIsBackButOneInTheRedZoneIsUnknown) {
   const std::vector<std::uint64_t> stack{at("in_framed_by_rbx"), 0, 0, at("in_start")};
   EXPECT_EQ(unwind(at("after_pop"), stack, {{kRbx, kSp + 16}}), StackEnd::root);

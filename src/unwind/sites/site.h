@@ -39,9 +39,11 @@ struct Site {
   StackEnd end = StackEnd::no_unwind_info;
   Origin origin = Origin::call;
   /// Just past a clone system call, where a new thread has no caller yet.
-  bool follows_clone = false;
-  /// Nonzero for a fixed frame, as nearly all are at a call: its caller's sp is this much higher, and the step reads
-  /// nothing but the return address, `return_slot` bytes above sp.
+  bool follows_clone : 1 = false;
+  /// A fixed frame's base is the frame pointer, and not sp.
+  bool is_based_on_frame_pointer : 1 = false;
+  /// Nonzero for a fixed frame, as nearly all are at a call: its caller's sp is this far above its base, and the step
+  /// reads nothing but the return address, `return_slot` bytes above that base.
   std::uint16_t frame_bytes = 0;
   std::uint16_t return_slot = 0;
 

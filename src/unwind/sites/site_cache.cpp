@@ -37,14 +37,16 @@ Site site_without_elf(const Module& module, Abi abi) {
 void note_fixed_frame(Site& site, const AbiInfo& abi) {
   if (site.method != Site::Method::step) return;
   const Step& step = *site.step;
+  const Register base = step.cfa.source == abi.frame_pointer ? abi.frame_pointer : abi.sp;
   const bool is_fixed = step.via == Via::cfi && !step.interrupts_caller && step.only_saves() &&
-                        step.cfa == Rule::register_plus(abi.sp, step.cfa.operand) &&
+                        step.cfa == Rule::register_plus(base, step.cfa.operand) &&
                         step.return_address.kind == Rule::Kind::saved && (step.targets() & bit_of(abi.sp)) == 0;
   const std::int32_t slot = step.cfa.operand + step.return_address.operand;
   if (!is_fixed || may_land_in_handler(&step) || !std::in_range<std::uint16_t>(step.cfa.operand) ||
       !std::in_range<std::uint16_t>(slot)) {
     return;
   }
+  site.is_based_on_frame_pointer = base != abi.sp;
   site.frame_bytes = static_cast<std::uint16_t>(step.cfa.operand);
   site.return_slot = static_cast<std::uint16_t>(slot);
 }
