@@ -33,6 +33,34 @@ TEST(JitTable, WithoutItsObsoleteFunctionsNamesLaterSamplesAsBefore) {
   }
 }
 
+TEST(JitTable, FindsWhatAPlainSearchDoesWhereAddressesAreReused) {
+  std::mt19937 random(11);
+  constexpr std::uint64_t kCodeBytes = 6000;
+  JitTable table;
+  for (std::uint64_t time = 1; time <= 3000; ++time) {
+    const Address start{random() % kCodeBytes};
+    const std::uint64_t size = 1 + random() % (time % 100 == 0 ? 40'000 : 60);
+    table.add({{start, start + size}, std::to_string(time), random() % 50 == 0 ? 0 : time + random() % 5});
+    if (time == 1000) table.retire_all(time);
+  }
+  for (int query = 0; query < 1000; ++query) {
+    const Address address{random() % (kCodeBytes + 100)};
+    const std::uint64_t time = random() % 3100;
+    const JitFunction* before = nullptr;
+    const JitFunction* after = nullptr;
+    std::size_t ever_there = 0;
+    for (const JitFunction& function : table.functions()) {
+      if (!function.range.contains(address)) continue;
+      ++ever_there;
+      if (time >= function.until_ns) continue;
+      if (function.from_ns <= time && (before == nullptr || function.from_ns >= before->from_ns)) before = &function;
+      if (function.from_ns > time && (after == nullptr || function.from_ns < after->from_ns)) after = &function;
+    }
+    ASSERT_EQ(table.find(address, time), before != nullptr ? before : after) << address.value << " at " << time;
+    ASSERT_EQ(table.history_of(address).size(), ever_there);
+  }
+}
+
 }  // namespace
 
 }  // namespace regprof

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 #include <ranges>
+#include <utility>
 
 namespace regprof {
 
@@ -40,10 +41,39 @@ void JitTable::add(JitFunction function) {
   int shift = 11;
   while (range.size() >> shift >= 16) shift += 4;
   grids_ |= std::uint64_t{1} << shift;
-  for (std::uint64_t cell = range.start.value >> shift; cell <= (range.end.value - 1) >> shift; ++cell) {
-    cells_[{shift, cell}].push_back(static_cast<std::uint32_t>(functions_.size()));
-  }
+  const auto index = static_cast<std::uint32_t>(functions_.size());
   functions_.push_back(std::move(function));
+  for (std::uint64_t cell = range.start.value >> shift; cell <= (range.end.value - 1) >> shift; ++cell)
+    add_to_cell(index, {shift, cell});
+}
+
+void JitTable::insert(std::uint32_t index, History& history) const {
+  const auto from_ns = [this](std::uint32_t each) { return functions_[each].from_ns; };
+  history.insert(std::ranges::upper_bound(history, from_ns(index), {}, from_ns), index);
+}
+
+void JitTable::add_to_cell(std::uint32_t index, Block cell) {
+  // Only reused addresses put this many functions into one cell.
+  constexpr std::size_t kCrowd = 256;
+  const auto [entry, is_new] = cells_.try_emplace(cell);
+  History& history = entry->second;
+  if (!is_new && history.empty()) return add_to_blocks(index, cell);
+  insert(index, history);
+  if (history.size() < kCrowd) return;
+  for (const std::uint32_t each : std::exchange(history, {})) add_to_blocks(each, cell);
+}
+
+void JitTable::add_to_blocks(std::uint32_t index, Block cell) {
+  const auto [grid, number] = cell;
+  const Range<Address> range = functions_[index].range;
+  const std::uint64_t first = std::max(range.start.value, number << grid);
+  const std::uint64_t last = std::min(range.end.value - 1, (number << grid) + ((std::uint64_t{1} << grid) - 1));
+  for (std::uint64_t start = first, left = last - first + 1; left != 0;) {
+    const int shift = std::min(std::countr_zero(start), 63 - std::countl_zero(left));
+    insert(index, blocks_[{grid, {shift, start >> shift}}]);
+    start += std::uint64_t{1} << shift;
+    left -= std::uint64_t{1} << shift;
+  }
 }
 
 void JitTable::retire_all(std::uint64_t time_ns) {
@@ -51,26 +81,35 @@ void JitTable::retire_all(std::uint64_t time_ns) {
 }
 
 template <class Visit>
-void JitTable::for_each_at(Address address, Visit visit) const {
+void JitTable::for_each_history(Address address, Visit visit) const {
   for (std::uint64_t grids = grids_; grids != 0; grids &= grids - 1) {
-    const int shift = std::countr_zero(grids);
-    const auto cell = cells_.find({shift, address.value >> shift});
+    const int grid = std::countr_zero(grids);
+    const auto cell = cells_.find({grid, address.value >> grid});
     if (cell == cells_.end()) continue;
-    for (const std::uint32_t index : cell->second) {
-      if (functions_[index].range.contains(address)) visit(index);
+    visit(cell->second);
+    for (int shift = 0; cell->second.empty() && shift <= grid; ++shift) {
+      if (const auto block = blocks_.find({grid, {shift, address.value >> shift}}); block != blocks_.end())
+        visit(block->second);
     }
   }
 }
 
 const JitFunction* JitTable::find(Address address, std::uint64_t time_ns) const {
   using Age = std::pair<std::uint64_t, std::uint32_t>;
+  const auto age_of = [this](std::uint32_t index) { return Age{functions_[index].from_ns, index}; };
+  const auto fits = [&](std::uint32_t index) {
+    return functions_[index].range.contains(address) && time_ns < functions_[index].until_ns;
+  };
   std::optional<Age> newest_before;
   std::optional<Age> oldest_after;
-  for_each_at(address, [&](std::uint32_t index) {
-    const Age age{functions_[index].from_ns, index};
-    if (time_ns >= functions_[index].until_ns) return;
-    if (age.first <= time_ns) newest_before = std::max(newest_before.value_or(age), age);
-    if (age.first > time_ns) oldest_after = std::min(oldest_after.value_or(age), age);
+  for_each_history(address, [&](const History& history) {
+    const auto later = std::ranges::upper_bound(history, Age{time_ns, UINT32_MAX}, {}, age_of);
+    if (const auto before = std::find_if(std::reverse_iterator(later), history.rend(), fits);
+        before != history.rend()) {
+      newest_before = std::max(newest_before.value_or(Age{}), age_of(*before));
+    } else if (const auto after = std::find_if(later, history.end(), fits); after != history.end()) {
+      oldest_after = std::min(oldest_after.value_or(age_of(*after)), age_of(*after));
+    }
   });
   const std::optional<Age> best = newest_before ? newest_before : oldest_after;
   return best ? &functions_[best->second] : nullptr;
@@ -78,7 +117,10 @@ const JitFunction* JitTable::find(Address address, std::uint64_t time_ns) const 
 
 std::vector<std::uint32_t> JitTable::history_of(Address address) const {
   std::vector<std::uint32_t> indices;
-  for_each_at(address, [&](std::uint32_t index) { indices.push_back(index); });
+  for_each_history(address, [&](const History& history) {
+    std::ranges::copy_if(history, std::back_inserter(indices),
+                         [&](std::uint32_t index) { return functions_[index].range.contains(address); });
+  });
   return indices;
 }
 

@@ -34,7 +34,7 @@ class JitTable {
   /// The newest function at `address` by `time_ns`. If all came later it is the first of them, because runtimes
   /// announce some code only after it has run.
   [[nodiscard]] const JitFunction* find(Address address, std::uint64_t time_ns) const;
-  /// Every function that was ever at `address`, as indices into `functions()`.
+  /// Every function that was ever at `address`, as indices into `functions()`, in no order.
   [[nodiscard]] std::vector<std::uint32_t> history_of(Address address) const;
 
   /// By index into `functions()`: whether `find` can no longer give it from `time_ns` on, because its process has gone
@@ -48,13 +48,25 @@ class JitTable {
   [[nodiscard]] const std::deque<JitFunction>& functions() const { return functions_; }
 
  private:
+  /// Indices into `functions_`, in the order of their `from_ns`.
+  using History = std::vector<std::uint32_t>;
+  /// An aligned block of addresses: log2 of its size, and its number.
+  using Block = std::pair<int, std::uint64_t>;
+
+  void insert(std::uint32_t index, History& history) const;
+  void add_to_cell(std::uint32_t index, Block cell);
+  void add_to_blocks(std::uint32_t index, Block cell);
+  /// Gives the histories that may have a function at `address`.
   template <class Visit>
-  void for_each_at(Address address, Visit visit) const;
+  void for_each_history(Address address, Visit visit) const;
 
   std::deque<JitFunction> functions_;
-  /// A function is listed in each cell that it touches, in a grid whose cells are at least a sixteenth of its size.
-  /// The key is the grid's shift and the cell's number.
-  absl::flat_hash_map<std::pair<int, std::uint64_t>, std::vector<std::uint32_t>> cells_;
+  /// A function is listed in each cell that it touches, in a grid whose cells are at least a sixteenth of its size. A
+  /// cell that has become crowded is left empty, and its functions are in `blocks_`.
+  absl::flat_hash_map<Block, History> cells_;
+  /// By grid and block. A function is listed in the fewest blocks that make up its range, as in a segment tree. So all
+  /// of a block's functions hold all its addresses, and a search by time alone finds the right one.
+  absl::flat_hash_map<std::pair<int, Block>, History> blocks_;
   /// Bit N is set if the grid with shift N is in use.
   std::uint64_t grids_ = 0;
 };
