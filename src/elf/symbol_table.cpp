@@ -201,6 +201,13 @@ const Symbol* SymbolTable::find(ElfAddress address) const {
   }
 }
 
+Range<ElfAddress> SymbolTable::between_starts(ElfAddress address) const {
+  const std::uint32_t count =
+      index_.count_up_to(address.value, [this](std::size_t index) { return entries_[index].start.value; });
+  return {count != 0 ? entries_[count - 1].start : ElfAddress{},
+          count != entries_.size() ? entries_[count].start : ElfAddress{UINT64_MAX}};
+}
+
 std::vector<const Symbol*> SymbolTable::named(std::string_view name) const {
   std::vector<const Symbol*> found;
   for (const Symbol& symbol : symbols_) {
@@ -212,8 +219,12 @@ std::vector<const Symbol*> SymbolTable::named(std::string_view name) const {
 }
 
 std::span<const Symbol> SymbolTable::aliases_of(const Symbol& symbol) const {
-  return std::ranges::equal_range(symbols_, symbol.range.start, {},
-                                  [](const Symbol& each) { return each.range.start; });
+  // They are neighbours, and few.
+  const Symbol* first = &symbol;
+  const Symbol* end = first + 1;
+  while (first != symbols_.data() && first[-1].range.start == symbol.range.start) --first;
+  while (end != symbols_.data() + symbols_.size() && end->range.start == symbol.range.start) ++end;
+  return {first, end};
 }
 
 std::optional<ArmContent> SymbolTable::arm_content(ElfAddress address) const {

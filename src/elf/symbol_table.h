@@ -53,9 +53,11 @@ class SymbolTable {
 
   /// The symbol that covers `address`. Among aliases it is the one that a programmer would write.
   [[nodiscard]] const Symbol* find(ElfAddress address) const;
+  /// From the last start of a symbol at or before `address` to the next one.
+  [[nodiscard]] Range<ElfAddress> between_starts(ElfAddress address) const;
   /// Those with this mangled name, one for each address, current versions first. This reads the whole table.
   [[nodiscard]] std::vector<const Symbol*> named(std::string_view name) const;
-  /// All the symbols that start where `symbol` does, itself included.
+  /// All the symbols that start where `symbol`, which is of this table, does. It is among them.
   [[nodiscard]] std::span<const Symbol> aliases_of(const Symbol& symbol) const;
   /// In address order, aliases included.
   [[nodiscard]] std::span<const Symbol> all() const { return symbols_; }

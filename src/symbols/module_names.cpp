@@ -41,12 +41,12 @@ bool ModuleNames::files_are_intact() {
   return true;
 }
 
-std::optional<ElfAddress> ModuleNames::unwind_entry_start(ElfAddress address) {
+std::optional<Range<ElfAddress>> ModuleNames::unwind_entry_at(ElfAddress address) {
   if (!tables_) tables_ = unwind::UnwindTables::of(module_, unwind_rules());
   const std::optional<FileOffset> offset = *tables_ ? module_.elf()->offset_of(address) : std::nullopt;
   const auto range = offset ? (*tables_)->function_range(*offset) : std::nullopt;
   if (!range || !range->contains(*offset)) return std::nullopt;
-  return address - (*offset - range->start);
+  return Range{address - (*offset - range->start), address + (range->end - *offset)};
 }
 
 DebugInfo* ModuleNames::debug_info() {
@@ -95,13 +95,28 @@ std::optional<Naming> ModuleNames::folded_callee(FileOffset return_address) {
   return callee != functions.end() ? std::optional(Naming::of_symbol(*callee, *target)) : std::nullopt;
 }
 
+std::optional<Range<ElfAddress>> ModuleNames::range_named_alike(ElfAddress address) {
+  if (debug_info() != nullptr || !files_are_intact()) return std::nullopt;
+  const SymbolTable& symbols = module_.symbols();
+  const Range<ElfAddress> gap = symbols.between_starts(address);
+  if (const Symbol* symbol = symbols.find(address)) {
+    if (!symbol->has_size || symbol->range.start != gap.start) return std::nullopt;
+    return Range{gap.start, std::min(gap.end, symbol->range.end)};
+  }
+  const std::optional<Range<ElfAddress>> entry = unwind_entry_at(address);
+  const bool has_no_symbol =
+      entry && gap.start <= entry->start && entry->end <= gap.end && symbols.find(entry->start) == nullptr;
+  // An entry inside this one would hide its end.
+  return has_no_symbol && unwind_entry_at(entry->end - 1) == entry ? entry : std::nullopt;
+}
+
 Naming ModuleNames::name(ElfAddress address) {
   if (!files_are_intact()) return {};
   const Symbol* symbol = module_.symbols().find(address);
   std::optional<ElfAddress> start;
   if (symbol == nullptr || !symbol->has_size) {
     // A symbol without a size reaches as far as its unwind entry does, and never into the next.
-    start = unwind_entry_start(address);
+    if (const auto entry = unwind_entry_at(address)) start = entry->start;
     const bool is_label_in_entry =
         start && symbol != nullptr && symbol->is_untyped && symbol->is_local && symbol->range.start > *start;
     if (const Symbol* first = is_label_in_entry ? module_.symbols().find(*start) : nullptr) {

@@ -28,13 +28,15 @@ class ModuleNames {
   /// Whether its files have names that a stripped copy lacks.
   [[nodiscard]] bool is_richer_than_stripped() const;
   [[nodiscard]] Naming name(ElfAddress address);
+  /// The code around `address` that `name` gives the same function and nothing finer. None if that is not certain.
+  [[nodiscard]] std::optional<Range<ElfAddress>> range_named_alike(ElfAddress address);
   /// If the call that ends at `return_address` leads to folded code, which of its functions the source calls there.
   /// Its `bytes_into_function` is the file offset of that code. None if the debug info does not say.
   [[nodiscard]] std::optional<Naming> folded_callee(FileOffset return_address);
 
  private:
   [[nodiscard]] bool files_are_intact();
-  [[nodiscard]] std::optional<ElfAddress> unwind_entry_start(ElfAddress address);
+  [[nodiscard]] std::optional<Range<ElfAddress>> unwind_entry_at(ElfAddress address);
   [[nodiscard]] std::string_view shown_name(const Symbol& symbol);
   /// The one whose lines the debug info has is first.
   [[nodiscard]] const std::vector<std::string_view>& folded_with(const Symbol& symbol);

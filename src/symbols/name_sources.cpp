@@ -144,6 +144,19 @@ Naming NameSources::name_in_file(const Frame& frame) {
   return stored_naming != nullptr && stored_naming->detail >= naming.detail ? *stored_naming : naming;
 }
 
+std::optional<Range<FileOffset>> NameSources::range_named_alike(const Frame& frame) {
+  if (origin_of(frame) != CodeOrigin::file || !info_.embedded_symbols.empty()) return std::nullopt;
+  KnownFile& file = known_file(frame);
+  // Stored names are of single addresses.
+  const std::optional<ElfAddress> address = file.stored == nullptr ? elf_address(frame) : std::nullopt;
+  const auto range = address ? names_of(*frame.module, file).range_named_alike(*address) : std::nullopt;
+  if (!range || *address - range->start > frame.lookup_offset().value) return std::nullopt;
+  const Range offsets{frame.lookup_offset() - (*address - range->start),
+                      frame.lookup_offset() + (range->end - *address)};
+  // A damaged symbol's size can reach into another segment.
+  return frame.module->elf()->address_of(offsets.end - 1) == range->end - 1 ? std::optional(offsets) : std::nullopt;
+}
+
 Naming NameSources::name_in_kernel(const Frame& frame, KernelNames& kernel) {
   if (std::optional<Naming> made = kernel.name_generated_code(frame.lookup_address())) return *made;
   const Naming* stored_naming = naming_at(stored_code(storage_key(frame)), frame.lookup_address().value);

@@ -22,6 +22,8 @@ class NameSources {
 
   /// The richest naming of a frame that is not in JIT code.
   [[nodiscard]] Naming name(const Frame& frame);
+  /// See ModuleNames::range_named_alike.
+  [[nodiscard]] std::optional<Range<FileOffset>> range_named_alike(const Frame& frame);
   /// See ModuleNames::folded_callee.
   [[nodiscard]] std::optional<Naming> folded_callee(const Frame& caller);
   [[nodiscard]] const JitTable& jit_table(std::uint32_t pid);

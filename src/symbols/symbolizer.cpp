@@ -8,6 +8,7 @@
 #include <deque>
 #include <tuple>
 
+#include "base/range_cache.h"
 #include "base/text/text.h"
 #include "binary/find/file_finder.h"
 #include "model/script_place.h"
@@ -120,9 +121,11 @@ struct Symbolizer::State {
   }
 
   void warn_if_reused_without_times(const JitTable& table, const JitFunction& chosen, Address address) {
+    if (chosen.from_ns != 0 || has_warned_of_reuse) return;
     for (const std::uint32_t index : table.history_of(address)) {
       const JitFunction& other = table.functions()[index];
-      if (other.from_ns != 0 || chosen.from_ns != 0 || other.name == chosen.name) continue;
+      if (other.from_ns != 0 || other.name == chosen.name) continue;
+      has_warned_of_reuse = true;
       diagnostics.warn(
           "a perf map has several names for one address and no times, so the last is shown. Have the "
           "runtime write a jitdump, or record with regprof from the start.");
@@ -143,14 +146,29 @@ struct Symbolizer::State {
   /// Null for a frame whose name does not follow from its CodeKey alone.
   const Location* locate_by_key(const Frame& frame) {
     if (frame.script != nullptr) return nullptr;
+    // Most PCs come once or twice, and would only fill the table.
+    if (const Location* shared = frame.is_return_address ? nullptr : shared_location(frame)) return shared;
     if (const auto known = by_code.find(CodeKey(frame)); known != by_code.end()) return known->second;
     if (origin_of(frame) == CodeOrigin::jit) return nullptr;
+    const Location* location = frame.is_return_address ? shared_location(frame) : nullptr;
+    return by_code[CodeKey(frame)] = location != nullptr ? location : &locate_anew(frame);
+  }
+
+  const Location& locate_anew(const Frame& frame) {
     Naming naming = sources.name(frame);
     // A program's file can have a virtual machine's code behind its own.
-    const bool is_vms =
-        frame.code_name != nullptr && !naming.bytes_into_function && naming.chain.back().function.empty();
-    const Location& location = is_vms ? locate_by_code_name(frame) : location_for(frame, std::move(naming));
-    return by_code[CodeKey(frame)] = &location;
+    if (frame.code_name != nullptr && !naming.bytes_into_function && naming.chain.back().function.empty())
+      return locate_by_code_name(frame);
+    const Location& location = location_for(frame, std::move(naming));
+    if (const auto range = options.shares_locations ? sources.range_named_alike(frame) : std::nullopt)
+      by_range[frame.module].add(*range, &location);
+    return location;
+  }
+
+  const Location* shared_location(const Frame& frame) {
+    const auto ranges = frame.mode == Mode::user ? by_range.find(frame.module) : by_range.end();
+    const Location* const* found = ranges != by_range.end() ? ranges->second.find(frame.lookup_offset()) : nullptr;
+    return found != nullptr ? *found : nullptr;
   }
 
   const Location& locate_without_key(const Frame& frame, FrameOwner owner) {
@@ -188,6 +206,8 @@ struct Symbolizer::State {
   std::vector<LocatedFrame> last_at_depth;
   /// All but JIT code, whose name depends on the process and the time, and script frames.
   absl::flat_hash_map<CodeKey, const Location*> by_code;
+  /// The functions that have one Location for all their code.
+  absl::flat_hash_map<const Module*, RangeCache<FileOffset, const Location*>> by_range;
   /// The name is a text in a NamePool.
   absl::flat_hash_map<std::tuple<const Module*, Mode, FileOffset, const char*>, const Location*> by_function;
   absl::flat_hash_map<std::pair<const ScriptPlace*, const Module*>, const Location*> by_script_place;
@@ -195,6 +215,7 @@ struct Symbolizer::State {
   absl::flat_hash_map<std::pair<const Module*, const JitFunction*>, const Location*> by_jit_function;
   absl::flat_hash_map<std::pair<std::uint32_t, Address>, const Location*> by_embedded_map;
 
+  bool has_warned_of_reuse = false;
   bool has_folded_code = false;
   absl::flat_hash_map<std::pair<const Location*, CodeKey>, const Location*> by_caller;
   absl::flat_hash_set<const Module*> located_modules;
@@ -238,6 +259,10 @@ void Symbolizer::locate(std::span<const Frame> stack, FrameOwner owner, std::vec
     if (!locations[index]->is_folded || stack[index + 1].module != stack[index].module) continue;
     locations[index] = &state.unfold(stack[index], *locations[index], stack[index + 1]);
   }
+}
+
+bool Symbolizer::are_lasting(std::span<const Frame> stack, FrameOwner owner) {
+  return std::ranges::count(stack, CodeOrigin::jit, origin_of) == 0 || state_->sources.jit_table(owner.pid).empty();
 }
 
 std::optional<FileOffset> Symbolizer::function_start(const Frame& frame, FrameOwner owner) {

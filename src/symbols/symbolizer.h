@@ -23,6 +23,8 @@ class Symbolizer final : public CodeNames {
   const Location& locate(const Frame& frame, FrameOwner owner) override;
   /// One for each frame. The leaf comes first.
   void locate(std::span<const Frame> stack, FrameOwner owner, std::vector<const Location*>& locations);
+  /// Whether their names do not depend on the time, as those of a process's announced JIT code do.
+  [[nodiscard]] bool are_lasting(std::span<const Frame> stack, FrameOwner owner);
   /// "[skid]": what a skidded sample is charged to when nothing tells where its task was.
   const Location& skid_stand_in();
   /// Location::function_start, for a caller that needs no name.

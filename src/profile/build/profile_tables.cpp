@@ -22,6 +22,10 @@ auto line_traits(const Profile& profile, const SourceLine& line) {
                                : std::tuple(line.function, kNoFile, std::uint32_t{0});
 }
 
+auto function_traits(const ProfileFunction& function) {
+  return std::tie(function.module, function.name, function.local_to);
+}
+
 /// One recording can have an event on several kinds of core, which share a measure, and another on only one of them.
 bool is_same_but_for_joining(const ProfileEvent& a, const ProfileEvent& b) {
   Measure renamed = b.measure;
@@ -30,6 +34,10 @@ bool is_same_but_for_joining(const ProfileEvent& a, const ProfileEvent& b) {
 }
 
 }  // namespace
+
+bool ProfileTables::FunctionKey::operator()(HashedFunction a, HashedFunction b) const {
+  return a.hash == b.hash && function_traits(profile->functions[a.id]) == function_traits(profile->functions[b.id]);
+}
 
 std::size_t ProfileTables::FrameKey::operator()(FrameId frame) const {
   std::size_t hash = absl::HashOf(frame_traits(*profile, frame));
@@ -85,18 +93,17 @@ FileId ProfileTables::file_id(std::string_view path) {
 }
 
 FunctionId ProfileTables::function_id(ProfileFunction function) {
-  const auto [entry, is_new] =
-      functions_.try_emplace({function.module, function.name, function.local_to}, next_id(profile_.functions));
-  if (is_new) {
-    profile_.functions.push_back(std::move(function));
-  } else if (FileId& file = profile_.functions[entry->second].file; file == kNoFile) {
-    file = function.file;
-  }
-  return entry->second;
+  // The index can only look at what is in the profile, so this one is added first, and taken back if it is known.
+  const HashedFunction added{next_id(profile_.functions),
+                             static_cast<std::uint32_t>(absl::HashOf(function_traits(function)))};
+  const FileId file = profile_.functions.emplace_back(std::move(function)).file;
+  const auto [entry, is_new] = functions_.insert(added);
+  if (!is_new) profile_.functions.pop_back();
+  if (FileId& known = profile_.functions[entry->id].file; known == kNoFile) known = file;
+  return entry->id;
 }
 
 FrameId ProfileTables::frame_id(ProfileFrame frame, std::span<const SourceLine> chain) {
-  // The index can only look at frames in the profile, so this one is added first, and taken back if it is known.
   frame.first_line = next_id(profile_.lines);
   frame.line_count = static_cast<std::uint32_t>(chain.size());
   profile_.lines.insert(profile_.lines.end(), chain.begin(), chain.end());

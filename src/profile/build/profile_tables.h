@@ -17,7 +17,10 @@ namespace regprof {
 /// new.
 class ProfileTables {
  public:
-  explicit ProfileTables(Profile& profile) : profile_(profile), frames_(0, FrameKey{&profile}, FrameKey{&profile}) {}
+  explicit ProfileTables(Profile& profile)
+      : profile_(profile),
+        functions_(0, FunctionKey{&profile}, FunctionKey{&profile}),
+        frames_(0, FrameKey{&profile}, FrameKey{&profile}) {}
 
   /// The first of the profile's recordings that comes from the same machine as this one.
   [[nodiscard]] std::uint32_t machine_of(std::uint32_t recording) const;
@@ -51,6 +54,17 @@ class ProfileTables {
     bool operator()(FrameId a, FrameId b) const;
   };
 
+  /// The same for functions. Names are long, so the index keeps their hashes for when it grows.
+  struct HashedFunction {
+    FunctionId id;
+    std::uint32_t hash;
+  };
+  struct FunctionKey {
+    const Profile* profile;
+    std::size_t operator()(HashedFunction function) const { return absl::HashOf(function.hash); }
+    bool operator()(HashedFunction a, HashedFunction b) const;
+  };
+
   Profile& profile_;
   /// By machine, pid, tid and name.
   absl::flat_hash_map<std::tuple<std::uint32_t, OptionalId, OptionalId, std::string>, ThreadId> threads_;
@@ -59,7 +73,7 @@ class ProfileTables {
   absl::flat_hash_map<std::pair<std::string, BuildId>, ModuleId> modules_;
   absl::flat_hash_map<std::string, FileId> files_;
   /// By module, name and the file to which that is local.
-  absl::flat_hash_map<std::tuple<ModuleId, std::string, std::string>, FunctionId> functions_;
+  absl::flat_hash_set<HashedFunction, FunctionKey, FunctionKey> functions_;
   absl::flat_hash_set<FrameId, FrameKey, FrameKey> frames_;
   /// Of `Profile::stacks`, by FrameId.
   TrieEdges callees_;

@@ -60,10 +60,16 @@ std::optional<Kallsyms::Function> RunningSymbols::parse_answer(std::string_view 
 }
 
 std::optional<Kallsyms::Function> RunningSymbols::find(Address address) {
+  if (const Kallsyms::Function* known = image_functions_.find(address)) return *known;
   const std::optional<std::string> answer = format_by_kernel(address);
   if (!answer) return proc_kallsyms().find(address);
   std::optional<Kallsyms::Function> function = parse_answer(*answer, address);
   if (function && may_be_bpf_code(function->name)) return proc_kallsyms().find(address);
+  // A module's code can be unloaded.
+  if (function && function->module.empty() && !Kallsyms::is_last_resort_name(function->name)) {
+    const std::uint64_t size = parse_hex(answer->substr(answer->rfind('/') + 1)).value_or(0);
+    if (address - function->start < size) image_functions_.add({function->start, function->start + size}, *function);
+  }
   if (!function || !Kallsyms::is_last_resort_name(function->name)) return function;
 
   // "%pS" prints only one of an address's aliases. If the kernel pads its functions, the padding symbol just before,

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/range_cache.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/name_pool.h"
 
@@ -39,6 +40,7 @@ class RunningSymbols {
   int program_ = -1;
   int answer_map_ = -1;
   std::size_t answer_bytes_ = 0;
+  RangeCache<Address, Kallsyms::Function> image_functions_;
   std::optional<Kallsyms> proc_kallsyms_;
 };
 
