@@ -150,11 +150,12 @@ struct ModuleStore::State {
   }
 
   /// Inodes say something only on the file system that they were recorded on.
-  [[nodiscard]] bool was_replaced(const std::string& path, const FileIdentity& identity) const {
+  [[nodiscard]] bool can_compare_inodes() const {
     utsname host{};
-    if (identity.number == 0 || !options.sysroot.empty() || uname(&host) != 0 || info.hostname != host.nodename) {
-      return false;
-    }
+    return options.sysroot.empty() && uname(&host) == 0 && info.hostname == host.nodename;
+  }
+
+  [[nodiscard]] static bool was_replaced(const std::string& path, const FileIdentity& identity) {
     const FileDescriptor file = open_regular_file(path);
     return is_on_device(file.get(), identity) && !has_inode(file.get(), identity);
   }
@@ -167,8 +168,10 @@ struct ModuleStore::State {
     }
     const ModuleKey key = file_key(mapping, build_id);
     if (const Module* module = find(key)) return *module;
-    LazyModule::Opener open = [this, build_id, identity, path = std::string(mapping.path)] {
-      if (!was_replaced(path, identity)) return finder.find_binary(path, build_id);
+    // Any thread may open the file, so `info` is read now.
+    const bool is_known_by_inode = identity.number != 0 && can_compare_inodes();
+    LazyModule::Opener open = [this, build_id, identity, is_known_by_inode, path = std::string(mapping.path)] {
+      if (!is_known_by_inode || !was_replaced(path, identity)) return finder.find_binary(path, build_id);
       diagnostics.warn(
           fmt::format("{} was replaced after it was recorded, so it is not used. The names that the recording holds "
                       "still are. For its code, put the recorded file under a folder and pass that as --sysroot.",

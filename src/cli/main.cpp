@@ -1,10 +1,10 @@
-#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
 #include "base/version.h"
+#include "cli/allocator.h"
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/help/help.h"
@@ -20,15 +20,6 @@ constexpr int kWrongCommandLine = 2;
 /// recorded command, and a signal that the caller ignores stays ignored for it.
 void survive_signal(int signal) {
   if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
-}
-
-/// The C library would give each large block back to the kernel, and a table that doubles would fault in fresh pages
-/// every time.
-void reuse_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
-#endif
 }
 
 bool wants_color() {

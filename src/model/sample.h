@@ -55,6 +55,8 @@ struct Sample : Attribution {
   std::optional<Abi> kernel_abi;
   /// The task may still be inside exec, with the old program's registers beside the new one's mappings.
   bool may_be_in_exec = false;
+  /// Some process has mapped a jitdump by now, which may have unwind tables for the sample's code.
+  bool follows_jitdump = false;
   /// What gave `locations`, and lasts as long as they do. Null in a stream that does not name frames.
   CodeNames* names = nullptr;
   /// One for each of `frames`. These outlive the sample: they last as long as its stream.

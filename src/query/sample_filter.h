@@ -76,6 +76,10 @@ struct FilterSpec {
 
   /// Whether the samples must have locations.
   [[nodiscard]] bool needs_names() const { return !functions.empty() || !roots.empty() || !exclusions.empty(); }
+  /// Whether it reads their frames or registers.
+  [[nodiscard]] bool looks_at_stacks() const {
+    return needs_names() || !modules.empty() || !conditions.empty() || !where.empty() || !during.empty();
+  }
   /// Whether it can keep some of an event's samples and leave out others.
   [[nodiscard]] bool chooses_within_events() const {
     return !pids.empty() || !tids.empty() || !cpus.empty() || !times.empty() || elapsed || dates || !comms.empty() ||

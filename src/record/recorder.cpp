@@ -56,7 +56,11 @@ class Recorder {
         diagnostics_(diagnostics),
         session_(*session),
         stream_(std::move(session),
-                {.search = {.live = true}, .symbols = {.live = true}, .symbolize = false, .gives_wakeups = true},
+                {.search = {.live = true},
+                 .symbols = {.live = true},
+                 .symbolize = false,
+                 .gives_wakeups = true,
+                 .jobs = options.jobs},
                 diagnostics),
         names_(stream_.options().symbols, stream_.info(), diagnostics),
         rotation_(options.path, options.rotation, diagnostics) {}

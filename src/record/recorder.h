@@ -17,6 +17,8 @@ struct RecorderOptions {
   /// Told of each file once it is finished, rotated or not, before a hook or retention can remove it. It runs on the
   /// thread that unwinds, so it must not wait long.
   std::function<void(const std::string& path)> on_file_finished;
+  /// As in StreamOptions. The other threads start only when the recorder falls behind.
+  unsigned jobs = 1;
 };
 
 struct RecorderSummary {

@@ -1,5 +1,7 @@
 #include "stream/process_labels.h"
 
+#include <utility>
+
 #include "base/byte_reader.h"
 #include "stream/label_set.h"
 
@@ -12,6 +14,7 @@ constexpr std::size_t kMostProcessLabels = 32;
 }  // namespace
 
 void ProcessLabels::apply(const Record& record) {
+  if (std::holds_alternative<Heartbeat>(record.body)) replaced_before_heartbeat_ = std::exchange(replaced_, {});
   const auto* task = std::get_if<TaskRecord>(&record.body);
   if (task != nullptr && !task->is_synthesized && task->pid == task->tid) {
     // The kernel reuses ids.
@@ -38,11 +41,14 @@ Labels ProcessLabels::of(std::uint32_t pid) const {
 
 void ProcessLabels::forget(std::uint32_t pid) {
   auto node = by_process_.extract(pid);
-  if (node && !is_live_) replaced_.push_back(std::move(node.mapped()));
+  if (node) replaced_.push_back(std::move(node.mapped()));
 }
 
 void ProcessLabels::forget_ended_processes() {
-  absl::erase_if(by_process_, [&](const auto& entry) { return processes_.process(entry.first).thread_count == 0; });
+  for (auto next = by_process_.begin(); next != by_process_.end();) {
+    const std::uint32_t pid = (next++)->first;
+    if (processes_.process(pid).thread_count == 0) forget(pid);
+  }
   size_after_sweep_ = by_process_.size();
 }
 

@@ -13,8 +13,7 @@ namespace regprof {
 /// The labels that a recording states once for a process, and that hold for all its later samples.
 class ProcessLabels {
  public:
-  /// `processes` outlives this. Only a live stream frees labels that were replaced: its samples are handled one at a
-  /// time, and it can run for ever.
+  /// `processes` outlives this. Only a live stream frees labels, since it can run for ever.
   ProcessLabels(const ProcessTable& processes, bool is_live) : processes_(processes), is_live_(is_live) {}
 
   /// For every record but samples.
@@ -39,7 +38,9 @@ class ProcessLabels {
   const ProcessTable& processes_;
   bool is_live_;
   absl::flat_hash_map<std::uint32_t, std::unique_ptr<Statement>> by_process_;
+  /// Samples that were read ahead may still point to these, until the heartbeat after them has been given.
   std::vector<std::unique_ptr<Statement>> replaced_;
+  std::vector<std::unique_ptr<Statement>> replaced_before_heartbeat_;
   std::size_t size_after_sweep_ = 0;
 };
 

@@ -29,6 +29,11 @@ class SampleStream {
   /// The next sample in time order, valid until the next call. Null at the end.
   const Sample* next();
 
+  /// For a consumer that needs each stack only once. Later samples with the current one's stack may then come without
+  /// frames, locations and registers, and with this number in `stack_mark` instead.
+  void mark_stack(std::uint32_t number);
+  [[nodiscard]] std::optional<std::uint32_t> stack_mark() const;
+
   void set_observer(StreamObserver observer);
   /// Gives records for the threads and mappings that there are by now, so that a file can begin in mid-stream.
   void describe_tasks(const RecordObserver& emit) const;

@@ -20,6 +20,8 @@ struct StreamOptions {
   bool symbolize = true;
   /// Gives wake-ups as samples of their own, as a file keeps them. Otherwise each is only part of its wait.
   bool gives_wakeups = false;
+  /// How many threads may unwind at once, the caller's included. The samples are the same for any number.
+  unsigned jobs = 1;
   /// Report progress once a read has taken a second.
   bool show_progress = false;
   /// Lets a block be allocated in one file of a rotated recording and freed in another. May be null.

@@ -5,6 +5,7 @@
 #include "binary/find/embedded_elf.h"
 #include "process/copied_text.h"
 #include "stream/recorded_abi.h"
+#include "symbols/jit/jit_names.h"
 
 namespace regprof {
 namespace {
@@ -29,6 +30,7 @@ void Tracker::apply(const Record& record, const RecordObserver& forward) {
     looks_in_snapshot_ = 0;
   }
   const auto* mapping = std::get_if<MmapRecord>(&record.body);
+  has_jitdump_ |= mapping != nullptr && is_jitdump(mapping->path);
   // From format 2 on, a recording has its mappings corrected already.
   const bool may_need_correcting = mapping != nullptr && mapping->executable && mapping->mode == Mode::user &&
                                    mapping->pid != kKernelPid && (is_live_ || info_.regprof_format < 2);
@@ -86,6 +88,7 @@ void Tracker::track(const Record& record, const RawSample& raw, Sample& sample) 
   sample.user_space = process.space;
   sample.kernel_space = processes_.kernel();
   sample.kernel_abi = kernel_abi_;
+  sample.follows_jitdump = has_jitdump_;
   sample.may_be_in_exec = process.is_in_exec;
   if (process.is_in_exec && (raw.mode() == Mode::user || !raw.user_stack.empty())) processes_.mark_exec_done(raw.pid);
 }

@@ -52,6 +52,7 @@ class Tracker {
   std::optional<Abi> kernel_abi_;
   /// The process that a live session is describing as it found it, and the time of those records.
   std::pair<std::uint32_t, std::optional<std::uint64_t>> snapshot_;
+  bool has_jitdump_ = false;
   unsigned looks_in_snapshot_ = 0;
   const Event* last_event_ = nullptr;
 };

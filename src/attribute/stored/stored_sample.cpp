@@ -103,7 +103,7 @@ void SampleStorer::store_stack(const Attribution& attribution, TailContents cont
 }
 
 bool SampleRestorer::restore(const RawSample& sample, std::uint32_t format, const SampleContext& context,
-                             Attribution& result) {
+                             Attribution& result, TailPart part) {
   result.user_regs.reset();
   result.intr_regs.reset();
   result.frames.clear();
@@ -114,7 +114,7 @@ bool SampleRestorer::restore(const RawSample& sample, std::uint32_t format, cons
   result.call.reset();
   result.goroutine = 0;
   result.own_labels.clear();
-  return format == 1 ? read_format1_tail(sample, context, result) : tail_.read(sample, context, result);
+  return format == 1 ? read_format1_tail(sample, context, result) : tail_.read(sample, context, part, result);
 }
 
 }  // namespace regprof

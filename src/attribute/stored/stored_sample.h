@@ -33,7 +33,7 @@ class SampleRestorer {
 
   /// False if the sample's findings are missing or damaged, and `result` then means nothing.
   [[nodiscard]] bool restore(const RawSample& sample, std::uint32_t format, const SampleContext& context,
-                             Attribution& result);
+                             Attribution& result, TailPart part = TailPart::all);
 
  private:
   TailReader tail_;

@@ -232,12 +232,13 @@ void TailWriter::write_code_names(std::span<const Frame> frames, ByteWriter& out
   }
 }
 
-bool TailReader::read(const RawSample& sample, const SampleContext& context, Attribution& result) {
+bool TailReader::read(const RawSample& sample, const SampleContext& context, TailPart part, Attribution& result) {
   bool has_verdict = false;
   for (ByteReader tail(sample.tail); !tail.at_end();) {
     const auto tag = static_cast<TailTag>(std::min(tail.uleb128(), static_cast<std::uint64_t>(TailTag::first_unknown)));
     if (tag == TailTag::end) break;
     ByteReader in(tail.bytes(tail.uleb128()));
+    if (part == TailPart::verdict_and_labels && tag != TailTag::verdict && tag != TailTag::label) continue;
     switch (tag) {
       case TailTag::verdict:
         read_verdict(sample, in, result);

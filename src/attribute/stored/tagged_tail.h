@@ -39,13 +39,15 @@ class TailWriter {
   absl::flat_hash_map<const void*, std::uint64_t> text_numbers_;
 };
 
+enum class TailPart : std::uint8_t { all, verdict_and_labels };
+
 class TailReader {
  public:
   /// `places` outlives the reader.
   explicit TailReader(ScriptPlaces& places) : places_(places) {}
 
   /// Adds to an empty `result`, whose labels then point into the sample. False if the tail is missing or damaged.
-  [[nodiscard]] bool read(const RawSample& sample, const SampleContext& context, Attribution& result);
+  [[nodiscard]] bool read(const RawSample& sample, const SampleContext& context, TailPart part, Attribution& result);
 
  private:
   [[nodiscard]] std::string_view read_numbered(ByteReader& in);

@@ -37,6 +37,11 @@ std::size_t BatchQueue::bytes() const {
   return bytes_;
 }
 
+bool BatchQueue::has_backlog() const {
+  const std::lock_guard lock(mutex_);
+  return batches_.size() > 1;
+}
+
 std::unique_ptr<Batch> BatchQueue::pop(std::unique_ptr<Batch> used) {
   std::unique_lock lock(mutex_);
   if (used) bytes_ -= queued_bytes(*used);

@@ -36,6 +36,8 @@ class BatchQueue {
   /// Nothing more comes. If there is a `failure`, `pop` throws it after the last batch.
   void close(std::exception_ptr failure = nullptr);
   [[nodiscard]] std::size_t bytes() const;
+  /// Whether the consumer is behind by several batches.
+  [[nodiscard]] bool has_backlog() const;
 
   /// Recycles the previous batch, if any, and waits for the next. Null at the end.
   [[nodiscard]] std::unique_ptr<Batch> pop(std::unique_ptr<Batch> used);

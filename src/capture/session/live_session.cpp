@@ -301,6 +301,8 @@ void LiveSession::start() {
 
 const Record* LiveSession::next() { return state_->thread ? state_->next() : nullptr; }
 
+bool LiveSession::has_backlog() const { return state_->queue.has_backlog(); }
+
 const RecordingInfo& LiveSession::info() const { return state_->info; }
 
 void LiveSession::stop() { state_->stop.raise(); }

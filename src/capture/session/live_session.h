@@ -26,6 +26,7 @@ class LiveSession : public RecordSource {
   /// Blocks, but gives a Heartbeat several times a second. Null once the target has ended, the duration is over, or
   /// a signal or `stop()` came, and everything up to then has been delivered.
   const Record* next() override;
+  [[nodiscard]] bool has_backlog() const override;
   [[nodiscard]] const RecordingInfo& info() const override;
 
   /// Ends the recording soon. Any thread may call it.

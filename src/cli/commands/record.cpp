@@ -13,6 +13,7 @@
 #include "cli/options/capture_options.h"
 #include "cli/options/label_options.h"
 #include "cli/options/push_options.h"
+#include "cli/options/jobs_option.h"
 #include "record/recorder.h"
 
 namespace regprof {
@@ -71,6 +72,7 @@ class RecordCommand final : public Command {
                       "Send the whole machine to a store."}}};
     spec.add(push_.options());
     spec.add(flags_.options());
+    spec.add({jobs_option(options_.jobs)});
     return spec;
   }
 
@@ -179,8 +181,8 @@ class RecordCommand final : public Command {
   }
 
   CaptureFlags flags_;
-  RecorderOptions options_;
   PushOptions push_;
+  RecorderOptions options_{.jobs = default_jobs()};
   bool is_quiet_ = false;
   bool asks_for_compression_ = false;
 };

@@ -112,6 +112,7 @@ class ReportCommand : public Command {
       locks.add(sample);
       if (report_.grouping == Grouping::field) labeler.count(sample);
     };
+    needs.on_sample_needs_stacks = needs.labeler != nullptr;
     Profile profile = profile_.load(input_, needs, diagnostics);
     report_.locks = locks_ = locks.ranked();
     if (report_.grouping != Grouping::field) return profile;

@@ -83,6 +83,7 @@ std::vector<Option> InputOptions::lookup_options() {
       existing_path_option("--guest-vmlinux", "FILE", "The guest kernel's image, with symbols.", symbols.guest_vmlinux),
       flag_option("--raw", "Show another tool's samples as the kernel gave them, without corrections.",
                   stream.policy.raw),
+      jobs_option(stream.jobs),
       {"-f,--force", "", "Accepted for perf's sake; a recording is read whoever owns it.", [](const std::string&) {},
        Arity::flag},
   };

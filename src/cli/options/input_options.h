@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "import/imported_profile.h"
+#include "cli/options/jobs_option.h"
 #include "profile/load/sample_reader.h"
 #include "store/clickhouse/read/store_source.h"
 
@@ -10,7 +11,7 @@ namespace regprof {
 /// The options that every reader takes: which recordings, where their files are, and which rules apply.
 struct InputOptions {
   std::vector<std::string> inputs;
-  StreamOptions stream{.show_progress = true};
+  StreamOptions stream{.jobs = default_jobs(), .show_progress = true};
   ImportOptions importing;
   store::RowDetail store_detail;
 

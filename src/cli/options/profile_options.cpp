@@ -2,6 +2,7 @@
 
 #include "base/text/text.h"
 #include "profile/load/latency.h"
+#include "cli/allocator.h"
 
 namespace regprof {
 namespace {
@@ -56,6 +57,7 @@ std::vector<Option> ProfileOptions::options() {
 }
 
 Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagnostics& diagnostics) const {
+  prefer_huge_pages();
   Sources sources = input.sources();
   sources.stream.symbols.inlines &= inlines;
   needs.native = native;

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <deque>
 
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
@@ -59,6 +59,12 @@ class PerfDataReader final : public RecordingReader {
     }
   }
 
+  [[nodiscard]] bool has_backlog() const override { return input_->stream() == nullptr; }
+  [[nodiscard]] Bytes lasting_bytes() const override { return input_->bytes(); }
+  void expect_read_ahead(std::size_t records) override {
+    records_in_use_ = records;
+    queue_.prefetch_headers_only();
+  }
   [[nodiscard]] const RecordingInfo& info() const override { return info_; }
   [[nodiscard]] const ContainerFacts& facts() const override { return facts_; }
 
@@ -134,6 +140,7 @@ class PerfDataReader final : public RecordingReader {
     // writes every record in time order, so one without a timestamp stays where it is.
     queue_.push(record.bytes, container_.owner(), time.value_or(info_.regprof_format != 0 ? latest_time_ : 0),
                 time.has_value());
+    ++queued_count_;
     if (!time && record.type == PERF_RECORD_SAMPLE && !deliverable_until_) deliverable_until_ = 0;
   }
 
@@ -143,14 +150,18 @@ class PerfDataReader final : public RecordingReader {
     if (!container_.has_rounds() || (input_->stream() == nullptr && bytes_in_round_ < kShortestRoundBytes)) return;
     bytes_in_round_ = 0;
     deliverable_until_ = std::exchange(latest_time_of_last_round_, latest_time_);
-    input_->release_before(round_ends_[0]);
-    round_ends_ = {round_ends_[1], offset};
+    if (input_->stream() != nullptr) return;
+    round_ends_.push_back({offset, queued_count_});
+    // Records are delivered up to a round after their own.
+    for (; round_ends_.size() > 2 && round_ends_[0].records + records_in_use_ <= popped_count_; round_ends_.pop_front())
+      input_->release_before(round_ends_.front().offset);
   }
 
   /// Decodes the oldest queued record into `record_`. False if the caller should not see it.
   bool decode_oldest() {
     const std::uint64_t time = queue_.oldest_time();
     const Bytes bytes = queue_.pop();
+    ++popped_count_;
     const Event* const event = events_.owner_of(bytes);
     if (event == nullptr) return false;
     decode_record(bytes, *event, order_, record_);
@@ -218,6 +229,7 @@ class PerfDataReader final : public RecordingReader {
     try {
       while (const std::optional<StoredRecord> record = framer.next()) {
         if (record->type == record_type::kFinishedRound) metadata.read_record(*record);
+        input_->release_before(record->offset);
       }
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the main scan reports it when it gets there.
     }
@@ -264,7 +276,17 @@ class PerfDataReader final : public RecordingReader {
   std::uint64_t latest_time_of_last_round_ = 0;
   std::uint64_t delivered_time_ = 0;
   std::uint64_t bytes_in_round_ = 0;
-  std::array<std::uint64_t, 2> round_ends_{};
+
+  struct RoundEnd {
+    std::uint64_t offset;
+    /// How many had been queued by then.
+    std::uint64_t records;
+  };
+  /// Of the rounds whose pages have not been released.
+  std::deque<RoundEnd> round_ends_;
+  std::uint64_t queued_count_ = 0;
+  std::uint64_t popped_count_ = 0;
+  std::size_t records_in_use_ = 0;
 };
 
 }  // namespace

@@ -64,7 +64,7 @@ Bytes TimeOrder::pop() {
     const Bytes following = first_record();
     // While the caller works on `record`, prefetch the next record's start (registers and top of stack), its last
     // fields, and the header after it.
-    prefetch(following, 0, 1024);
+    prefetch(following, 0, prefetched_bytes_);
     prefetch(draining_.bytes, following.size() - sizeof(perf_event_header), 128);
     const Event* event = events_.owner_of(following);
     if (event != nullptr) draining_.time_ns = events_.time_of(following, *event).value_or(draining_.time_ns);

@@ -34,6 +34,9 @@ class TimeOrder {
   /// The bytes are valid until the next `pop`.
   Bytes pop();
 
+  /// For a caller that leaves the records' contents to other cores.
+  void prefetch_headers_only() { prefetched_bytes_ = 192; }
+
  private:
   struct Run {
     /// The time of the first record in `bytes`.
@@ -55,6 +58,7 @@ class TimeOrder {
   Run draining_;
   std::uint64_t next_sequence_ = 0;
   std::uint64_t waiting_bytes_ = 0;
+  std::size_t prefetched_bytes_ = 1024;
 };
 
 }  // namespace regprof

@@ -96,6 +96,18 @@ struct ProfileBuilder::State {
     return last;
   }
 
+  RowKey row_key(const Sample& sample, StackInterner::Stacks sample_stacks) {
+    const ThreadId thread = thread_id(sample);
+    return {.event = event_id(*sample.event),
+            .thread = thread,
+            .stack = sample_stacks.shown,
+            .doubted_natives = sample_stacks.doubted_natives,
+            .labels = label_set_id(thread, sample.labels),
+            .notes = sample.notes,
+            .end = sample.stack_end,
+            .is_nameless_by_folding = sample_stacks.is_nameless_by_folding};
+  }
+
   void add_unsampled_row(EventId event, std::uint64_t weight) {
     const SourceLine line{tables.function_id({.name = std::string(kUnsampledName)})};
     const std::uint32_t row =
@@ -148,23 +160,24 @@ void ProfileBuilder::begin_recording(std::string path, const RecordingInfo& info
 }
 
 std::uint32_t ProfileBuilder::add(const Sample& sample, std::uint64_t weight) {
+  const StackInterner::Stacks stacks = state_->stacks.intern(sample);
+  const RowKey key = state_->row_key(sample, stacks);
+  return add_to_row(state_->tables.row_id(key), sample, weight);
+}
+
+std::uint32_t ProfileBuilder::add_with_stack_of(std::uint32_t row, const Sample& sample, std::uint64_t weight) {
+  const RowKey& known = state_->profile.rows[row];
+  const RowKey key = state_->row_key(sample, {known.stack, known.doubted_natives, known.is_nameless_by_folding});
+  return add_to_row(key == known ? row : state_->tables.row_id(key), sample, weight);
+}
+
+std::uint32_t ProfileBuilder::add_to_row(std::uint32_t id, const Sample& sample, std::uint64_t weight) {
   State& state = *state_;
   Profile& profile = state.profile;
-  const ThreadId thread = state.thread_id(sample);
-  const StackInterner::Stacks stacks = state.stacks.intern(sample);
-  const RowKey row{.event = state.event_id(*sample.event),
-                   .thread = thread,
-                   .stack = stacks.shown,
-                   .doubted_natives = stacks.doubted_natives,
-                   .labels = state.label_set_id(thread, sample.labels),
-                   .notes = sample.notes,
-                   .end = sample.stack_end,
-                   .is_nameless_by_folding = stacks.is_nameless_by_folding};
-  const std::uint32_t id = state.tables.row_id(row);
-
+  ProfileEvent& event = profile.events[profile.rows[id].event];
   profile.rows[id].amount += {1, weight};
-  profile.events[row.event].total += {1, weight};
-  profile.events[row.event].squared_weights += absl::uint128(weight) * weight;
+  event.total += {1, weight};
+  event.squared_weights += absl::uint128(weight) * weight;
   state.stream_weights[sample.event->index] += weight;
   count_sample(profile.counts, sample);
   // With another weight, the members' measures are no longer what they counted.

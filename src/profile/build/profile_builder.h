@@ -32,6 +32,8 @@ class ProfileBuilder {
   /// Returns the sample's place in `Profile::rows`.
   std::uint32_t add(const Sample& sample, std::uint64_t weight);
   std::uint32_t add(const Sample& sample) { return add(sample, sample.weight); }
+  /// For a sample that has the stack of the one that was added to `row`, and need not have its frames.
+  std::uint32_t add_with_stack_of(std::uint32_t row, const Sample& sample, std::uint64_t weight);
   /// After a recording's last sample: adds the CPU time that no sample stands for, as a function and a thread named
   /// "[unsampled]". False if the recording does not say how much that is.
   bool add_unsampled_time();
@@ -49,6 +51,9 @@ class ProfileBuilder {
 
  private:
   struct State;
+
+  std::uint32_t add_to_row(std::uint32_t id, const Sample& sample, std::uint64_t weight);
+
   std::unique_ptr<State> state_;
 };
 

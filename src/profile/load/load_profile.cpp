@@ -54,6 +54,8 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   sources.stream.symbols.lines &= options.lines || options.files;
   sources.stream.symbols.shares_locations = !options.lines && !options.files;
   if (options.labeler != nullptr) sources.labeler = options.labeler;
+  const bool needs_each_stack_once = !filter.looks_at_stacks() && sources.labeler == nullptr && !options.weight &&
+                                     !options.wakers && !(options.on_sample && options.on_sample_needs_stacks);
   FilterSpec spec = filter;
   spec.asks_for_time |= options.wakers;
   std::vector<Profile> sums;
@@ -83,7 +85,10 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
         ++weightless;
         continue;
       }
-      const std::uint32_t row = builder.add(*shown, *weight);
+      const std::optional<std::uint32_t> earlier = reader.stream().stack_mark();
+      const std::uint32_t row =
+          earlier ? builder.add_with_stack_of(*earlier, *shown, *weight) : builder.add(*shown, *weight);
+      if (!earlier && needs_each_stack_once) reader.stream().mark_stack(row);
       if (options.on_sample) options.on_sample(*sample, builder.profile(), row);
     }
     if (options.unsampled && !builder.add_unsampled_time()) {

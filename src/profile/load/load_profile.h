@@ -28,6 +28,8 @@ struct LoadOptions {
   SampleLabeler* labeler = nullptr;
   /// Sees each sample that passed the filter, after it was added to `profile.rows[row]`.
   std::function<void(const Sample& sample, const Profile& profile, std::uint32_t row)> on_sample;
+  /// False if `on_sample` looks at the frames and registers of nothing but waits, which makes reading faster.
+  bool on_sample_needs_stacks = true;
   /// Runs after each recording's last sample, while its modules are still open.
   std::function<void()> on_recording_end;
 };

@@ -39,6 +39,10 @@ class VmFrames::Process final : public TargetMemory {
 VmFrames::VmFrames(ScriptPlaces& places, Diagnostics& diagnostics) : places_(places), diagnostics_(diagnostics) {}
 VmFrames::~VmFrames() = default;
 
+bool is_of_virtual_machine(const RawSample& sample) {
+  return std::ranges::count(sample.memory, VmRecord::kTag, &MemoryRegion::record_tag) != 0;
+}
+
 unwind::VmRules* VmFrames::begin_sample(const RawSample& sample, const AddressSpace& space) {
   const auto region = std::ranges::find(sample.memory, VmRecord::kTag, &MemoryRegion::record_tag);
   VmRecord record;

@@ -51,4 +51,7 @@ class VmFrames final : unwind::VmRules {
   std::vector<Frame> merged_;
 };
 
+/// Whether a live sample's stack is finished by reading the running process.
+[[nodiscard]] bool is_of_virtual_machine(const RawSample& sample);
+
 }  // namespace regprof

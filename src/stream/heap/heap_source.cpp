@@ -77,6 +77,9 @@ class HeldBlockSource final : public RecordSource {
     return nullptr;
   }
 
+  [[nodiscard]] bool has_backlog() const override { return source_->has_backlog(); }
+  [[nodiscard]] Bytes lasting_bytes() const override { return source_->lasting_bytes(); }
+  void expect_read_ahead(std::size_t records) override { source_->expect_read_ahead(records); }
   [[nodiscard]] const RecordingInfo& info() const override { return source_->info(); }
 
  private:

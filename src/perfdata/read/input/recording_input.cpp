@@ -119,7 +119,9 @@ void RecordingInput::release_before(std::uint64_t offset) {
   constexpr std::uint64_t kStep = std::uint64_t{8} << 20;
   offset = std::min<std::uint64_t>(offset, bytes_.size()) / kStep * kStep;
   // Only our own mappings may be released, and not memory that the caller passed in.
-  if (mappings_.empty() || offset <= released_) return;
+  if (mappings_.empty() || offset == released_) return;
+  // A new pass has begun.
+  if (offset < released_) released_ = 0;
   madvise(const_cast<std::byte*>(bytes_.data()) + released_, offset - released_, MADV_DONTNEED);
   released_ = offset;
 }
