@@ -8,6 +8,7 @@ import always_on
 import calling
 import conserving
 import gating
+import growing
 import heaps
 import labelling
 import optimizing
@@ -16,7 +17,9 @@ import recording
 import scripting
 import virtual_machines
 
-CASES = {case.__name__: case for case in (reading.folded, reading.pipe, reading.dwarf, recording.stacks,
+CASES = {case.__name__: case for case in (reading.folded, reading.cores, reading.pipe, reading.dwarf, growing.millions,
+                                          growing.rotated, growing.distinct, growing.growth, recording.stacks,
+                                          recording.whole,
                                           recording.overhead, recording.total, recording.startup, calling.calls,
                                           conserving.conservation, conserving.deep, gating.gate, labelling.variables,
                                           scripting.python, scripting.spy, virtual_machines.java,

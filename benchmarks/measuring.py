@@ -43,6 +43,10 @@ def run(command: list[str], feed: Optional[Iterable[memoryview]] = None) -> Cost
     return cost
 
 
+def cpu_of(command: list[str]) -> Callable[[], float]:
+    return lambda: run(command).cpu_s
+
+
 def output(command: list[str]) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True, errors="replace").stdout
 

@@ -4,10 +4,10 @@ import mmap
 import shutil
 import struct
 from pathlib import Path
-from typing import Callable, Optional
+from typing import Optional
 
 import agreement
-from measuring import GXX, PROJECT, REGPROF, TIME_LIMIT_S, output, peak_private_mib, run, side_by_side
+from measuring import GXX, PROJECT, REGPROF, TIME_LIMIT_S, cpu_of, output, peak_private_mib, run, side_by_side
 
 PERF_RECORD = ["perf", "record", "-N", "-e", "cpu-clock", "-m", "8192", "--call-graph", "dwarf,16384"]
 FOLDED = [REGPROF, "export", "--format", "folded"]
@@ -17,16 +17,13 @@ def hotspot_parser() -> Optional[str]:
     return next((str(path) for path in Path("/usr/lib").glob("*/libexec/hotspot-perfparser")), None)
 
 
-def cpu_of(command: list[str]) -> Callable[[], float]:
-    return lambda: run(command).cpu_s
-
-
 def folded(runs: int) -> None:
     """perf's recording of g++ to named, folded stacks: CPU time"""
     output([*PERF_RECORD, "-F", "10000", "-o", "gxx.data", *GXX])
     ours = [*FOLDED, "-i", "gxx.data", "--no-inline"]
-    commands = {"regprof export --no-inline": ours,
-                "regprof export, with inlines": [*FOLDED, "-i", "gxx.data"],
+    commands = {"regprof export --no-inline": [*ours, "--jobs", "1"],
+                "regprof export, on all cores": ours,
+                "regprof export, with inlines": [*FOLDED, "-i", "gxx.data", "--jobs", "1"],
                 "perf script --no-inline": ["perf", "script", "-i", "gxx.data", "--no-inline"]}
     if shutil.which("samply"):
         commands["samply import"] = ["samply", "import", "--save-only", "-o", "samply.json", "gxx.data"]
@@ -42,6 +39,16 @@ def folded(runs: int) -> None:
         agreement.check_samply(stacks, Path("samply.json"))
     if parser:
         agreement.check_hotspot(stacks, parser, "gxx.data")
+
+
+def cores(runs: int) -> None:
+    """The same on two cores and on one: wall time"""
+    output([*PERF_RECORD, "-F", "10000", "-o", "gxx.data", *GXX])
+    one = [*FOLDED, "-i", "gxx.data", "--no-inline", "--jobs", "1"]
+    run(one)
+    # No program gains more from a second core than two copies of it do, which share nothing but the machine.
+    side_by_side({"--jobs 2": lambda: run([*one[:-1], "2"]).wall_s, "--jobs 1": lambda: run(one).wall_s,
+                  "half of two at once": lambda: run(["sh", "-c", '"$@" & "$@"; wait', "sh", *one]).wall_s / 2}, runs)
 
 
 def end_of_pipe_header(stream: memoryview) -> int:

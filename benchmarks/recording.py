@@ -5,7 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from measuring import GXX, REGPROF, WORKLOADS, output, run, side_by_side, spread
+from measuring import GXX, REGPROF, WORKLOADS, cpu_of, output, run, side_by_side, spread
 
 RECORD = [REGPROF, "record", "-o", "ours.data"]
 PERF_RECORD = ["perf", "record", "-N", "-o", "perf.data", "-F", "999", "--call-graph", "dwarf"]
@@ -64,6 +64,16 @@ def total(runs: int) -> None:
     perf_report = ["perf", "report", "--stdio", "--no-inline"]
     side_by_side({"regprof": lambda: tools_cpu_s(RECORD, [REGPROF, "report", "-i", "ours.data"]),
                   "perf, without inlines": lambda: tools_cpu_s(PERF_RECORD, perf_report)}, runs)
+
+
+def whole(runs: int) -> None:
+    """g++ and its recorder together at 999 Hz, against perf by frame pointers, which unwinds nothing: CPU time"""
+    perf = ["perf", "record", "-N", "-o", "perf.data", "-F", "999", "-g"]
+    side_by_side({"regprof record": cpu_of([*RECORD, *GXX]), "perf record -g": cpu_of([*perf, *GXX]),
+                  "g++ alone": cpu_of(GXX)}, runs)
+    print("  of that, the recorders' own:")
+    side_by_side({"regprof record": lambda: tools_cpu_s(RECORD, ["true"]),
+                  "perf record -g": lambda: tools_cpu_s(perf, ["true"])}, runs)
 
 
 def startup(runs: int) -> None:
