@@ -60,6 +60,11 @@ TEST_F(LiveLabels, ACommandsProcessesHaveTheirArgumentsAndThenTheirTitles) {
   folder.write("stop", "");
   ASSERT_EQ(recorder.wait().status, 0);
 
+  const std::string chosen = folder / "chosen.data";
+  regprof_output({"export", "--format", "perf", "-i", data, "-o", chosen, "--label", "cmdline=" + program + " a.cpp"});
+  EXPECT_THAT(regprof_output({"report", "-i", chosen, "--by", "label:cmdline"}), HasSubstr("a.cpp"));
+  EXPECT_EQ(read_file(chosen).value().find(program + " b.cpp"), std::string::npos);
+
   const auto info = nlohmann::json::parse(regprof_output({"info", "--json", "-i", data}));
   EXPECT_GE(info["first_date_ns"], before_ns);
   EXPECT_LE(info["last_date_ns"], date_now_ns());
