@@ -29,7 +29,10 @@ SampleReader::SampleReader(Sources sources, FilterSpec filter, Diagnostics& diag
       filter_(std::move(filter), first_pass_.calls()),
       diagnostics_(diagnostics) {
   if (!sources_.summed.empty()) throw needs_single_samples_error();
-  sources_.stream.heap_histories = std::make_shared<HeapHistories>(sources_.paths);
+  sources_.stream.heap_histories = std::make_shared<HeapHistories>([this] {
+    Diagnostics silent;
+    return expand_folders(named_paths_, {}, silent);
+  });
 }
 
 bool SampleReader::next_recording() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/text/quantity.h"
 #include "perfdata/read/recording_reader.h"
@@ -107,6 +108,7 @@ class HeldBlockSource final : public RecordSource {
 
 HeapHistory HeapHistories::of(const std::string& path) {
   if (const auto known = known_.find(path); known != known_.end()) return known->second;
+  if (list_inputs_) paths_ = std::exchange(list_inputs_, nullptr)();
   std::vector<HeapFile> files{look_at_heap_file(path)};
   for (auto later = std::ranges::find(paths_, path); later != paths_.end(); ++later) {
     if (std::ranges::count(files, *later, &HeapFile::path) != 0) continue;
@@ -138,7 +140,7 @@ std::unique_ptr<RecordSource> with_held_blocks(std::unique_ptr<RecordSource> sou
   if (!heap_recording_of(source->info())) return source;
   HeapHistory history;
   if (can_be_read_twice(path)) {
-    history = histories != nullptr ? histories->of(path) : HeapHistories({}).of(path);
+    history = histories != nullptr ? histories->of(path) : HeapHistories(nullptr).of(path);
   } else {
     const auto ledger = std::make_shared<HeapLedger>();
     source = read_and_replay(std::move(source), [&](const Record& record) { ledger->observe(record); });

@@ -4,6 +4,7 @@
 // through it twice. The second time, each allocation is followed by its samples of `peak` and `unfreed`, which have its
 // stack and its time, and the releases are left out. Nothing after that needs to know of heaps.
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,13 +26,16 @@ struct HeapHistory {
 /// Gives the files of one rotated recording one ledger, so that a block may be freed in a later file.
 class HeapHistories {
  public:
-  /// All the inputs. The files of a recording stand together among them.
-  explicit HeapHistories(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+  /// `list_inputs` is called at the first file with a heap, and may be null. It gives all the inputs, those that a
+  /// filter passes over included. The files of a recording stand together among them.
+  explicit HeapHistories(std::function<std::vector<std::string>()> list_inputs)
+      : list_inputs_(std::move(list_inputs)) {}
 
   /// `path` is a regular file with a heap.
   [[nodiscard]] HeapHistory of(const std::string& path);
 
  private:
+  std::function<std::vector<std::string>()> list_inputs_;
   std::vector<std::string> paths_;
   /// Of the last recording that was asked for.
   std::map<std::string, HeapHistory> known_;
