@@ -1,1 +1,1 @@
-regprof_layer(profile USES base elf model perfdata query stream)
+regprof_layer(profile USES base elf model perfdata query stream symbols)

@@ -10,6 +10,7 @@
 #include "profile/load/recording_folder.h"
 #include "regprof/error.h"
 #include "stream/heap/heap_source.h"
+#include "symbols/stored/stored_names.h"
 
 namespace regprof {
 namespace {
@@ -22,6 +23,26 @@ bool is_recorded_alike(const RecordingInfo& a, const RecordingInfo& b) {
          std::ranges::equal(a.events, b.events, {}, layout, layout);
 }
 
+/// Only these of the stored names mean the same in every file. The others go by process ids, or by one boot's
+/// addresses.
+ByteBuffer names_by_build_id(const std::vector<std::string>& paths) {
+  const auto is_build_id = [](std::string_view key) { return !key.starts_with('/') && !key.starts_with('['); };
+  NamePool pool;
+  StoredNames joined;
+  for (const std::string& path : paths) {
+    try {
+      for (auto& [key, code] : StoredNames::decode(read_recording_header(path).stored_names, pool).code) {
+        if (!is_build_id(key)) continue;
+        const auto known = joined.code.try_emplace(key, StoredNames::Code{code.address_bias}).first;
+        if (known->second.address_bias != code.address_bias) known->second.address_bias.reset();
+        known->second.namings.merge(code.namings);
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has no names, and reading it reports any other fault.
+    }
+  }
+  return joined.encode();
+}
+
 class JoinedRecordings final : public RecordSource {
  public:
   JoinedRecordings(std::vector<std::string> paths, std::shared_ptr<HeapHistories> heaps, Diagnostics& diagnostics)
@@ -29,7 +50,7 @@ class JoinedRecordings final : public RecordSource {
         heaps_(std::move(heaps)),
         diagnostics_(diagnostics),
         info_(read_recording_header(paths_.back())) {
-    info_.stored_names.clear();
+    info_.stored_names = names_by_build_id(paths_);
     if (info_.clock) info_.clock->time_ns = info_.clock->date_ns;
   }
 
