@@ -112,6 +112,9 @@ void Rotation::adopt_earlier_files() {
     files_.push_back(std::move(*file));
   }
   std::ranges::sort(files_, {}, &FinishedFile::path);
+  // On a full disk, no file can be finished until these are gone.
+  mark_expired_files();
+  remove_old_files();
 }
 
 void Rotation::file_finished(const std::string& path) {

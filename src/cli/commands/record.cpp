@@ -31,15 +31,18 @@ FileDescriptor take_standard_output(const std::string& path) {
   return taken;
 }
 
-/// Rotated files go into a folder that `path` names, which is made if it ends in a slash.
-void name_file_in_folder(std::string& path) {
-  if (path.ends_with('/') && mkdir(path.c_str(), 0777) == 0) {
+/// If `path` ends in a slash, rotated files go into that folder, which is made if need be.
+void name_file_in_folder(std::string& path, Diagnostics& diagnostics) {
+  if (!path.ends_with('/')) {
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+      diagnostics.notice(fmt::format("the files go beside the folder {0}; `-o {0}/` puts them into it", path));
+    return;
+  }
+  if (mkdir(path.c_str(), 0777) == 0) {
     std::ignore =
         lchown(path.c_str(), sudo_id("SUDO_UID").value_or(geteuid()), sudo_id("SUDO_GID").value_or(getegid()));
   }
-  std::error_code ignored;
-  if (path.ends_with('/') || std::filesystem::is_directory(path, ignored))
-    path = std::filesystem::path(path) / "regprof.data";
+  path += "regprof.data";
 }
 
 /// A shell leaves a loop at Ctrl-C only if the signal killed its child. An exit status is not enough.
@@ -82,7 +85,7 @@ class RecordCommand final : public Command {
       return 0;
     }
     check_rotation();
-    if (options_.rotation.interval.count() != 0) name_file_in_folder(options_.path);
+    if (options_.rotation.interval.count() != 0) name_file_in_folder(options_.path, console.diagnostics);
     if (is_quiet_) console.messages.show_only_problems();
     if (!flags_.capture.target.command.empty()) console.messages.share_terminal();
     if (asks_for_compression_) {
@@ -128,7 +131,8 @@ class RecordCommand final : public Command {
         text_option("-o,--output", "FILE",
                     "Where to write. The default is regprof.data; the previous file becomes FILE.old.", options_.path),
         {"--rotate", "TIME",
-         "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone. FILE can be a folder.",
+         "Start a new file this often. Each is named FILE.TIMESTAMP and stands alone. A FILE that ends in a slash is a "
+         "folder.",
          set_interval},
         {"--keep", "N",
          fmt::format(
