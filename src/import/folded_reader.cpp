@@ -16,6 +16,7 @@
 #include "import/folded_frames.h"
 #include "import/sample_limit.h"
 #include "profile/build/prune_profile.h"
+#include "import/profile_file.h"
 #include "regprof/error.h"
 #include "runtimes/dotnet/diagnostics/utf16.h"
 
@@ -66,6 +67,7 @@ std::vector<FoldedLine> split_folded_lines(std::string_view text, const std::str
                               folded->count < 0 ? "negative" : "too large"),
                   "To compare two profiles, give both to `regprof diff`.");
     }
+    check_entry_count(lines.size() + others.size());
     if (folded) return lines.push_back(*folded);
     // A title or a tool's message can be left out, and so can the end of a file that was cut. A stack cannot.
     const bool is_cut = line.end() == text.end() && (line.back() < '0' || line.back() > '9');

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <protozero/pbf_reader.hpp>
 
+#include "import/profile_file.h"
 #include "regprof/error.h"
 
 namespace regprof::pprof {
@@ -108,7 +109,9 @@ std::string_view Message::text(std::uint64_t index) const {
 
 Message decode_message(std::string_view bytes) {
   Message message;
+  std::size_t entries = 0;
   for_each_field(bytes, [&](pbf_reader& field) {
+    check_entry_count(++entries);
     switch (field.tag()) {
       case 1: message.sample_types.push_back(decode_value_type(contents_of(field))); break;
       case 2: message.samples.push_back(contents_of(field)); break;

@@ -9,6 +9,7 @@
 #include "base/text/hex.h"
 #include "base/text/text.h"
 #include "import/pprof_message.h"
+#include "import/profile_file.h"
 #include "import/sample_limit.h"
 #include "profile/build/profile_tables.h"
 #include "profile/build/prune_profile.h"
@@ -149,6 +150,10 @@ class PprofImporter {
       } else if (is_id && (name == "pid" || name == "tid")) {
         (name == "pid" ? thread.pid : thread.tid) = static_cast<std::uint32_t>(label.number);
       } else if (!name.empty() && !(is_own_export_ && (name == "stack_end" || name == "note" || name == "event"))) {
+        // Labels refer to their texts by number, so a small file can name a long one any number of times.
+        label_bytes_ += name.size() + message_.text(label.text).size();
+        if (label_bytes_ > limits::kImportedBytes)
+          throw Error("its samples' labels hold more than 1 GiB of text", "Drop some with `pprof -taghide`.");
         // pprof allows a key several values.
         std::string& text = texts[name];
         if (!text.empty()) text += ',';
@@ -217,6 +222,7 @@ class PprofImporter {
   Profile profile_{.recordings = {{.imported_format = "pprof"}}};
   ProfileTables tables_{profile_};
   SampleLimit limit_;
+  std::size_t label_bytes_ = 0;
   std::vector<Column> columns_;
   /// The sample type that counts samples.
   std::optional<std::size_t> count_column_;

@@ -81,6 +81,11 @@ bool can_be_reopened(const std::string& path) {
 
 }  // namespace
 
+void check_entry_count(std::size_t count) {
+  if (count > limits::kImportedEntries)
+    throw Error("it has more than 20 million lines or entries", "Sum its equal stacks first, or split it.");
+}
+
 FileDescriptor open_unless_recording(const std::string& path) {
   if (path != "-" && !can_be_reopened(path)) return {};
   FileDescriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path.c_str(), O_RDONLY | O_CLOEXEC));

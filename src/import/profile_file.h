@@ -12,7 +12,12 @@ namespace regprof {
 namespace limits {
 /// After decompression. Another tool's profile is read into memory whole.
 inline constexpr std::size_t kImportedBytes = std::size_t{1} << 30;
+/// Its lines, or the entries of its tables. Each takes many times the two bytes that it needs in the file.
+inline constexpr std::size_t kImportedEntries = 20'000'000;
 }  // namespace limits
+
+/// Throws Error once `count` is past `limits::kImportedEntries`.
+void check_entry_count(std::size_t count);
 
 /// Opens `path`, or standard input for "-", if its first bytes show that it is no recording. They are not consumed,
 /// even on a pipe. None also where that cannot be told, as for a missing file, a folder or a named FIFO.
