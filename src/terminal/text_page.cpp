@@ -12,8 +12,6 @@ namespace {
 
 constexpr std::size_t kColumnGap = 2;
 constexpr std::size_t kLeastNameColumns = 30;
-/// Templates give names of tens of kilobytes.
-constexpr std::size_t kPipedNameColumns = 160;
 
 /// The widths of all columns but the last. Zero for one that is dropped.
 std::vector<std::size_t> column_widths(const TextTable& table, std::size_t width) {
@@ -64,9 +62,7 @@ TextLine lay_out_row(const TextTable& table, const TextTable::Row& row, const st
   }
   const std::string remark = row.remark.empty() ? "" : " " + printable(row.remark);
   const bool is_verbatim = table.columns.back().kind == TextTable::Kind::verbatim;
-  if (width == 0)
-    return {text + (is_verbatim ? printable(row.cells.back()) : fit_name(row.cells.back(), kPipedNameColumns)) + remark,
-            row.ink};
+  if (width == 0) return {text + printable(row.cells.back()) + remark, row.ink};
   const std::size_t room = width - std::min(width, display_width(text) + display_width(remark));
   text += is_verbatim ? fit_text(row.cells.back(), shared_prefix_size, room)
                       : fit_name(row.cells.back(), std::max<std::size_t>(room, 12));
@@ -98,8 +94,8 @@ void TextPage::line(std::string_view text, Ink ink) {
 }
 
 std::string TextPage::name(std::string_view function, std::size_t beside) const {
-  return fit_name(function,
-                  width_ == 0 ? kPipedNameColumns : std::max(width_ - std::min(width_, beside), kLeastNameColumns / 2));
+  if (width_ == 0) return printable(function);
+  return fit_name(function, std::max(width_ - std::min(width_, beside), kLeastNameColumns / 2));
 }
 
 void TextPage::heading(std::string_view text) {

@@ -41,6 +41,15 @@ TEST(RepeatedStacks, AreSkippedWithoutChangingTheProfile) {
   EXPECT_GT(skipped, 100);
 }
 
+TEST(RepeatedStacks, AreNotSkippedForAFilterThatLooksAtThem) {
+  const std::string path = test::source_path("tests/fixtures/format-2/mixed.data");
+  for (const FilterSpec& filter : {FilterSpec{.functions = {"*"}}, FilterSpec{.roots = {"*"}}}) {
+    const Profile plain = load_counting(path, true, {}, filter).profile;
+    EXPECT_GT(plain.counts.samples, 0);
+    EXPECT_TRUE(load_counting(path, false, {}, filter).profile == plain);
+  }
+}
+
 TEST(RepeatedStacks, AreNewOnceTheirAddressesMeanOtherCode) {
   const test::TempDir folder;
   Event event{.name = "cycles"};

@@ -135,11 +135,12 @@ TEST_F(MyCodeFirst, EveryCommandFitsAWidthAndEscapesBidirectionalControls) {
   for (Arguments command : commands) {
     const std::string piped = regprof_output(command);
     EXPECT_THAT(piped, Not(HasSubstr(override))) << command[0];
-    EXPECT_TRUE(command[0] == "info" || widest_line(piped) < 400) << command[0];
     command.insert(command.end(), {"--width", "90"});
     EXPECT_LE(widest_line(regprof_output(command)), 90) << command[0];
   }
   EXPECT_GT(widest_line(regprof_output({"report", "-i", data, "--width", "0"})), 50'000);
+  const std::string report = regprof_output({"report", "-i", data});
+  EXPECT_LT(report.find('\n'), 400) << "the title is shortened";
   const std::string script = regprof_output({"script", "-i", data, "--width", "120"});
   EXPECT_LE(widest_line(script), 120);
   EXPECT_THAT(script, Not(HasSubstr(override)));

@@ -9,7 +9,7 @@ namespace regprof {
 
 /// How wide a command's text is.
 struct PageOptions {
-  /// Zero sets no limit. None leaves it to the terminal, or to TextPage in a pipe.
+  /// Zero sets no limit. None leaves it to the terminal.
   std::optional<std::uint64_t> width;
 
   /// `--width`. It writes into this object.
