@@ -102,12 +102,14 @@ TEST_F(Spooling, ARejectedRecordingIsDroppedAndOneWithAWrongPasswordIsKept) {
   EXPECT_THAT(spool_.finished_entries(), SizeIs(1));
 }
 
-TEST_F(Spooling, AnUnreadableFileIsDroppedAtTheThirdTry) {
+TEST_F(Spooling, UnreadableFilesAreDroppedAndHoldUpNoOther) {
   spool_.add(folder_.write("damaged.data", "no recording"));
-  EXPECT_THROW(sender_.send_all(), StoreError);
-  EXPECT_THROW(sender_.send_all(), StoreError);
+  spool_.add(folder_.write("empty.data", ""));
+  add("labels.data");
   sender_.send_all();
-  EXPECT_THAT(destination_.dropped, SizeIs(1));
+  EXPECT_THAT(destination_.dropped, SizeIs(2));
+  EXPECT_EQ(counts_.stored.recordings, 1);
+  EXPECT_THAT(spool_.finished_entries(), SizeIs(0));
 }
 
 TEST_F(Spooling, ADropThatACrashHasCutSpoilsNoOther) {

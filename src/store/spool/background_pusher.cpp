@@ -97,7 +97,7 @@ std::optional<StoreError> BackgroundPusher::send_and_trim(bool may_send) try {
     if (const std::optional<Spool::Lock> lock = spool_.try_lock()) {
       std::optional<StoreError> failure;
       try {
-        if (may_send) sender_.send_all();
+        if (may_send) sender_.send_all({}, spool_bytes_);
       } catch (const StoreError& error) {
         failure = error;
       }

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
+#include <thread>
 
 #include "base/text/dates.h"
 #include "base/text/quantity.h"
@@ -13,8 +15,6 @@
 
 namespace regprof::store {
 namespace {
-
-constexpr unsigned kMostFailedReads = 3;
 
 /// An entry's name starts with the date at which it was added.
 RecordingOutline outline_of_unreadable(const Spool::Entry& entry) {
@@ -31,6 +31,19 @@ SummedRecording sum_quietly(const Spool::Entry& entry, const SumOptions& options
   return sum_recording(entry.path, options, unheard);
 }
 
+/// A lack of memory or descriptors passes, so one failure drops nothing.
+SummedRecording sum_patiently(const Spool::Entry& entry, const SumOptions& options) {
+  constexpr unsigned kMostReads = 3;
+  for (unsigned reads = 1;; ++reads) {
+    try {
+      return sum_quietly(entry, options);
+    } catch (const Error&) {
+      if (reads == kMostReads) throw;
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+  }
+}
+
 RecordingOutline outline_of(const Spool::Entry& entry) try {
   return sum_quietly(entry, {}).outline;
 } catch (const Error&) {
@@ -43,10 +56,20 @@ std::string PushCounts::Count::text() const {
   return fmt::format("{} ({})", format_count(recordings, "recording"), format_count(samples, "sample"));
 }
 
-void SpoolSender::send_all(const SumOptions& options) {
+void SpoolSender::send_all(const SumOptions& options, std::uint64_t most_bytes) {
+  constexpr std::chrono::seconds kTrimInterval{10};
+  auto next_trim = std::chrono::steady_clock::now() + kTrimInterval;
   std::vector<Spool::Entry> entries = spool_.finished_entries();
   std::ranges::rotate(entries, std::ranges::upper_bound(entries, last_failed_, {}, &Spool::Entry::path));
   for (const Spool::Entry& entry : entries) {
+    // A slow server can take longer over these than the recorder takes to fill the spool again.
+    if (std::chrono::steady_clock::now() >= next_trim) {
+      trim(most_bytes);
+      next_trim = std::chrono::steady_clock::now() + kTrimInterval;
+    }
+    if (std::error_code ignored;
+        std::filesystem::symlink_status(entry.path, ignored).type() == std::filesystem::file_type::not_found)
+      continue;
     last_failed_ = entry.path;
     send(entry, options);
   }
@@ -58,13 +81,10 @@ void SpoolSender::send_all(const SumOptions& options) {
 void SpoolSender::send(const Spool::Entry& entry, const SumOptions& options) {
   SummedRecording recording;
   try {
-    recording = sum_quietly(entry, options);
+    recording = sum_patiently(entry, options);
   } catch (const Error& error) {
-    if (++failed_reads_[entry.path] < kMostFailedReads)
-      throw StoreError(Failure::transient, error.what(), error.remedy());
     return drop(entry, outline_of_unreadable(entry), error.what());
   }
-  failed_reads_.erase(entry.path);
   try {
     counts_.add(destination_.push(recording, diagnostics_), recording.outline);
     unlink(entry.path.c_str());
@@ -87,7 +107,6 @@ void SpoolSender::trim(std::uint64_t most_bytes) {
 
 void SpoolSender::drop(const Spool::Entry& entry, const RecordingOutline& outline, std::string_view why) {
   spool_.drop(entry, outline);
-  failed_reads_.erase(entry.path);
   counts_.dropped.add(outline);
   // Only so many warnings are shown in all, and an outage can last for weeks.
   if (std::has_single_bit(counts_.dropped.recordings))

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "store/destination.h"
 #include "store/spool/spool.h"
 
@@ -37,8 +35,8 @@ class SpoolSender {
       : spool_(spool), destination_(destination), counts_(counts), diagnostics_(diagnostics) {}
 
   /// Sends all finished recordings, and tells of the drops. One that the server rejects, or that stays unreadable, is
-  /// dropped. Throws Error at the first that may succeed later.
-  void send_all(const SumOptions& options = {});
+  /// dropped. Throws Error at the first that may succeed later. While that takes long, it trims the spool too.
+  void send_all(const SumOptions& options = {}, std::uint64_t most_bytes = UINT64_MAX);
   /// Drops the oldest finished recordings until the others take at most `most_bytes`. The newest always stays.
   void trim(std::uint64_t most_bytes);
 
@@ -52,8 +50,6 @@ class SpoolSender {
   Diagnostics& diagnostics_;
   /// The next round starts after it, so a recording at which the server always fails holds up no other.
   std::string last_failed_;
-  /// By entry. A lack of memory or descriptors passes, so one failure drops nothing.
-  std::map<std::string, unsigned> failed_reads_;
 };
 
 }  // namespace regprof::store
