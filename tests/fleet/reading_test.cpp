@@ -174,6 +174,15 @@ TEST_F(Reading, WhatNeedsSingleSamplesSaysSoAndTheRestIsWritten) {
   EXPECT_EQ(samples_in(files_ / "store.pprof"), samples_in(fixture("format-1.data")));
 }
 
+TEST_F(Reading, ExpirySparesARecordingThatReachesPastTheLimit) {
+  // 2023-12-01 00:00 UTC
+  const std::string kept = fixture_ending_at(files_, "format-1/calls.data", 1'701'388'800);
+  push(kept);
+  regprof_output({"push", url_, "--expire", "2023-12-01 00:00Z"});
+  ASSERT_TRUE(eventually([&] { return server_.sql("SELECT count() FROM system.mutations WHERE NOT is_done") == "0"; }));
+  EXPECT_EQ(folded_stacks(url_), folded_stacks(kept));
+}
+
 TEST_F(Reading, ExpiryRemovesOldRecordingsAndWhatOnlyTheyUse) {
   const std::string kept = fixture_ending_at(files_, "format-1/calls.data", kSomeMinute + 30 * 86'400);
   regprof_output({"push", url_ + "_alone", kept});

@@ -129,6 +129,11 @@ void expire_recordings(Database& database, std::uint64_t before_seconds) {
   const auto delete_where = [&](std::string_view table, const std::string& condition) {
     database.execute(fmt::format("ALTER TABLE `{}`.{} DELETE WHERE {}", local, table, condition));
   };
+  // A recording counts only while it is whole, so one that reaches past the limit keeps its older part too.
+  database.select(
+      fmt::format("SELECT toUInt32(started) FROM {} WHERE ended >= {} ORDER BY started LIMIT 1",
+                  database.table("recordings"), sql_time(before_seconds)),
+      [&](RowReader& row) { before_seconds = std::min<std::uint64_t>(before_seconds, row.next<std::uint32_t>()); });
   delete_where("recordings", "started < " + sql_time(before_seconds));
   delete_where("sums", "time < " + sql_time(before_seconds));
   for (const std::string_view dictionary : {"stacks", "frames", "names"})

@@ -34,7 +34,7 @@ StoreIdentity require_store(Database& database);
 /// The same, but makes the store if there is none. Many may do so at once.
 StoreIdentity find_or_create_store(Database& database, std::string_view cluster = {});
 
-/// Has the server delete its own part of the recordings that started before that second, and what only they use.
+/// Has the server delete its own part of the recordings that had ended by that second, and what only they use.
 void expire_recordings(Database& database, std::uint64_t before_seconds);
 
 }  // namespace regprof::store
