@@ -14,9 +14,9 @@
 #include "base/text/quantity.h"
 #include "base/text/text_lines.h"
 #include "import/folded_frames.h"
+#include "import/profile_file.h"
 #include "import/sample_limit.h"
 #include "profile/build/prune_profile.h"
-#include "import/profile_file.h"
 #include "regprof/error.h"
 #include "runtimes/dotnet/diagnostics/utf16.h"
 

@@ -11,9 +11,9 @@
 #include "cli/commands/commands.h"
 #include "cli/messages.h"
 #include "cli/options/capture_options.h"
+#include "cli/options/jobs_option.h"
 #include "cli/options/label_options.h"
 #include "cli/options/push_options.h"
-#include "cli/options/jobs_option.h"
 #include "record/recorder.h"
 
 namespace regprof {

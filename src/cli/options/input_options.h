@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "import/imported_profile.h"
 #include "cli/options/jobs_option.h"
+#include "import/imported_profile.h"
 #include "profile/load/sample_reader.h"
 #include "store/clickhouse/read/store_source.h"
 

@@ -1,8 +1,8 @@
 #include "cli/options/profile_options.h"
 
 #include "base/text/text.h"
-#include "profile/load/latency.h"
 #include "cli/allocator.h"
+#include "profile/load/latency.h"
 
 namespace regprof {
 namespace {
