@@ -42,3 +42,10 @@ foreach(folder IN LISTS folders)
                          PROPERTIES TIMEOUT 300 LABELS ${kind} PROCESSORS 2)
   endif()
 endforeach()
+
+if(TARGET regprof_program)
+  add_test(NAME manual.ItsCommandsRunAndItsLinksResolve
+           COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual/manual_test.py $<TARGET_FILE:regprof_program>)
+  set_tests_properties(manual.ItsCommandsRunAndItsLinksResolve
+                       PROPERTIES TIMEOUT 300 LABELS program PROCESSORS 2 SKIP_RETURN_CODE 77)
+endif()
