@@ -29,6 +29,8 @@ FENCED_BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL
 CODE_SPAN = re.compile(r"`([^`]+)`")
 # These would record a process that the test did not start. And doctor's exit status is a verdict on the machine.
 NOT_RUN = re.compile(r"regprof (record|top)\b.* (-[aptG]|--(all-cpus|pid|tid|cgroup))\b|regprof doctor")
+# Some kernels that let users run regprof refuse them perf's recording of stacks.
+NEEDS_ROOT = re.compile(r"^(sudo|perf record) ", re.MULTILINE)
 
 SKIPPED = 77  # The exit status that tests/CMakeLists.txt gives ctest for a skip.
 IS_ROOT = os.geteuid() == 0
@@ -169,7 +171,7 @@ class Commands(unittest.TestCase):
         for block in blocks(TASKS, "sh"):
             lines = block.splitlines()
             with self.subTest(lines[0]):
-                if "sudo " in block and not IS_ROOT:
+                if NEEDS_ROOT.search(block) and not IS_ROOT:
                     self.skipTest("needs root")
                 # The lines after one that is not run would read its recording.
                 self.shell(*takewhile(lambda line: not NOT_RUN.search(line.partition(" #")[0]), lines))
