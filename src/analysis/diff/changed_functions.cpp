@@ -1,9 +1,8 @@
 // One edit changes the time of many functions. The function that was edited is found in three steps.
 //
 // 1. An edit changes a function's own instructions, the library code that it uses, or how much it asks of the user's
-// other
-//    functions. So a function of the user's is judged by the amount that shows this: self, own or total. A caller that
-//    merely holds the change has it in neither self nor own, and its callees explain its total.
+//    other functions. So a function of the user's is judged by the amount that shows this: self, own or total. A caller
+//    that merely holds the change has it in neither self nor own, and its callees explain its total.
 // 2. A function that is gone and a new one are a pair if they differ only in their signatures, or if one stands in the
 //    other's place under one caller. The pair is judged as one function.
 // 3. A change that mostly lies below one of those is a part of it, and is listed after all that are not.
@@ -58,8 +57,8 @@ bool is_new(const FunctionChange& function) { return function.total.before == Am
 class ChangeRanker {
  public:
   ChangeRanker(std::vector<FunctionChange>& functions, const DiffSide& before, const DiffSide& after,
-               const NoiseModel& noise)
-      : functions_(functions), before_(before), after_(after), noise_(noise) {}
+               const NoiseModel& noise, Unit unit)
+      : functions_(functions), before_(before), after_(after), noise_(noise), unit_(unit) {}
 
   void run() {
     for (FunctionChange& function : functions_) function.basis = basis_of(function);
@@ -192,7 +191,9 @@ class ChangeRanker {
     for (const FunctionChange& function : functions_) {
       if (!function.is_mine || !function.counterpart.empty() || !function.change().is_real) continue;
       causes_.insert(function.name);
-      if (function.is_in_calls && function.basis == Basis::total) whole_subtrees_.insert(function.name);
+      // A function that leaks more because it is called more is still the one to mend.
+      if (function.is_in_calls && function.basis == Basis::total && unit_ != Unit::bytes)
+        whole_subtrees_.insert(function.name);
     }
     Deltas deltas;
     add_deltas(before_, deltas);
@@ -226,6 +227,7 @@ class ChangeRanker {
   const DiffSide& before_;
   const DiffSide& after_;
   const NoiseModel& noise_;
+  Unit unit_;
   /// The user's functions that really changed, and those of them whose change is in all that they call.
   absl::flat_hash_set<std::string> causes_;
   absl::flat_hash_set<std::string> whole_subtrees_;
@@ -234,8 +236,8 @@ class ChangeRanker {
 }  // namespace
 
 void rank_changed_functions(std::vector<FunctionChange>& functions, const DiffSide& before, const DiffSide& after,
-                            const NoiseModel& noise) {
-  ChangeRanker(functions, before, after, noise).run();
+                            const NoiseModel& noise, Unit unit) {
+  ChangeRanker(functions, before, after, noise, unit).run();
 }
 
 }  // namespace regprof

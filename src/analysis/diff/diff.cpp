@@ -202,7 +202,7 @@ ProfileDiff diff_runs(std::span<const Profile> old_runs, std::span<const Profile
     function.own = own.before == function.self.before && own.after == function.self.after ? function.self : own;
     function.is_in_calls = !entry.is_label_row() && changed_in_calls(function, old_side, new_side);
   }
-  rank_changed_functions(diff.functions, old_side, new_side, noise);
+  rank_changed_functions(diff.functions, old_side, new_side, noise, diff.after.unit);
   diff.slowdown_percent = slowdown_percent(diff);
   if (options.with_tree) {
     diff.tree = new_side.stacks();
