@@ -17,14 +17,13 @@ import recording
 import scripting
 import virtual_machines
 
-CASES = {case.__name__: case for case in (reading.folded, reading.cores, reading.pipe, reading.dwarf, growing.millions,
-                                          growing.rotated, growing.distinct, growing.growth, recording.stacks,
-                                          recording.whole,
-                                          recording.overhead, recording.total, recording.startup, calling.calls,
-                                          conserving.conservation, conserving.deep, gating.gate, labelling.variables,
-                                          scripting.python, scripting.spy, virtual_machines.java,
-                                          virtual_machines.jfr, virtual_machines.node, heaps.heap, heaps.exact,
-                                          always_on.continuous, optimizing.pgo)}
+CASES = {case.__name__: case for case in (
+    reading.folded, reading.cores, reading.pipe, reading.dwarf,
+    growing.millions, growing.rotated, growing.distinct, growing.growth,
+    recording.stacks, recording.whole, recording.overhead, recording.total, recording.startup, always_on.continuous,
+    calling.calls, conserving.conservation, conserving.deep, gating.gate, labelling.variables,
+    scripting.python, scripting.spy, virtual_machines.java, virtual_machines.jfr, virtual_machines.node,
+    heaps.heap, heaps.exact, optimizing.pgo)}
 
 
 def main() -> None:

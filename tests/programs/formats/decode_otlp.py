@@ -38,7 +38,8 @@ tables = request.dictionary
 strings = tables.string_table
 assert strings[0] == "" and len(set(strings)) == len(strings)
 assert tables.link_table[0].trace_id == bytes(16) and tables.link_table[0].span_id == bytes(8)
-for table in tables.mapping_table, tables.location_table, tables.function_table, tables.attribute_table, tables.stack_table:
+for table in (tables.mapping_table, tables.location_table, tables.function_table, tables.attribute_table,
+              tables.stack_table):
     items = [item.SerializeToString() for item in table]
     assert items[0] == b"" and len(set(items)) == len(items)
 
