@@ -7,6 +7,7 @@ from measuring import GXX, REGPROF, TIME_LIMIT_S, WORKLOADS, cpu_of, output, pea
 
 PIPE_HEADER_BYTES = 16
 PERF_RECORD_SAMPLE = 9
+PERF_RECORD_HEADER_ATTR = 64
 PERF_RECORD_FINISHED_ROUND = 68
 
 
@@ -33,8 +34,9 @@ def repeat_samples(source: Path, target: Path, least_samples: int) -> int:
     # The first and the last are of other processes than the compiler.
     places = places[len(places) // 50:-len(places) // 50]
     samples = [bytearray(records[place][1]) for place in places]
-    # The time follows the header, the IP and the ids.
-    times = [memoryview(sample)[24:32].cast("Q") for sample in samples]
+    # The time follows the header, the event's id if there are several events, the IP, and the task's ids.
+    at = 24 if sum(kind == PERF_RECORD_HEADER_ATTR for kind, _ in records) == 1 else 32
+    times = [memoryview(sample)[at:at + 8].cast("Q") for sample in samples]
     span = times[-1][0] - times[0][0] + 1
     copies = least_samples // len(samples)
     with target.open("wb") as file:
@@ -56,6 +58,9 @@ def millions(runs: int) -> None:
     output(["sh", "-c", '"$0" export -i gxx.data --format perf | cat >gxx.pipe', REGPROF])
     print(f"  {repeat_samples(Path('gxx.pipe'), Path('many.data'), 10_000_000):,} samples")
     ours = [REGPROF, "report", "-i", "many.data"]
+    hottest = output([*ours, "--by", "module", "--limit", "1"])
+    if "  cc1plus\n" not in hottest:
+        raise SystemExit(f"The repeated samples are not the compiler's:\n{hottest}")
     perf = run(["perf", "report", "-i", "many.data", "--stdio", "--no-inline"])
     perf_name = f"perf report, stopped at {TIME_LIMIT_S} s" if perf.was_stopped else "perf report"
     side_by_side({"regprof report": cpu_of(ours), perf_name: lambda: perf.cpu_s}, runs)
@@ -84,7 +89,7 @@ def rotated(runs: int) -> None:
 
 
 def distinct(runs: int) -> None:
-    """`report` and `diff` on 100,000 distinct stacks of 30 frames: CPU time"""
+    """`report` and `diff` on 100,000 distinct stacks: CPU time"""
     build_growth_program()
     for name in ("old.data", "new.data"):
         output([REGPROF, "record", "-F", "10000", "-o", name, "--", "./growth", "stacks", "10000"])

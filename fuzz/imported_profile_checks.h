@@ -16,8 +16,7 @@ void check_imported_profile(const std::uint8_t* data, std::size_t size, Read rea
   const std::string_view bytes = text_of(std::as_bytes(std::span(data, size)));
   try {
     std::ignore = identify_profile(bytes);
-  } catch (const Error&) {
-    // The reader must stand whatever gets past it, so it runs anyway.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the reader must stand whatever gets past it.
   }
   try {
     Diagnostics diagnostics;

@@ -51,7 +51,7 @@ std::string describe_line(std::string_view text, std::string_view line) {
   constexpr std::size_t kMostQuoted = 50;
   const char separator = text.find('\n') != std::string_view::npos ? '\n' : '\r';
   const std::size_t skipped = line.size() - std::min(line.size(), kMostQuoted);
-  return fmt::format("line {} ('{}{}')", std::count(text.data(), line.data(), separator) + 1, skipped != 0 ? "…" : "",
+  return fmt::format("line {} ('{}{}')", std::count(text.begin(), line.begin(), separator) + 1, skipped != 0 ? "…" : "",
                      printable(line.substr(skipped)));
 }
 

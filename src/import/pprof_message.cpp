@@ -155,7 +155,7 @@ bool starts_like_message(std::string_view start) {
       const bool fits = tag == 13 ? is_number || is_nested : tag <= 6 || tag == 11 ? is_nested : is_number;
       if (tag > kLastTag || !fits) return fields >= 4;
     }
-  } catch (const protozero::exception&) {
+  } catch (const protozero::exception&) {  // NOLINT(bugprone-empty-catch)
     // The start ends within a field, or the damage is for the reader to describe.
   }
   return fields >= 2;

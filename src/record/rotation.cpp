@@ -12,6 +12,7 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <ranges>
 #include <thread>
 
 #include "base/os/file.h"
@@ -131,13 +132,13 @@ void Rotation::mark_expired_files() {
   const auto keep_for_ns = static_cast<std::uint64_t>(options_.keep_for.count());
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+  for (FinishedFile& file : std::views::reverse(files_)) {
     ++count;
-    bytes += file->bytes;
-    const bool is_too_many = options_.keep != 0 && count > options_.keep && !file->is_of_earlier_run;
+    bytes += file.bytes;
+    const bool is_too_many = options_.keep != 0 && count > options_.keep && !file.is_of_earlier_run;
     const bool is_too_large = options_.keep_bytes != 0 && bytes > options_.keep_bytes;
-    const bool is_too_old = keep_for_ns != 0 && file->end_date_ns + keep_for_ns < now_ns;
-    file->is_expired |= count > 1 && (is_too_many || is_too_large || is_too_old);
+    const bool is_too_old = keep_for_ns != 0 && file.end_date_ns + keep_for_ns < now_ns;
+    file.is_expired |= count > 1 && (is_too_many || is_too_large || is_too_old);
   }
 }
 

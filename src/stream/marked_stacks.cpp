@@ -13,7 +13,9 @@ bool MarkedStacks::can_mark(const Sample& sample) {
 MarkedStacks::Digest MarkedStacks::digest_of(const Sample& sample) {
   const RawSample& raw = *sample.raw;
   // Abseil may pass a std::string_view through std::hash, whose result no salt changes.
-  const auto hashable = [](Bytes bytes) { return absl::MakeConstSpan(text_of(bytes).data(), bytes.size()); };
+  const auto hashable = [](Bytes bytes) {
+    return absl::MakeConstSpan(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  };
   const auto hash = [&](std::uint64_t salt) {
     return absl::HashOf(salt, sample.user_space->version(), sample.kernel_space->version(), raw.pid, raw.ip,
                         hashable(raw.callchain.bytes()), hashable(raw.tail));

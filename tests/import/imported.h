@@ -30,7 +30,7 @@ struct Imported {
       std::string stack;
       profile.for_each_frame(row.stack, [&](FrameId frame) {
         for (const SourceLine& line : profile.chain(frame))
-          stack = profile.functions[line.function].name + (stack.empty() ? "" : ";") + stack;
+          stack.insert(0, profile.functions[line.function].name + (stack.empty() ? "" : ";"));
       });
       if (row.event == event) result[stack] += row.amount.weight;
     }

@@ -43,8 +43,8 @@ void expect_to_hold(const AddressSpace& space, const Cells& cells) {
 
 TEST(AddressSpace, AndEachEarlierCopyOfItAgreeWithAPlainArray) {
   std::mt19937 random(3);
-  std::vector<std::unique_ptr<Module>> modules;
-  for (std::uint32_t id = 0; id < 40; ++id) modules.push_back(make_module(nullptr, id));
+  std::vector<std::unique_ptr<Module>> modules(40);
+  for (std::uint32_t id = 0; id < modules.size(); ++id) modules[id] = make_module(nullptr, id);
   std::vector<std::pair<AddressSpace, Cells>> history(1);
   for (int step = 0; step < 400; ++step) {
     auto [space, cells] = history.back();

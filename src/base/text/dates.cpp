@@ -86,7 +86,7 @@ std::string with_whole_day(const std::string& text, std::uint64_t now_ns) {
 
   const std::string month_and_day = fmt::format("{} {}", first_word, take_word(rest));
   const auto in_leap_year = parse_in_utc("%Y %b %d", "2000 " + month_and_day);
-  if (!in_leap_year || !(rest.empty() || rest.find(':') <= 2)) return text;
+  if (!in_leap_year || (!rest.empty() && rest.find(':') > 2)) return text;
   const absl::CivilDay day = absl::ToCivilDay(*in_leap_year, absl::UTCTimeZone());
   const bool is_still_to_come = absl::CivilDay(today.year(), day.month(), day.day()) > today;
   return fmt::format("{} {} {}", month_and_day, today.year() - (is_still_to_come ? 1 : 0), rest);

@@ -13,7 +13,8 @@ namespace regprof {
   std::string bytes;
   for (; !hex.empty(); hex.remove_prefix(2)) {
     unsigned char byte = 0;
-    if (std::from_chars(hex.data(), hex.data() + 2, byte, 16).ptr != hex.data() + 2) return {};
+    const char* const digits = &hex.front();
+    if (std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return {};
     bytes += static_cast<char>(byte);
   }
   return bytes;

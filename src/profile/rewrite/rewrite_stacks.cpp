@@ -63,6 +63,7 @@ void hide_named(const Profile& profile, const StackRewrite& rewrite, std::vector
   }
   for (const std::string& pattern : rewrite.hidden_modules) {
     std::vector<bool> is_named;
+    is_named.reserve(profile.modules.size());
     for (const ProfileModule& module : profile.modules)
       is_named.push_back(module_matches(pattern, module.path, module.kind));
     if (std::ranges::count(is_named, true) == 0) warn("--hide-module", pattern);
