@@ -19,5 +19,8 @@ foreach(source IN LISTS sources)
   if(findings)
     add_test(NAME fuzz.${parser}.PastFindingsStayFixed COMMAND ${fuzzer} ${findings})
     set_tests_properties(fuzz.${parser}.PastFindingsStayFixed PROPERTIES TIMEOUT 60)
+  else()
+    # scripts/fuzz builds it, and the linter compiles it.
+    set_target_properties(${fuzzer} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endforeach()
