@@ -54,8 +54,9 @@ Credentials parse_credentials(std::string_view text, std::string_view path) {
     const auto* variable = std::ranges::find(kCredentialVariables, trim(line.substr(0, equals)),
                                              [](const auto& known) { return std::string_view(known.name); });
     if (equals == std::string_view::npos || variable == kCredentialVariables.end()) {
-      throw Error(fmt::format("line {} of {} sets no credential", std::count(text.data(), line.data(), '\n') + 1, path),
-                  "Write lines like REGPROF_STORE_PASSWORD=TEXT. The others end in USER, TOKEN, TENANT and CA_FILE.");
+      throw Error(
+          fmt::format("line {} of {} sets no credential", std::count(text.begin(), line.begin(), '\n') + 1, path),
+          "Write lines like REGPROF_STORE_PASSWORD=TEXT. The others end in USER, TOKEN, TENANT and CA_FILE.");
     }
     credentials.*variable->field = without_quotes(trim(line.substr(equals + 1)));
   }
