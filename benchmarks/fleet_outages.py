@@ -32,7 +32,7 @@ class Recorder:
         self.folder.mkdir()
         self.workload = subprocess.Popen([sys.executable, "-c", WORKLOAD])
         self.command = [REGPROF, "record", "-q", "-p", str(self.workload.pid), "-F", "499", "--rotate", "2s", "-o",
-                        str(self.folder), "--push", url, "--label", f"host=host-{number}", "--label",
+                        f"{self.folder}/", "--push", url, "--label", f"host=host-{number}", "--label",
                         f"zone={number % 2}"]
         self.number = number
         self.runs = 0
