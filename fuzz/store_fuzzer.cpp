@@ -42,6 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::ignore = decode_description(text);
   std::ignore = parse_otlp_response(text);
   std::ignore = parse_drops(text);
+  std::ignore = FileNote::parse(text);
   try {
     const ServerAddress address = parse_server_address(text);
     if (address.text.find_first_of("@`'\\ \n") != std::string::npos) std::abort();

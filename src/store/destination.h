@@ -15,6 +15,8 @@ class Destination {
  public:
   virtual ~Destination() = default;
 
+  /// How a recording is to be summed for `push`.
+  [[nodiscard]] virtual SumOptions with_needs(SumOptions options) const { return options; }
   virtual Delivery push(const SummedRecording& recording, Diagnostics& diagnostics) = 0;
   /// Tells of recordings that will never come, if the server has a place for that.
   virtual void push_drops(std::span<const RecordingOutline> /*dropped*/) {}

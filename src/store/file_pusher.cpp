@@ -37,7 +37,7 @@ void FilePusher::push_file(const std::string& path) {
     diagnostics_.warn(fmt::format("{} is not pushed: {}\n{}", path, error.what(), error.remedy()));
   };
   try {
-    const SummedRecording recording = sum_recording(path, options_, diagnostics_);
+    const SummedRecording recording = sum_recording(path, destination_->with_needs(options_), diagnostics_);
     if (recording.is_date_guessed && recording.outline.samples != 0)
       diagnostics_.notice("a recording that does not say when it was made is taken to end when its file was written");
     if (recording.profile.recordings.front().capture.is_filtered)

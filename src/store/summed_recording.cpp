@@ -85,8 +85,8 @@ SummedRecording sum_recording(const std::string& path, const SumOptions& options
     identity.add(sample);
     recording.modes.push_back(sample.mode);
   };
-  recording.profile =
-      load_profile({{path}, options.stream}, {}, {.timeline = true, .on_sample = on_sample}, diagnostics);
+  recording.profile = load_profile({{path}, options.stream}, {},
+                                   {.timeline = true, .native = options.native, .on_sample = on_sample}, diagnostics);
 
   ProfileRecording& source = recording.profile.recordings.front();
   for (const auto& [key, value] : options.labels) source.labels[key] = value;

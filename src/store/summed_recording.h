@@ -41,6 +41,8 @@ struct SumOptions {
   StreamOptions stream{};
   /// For every sample, in place of its own labels with these keys.
   std::map<std::string, std::string> labels{};
+  /// As in LoadOptions.
+  bool native = false;
 };
 
 /// Throws Error if the file cannot be read.

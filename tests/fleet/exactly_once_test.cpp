@@ -165,6 +165,7 @@ TEST(Cluster, CopiesOnTwoShardsCountOnceAndALostShardIsAnError) {
 using Schema = WithClickHouse;
 
 TEST_F(Schema, ThePrintedStatementsMakeAStoreThatIsNotTakenForAnother) {
+  EXPECT_THAT(run_regprof({"push", url_ + "_other", "--cluster", "typo"}).err, HasSubstr("Check the cluster's name"));
   const std::string statements = regprof_output({"push", url_, "--print-schema"});
   for (const std::string_view statement : lines_of(statements)) server_.sql(std::string(statement));
   EXPECT_EQ(json_of({"info", "-i", url_})["recordings"], 0);

@@ -83,6 +83,46 @@ TEST_F(Reading, EachFilterChoosesWhatItDoesInTheFile) {
             folded_stacks(file, {"--by", "label:wait", "--off-cpu"}));
 }
 
+TEST_F(Reading, AnInterpretersFramesAreFilteredAndFoldedAsInTheFile) {
+  // Python 3.11 in a loop around repr and zlib.compress. Its command line has the script.
+  const std::string file = source_path("tests/fleet/python.data");
+  push(file);
+  for (const Arguments& options : std::vector<Arguments>{{},
+                                                         {"--native"},
+                                                         {"--module", "python3.11"},
+                                                         {"--exclude-module", "python3.11"},
+                                                         {"--function", "Py_ReprEnter"},
+                                                         {"--root", "_PyEval_EvalFrameDefault"}}) {
+    SCOPED_TRACE(join(options, " "));
+    const std::vector<std::string> expected = folded_stacks(file, options);
+    EXPECT_THAT(expected, testing::Contains(HasSubstr("pack")));
+    EXPECT_EQ(folded_stacks(url_, options), expected);
+  }
+  EXPECT_THAT(report_entries(url_, {"--by", "process"}), testing::ElementsAre(HasSubstr("import zlib")));
+}
+
+TEST_F(Reading, WithoutInlinedCallsTheirNamesMatchNothing) {
+  const std::string file = fixture("format-1/registers.data");
+  push(file);
+  EXPECT_THAT(folded_stacks(url_, {"--function", "mix"}), Not(IsEmpty()));
+  EXPECT_THAT(folded_stacks(url_, {"--function", "mix", "--no-inline"}), IsEmpty());
+  EXPECT_EQ(folded_stacks(url_, {"--no-inline"}), folded_stacks(file, {"--no-inline"}));
+}
+
+TEST_F(Reading, MemoryThatIsHeldAcrossFilesComesWithAWarning) {
+  const std::string piece = files_ / "piece.data";
+  const auto push_piece = [&](const char* option) {
+    regprof_output({"export", "-i", fixture("format-2/heap.data"), option, "1ms", "-o", piece});
+    push(piece);
+  };
+  const auto warnings = [&](const char* event) { return run_regprof({"report", "-i", url_, "-e", event}).err; };
+  push_piece("--to");
+  EXPECT_THAT(warnings("unfreed"), Not(HasSubstr("sums each file alone")));
+  push_piece("--from");
+  EXPECT_THAT(warnings("unfreed"), HasSubstr("sums each file alone"));
+  EXPECT_THAT(warnings("allocated"), Not(HasSubstr("sums each file alone")));
+}
+
 TEST_F(Reading, ARangeOfWholeMinutesIsExactToTheSample) {
   // The minute changes 1/64 s before the last sample.
   constexpr std::uint64_t kAfterMinuteNs = 15'625'000;
@@ -174,11 +214,20 @@ TEST_F(Reading, WhatNeedsSingleSamplesSaysSoAndTheRestIsWritten) {
   EXPECT_EQ(samples_in(files_ / "store.pprof"), samples_in(fixture("format-1.data")));
 }
 
+TEST(Folder, CountsAFileOnceUnderAllItsNames) {
+  const TempDir folder;
+  const std::string file = fixture_ending_at(folder, "format-1.data", kSomeMinute);
+  std::filesystem::create_symlink(file, folder / "latest");
+  std::filesystem::create_hard_link(file, folder / "kept");
+  EXPECT_EQ(samples_in(folder.path()), samples_in(file));
+}
+
 TEST_F(Reading, ExpirySparesARecordingThatReachesPastTheLimit) {
   // 2023-12-01 00:00 UTC
   const std::string kept = fixture_ending_at(files_, "format-1/calls.data", 1'701'388'800);
   push(kept);
-  regprof_output({"push", url_, "--expire", "2023-12-01 00:00Z"});
+  EXPECT_THAT(run_regprof({"push", url_, "--expire", "2023-12-01 00:00Z"}, {.environment = {"TZ=UTC"}}).err,
+              HasSubstr("is deleting the recordings from before 2023-11-30 23:59:59"));
   ASSERT_TRUE(eventually([&] { return server_.sql("SELECT count() FROM system.mutations WHERE NOT is_done") == "0"; }));
   EXPECT_EQ(folded_stacks(url_), folded_stacks(kept));
 }

@@ -119,11 +119,16 @@ std::string ClickHouse::sql(const std::string& statement) const {
   return std::string(trim(std::string_view(answer).substr(answer.find("\r\n\r\n"))));
 }
 
-std::string fixture(const std::string& name) { return source_path("tests/fixtures/" + name); }
+std::string fixture(const std::string& name) {
+  // 2024-03-05 12:00:30 UTC
+  constexpr double kMiddleOfAMinute = 1'709'640'030;
+  static const TempDir folder;
+  return fixture_ending_at(folder, name, kMiddleOfAMinute);
+}
 
 std::string fixture_ending_at(const TempDir& folder, const std::string& name, double seconds) {
   std::string path = folder / fmt::format("{}-{}", seconds, base_name(name));
-  std::filesystem::copy_file(fixture(name), path);
+  std::filesystem::copy_file(source_path("tests/fixtures/" + name), path, std::filesystem::copy_options::skip_existing);
   const auto whole = static_cast<time_t>(seconds);
   const timespec time{whole, static_cast<long>((seconds - static_cast<double>(whole)) * 1e9)};
   utimensat(AT_FDCWD, path.c_str(), std::array{time, time}.data(), 0);

@@ -77,6 +77,7 @@ class ClickHouse {
   std::unique_ptr<Subprocess> process_;
 };
 
+/// A fixture knows no date, so its file's time stands in. This is a copy whose time does not depend on the checkout.
 std::string fixture(const std::string& name);
 /// A copy of a fixture, which knows no date, so that its last sample is taken to be at that second since 1970.
 std::string fixture_ending_at(const TempDir& folder, const std::string& name, double seconds);

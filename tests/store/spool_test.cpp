@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "processes/made_file.h"
 #include "store/spool/backoff.h"
 #include "store/spool/spool_sender.h"
 #include "support/paths.h"
@@ -134,6 +135,69 @@ TEST_F(Spooling, ALinkInItsPlaceIsRefused) {
   fs::create_directory_symlink(elsewhere.path(), spool_.folder());
   EXPECT_THROW(add("labels.data"), Error);
   EXPECT_TRUE(fs::is_empty(elsewhere.path()));
+}
+
+/// A link to a file in /proc would cross file systems, so the spool has to do without.
+class SpoolingWithoutLinks : public Spooling {
+ protected:
+  /// A recorder's run, which takes the name from the one before it.
+  std::unique_ptr<test::MadeFile> begin_run() {
+    ++runs_;
+    auto file = std::make_unique<test::MadeFile>(
+        folder_ / "run.data", ClockReference{CLOCK_MONOTONIC, runs_ * test::kSecond, runs_ * test::kSecond});
+    file->flush();
+    const FileDescriptor opened = open_regular_file(folder_ / "run.data");
+    dup3(opened.get(), name_.get(), O_CLOEXEC);
+    spool_.add("/proc/self/fd/" + std::to_string(name_.get()));
+    return file;
+  }
+
+  /// The nth has n samples.
+  void end_run(std::unique_ptr<test::MadeFile> file) const {
+    for (std::uint64_t sample = 0; sample < runs_; ++sample) file->sample(7, 0, runs_ * test::kSecond + sample);
+    file->finish();
+  }
+
+  std::uint64_t runs_ = 0;
+  FileDescriptor name_{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+};
+
+TEST_F(SpoolingWithoutLinks, ARecordingIsCopiedOnceItIsFinishedAndOutlastsLaterRuns) {
+  for (int run = 0; run < 3; ++run) {
+    std::unique_ptr<test::MadeFile> file = begin_run();
+    spool_.replace_notes();
+    EXPECT_THAT(spool_.finished_entries(), SizeIs(run));
+    end_run(std::move(file));
+    EXPECT_TRUE(spool_.finished_entries().back().note);
+    spool_.replace_notes();
+  }
+  sender_.send_all();
+  EXPECT_EQ(counts_.stored.samples, 1 + 2 + 3);
+  spool_.remove_if_empty();
+  EXPECT_FALSE(fs::exists(spool_.folder()));
+}
+
+TEST_F(SpoolingWithoutLinks, ARecordingThatWasReplacedBeforeThatIsCountedAsDropped) {
+  end_run(begin_run());
+  end_run(begin_run());
+  sender_.send_all();
+  EXPECT_EQ(counts_.stored.samples, 2);
+  EXPECT_THAT(destination_.dropped, SizeIs(1));
+}
+
+TEST(FileNote, FindsItsRecordingWhereTheNextRunHasMovedIt) {
+  const test::TempDir folder;
+  const std::string path = folder / "a run\n.data";
+  const auto record = [&](std::uint64_t began_ns) {
+    test::MadeFile(path, ClockReference{CLOCK_MONOTONIC, began_ns, began_ns}).finish();
+  };
+  record(1);
+  const FileNote note = FileNote::parse(FileNote::of(path).text()).value();
+  EXPECT_EQ(note.find(), path);
+  record(2);
+  EXPECT_EQ(note.find(), path + ".old");
+  record(3);
+  EXPECT_EQ(note.find(), std::nullopt);
 }
 
 TEST(Backoff, DoublesUpToAMinuteAndObeysTheServer) {

@@ -55,9 +55,9 @@ class PushCommand : public Command {
     }
     if (!paths_.empty()) push(client, console.diagnostics);
     if (expiry_ns_) {
-      store::expire_recordings(database, *expiry_ns_ / store::kSecondNs);
-      console.diagnostics.notice(
-          fmt::format("{} is deleting the recordings from before {}", address_.text, format_date(*expiry_ns_)));
+      const std::uint64_t limit = store::expire_recordings(database, *expiry_ns_ / store::kSecondNs);
+      console.diagnostics.notice(fmt::format("{} is deleting the recordings from before {}", address_.text,
+                                             format_date(limit * store::kSecondNs)));
     }
     return 0;
   }

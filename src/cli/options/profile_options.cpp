@@ -58,7 +58,9 @@ std::vector<Option> ProfileOptions::options() {
 
 Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagnostics& diagnostics) const {
   prefer_huge_pages();
-  Sources sources = input.sources();
+  InputOptions chosen = input;
+  chosen.store_detail.inlined_calls = inlines;
+  Sources sources = chosen.sources();
   sources.stream.symbols.inlines &= inlines;
   needs.native = native;
   needs.wakers = wakers;

@@ -12,6 +12,8 @@
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <set>
+#include <tuple>
 
 #include "base/text/dates.h"
 #include "base/text/escape.h"
@@ -141,6 +143,8 @@ class FolderScan {
     if (S_ISDIR(status.st_mode) ? is_folder_of_recordings(path) : !S_ISREG(status.st_mode)) return;
     const auto modified_ns = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
                              static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+    // A link such as "latest" must not count its file twice. Some network file systems repeat inode numbers.
+    if (!seen_.emplace(status.st_dev, status.st_ino, status.st_size, modified_ns).second) return;
     if (is_ruled_out_by_name(path, modified_ns)) return;
     try {
       const RecordingInfo info = read_recording_header(path);
@@ -180,6 +184,7 @@ class FolderScan {
   std::string folder_;
   std::optional<Interval> wanted_;
   std::vector<FolderEntry> chosen_;
+  std::set<std::tuple<dev_t, ino_t, off_t, std::uint64_t>> seen_;
   /// Of all its recordings, chosen or not.
   std::optional<Interval> all_dates_;
   std::uint64_t undated_ = 0;

@@ -13,6 +13,8 @@ enum class ServerError : std::uint16_t {
   unknown_table = 60,
   unknown_database = 81,
   readonly = 164,
+  /// What old servers give for an unknown cluster.
+  bad_get = 170,
   unknown_user = 192,
   wrong_password = 193,
   required_password = 194,
@@ -20,6 +22,7 @@ enum class ServerError : std::uint16_t {
   database_access_denied = 291,
   access_denied = 497,
   authentication_failed = 516,
+  unknown_cluster = 701,
 };
 
 /// Without this, a query that fails after its first rows still has the status 200.
@@ -83,6 +86,12 @@ std::string Database::send(const HttpRequest& request) {
     case ServerError::unknown_table:
     case ServerError::unknown_database:
       throw MissingTable(Failure::setup, cause, "On a cluster, run `regprof push URL --cluster NAME` for each server.");
+    case ServerError::bad_get:
+      if (response.body.find("cluster") == std::string::npos) break;
+      [[fallthrough]];
+    case ServerError::unknown_cluster:
+      throw StoreError(Failure::setup, cause,
+                       "Check the cluster's name, and that this server's remote_servers has it.");
     case ServerError::memory_limit_exceeded:
       throw StoreError(Failure::transient, cause,
                        "Ask for less, with --since or --label, or give the server more memory.");

@@ -49,17 +49,16 @@ StoredFrame StoredFrame::decode(RowReader& in) {
 
 RowWriter StoredStack::encode() const {
   RowWriter out;
-  out.add(frames, doubted_frames, end, notes.bits, mode, is_nameless_by_folding);
+  out.add(frames, end, notes.bits, mode);
   return out;
 }
 
 StoredStack StoredStack::decode(RowReader& in) {
   StoredStack stack;
-  in.read(stack.frames, stack.doubted_frames);
+  in.read(stack.frames);
   stack.end = in.next_enum(kStackEndNames.size(), StackEnd::unknown);
   in.read(stack.notes.bits);
   stack.mode = in.next_enum(kModeNames.size(), Mode::unknown);
-  in.read(stack.is_nameless_by_folding);
   return stack;
 }
 

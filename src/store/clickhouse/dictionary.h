@@ -46,17 +46,15 @@ struct StoredFrame {
   [[nodiscard]] static StoredFrame decode(RowReader& in);
 };
 
-/// A stack with all else that its samples tell an audit. The fields are those of RowKey.
+/// A stack with all else that its samples tell an audit.
 struct StoredStack {
-  /// Ids of `frames`, root first.
+  /// Ids of `frames`, root first, with an interpreter's own.
   std::vector<ContentId> frames;
-  std::vector<ContentId> doubted_frames;
   StackEnd end = StackEnd::not_sampled;
   Notes notes;
   Mode mode = Mode::unknown;
-  bool is_nameless_by_folding = false;
 
-  static constexpr std::string_view kColumns = "frames, doubted_frames, stack_end, notes, mode, is_nameless_by_folding";
+  static constexpr std::string_view kColumns = "frames, stack_end, notes, mode";
   [[nodiscard]] RowWriter encode() const;
   [[nodiscard]] static StoredStack decode(RowReader& in);
 };

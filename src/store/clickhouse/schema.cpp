@@ -31,9 +31,7 @@ constexpr auto kTables = std::to_array<TableDefinition>({
      "functions Array(UInt64), scopes Array(UInt64), has_symbols Array(UInt8), files Array(UInt64), lines "
      "Array(UInt32)",
      kDictionaryEngine, "id"},
-    {"stacks",
-     "id UInt64, used_until Date, frames Array(UInt64), doubted_frames Array(UInt64), stack_end UInt8, notes UInt16, "
-     "mode UInt8, is_nameless_by_folding UInt8",
+    {"stacks", "id UInt64, used_until Date, frames Array(UInt64), stack_end UInt8, notes UInt16, mode UInt8",
      kDictionaryEngine, "id"},
     {"sums",
      "batch UInt64, part UInt32, time DateTime('UTC'), host String, event String, event_id UInt64, comm String, "
@@ -124,7 +122,7 @@ StoreIdentity find_or_create_store(Database& database, std::string_view cluster)
                    "Name another database, or drop this one first.");
 }
 
-void expire_recordings(Database& database, std::uint64_t before_seconds) {
+std::uint64_t expire_recordings(Database& database, std::uint64_t before_seconds) {
   const std::string local = local_database(database.address().path, require_store(database).cluster);
   const auto delete_where = [&](std::string_view table, const std::string& condition) {
     database.execute(fmt::format("ALTER TABLE `{}`.{} DELETE WHERE {}", local, table, condition));
@@ -138,6 +136,7 @@ void expire_recordings(Database& database, std::uint64_t before_seconds) {
   delete_where("sums", "time < " + sql_time(before_seconds));
   for (const std::string_view dictionary : {"stacks", "frames", "names"})
     delete_where(dictionary, fmt::format("toUInt16(used_until) < {}", before_seconds / kDaySeconds));
+  return before_seconds;
 }
 
 }  // namespace regprof::store

@@ -35,6 +35,7 @@ StoreIdentity require_store(Database& database);
 StoreIdentity find_or_create_store(Database& database, std::string_view cluster = {});
 
 /// Has the server delete its own part of the recordings that had ended by that second, and what only they use.
-void expire_recordings(Database& database, std::uint64_t before_seconds);
+/// Returns the second from which all stays, which is earlier if a recording reaches past the limit.
+std::uint64_t expire_recordings(Database& database, std::uint64_t before_seconds);
 
 }  // namespace regprof::store

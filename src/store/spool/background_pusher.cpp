@@ -95,6 +95,7 @@ void BackgroundPusher::run() {
 std::optional<StoreError> BackgroundPusher::send_and_trim(bool may_send) try {
   while (true) {
     if (const std::optional<Spool::Lock> lock = spool_.try_lock()) {
+      spool_.replace_notes();
       std::optional<StoreError> failure;
       try {
         if (may_send) sender_.send_all({}, spool_bytes_);

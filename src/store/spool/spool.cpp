@@ -12,7 +12,9 @@
 
 #include "base/os/output_file.h"
 #include "base/text/dates.h"
+#include "base/text/escape.h"
 #include "base/text/text.h"
+#include "store/store_error.h"
 
 namespace regprof::store {
 namespace {
@@ -30,6 +32,20 @@ constexpr std::string_view kEntrySuffix = ".data";
 void give_to_sudo_user(int fd) {
   if (const std::optional<std::uint32_t> user = sudo_id("SUDO_UID"))
     std::ignore = fchown(fd, *user, sudo_id("SUDO_GID").value_or(getegid()));
+}
+
+/// It gets its name only once it is whole.
+bool write_note(int folder, const std::string& name, const FileNote& note) {
+  const std::string draft = name + ".draft";
+  const FileDescriptor file(openat(folder, draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) return false;
+  give_to_sudo_user(file.get());
+  if (write_all(file.get(), bytes_of(note.text())) && renameat(folder, draft.c_str(), folder, name.c_str()) == 0)
+    return true;
+  const int error = errno;
+  unlinkat(folder, draft.c_str(), 0);
+  errno = error;
+  return false;
 }
 
 }  // namespace
@@ -66,8 +82,7 @@ void Spool::add(const std::string& recording_path) const {
     if (!folder) continue;
     if (is_new) give_to_sudo_user(folder.get());
     if (linkat(AT_FDCWD, target.c_str(), folder.get(), name.c_str(), 0) == 0) return;
-    // A file system without hard links. If the file goes before it is pushed, that counts as a drop.
-    if (errno != ENOENT && symlinkat(target.c_str(), folder.get(), name.c_str()) == 0) return;
+    if (errno != ENOENT && write_note(folder.get(), name, FileNote::of(target))) return;
   }
   refuse_spool(folder_, errno_text(errno));
 }
@@ -87,12 +102,48 @@ std::vector<Spool::Entry> Spool::finished_entries() const {
   std::vector<Entry> entries;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, error)) {
-    if (!entry.path().string().ends_with(kEntrySuffix) || is_being_recorded(entry.path())) continue;
+    if (!entry.path().string().ends_with(kEntrySuffix)) continue;
+    std::optional<FileNote> note = FileNote::read(entry.path());
+    const std::string recording = note ? note->find().value_or("") : entry.path().string();
+    if (is_being_recorded(recording)) continue;
     const std::uintmax_t bytes = entry.file_size(error);
-    entries.push_back({entry.path(), error ? 0 : bytes});
+    entries.push_back({entry.path(), error ? 0 : bytes, std::move(note)});
   }
   std::ranges::sort(entries, {}, &Entry::path);
   return entries;
+}
+
+bool Spool::replace_note(const Entry& entry) const {
+  const std::string draft = folder_ + "/.copy";
+  while (const std::optional<std::string> recording = entry.note ? entry.note->find() : std::nullopt) {
+    unlink(draft.c_str());
+    std::error_code error;
+    fs::copy_file(*recording, draft, error);
+    if (!error && entry.note->describes(draft)) {
+      give_to_sudo_user(open_regular_file(draft).get());
+      fs::rename(draft, entry.path, error);
+      if (!error) return true;
+    }
+    unlink(draft.c_str());
+    // A new run may have moved it meanwhile.
+    if (!entry.note->describes(*recording)) continue;
+    throw StoreError(Failure::transient,
+                     fmt::format("cannot copy {} to the spool: {}", printable(*recording),
+                                 error ? error.message() : "the copy is unreadable"),
+                     "Free some space there.");
+  }
+  return false;
+}
+
+void Spool::replace_notes() const {
+  for (const Entry& entry : finished_entries()) {
+    try {
+      if (entry.note) std::ignore = replace_note(entry);
+    } catch (const StoreError&) {
+      // Sending it tries again, and reports the failure.
+      continue;
+    }
+  }
 }
 
 void Spool::drop(const Entry& entry, const RecordingOutline& outline) const {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/text/dates.h"
+#include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 
@@ -45,7 +46,7 @@ SummedRecording sum_patiently(const Spool::Entry& entry, const SumOptions& optio
 }
 
 RecordingOutline outline_of(const Spool::Entry& entry) try {
-  return sum_quietly(entry, {}).outline;
+  return sum_quietly({entry.note ? entry.note->find().value_or(entry.path) : entry.path}, {}).outline;
 } catch (const Error&) {
   return outline_of_unreadable(entry);
 }
@@ -79,9 +80,15 @@ void SpoolSender::send_all(const SumOptions& options, std::uint64_t most_bytes) 
 }
 
 void SpoolSender::send(const Spool::Entry& entry, const SumOptions& options) {
+  if (entry.note && !spool_.replace_note(entry)) {
+    return drop(
+        entry, outline_of_unreadable(entry),
+        fmt::format("{} was removed or replaced before it could be copied, and its file system has no hard links",
+                    printable(entry.note->path)));
+  }
   SummedRecording recording;
   try {
-    recording = sum_patiently(entry, options);
+    recording = sum_patiently(entry, destination_.with_needs(options));
   } catch (const Error& error) {
     return drop(entry, outline_of_unreadable(entry), error.what());
   }

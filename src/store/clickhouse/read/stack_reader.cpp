@@ -31,10 +31,7 @@ Dictionaries fetch_dictionaries(Database& database, const absl::flat_hash_set<Co
   fetch_rows(database, "stacks", StoredStack::kColumns, stacks, found.stacks, StoredStack::decode);
 
   absl::flat_hash_set<ContentId> frames;
-  for (const auto& [id, stack] : found.stacks) {
-    frames.insert(stack.frames.begin(), stack.frames.end());
-    frames.insert(stack.doubted_frames.begin(), stack.doubted_frames.end());
-  }
+  for (const auto& [id, stack] : found.stacks) frames.insert(stack.frames.begin(), stack.frames.end());
   fetch_rows(database, "frames", StoredFrame::kColumns, frames, found.frames, StoredFrame::decode);
 
   absl::flat_hash_set<ContentId> names;
@@ -53,12 +50,7 @@ StackReader::Stack StackReader::stack(ContentId id) {
   if (found == dictionaries_.stacks.end())
     return entry->second = {{.stack = tables_.stack_id(kEmptyStack, missing_frame()), .end = StackEnd::unknown}};
   const StoredStack& stored = found->second;
-  return entry->second = {{.stack = stack_of(stored.frames),
-                           .doubted_natives = stack_of(stored.doubted_frames),
-                           .notes = stored.notes,
-                           .end = stored.end,
-                           .is_nameless_by_folding = stored.is_nameless_by_folding},
-                          stored.mode};
+  return entry->second = {{.stack = stack_of(stored.frames), .notes = stored.notes, .end = stored.end}, stored.mode};
 }
 
 StackId StackReader::stack_of(const std::vector<ContentId>& frames) {

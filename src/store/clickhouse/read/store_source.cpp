@@ -4,10 +4,13 @@
 
 #include "base/text/dates.h"
 #include "base/text/quantity.h"
+#include "model/process_labels.h"
+#include "profile/build/prune_profile.h"
 #include "profile/load/filter_profile.h"
 #include "query/event_measure.h"
 #include "runtimes/vm/virtual_machine.h"
 #include "store/clickhouse/read/inventory.h"
+#include "store/clickhouse/read/row_replay.h"
 #include "store/clickhouse/read/stack_reader.h"
 #include "store/clickhouse/read/sum_query.h"
 #include "store/clickhouse/schema.h"
@@ -22,15 +25,28 @@ bool is_chosen_event(const ProfileEvent& event, const FilterSpec& filter) {
          (filter.events.empty() || std::ranges::any_of(filter.events, names_it));
 }
 
-/// Whether the filter asks for more than the engine does.
-bool needs_stack_filter(FilterSpec filter) {
-  filter.dates.reset();
-  filter.pids.clear();
-  filter.tids.clear();
-  filter.comms.clear();
-  filter.labels.clear();
-  filter.dropped_waits.clear();
-  return filter.chooses_within_events();
+/// What the engine leaves to do. Names are matched as people type them, which SQL cannot do.
+FilterSpec stack_filter_of(const FilterSpec& filter) {
+  FilterSpec rest = filter;
+  rest.dates.reset();
+  rest.pids.clear();
+  rest.tids.clear();
+  rest.comms.clear();
+  rest.labels.clear();
+  rest.dropped_waits.clear();
+  if (!rest.chooses_within_events()) return rest;
+  // A choice of waits changes what a function's name means.
+  using namespace wait_label;
+  rest.dropped_waits = filter.dropped_waits;
+  for (const auto& label : filter.labels) {
+    if (std::ranges::count(std::array{kReason, kWaker, kLock, kHolder}, label.first) != 0) rest.labels.insert(label);
+  }
+  return rest;
+}
+
+/// Whether its samples depend on what was freed later.
+bool is_held_memory(const ProfileEvent& event) {
+  return event.measure.unit == Unit::bytes && (event.name == "peak" || event.name == "unfreed");
 }
 
 /// Makes one profile from a store.
@@ -54,16 +70,19 @@ class StoreLoader {
       throw Error(fmt::format("{} has no recordings{}", url(), filter_.dates ? " from that time" : ""),
                   fmt::format("`regprof info -i {}` lists the times that it has.", url()));
     }
+    warn_of_rotated_heaps(groups);
     std::uint64_t recorded_samples = 0;
     for (RecordingGroup& group : groups) {
       recorded_samples += group.samples;
       add_group(std::move(group));
     }
     if (const SumQuery query = make_query(); !query.events.empty()) add_sums(query_sums(database_, selection_, query));
-    profile_.counts.filtered_out = excess_of(recorded_samples, profile_.counts.samples);
     check_labels();
     mention_rounding();
-    return std::move(profile_);
+    if (!detail_.inlined_calls) drop_inlined_calls(profile_);
+    Profile shown = replay_rows(profile_, rows_, stack_filter_, options_, diagnostics_);
+    shown.counts.filtered_out = excess_of(recorded_samples, shown.counts.samples);
+    return shown;
   }
 
  private:
@@ -78,6 +97,19 @@ class StoreLoader {
                       "files again.",
                       format_count(damaged, "recording")));
     }
+  }
+
+  void warn_of_rotated_heaps(std::span<const RecordingGroup> groups) {
+    const auto is_shown = [&](const ProfileEvent& event) {
+      return is_held_memory(event) && is_chosen_event(event, filter_);
+    };
+    const auto may_be_rotated = [&](const RecordingGroup& group) {
+      return group.recordings > 1 && std::ranges::any_of(group.events, is_shown);
+    };
+    if (std::ranges::none_of(groups, may_be_rotated)) return;
+    diagnostics_.warn(
+        "a store sums each file alone, so after --rotate `unfreed` has blocks that a later file freed, and `peak` adds "
+        "up the files' peaks. For those two, read the folder of files.");
   }
 
   void add_group(RecordingGroup group) {
@@ -97,10 +129,11 @@ class StoreLoader {
       // Reports of waits show how each thread's time divides.
       query.has_tasks |= profile_.events[event].measure.traits.is_waiting;
     }
-    if (!detail_.only_label || needs_stack_filter(filter_)) return query;
+    if (!detail_.only_label || stack_filter_.chooses_within_events()) return query;
     using namespace wait_label;
     std::vector<std::string>& keys = query.label_keys.emplace();
     for (const std::string_view key : {kReason, kWaker, kLock, kHolder, kApproximateLines.key}) keys.emplace_back(key);
+    if (query.has_tasks) keys.emplace_back(process_label::kCommandLine);
     if (!detail_.only_label->empty()) keys.push_back(*detail_.only_label);
     return query;
   }
@@ -137,7 +170,7 @@ class StoreLoader {
       stack.row.event = shared.event;
       stack.row.thread = shared.thread;
       stack.row.labels = shared.labels;
-      add_row(stack, sum);
+      rows_.push_back({{stack.row, sum.amount}, stack.mode, sum.squared_weights});
     }
     if (stacks.has_missed()) {
       diagnostics_.warn(
@@ -155,30 +188,14 @@ class StoreLoader {
     return machine->second;
   }
 
-  void add_row(const StackReader::Stack& stack, const StoredSum& sum) {
-    const std::uint32_t row = tables_.row_id(stack.row);
-    profile_.rows[row].amount += sum.amount;
-    ProfileEvent& event = profile_.events[stack.row.event];
-    event.total += sum.amount;
-    if (sum.squared_weights > 0) event.squared_weights += absl::uint128(std::min(sum.squared_weights, 0x1p100));
-
-    SampleCounts& counts = profile_.counts;
-    counts.samples += sum.amount.samples;
-    counts.modes.at(static_cast<std::size_t>(stack.mode)) += sum.amount.samples;
-    counts.stack_ends.at(static_cast<std::size_t>(stack.row.end)) += sum.amount.samples;
-    for (std::size_t note = 0; note < counts.notes.size(); ++note) {
-      if (stack.row.notes.has(static_cast<Note>(note))) counts.notes.at(note) += sum.amount.samples;
-    }
-  }
-
   /// The engine has only left rows out. If a label may be mistyped, this finds what the store has instead.
   void check_labels() {
     LabelPatterns doubted;
     for (const auto& [key, patterns] : filter_.labels) {
-      if (profile_.counts.samples == 0 || patterns.size() > 1) doubted[key] = patterns;
+      if (rows_.empty() || patterns.size() > 1) doubted[key] = patterns;
     }
     const std::string grouped = detail_.only_label.value_or("");
-    if (!grouped.empty() && !grouped_by_waits(grouped) && profile_.counts.samples != 0 &&
+    if (!grouped.empty() && !grouped_by_waits(grouped) && !rows_.empty() &&
         std::ranges::count(profile_.labels, grouped, &ProfileLabel::key) == 0) {
       doubted.try_emplace(grouped, std::vector<std::string>{"*"});
     }
@@ -212,25 +229,16 @@ class StoreLoader {
   const RowDetail& detail_;
   Diagnostics& diagnostics_;
   const FilterSpec dates_alone_{.dates = filter_.dates};
+  const FilterSpec stack_filter_ = stack_filter_of(filter_);
   Selection selection_;
+  /// All that the rows refer to.
   Profile profile_;
+  std::vector<WholeRow> rows_;
   ProfileTables tables_{profile_};
   std::map<ContentId, EventId> events_;
   /// By host: the first of its recordings.
   absl::flat_hash_map<std::string, std::uint32_t> machines_;
 };
-
-/// Names are matched as people type them, which SQL cannot do. Each stack has been summed, so that is little work.
-Profile filter_by_stack(Profile profile, FilterSpec filter, Diagnostics& diagnostics) {
-  if (!needs_stack_filter(filter)) return profile;
-  filter.pids.clear();
-  filter.tids.clear();
-  using namespace wait_label;
-  std::erase_if(filter.labels, [](const auto& label) {
-    return std::ranges::count(std::array{kReason, kWaker, kLock, kHolder}, label.first) == 0;
-  });
-  return filter_profile(std::move(profile), filter, diagnostics);
-}
 
 class StoreSource final : public SummedSource {
  public:
@@ -241,12 +249,7 @@ class StoreSource final : public SummedSource {
     HttpClient client(address_, read_credentials());
     Database database(client);
     require_store(database);
-    Profile profile = StoreLoader(database, filter, options, detail_, diagnostics).load();
-    if (options.native && std::ranges::any_of(profile.modules, &ProfileModule::is_script)) {
-      throw UsageError(fmt::format("--native needs an interpreter's own frames, which {} does not keep", address_.text),
-                       "Leave it out, or read a recording from `regprof record`.");
-    }
-    return filter_by_stack(std::move(profile), filter, diagnostics);
+    return StoreLoader(database, filter, options, detail_, diagnostics).load();
   }
 
  private:

@@ -24,10 +24,7 @@ class DictionaryMaker {
   DictionaryMaker(const Profile& profile, Batch& batch) : profile_(profile), batch_(batch) {}
 
   ContentId stack_id(const ProfileRow& row, Mode mode, StackDetail detail) {
-    RowWriter columns =
-        StoredStack{frame_ids(row.stack, detail), frame_ids(row.doubted_natives, detail), row.end, row.notes, mode,
-                    row.is_nameless_by_folding}
-            .encode();
+    RowWriter columns = StoredStack{frame_ids(row.stack, detail), row.end, row.notes, mode}.encode();
     const ContentId id = content_id(columns.bytes());
     batch_.stacks.try_emplace(id, std::move(columns));
     return id;

@@ -33,6 +33,12 @@ std::uint16_t last_day_of_use(const RecordingOutline& outline) {
 
 }  // namespace
 
+SumOptions StoreWriter::with_needs(SumOptions options) const {
+  // Readers fold an interpreter's frames: see read/row_replay.cpp.
+  options.native = true;
+  return options;
+}
+
 Delivery StoreWriter::push(const SummedRecording& recording, Diagnostics& diagnostics) {
   const std::uint16_t used_until = last_day_of_use(recording.outline);
   const std::pair instance_and_day(find_or_create_store(database_).instance, used_until);

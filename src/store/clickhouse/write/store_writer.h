@@ -13,6 +13,7 @@ class StoreWriter final : public Destination {
  public:
   explicit StoreWriter(HttpClient& client) : database_(client, false) {}
 
+  [[nodiscard]] SumOptions with_needs(SumOptions options) const override;
   Delivery push(const SummedRecording& recording, Diagnostics& diagnostics) override;
   void push_drops(std::span<const RecordingOutline> dropped) override;
 
