@@ -51,6 +51,12 @@ export class Viewer {
     const failure = this.page.locator('#loading:has-text("cannot be shown")');
     await this.page.locator('#caption data').or(failure).first().waitFor();
     assert.deepEqual(await failure.allTextContents(), []);
+    await this.settled();
+  }
+
+  /** The page learns of new sizes only with its next frame. It then refills its lists and hides the tooltip. */
+  settled() {
+    return this.page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
   }
 
   async close() {
@@ -88,7 +94,7 @@ export class Viewer {
     const rows = await this.rows('#functions [role=option]');
     const isWhole = await this.page
       .locator('#functions .rows')
-      .evaluate((area) => area.offsetHeight === area.childElementCount * area.firstChild?.offsetHeight);
+      .evaluate((area, count) => area.offsetHeight === count * area.firstChild?.offsetHeight, rows.length);
     return isWhole ? rows : rows.slice(0, -1);
   }
 
@@ -122,15 +128,24 @@ export class Viewer {
 
   /** Points at a share of the flame graph's width in a row, counted from the top or else back from the bottom. */
   async point(share, row) {
-    const { x, y, width, height } = await this.page.locator('#flame canvas').boundingBox();
+    return this.#pointWithin(await this.#flameArea(), share, row);
+  }
+
+  async #flameArea() {
+    await this.settled();
+    return this.page.evaluate(() => document.querySelector('#flame canvas').getBoundingClientRect().toJSON());
+  }
+
+  async #pointWithin({ x, y, width, height }, share, row) {
     await this.page.mouse.move(x + share * width, y + (row < 0 ? height : 0) + (row + 0.5) * ROW_PIXELS);
     return (await this.rows('#tooltip:visible'))[0];
   }
 
   /** The row in which a function's box lies, straight below a share of the width. */
   async rowOf(name, share) {
+    const area = await this.#flameArea();
     for (let row = 0; ; row++) {
-      const box = await this.point(share, row);
+      const box = await this.#pointWithin(area, share, row);
       assert.ok(box, `${name} is not at ${share}`);
       if (box[0] === name) return row;
     }

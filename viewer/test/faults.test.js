@@ -205,7 +205,9 @@ await test('at every width the names have room, and the controls stay apart and 
         [1280, 900],
       ]) {
         await viewer.page.setViewportSize({ width, height });
-        await viewer.page.waitForFunction(() => document.documentElement.scrollWidth <= innerWidth);
+        const fits = (wanted) => innerWidth === wanted && document.documentElement.scrollWidth <= wanted;
+        await viewer.page.waitForFunction(fits, width);
+        await viewer.settled();
         assert.deepEqual(await viewer.page.evaluate(findCrowding), [], `at ${width}`);
         const name = await viewer.page.locator('#functions .function').boundingBox();
         const own = await viewer.page.locator('#functions .name > :last-child').boundingBox();
