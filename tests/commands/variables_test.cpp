@@ -74,6 +74,9 @@ class Variables : public testing::Test {
 
 class VariablesOfBuild : public Variables, public testing::WithParamInterface<std::tuple<const char*, const char*>> {
  protected:
+  /// Globals are read only once the recorder has seen where the program was loaded, so this must outlast a stall.
+  static constexpr const char* kCpuMilliseconds = "450";
+
   static std::string build(const std::string& name, Arguments flags = {}) {
     const auto [compiler, level] = GetParam();
     flags.insert(flags.end(), {std::string("-") + level, "-g"});
@@ -85,7 +88,7 @@ class VariablesOfBuild : public Variables, public testing::WithParamInterface<st
 };
 
 TEST_P(VariablesOfBuild, AreThoseThatTheStackImplies) {
-  expect_known_labels(record(request_variables(), {build("requests.c"), "200"}), request_labels());
+  expect_known_labels(record(request_variables(), {build("requests.c"), kCpuMilliseconds}), request_labels());
 }
 
 TEST_P(VariablesOfBuild, ReadCppStringsAndClasses) {
@@ -93,7 +96,7 @@ TEST_P(VariablesOfBuild, ReadCppStringsAndClasses) {
       {"shop::query", "session->name", "session->stage", "view in shop::Session::run", "text in Session::run",
        "copy in shop::Session::run", "kind in shop::Session::run", "size=sizes[turn_of_three] in Session::run"});
   expect_known_labels(
-      record(options, {build("strings.cpp"), "200"}),
+      record(options, {build("strings.cpp"), kCpuMilliseconds}),
       {{"shop::query", {"", "a text that is too long to lie in the string itself", std::string(1023, 'x') + "g…"}},
        {"session->name", {"s0", "s1", "s2"}},
        {"session->stage", {"parse", "plan", "run"}},

@@ -38,13 +38,17 @@ __attribute__((noipa)) static void spinning(void) {
   }
 }
 
-static void* run_rounds(void* unused) {
-  // A recorder that must open its events for each new thread has this long for it.
-  usleep(300000);
+static void run_rounds(void) {
   for (int round = 0; round < rounds; ++round) {
     faulting();
     spinning();
   }
+}
+
+static void* run_as_new_task(void* unused) {
+  // A recorder that must open its events for each new thread has this long for it.
+  usleep(380000);
+  run_rounds();
   return unused;
 }
 
@@ -55,11 +59,11 @@ int main(int argc, char** argv) {
     CPU_SET((size_t)atoi(argv[2]), &cpus);
     if (sched_setaffinity(0, sizeof cpus, &cpus) != 0) return 1;
   }
-  run_rounds(NULL);
+  run_rounds();
   pthread_t thread;
-  if (pthread_create(&thread, NULL, run_rounds, NULL) != 0 || pthread_join(thread, NULL) != 0) return 1;
+  if (pthread_create(&thread, NULL, run_as_new_task, NULL) != 0 || pthread_join(thread, NULL) != 0) return 1;
   if (fork() == 0) {
-    run_rounds(NULL);
+    run_as_new_task(NULL);
   } else {
     wait(NULL);
   }
