@@ -1,5 +1,5 @@
-// Spends its time in one loop, which divides by 7 in nine calls of ten and by 1000 in the tenth.
-
+// Spends its time in one loop, which divides by 1000 in a random tenth of its calls and by 7 in the others.
+#include <stdlib.h>
 #include <time.h>
 
 __attribute__((noipa)) unsigned divide_often(unsigned value, unsigned divisor) {
@@ -10,7 +10,8 @@ __attribute__((noipa)) unsigned divide_often(unsigned value, unsigned divisor) {
 int main(void) {
   unsigned value = 1;
   for (unsigned call = 0; call % 10 != 0 || clock() < CLOCKS_PER_SEC / 4; ++call) {
-    value = divide_often(value, call % 10 == 9 ? 1000 : 7);
+    // Ten calls take about a millisecond, so every tenth would keep step with the sampling timer.
+    value = divide_often(value, rand() % 10 == 0 ? 1000 : 7);
   }
   return value == 0;
 }

@@ -28,9 +28,11 @@ OWN_FRAME void play_either(long count) {
 }
 
 int main(int count, char**) {
-  while (clock() < CLOCKS_PER_SEC / 3) {
-    play_audio(500000L * count);
-    play_video(500000L * count);
-    play_either(500000L * count);
+  // Each turn outlasts the sampling period. Shorter ones could keep step with the timer, and never be hit.
+  const long steps = 20000000L * count;
+  while (clock() < CLOCKS_PER_SEC / 4) {
+    play_audio(steps);
+    play_video(steps);
+    play_either(steps);
   }
 }

@@ -41,9 +41,9 @@ func guarded(number int) (result int) {
 }
 
 //go:noinline
-func inside() {
-	for turn := 0; turn < 2000000; turn++ {
-		sink += turn
+func inside(steps int) {
+	for step := 0; step < steps; step++ {
+		sink += step
 	}
 }
 
@@ -54,12 +54,13 @@ func outside() {
 	}
 }
 
-// It takes turns with another goroutine on one thread.
+// It takes turns with another goroutine on one thread. Turns of one length could keep step with the sampling timer, which
+// might then only ever hit the other's.
 //
 //go:noinline
 func handle(turns int) {
 	for ; turns > 0; turns-- {
-		inside()
+		inside(turns * 100000)
 		runtime.Gosched()
 	}
 }

@@ -95,5 +95,7 @@ int main(int argc, char** argv) {
     current = NULL;
     strcpy(req->path, "stale");
     strcpy(req->user->name, "stale");
+    /* Rounds of one length could keep step with the sampling timer, which might then never hit one of the kinds. */
+    spin(rand() % 30000);
   }
 }
