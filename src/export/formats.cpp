@@ -32,7 +32,7 @@ ProfileMeasure only_measure(const ExportJob& job) {
 void export_folded(const ExportJob& job) {
   const ProfileMeasure measure = only_measure(job);
   const FoldedCount count = job.options.count.value_or(natural_count(measure));
-  if (!job.options.count && count == FoldedCount::weight) {
+  if (!job.options.count && count == FoldedCount::weight && measure.unit != Unit::samples) {
     job.diagnostics.notice(fmt::format("the numbers are {}, not samples",
                                        measure.unit == Unit::nanoseconds ? "microseconds" : measure.unit_name));
   }

@@ -1,1 +1,1 @@
-regprof_layer(import USES base model perfdata profile runtimes LIBRARIES PkgConfig::zlib)
+regprof_layer(import USES base model perfdata profile LIBRARIES PkgConfig::zlib)

@@ -62,6 +62,7 @@ constexpr auto kTextKinds = std::to_array<OtherKind>({
     {"<", "<svg", "an SVG picture", kNameItsSource},
     {"<?xml", "", "XML", kRecordAgain},
     {"#!", "", "a script", "Record it first, with `regprof record -- SCRIPT`."},
+    {"", "# Total Lost Samples: ", "the output of `perf report`", kNameThePerfData},
     {"", "# Overhead", "the output of `perf report`", kNameThePerfData},
     {"", "\nevents: ", "a Callgrind profile, which has no stacks", "Record the program with `regprof record`."},
     {"", " profile: total ", "a Go profile as text", kAskForBinary},
@@ -75,13 +76,29 @@ constexpr auto kTextKinds = std::to_array<OtherKind>({
      "Name the perf.data that it was made from, or fold it with one of FlameGraph's stackcollapse scripts."},
 });
 
+[[noreturn]] void refuse_as(std::string_view kind, std::string_view remedy) {
+  throw Error(fmt::format("it seems to be {}, not a recording, pprof or folded stacks", kind), std::string(remedy));
+}
+
 void refuse_if_among(std::span<const OtherKind> kinds, std::string_view start) {
   constexpr std::size_t kNear = 4096;
   for (const OtherKind& other : kinds) {
     if (!start.starts_with(other.prefix) || start.substr(0, kNear).find(other.mark) == std::string_view::npos) continue;
-    throw Error(fmt::format("it seems to be {}, not a recording, pprof or folded stacks", other.kind),
-                std::string(other.remedy));
+    refuse_as(other.kind, other.remedy);
   }
+}
+
+/// Whether the first line after any comments has a time such as "4723.753834:". Without stacks nothing else marks the
+/// output of `perf script`, whose lines can end in a number.
+bool starts_with_timed_sample(std::string_view text) {
+  constexpr std::size_t kLeastDecimals = 6;
+  const std::vector<std::string_view> lines = lines_of(text);
+  const auto first = std::ranges::find_if(lines, [](std::string_view line) { return !line.starts_with('#'); });
+  return first != lines.end() && std::ranges::any_of(split(*first, ' '), [](std::string_view word) {
+           const std::size_t point = word.find('.');
+           return word.ends_with(':') && word.find_first_not_of("0123456789.") == word.size() - 1 &&
+                  point != std::string_view::npos && word.size() - point - 2 >= kLeastDecimals;
+         });
 }
 
 /// A name can hold a stray control character, but text has few.
@@ -104,10 +121,14 @@ bool is_plain_text(std::string_view start) {
 }  // namespace
 
 ProfileFormat identify_profile(std::string_view start) {
+  if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv))
+    throw Error("it is text in UTF-32",
+                "Save it as UTF-8, or pipe it in: iconv -f utf-32 -t utf-8 FILE | regprof COMMAND -i -");
   const std::string text = as_utf8(start);
   if (!is_plain_text(text) && pprof::starts_like_message(start)) return ProfileFormat::pprof;
   if (is_plain_text(text) && !text.starts_with("version https://")) {
     refuse_if_among(kTextKinds, trim(text));
+    if (starts_with_timed_sample(text)) refuse_as("the output of `perf script`", kNameThePerfData);
     if (starts_like_folded(text)) return ProfileFormat::folded;
     refuse_unknown_text(text);
   }

@@ -29,7 +29,7 @@ bool read_place(std::string_view place, FoldedFrame& frame) {
       colon == std::string_view::npos ? std::nullopt : parse_small_number(place.substr(colon + 1));
   const std::string_view file = line ? place.substr(0, colon) : place;
   const bool is_python = file.ends_with(".py") || (file.starts_with('<') && file.ends_with('>'));
-  const bool is_library = file.ends_with(".so") || file.find(".so.") != std::string_view::npos;
+  const bool is_library = file.ends_with(".so") || file.find(".so.") != std::string_view::npos || file == "[vdso]";
   if (file.empty() || (!line && !is_python && !is_library)) return false;
   (is_library ? frame.module : frame.file) = file;
   frame.line = is_library ? 0 : line.value_or(0);
@@ -61,12 +61,22 @@ FoldedFrame parse_folded_frame(std::string_view text) {
   return frame;
 }
 
+constexpr std::string_view kProcessMark = "process ";
+
+/// The first frame's length. py-spy does not escape the semicolons in a process's quoted command line.
+std::size_t first_frame_size(std::string_view stack) {
+  const std::size_t size = std::min(stack.find(';'), stack.size());
+  const std::size_t open = stack.starts_with(kProcessMark) ? stack.substr(0, size).find(":\"") : std::string_view::npos;
+  if (open == std::string_view::npos) return size;
+  const std::size_t close = stack.find("\";", open + 2);
+  return close != std::string_view::npos ? close + 1 : stack.ends_with('"') ? stack.size() : size;
+}
+
 /// False unless `text` is one of py-spy's stand-ins for a process or a thread.
 bool read_task(std::string_view text, ProfileThread& thread) {
-  constexpr std::string_view kProcess = "process ";
   constexpr std::string_view kThread = "thread (";
-  if (const std::size_t colon = text.find(":\""); text.starts_with(kProcess) && colon != std::string_view::npos) {
-    const auto pid = parse_small_number(text.substr(kProcess.size(), colon - kProcess.size()));
+  if (const std::size_t colon = text.find(":\""); text.starts_with(kProcessMark) && colon != std::string_view::npos) {
+    const auto pid = parse_small_number(text.substr(kProcessMark.size(), colon - kProcessMark.size()));
     if (!pid) return false;
     const std::string_view command = text.substr(colon + 2);
     thread = {.pid = pid, .comm = std::string(base_name(command.substr(0, command.find_first_of(" \""))))};
@@ -88,8 +98,12 @@ bool read_task(std::string_view text, ProfileThread& thread) {
 FoldedFrames::Stack FoldedFrames::intern(std::string_view text) {
   ProfileThread thread;
   StackId stack = kEmptyStack;
-  for (const std::string_view frame : split(text, ';')) {
-    if (stack != kEmptyStack || !read_task(frame, thread)) stack = tables_.stack_id(stack, frame_id(frame));
+  while (!text.empty()) {
+    const std::size_t size = stack == kEmptyStack ? first_frame_size(text) : std::min(text.find(';'), text.size());
+    const std::string_view frame = trim(text.substr(0, size));
+    text.remove_prefix(std::min(size + 1, text.size()));
+    if (frame.empty() || (stack == kEmptyStack && read_task(frame, thread))) continue;
+    stack = tables_.stack_id(stack, frame_id(frame));
   }
   return {tables_.thread_id(0, thread.pid, thread.tid, thread.comm), stack};
 }

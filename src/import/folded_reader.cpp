@@ -13,12 +13,12 @@
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
 #include "base/text/text_lines.h"
+#include "base/text/utf16.h"
 #include "import/folded_frames.h"
 #include "import/profile_file.h"
 #include "import/sample_limit.h"
 #include "profile/build/prune_profile.h"
 #include "regprof/error.h"
-#include "runtimes/dotnet/diagnostics/utf16.h"
 
 namespace regprof {
 namespace {
@@ -147,7 +147,7 @@ std::string as_utf8(std::string_view bytes) {
     return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
   const std::string units = std::string(bytes.substr(2)) + std::string(4, '\0');
   ByteReader in(std::as_bytes(std::span(units)), is_little ? std::endian::little : std::endian::big);
-  return dotnet::read_utf16(in);
+  return read_utf16(in);
 }
 
 bool starts_like_folded(std::string_view start) {
@@ -156,11 +156,18 @@ bool starts_like_folded(std::string_view start) {
   for_each_line(start, [&](std::string_view line) {
     if (line.starts_with('#')) return;
     const std::optional<FoldedLine> folded = split_off_count(line);
+    // Any list of numbers would fit.
+    if (folded && folded->stack.empty()) return;
     // One stack can be longer than all of `start`.
     const bool is_long_stack = line.end() == start.end() && start.size() > 4096 && std::ranges::count(line, ';') > 10;
     const bool has_callers = folded && folded->stack.find(';') != std::string_view::npos;
-    stacks += has_callers || is_long_stack ? 4 : folded ? 1 : 0;
-    others += folded || is_long_stack ? 0 : 1;
+    // Much other text has lines such as "Threads: 4" or "size = 4".
+    const bool is_leaf = folded && !folded->stack.ends_with(':') && !folded->stack.ends_with(" =");
+    if (has_callers || is_long_stack) {
+      stacks += 4;
+    } else {
+      ++(is_leaf ? stacks : others);
+    }
   });
   return stacks > others;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 
 #include "base/text/hex.h"
@@ -65,12 +66,19 @@ class PprofImporter {
   }
 
  private:
+  /// The indexes of two sample types for the same blocks, such as inuse_objects and inuse_space.
+  struct HeapColumns {
+    std::size_t objects = 0;
+    std::size_t bytes = 0;
+  };
+
   struct Column {
     std::size_t index = 0;
     EventId event = 0;
     std::uint64_t factor = 1;
     /// The time that one sample stands for, or zero.
     std::uint64_t period_ns = 0;
+    std::optional<HeapColumns> heap;
   };
 
   /// regprof's own export has labels and a column that only repeat its other columns.
@@ -106,7 +114,9 @@ class PprofImporter {
     PprofUnit unit = pprof_unit_named(message_.text(message_.sample_types[index].unit));
     if (index == count_column_) unit.unit = Unit::samples;
     const PprofUnit period_unit = pprof_unit_named(message_.text(message_.period_type.unit));
-    const bool has_period = period_unit.unit == unit.unit && unit.unit != Unit::events && !is_own_export_;
+    // A heap's period is only the mean distance between samples, which weigh more if their blocks are large.
+    const bool has_period =
+        period_unit.unit == unit.unit && unit.unit != Unit::events && unit.unit != Unit::bytes && !is_own_export_;
     const std::uint64_t period = has_period ? saturating_product(message_.period, period_unit.factor) : 0;
     const bool is_waiting = unit.unit == Unit::nanoseconds && (type == "off-cpu" || type == "delay");
     const Measure measure{.name = type,
@@ -116,7 +126,31 @@ class PprofImporter {
                                         ? role_info(EventRole::off_cpu).traits
                                         : MeasureTraits{.is_statistical = true, .is_waiting = is_waiting}};
     columns_.push_back({index, tables_.event_id({.name = type, .measure = measure, .period = period}), unit.factor,
-                        unit.unit == Unit::nanoseconds ? period : 0});
+                        unit.unit == Unit::nanoseconds ? period : 0, heap_columns_of(type)});
+  }
+
+  [[nodiscard]] std::optional<HeapColumns> heap_columns_of(const std::string& type) const {
+    if (message_.text(message_.period_type.unit) != "bytes" || message_.period == 0) return std::nullopt;
+    const auto index_of = [&](std::string_view suffix) {
+      const auto& types = message_.sample_types;
+      const std::string name = type.substr(0, type.rfind('_')).append(suffix);
+      const auto name_of = [&](const pprof::ValueType& other) { return message_.text(other.type); };
+      return static_cast<std::size_t>(std::ranges::find(types, name, name_of) - types.begin());
+    };
+    const HeapColumns heap{index_of("_objects"), index_of("_space")};
+    return std::max(heap.objects, heap.bytes) < message_.sample_types.size() ? std::optional(heap) : std::nullopt;
+  }
+
+  /// For a file that does not count them.
+  [[nodiscard]] std::uint64_t estimate_samples(const pprof::Sample& sample, const Column& column,
+                                               std::uint64_t weight) const {
+    if (column.period_ns != 0) return std::max<std::uint64_t>(weight / column.period_ns, 1);
+    if (!column.heap || sample.values[column.heap->objects] == 0) return 1;
+    // A block is sampled with the probability 1 - exp(-size / period), by which its writer has divided the values.
+    const auto objects = static_cast<double>(sample.values[column.heap->objects]);
+    const double size = static_cast<double>(sample.values[column.heap->bytes]) / objects;
+    const double samples = objects * -std::expm1(-size / static_cast<double>(message_.period));
+    return std::max<std::uint64_t>(static_cast<std::uint64_t>(std::round(samples)), 1);
   }
 
   void add_sample(const pprof::Sample& sample) {
@@ -132,10 +166,11 @@ class PprofImporter {
     for (const Column& column : columns_) {
       const std::uint64_t weight = saturating_product(sample.values[column.index], column.factor);
       if (weight == 0) continue;
-      const std::uint64_t estimate = column.period_ns != 0 ? std::max<std::uint64_t>(weight / column.period_ns, 1) : 1;
+      const std::uint64_t samples =
+          count_column_ ? sample.values[*count_column_] : estimate_samples(sample, column, weight);
       key.event = column.event;
       const std::uint32_t row = tables_.row_id(key);
-      profile_.rows[row].amount += {limit_.admit(count_column_ ? sample.values[*count_column_] : estimate), weight};
+      profile_.rows[row].amount += {limit_.admit(samples), weight};
     }
   }
 

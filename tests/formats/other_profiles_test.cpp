@@ -36,7 +36,9 @@ class OtherProfiles : public testing::Test {
 
 TEST_F(OtherProfiles, OfGoHaveTheSumsThatGosOwnToolShows) {
   REQUIRE_PROGRAM("go");
-  output_of({build_go(folder_, "self_profile")}, {.folder = folder_.path()});
+  // On a busy machine, Go would charge any number of the samples in `spin` to runtime.asyncPreempt.
+  output_of({build_go(folder_, "self_profile")},
+            {.folder = folder_.path(), .environment = {"GODEBUG=asyncpreemptoff=1"}});
   const auto flat_by_pprof = [&](const std::string& arguments, const std::string& function) {
     return std::stoull(script("go tool pprof -top -nodefraction=0 " + arguments + " | grep ' " + function + "$'"));
   };
@@ -48,6 +50,8 @@ TEST_F(OtherProfiles, OfGoHaveTheSumsThatGosOwnToolShows) {
   ASSERT_EQ(heap["events"].size(), 4);
   EXPECT_EQ(heap["events"][0]["name"], "inuse_space");
   EXPECT_EQ(self_weights(heap["events"][0]).at("main.hoard"), flat_by_pprof("-unit=B heap.pprof", "main.hoard"));
+  EXPECT_THAT(command({"export", "-i", "heap.pprof", "-o", "copy.pb.gz"}).err, Not(HasSubstr("-pgo")));
+  EXPECT_THAT(command({"export", "-i", "heap.pprof", "--format", "folded"}).err, HasSubstr("the numbers are bytes"));
 }
 
 TEST_F(OtherProfiles, IncludeOurOwnExports) {
@@ -67,6 +71,7 @@ TEST_F(OtherProfiles, ComeThroughPipesAndGzip) {
                           "-i - < <(head -c 2 app.folded; sleep 0.05; tail -c +3 app.folded)"}) {
     EXPECT_EQ(script(std::string("$regprof export --format folded ") + way), stacks_) << way;
   }
+  EXPECT_EQ(command({"export", "--format", "folded", "-i", file_}).err, "");
   script("gzip <app.folded | head -c -6 >cut.gz");
   EXPECT_THAT(command({"report", "-i", "cut.gz"}).err, HasSubstr("cut off"));
 }

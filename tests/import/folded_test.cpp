@@ -70,6 +70,13 @@ TEST(Folded, UnderstandsWhatPySpyWrites) {
   EXPECT_EQ(Imported(text, {.modules = {"libm*"}}).profile.counts.samples, 2);
 }
 
+TEST(Folded, KeepsTheSemicolonsOfACommandLineOutOfTheStack) {
+  const std::string process = "process 7:\"python3 -c import a; a.run()\"";
+  const Imported imported(process + ";thread (8): main;run (a.py:3);0x7f10 ([vdso]) 4\n" + process + " 2\n");
+  EXPECT_EQ(imported.weights(), (Weights{{"run;0x7f10", 4}, {"", 2}}));
+  EXPECT_EQ(imported.profile.threads.front(), (ProfileThread{7, 8, "main"}));
+}
+
 TEST(Folded, UnderstandsFlameGraphsMarks) {
   const Imported imported("libc.so.1`read;List`1.Add_[j];schedule_[k] 3\n");
   EXPECT_EQ(imported.weights(), (Weights{{"read;List`1.Add;schedule", 3}}));
@@ -101,6 +108,12 @@ TEST(OtherFiles, AreNamedForWhatTheySeemToBe) {
            {"<?xml version=\"1.0\"?>\n<svg width=\"1200\">", "SVG"},
            {"<!DOCTYPE html>\n<html>", "web page"},
            {"app 12 3.5: 1000 cycles: \n\t 4005d0 main+0x1 (/app)\n\n", "perf script"},
+           {"  app 12 4723.753834: 250000 cpu-clock:u:  4005d0 main+0x1 (/app)\n", "perf script"},
+           {"# captured on: today\n  app 12 4723.753834: 250000\n  app 12 4723.754084: 250000\n", "perf script"},
+           {"#\n# Total Lost Samples: 0\n#\n# Children      Self  Command\n", "perf report"},
+           {"1\n2\n3\n", "starts with '1'"},
+           {"Name: bash\nPid: 12\nPPid: 1\n", "starts with 'Name: bash'"},
+           {"\xff\xfe\0\0m\0\0\0"s, "UTF-32"},
            {"goroutine profile: total 4\n1 @ 0x1\n", "debug="},
            {"version: 1\nevents: Ir\nfn=main\n15 90\n16 20\n", "Callgrind"},
            {"FLR\0\0\2\0\1\0\0"s, "Flight Recorder"},

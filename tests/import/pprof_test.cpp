@@ -47,6 +47,20 @@ TEST(Pprof, GivesStacksWithInlinedCallsLabelsAndUnits) {
   EXPECT_THAT(imported.messages.text, HasSubstr("addresses without names"));
 }
 
+TEST(Pprof, UndoesTheScalingOfAHeapToCountItsSamples) {
+  std::string bytes = nested(1, numbers({{1, 1}, {2, 2}})) + nested(1, numbers({{1, 3}, {2, 4}}));
+  // With a period of 512 KiB, a sample of 1 KiB stands for 512.5 blocks, and one of 64 MiB for itself.
+  bytes += nested(2, numbers({{2, 20'500}, {2, 20'500 << 10}})) + nested(2, numbers({{2, 3}, {2, 3 << 26}}));
+  for (const char* text : {"", "inuse_objects", "count", "inuse_space", "bytes", "space"}) bytes += nested(6, text);
+  const Imported imported(bytes + nested(11, numbers({{1, 5}, {2, 4}})) + numbers({{12, 512 << 10}}));
+  ASSERT_EQ(imported.profile.events.size(), 2) << imported.error;
+  for (const ProfileEvent& event : imported.profile.events) {
+    EXPECT_EQ(event.total.samples, 40 + 3) << event.name;
+    // Folded exports would count in periods.
+    EXPECT_EQ(event.period, 0) << event.name;
+  }
+}
+
 TEST(Pprof, RefusesDamageAndDifferences) {
   const auto error_for = [](const std::string& sample) { return Imported(pprof_with(nested(2, sample))).error; };
   EXPECT_THAT(error_for(numbers({{1, 8}, {2, 1}, {2, 1}})), HasSubstr("a location is missing"));

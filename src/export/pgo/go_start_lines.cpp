@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/text/escape.h"
@@ -36,7 +37,10 @@ bool read_start_lines(const Profile& profile, std::span<const FrameId> frames, c
     const std::vector<CompilerPlace> places = address ? debug_info.at(*address) : std::vector<CompilerPlace>{};
     const std::span<const SourceLine> chain = profile.chain(frame);
     for (std::size_t depth = 0; depth < std::min(places.size(), chain.size()); ++depth) {
-      start_lines[chain[chain.size() - 1 - depth].function] = places[depth].first_line;
+      const FunctionId function = chain[chain.size() - 1 - depth].function;
+      // Go's own profiles may have no build id, and then only the names show that the program was rebuilt.
+      if (profile.has_imports() && profile.functions[function].name != places[depth].linkage_name) continue;
+      start_lines[function] = places[depth].first_line;
       has_any |= places[depth].first_line != 0;
     }
   }
@@ -48,13 +52,18 @@ bool read_start_lines(const Profile& profile, std::span<const FrameId> frames, c
 std::vector<std::uint32_t> go_start_lines(const Profile& profile, const std::string& sysroot,
                                           Diagnostics& diagnostics) {
   std::vector<std::uint32_t> start_lines(profile.functions.size());
+  // Go optimizes only by CPU time.
+  const auto is_cpu = [](const PprofColumn& column) { return column.type == "cpu"; };
+  if (profile.has_imports() && std::ranges::none_of(pprof_columns(profile), is_cpu)) return start_lines;
   RecordedBinaries binaries(sysroot);
   for (const auto& [id, frames] : frames_of_go_programs(profile)) {
     const Module* module = binaries.open(profile.modules[id]);
     if (module != nullptr && read_start_lines(profile, frames, *module, start_lines, diagnostics)) continue;
     diagnostics.notice(fmt::format(
         "`go build -pgo` will refuse this file, since the recorded {} {}", printable(profile.modules[id].path),
-        module == nullptr ? "is missing or was rebuilt" : "has no DWARF; link it without -s and -w"));
+        module == nullptr
+            ? "is missing or was rebuilt"
+            : "does not give its functions' first lines; build it with Go 1.21 or later, without -s and -w"));
   }
   return start_lines;
 }

@@ -14,7 +14,7 @@
 #include "base/byte_reader.h"
 #include "base/byte_writer.h"
 #include "base/text/text.h"
-#include "runtimes/dotnet/diagnostics/utf16.h"
+#include "base/text/utf16.h"
 
 namespace regprof::dotnet {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "runtimes/dotnet/diagnostics/nettrace.h"
 
-#include "runtimes/dotnet/diagnostics/utf16.h"
+#include "base/text/utf16.h"
 #include "runtimes/dotnet/method_names.h"
 
 namespace regprof::dotnet {

@@ -4,9 +4,9 @@
 
 #include "base/byte_reader.h"
 
-namespace regprof::dotnet {
+namespace regprof {
 
 /// UTF-16 up to a zero unit, which is consumed too, as UTF-8.
 [[nodiscard]] std::string read_utf16(ByteReader& in);
 
-}  // namespace regprof::dotnet
+}  // namespace regprof

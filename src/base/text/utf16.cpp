@@ -1,6 +1,6 @@
-#include "runtimes/dotnet/diagnostics/utf16.h"
+#include "base/text/utf16.h"
 
-namespace regprof::dotnet {
+namespace regprof {
 
 std::string read_utf16(ByteReader& in) {
   constexpr std::uint32_t kReplacement = 0xfffd;
@@ -18,4 +18,4 @@ std::string read_utf16(ByteReader& in) {
   return text;
 }
 
-}  // namespace regprof::dotnet
+}  // namespace regprof
