@@ -185,6 +185,21 @@ await test('user, kernel, guest and broken stay apart under each colour blindnes
   );
 });
 
+await test("another tool's profile shows no audit, times or threads that it lacks", async () => {
+  const pageOf = (stacks) => {
+    fs.writeFileSync(`${FOLDER}/other.folded`, stacks);
+    return [exportAs('.html', ['-i', `${FOLDER}/other.folded`])];
+  };
+  await withViewer(browser, pageOf('main;parse 3\n'), async (viewer) => {
+    assert.match((await viewer.texts('#trust'))[0], /Not audited/);
+    assert.equal(await viewer.page.isVisible('#timeline'), false);
+  });
+  await withViewer(browser, pageOf('thread (8): worker;main;parse 3\n'), async (viewer) => {
+    assert.equal(await viewer.page.isVisible('#timeline'), true);
+    assert.deepEqual(await viewer.texts('#ruler, .track .name'), ['Sums, without times', 'worker']);
+  });
+});
+
 await test('a profile without samples, and a page that was cut, say so', async () => {
   await withViewer(browser, [exportAs('.html', oddities(), '--comm', 'nobody')], async (viewer) => {
     assert.deepEqual(await viewer.values('#summary'), [0, 0]);

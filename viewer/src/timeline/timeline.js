@@ -6,7 +6,7 @@ import { mountHeap } from './heap.js';
 import { mountTracks } from './tracks.js';
 
 /** @import { App } from '../app.js' */
-/** @import { Span } from '../data/schema.js' */
+/** @import { Profile, Span } from '../data/schema.js' */
 
 const SHORTEST_DRAG_PIXELS = 3;
 const KEY_STEPS = 20;
@@ -83,6 +83,11 @@ function chooseByKeys(app) {
   });
 }
 
+/** Another tool's profile may name none. @param {Profile} profile @param {number} side */
+function knowsThreads({ threads }, side) {
+  return threads.some((one) => one.side === side && (one.tid !== null || one.name !== '[unknown]'));
+}
+
 /** Makes the range fill the timeline, or shows all of the recording again. @param {App} app */
 export function toggleMagnifier(app) {
   const { range, window } = app.state;
@@ -97,6 +102,7 @@ export function mountTimeline(app) {
     fill(ruler, timed ? rulerTicks(span, width) : ['Sums, without times']);
   });
   const render = () => {
+    byId('timeline').hidden = !app.side.timed && !knowsThreads(app.profile, app.state.side);
     const width = ruler.clientWidth;
     const [start, end] = app.shownSpan;
     const { range } = app.state;
