@@ -2,6 +2,7 @@
 
 #include "binary/lazy_module.h"
 #include "export/pgo/bolt_fdata.h"
+#include "export/pgo/source_profile.h"
 #include "support/binaries.h"
 #include "support/subprocess.h"
 
@@ -75,6 +76,22 @@ TEST_F(RecordedBranches, GiveBoltBothEdgesOfABranch) {
   const std::string graph =
       test::shell(folder_, bolt + " app -data app.fdata -o fast -print-cfg -print-only=main && ./fast");
   EXPECT_THAT(graph, testing::ContainsRegex("Successors: [^\n]*count: 75\\)[^\n]*count: 24\\)")) << out.text();
+  // The call's block ends where the branch around it lands, so each return takes the edge between the two.
+  EXPECT_THAT(graph, testing::ContainsRegex("Successors: [^,\n]*, count: 25\\)\n")) << out.text();
+}
+
+TEST(SourceCounts, OfALineAreAtLeastItsCalls) {
+  const test::TempDir folder;
+  folder.write("app.c", "int main(void) { return 0; }");
+  test::shell(folder, "gcc -g app.c -o app");
+  const std::unique_ptr<Module> module = make_module(ElfFile::open(folder / "app"));
+  const Symbol* symbol = module->symbols().named("main").at(0);
+  // As when two calls were the oldest of their samples' branch records.
+  const CountedInstruction call{.address = symbol->range.start, .target = {}, .count = 3, .callees = {{symbol, 5}}};
+  SourceProfile profile;
+  Diagnostics diagnostics;
+  add_source_counts({{call.address, {symbol, {call}}}}, *module, Compiler::gcc, profile, diagnostics);
+  EXPECT_EQ(profile.at("main").lines.at({}).count, 5);
 }
 
 }  // namespace

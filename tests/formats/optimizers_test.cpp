@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "support/binaries.h"
+#include "support/paths.h"
 #include "support/subprocess.h"
 
 namespace regprof::test {
@@ -48,6 +49,39 @@ TEST_F(Optimizers, ClangPromotesTheCommonTargetOfAnIndirectCall) {
   EXPECT_EQ(script("./fast"), script("./app"));
 }
 
+TEST_F(Optimizers, SplitDwarfGivesTheSameProfile) {
+  for (const auto& [compiler, format] :
+       {std::pair("$clang -x c++ -fdebug-info-for-profiling", "llvm-sample"), std::pair("gcc", "gcc-afdo")}) {
+    // Both builds have the same code and build id, so one recording serves both.
+    const std::string build =
+        std::string(compiler) + " -O2 -g -Wl,--build-id=0x0123456789abcdef0123456789abcdef01234567 $source -o app";
+    const std::string write = std::string("$regprof export --format ") + format + " -o ";
+    script(build);
+    record("./app 50");
+    script(write + "whole");
+    script("rm app; " + build + " -gsplit-dwarf; " + write + "split");
+    EXPECT_THAT(script("cat split"), HasSubstr("step")) << format;
+    EXPECT_EQ(script("cat split"), script("cat whole")) << format;
+    EXPECT_THAT(script("rm *.dwo; ! " + write + "none"), HasSubstr(".dwo is missing")) << format;
+  }
+}
+
+TEST_F(Optimizers, NameTheBusyCodeThatLacksDebugInfo) {
+  folder_.write("start.c", "int work(int, char**); int main(int n, char** words) { return work(n, words) != 0; }");
+  script("gcc -O2 -c $source -o work.o; objcopy --redefine-sym main=work work.o; gcc -O2 -g start.c work.o -o app");
+  record("./app 50");
+  EXPECT_THAT(script("$regprof export -o app.gcov"), ContainsRegex("functions such as (common|drive)"));
+}
+
+TEST_F(Optimizers, RefuseDiscriminatorsOfAnotherKind) {
+  for (const std::string flag : {"-fpseudo-probe-for-profiling", "-mllvm -enable-fs-discriminator"}) {
+    const std::string needed = flag.starts_with("-mllvm") ? " -fdebug-info-for-profiling" : "";
+    script("$clang -x c++ -O2 -g $source -o app " + flag + needed);
+    record("./app 50");
+    EXPECT_THAT(script("! $regprof export --format llvm-sample"), HasSubstr("was built with " + flag));
+  }
+}
+
 TEST_F(Optimizers, GccTakesItsCountsFromTheProfile) {
   if (std::stoi(script("gcc -dumpversion")) < 12) GTEST_SKIP() << "needs GCC 12";
   script("gcc -O2 -g $source -o app");
@@ -76,7 +110,8 @@ TEST_F(Optimizers, BoltMovesTheSampledFunctions) {
       "nm -n fast | sed -n '/__hot_start/,/__hot_end/p'; nm -n fast | grep \"^$(nm fast | awk '/__hot_start/ { print "
       "$1 }')\"");
   for (const char* function : {"_Z6commonm", "_Z4rarem", "_ZL5drivemi"}) EXPECT_THAT(hot, HasSubstr(function));
-  EXPECT_THAT(hot, Not(HasSubstr("register_tm_clones")));
+  EXPECT_THAT(script("nm fast"), HasSubstr("_Z6unusedm"));
+  EXPECT_THAT(hot, Not(HasSubstr("_Z6unusedm")));
   EXPECT_EQ(script("./fast"), script("./app"));
 }
 
@@ -106,6 +141,13 @@ TEST_F(Optimizers, RustcCountsTheEntriesOfASampledFunction) {
   EXPECT_THAT(script("grep function_entry_count dispatch.ll"),
               HasSubstr("i64 " + std::to_string(std::lround(entries) + 1) + "}"));
   EXPECT_EQ(script("./dispatch 10"), result);
+}
+
+TEST_F(Optimizers, TakeBranchRecordsOfAnEventThatHasOnlyANumber) {
+  REQUIRE_TEST_DATA();
+  // Its event is rc4, for taken branches. All its samples are in the kernel, which is the only thing to object to.
+  const std::string recording = data_path("corpus/quipper/perf.data.branch_stack_spec");
+  EXPECT_THAT(script("! $regprof export --format bolt -i " + recording), HasSubstr("no sample has an address"));
 }
 
 TEST_F(Optimizers, SayWhatIsMissing) {

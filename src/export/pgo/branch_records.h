@@ -26,6 +26,7 @@ struct ModuleBranches {
 class BranchRecords {
  public:
   void add(const Sample& sample);
+  [[nodiscard]] bool empty() const { return modules_.empty(); }
   /// Null if none ended in that module.
   [[nodiscard]] const ModuleBranches* of(const ProfileModule& module) const;
 

@@ -168,7 +168,14 @@ CountedFunctions count_from_branches(const ModuleBranches& branches, const Modul
   for (const auto& [ends, taken] : branches.taken) {
     const std::optional<FunctionTable::Hit> to = table.find(ends.second);
     const std::optional<FunctionTable::Hit> from = ends.first ? table.find(*ends.first) : std::nullopt;
-    if (!to || to->address != to->function->symbol->range.start) continue;
+    if (!to) continue;
+    if (to->address != to->function->symbol->range.start) {
+      const bool is_return = !from || from->instruction().flow == fields::Flow::stop;
+      const CountedInstruction* before = to->function->instruction_at(to->address - 1);
+      if (is_return && before != nullptr && before->flow == fields::Flow::call)
+        to->instruction().fall_throughs += taken.count;
+      continue;
+    }
     // A loop can start at a function's first instruction.
     if (from && from->function == to->function && from->instruction().flow != fields::Flow::call) continue;
     to->function->entries += taken.count;

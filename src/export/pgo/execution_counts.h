@@ -20,7 +20,7 @@ struct CountedInstruction {
   double samples = 0;
   /// How often it ran, on a scale that is common to one export.
   std::uint64_t count = 0;
-  /// From branch records: how often the instruction before it ran straight into it.
+  /// From branch records: how often the instruction before it ran straight into it, or was a call that returned.
   std::uint64_t fall_throughs = 0;
   /// How often it called each function, on the same scale.
   std::map<const Symbol*, std::uint64_t> callees{};

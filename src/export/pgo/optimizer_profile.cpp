@@ -5,11 +5,14 @@
 
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
+#include "base/text/text.h"
+#include "elf/elf_file.h"
 #include "export/pgo/bolt_fdata.h"
 #include "export/pgo/gcc_afdo.h"
 #include "export/pgo/llvm_sample.h"
 #include "export/pgo/recorded_binaries.h"
 #include "export/tracks.h"
+#include "symbols/demangle/demangle.h"
 
 namespace regprof {
 namespace {
@@ -22,13 +25,17 @@ constexpr std::array kOptimizerFormats{kLlvmSample, kGccAfdo, kBolt};
 /// With fewer, most blocks that run have none.
 constexpr std::uint64_t kEnoughSamplesToOptimize = 10'000;
 
-ProfileMeasure measure_of_running_code(const Profile& profile) {
-  for (ProfileMeasure& measure : sampled_measures(profile)) {
-    const bool counts_code = measure.unit_name.find("instructions") != std::string::npos ||
-                             measure.unit_name.find("br") != std::string::npos || measure.unit == Unit::samples;
-    if (measure.traits.is_statistical && !measure.traits.is_waiting && (measure.follows_time() || counts_code))
-      return std::move(measure);
+ProfileMeasure measure_of_running_code(const Profile& profile, const BranchRecords& branches) {
+  std::vector<ProfileMeasure> measures = sampled_measures(profile);
+  std::erase_if(measures, [](const Measure& one) { return !one.traits.is_statistical || one.traits.is_waiting; });
+  for (ProfileMeasure& measure : measures) {
+    const std::string unit = lower_case(measure.unit_name);
+    const bool counts_code = unit.find("instructions") != std::string::npos || unit.starts_with("inst_retired") ||
+                             unit.find("br") != std::string::npos || measure.unit == Unit::samples;
+    if (measure.follows_time() || counts_code) return std::move(measure);
   }
+  // The event for taken branches often has only a number, such as r20c4. Its records give the counts anyway.
+  if (!measures.empty() && !branches.empty()) return std::move(measures.front());
   throw Error("there are no samples of CPU time, cycles, instructions or branches to optimize by",
               "Record the program at work, with `regprof record -F 10000 -- PROGRAM`.");
 }
@@ -61,6 +68,15 @@ std::vector<SampledModule> modules_to_optimize(const Profile& profile, const Pro
   }
   std::ranges::stable_sort(modules, std::greater{}, &SampledModule::samples);
   return modules;
+}
+
+/// The flag, if the module was built with one that gives LLVM's discriminators another meaning.
+std::string_view flag_for_other_discriminators(const Module& module) {
+  const ElfFile& elf = module.debug_elf() != nullptr ? *module.debug_elf() : *module.elf();
+  if (elf.find_section(".pseudo_probe") != nullptr) return "-fpseudo-probe-for-profiling";
+  const std::optional<ElfRegion> names = elf.section(".strtab");
+  const bool is_flow_sensitive = names && text_of(names->bytes).find("__llvm_fs_discriminator__") != std::string::npos;
+  return is_flow_sensitive ? "-mllvm -enable-fs-discriminator" : "";
 }
 
 /// One export: the profile's modules, counted one by one.
@@ -130,14 +146,24 @@ class OptimizerExport {
 
   void add_module(SampledModule sampled, Compiler compiler, SourceProfile& counts) {
     const Module& module = open(sampled);
+    if (const std::string_view flag = flag_for_other_discriminators(module); !flag.empty()) {
+      throw Error(fmt::format("{} was built with {}, whose profiles regprof cannot write", path_of(sampled), flag),
+                  "Build it without that flag, and record it again.");
+    }
     const SourceCoverage coverage = add_source_counts(count(sampled, module), module, compiler, counts, diagnostics_);
     const std::string_view flags =
         compiler == Compiler::gcc ? "-g" : "-g -fdebug-info-for-profiling (rustc: -g -Zdebug-info-for-profiling)";
     if (coverage.described_functions == 0) {
       throw Error(fmt::format("{} lacks the debug info of its functions and lines", path_of(sampled)),
-                  fmt::format("Build it with {}, without -gsplit-dwarf, and record it again.", flags));
+                  fmt::format("Build it with {}, keep any .dwo files, and record it again.", flags));
     }
     if (!matters(sampled)) return;
+    if (coverage.undescribed_counts > coverage.all_counts / 10) {
+      diagnostics_.warn(fmt::format(
+          "{} of the work in {} is left out, since functions such as {} lack debug info; build them with {}",
+          format_share(coverage.undescribed_counts, coverage.all_counts), path_of(sampled),
+          printable(demangle(coverage.busiest_undescribed.second->name)), flags));
+    }
     if (!coverage.other_producer.empty()) {
       diagnostics_.warn(fmt::format("{} was built by {}, and another compiler can use only a part of its profile",
                                     path_of(sampled),
@@ -161,7 +187,7 @@ class OptimizerExport {
   const std::set<std::string>& replaced_files_;
   RecordedBinaries binaries_;
   Diagnostics& diagnostics_;
-  ProfileMeasure measure_ = measure_of_running_code(profile_);
+  ProfileMeasure measure_ = measure_of_running_code(profile_, branches_);
   std::vector<SampledModule> modules_ = modules_to_optimize(profile_, measure_);
 };
 

@@ -49,8 +49,17 @@ class SourceCounter {
     FunctionCounts counts;
     // A part that the compiler split off is entered by jumps, not by calls.
     if (function.symbol->name.find(".cold") == std::string_view::npos) counts.entries = function.entries;
-    for (const CountedInstruction& instruction : function.instructions) add_instruction(instruction, counts);
-    if (counts.total() == 0) return;
+    std::uint64_t executed = 0;
+    for (const CountedInstruction& instruction : function.instructions) {
+      add_instruction(instruction, counts);
+      executed += instruction.count;
+    }
+    coverage.all_counts += executed;
+    if (counts.total() == 0) {
+      coverage.undescribed_counts += executed;
+      if (executed > coverage.busiest_undescribed.first) coverage.busiest_undescribed = {executed, function.symbol};
+      return;
+    }
     add_function_counts(counts, profile[linkage_name(*function.symbol)]);
     if (is_own) coverage.other_producer.clear();
     if (!is_own && coverage.described_functions == 0) coverage.other_producer = producer;
@@ -94,6 +103,10 @@ class SourceCounter {
     LineCount& line = counts->lines[offset_of(places.back())];
     line.count = std::max(line.count, instruction.count * duplication_factor(places.back()));
     for (const auto& [callee, count] : instruction.callees) line.callees[linkage_name(*callee)] += count;
+    // A line ran at least as often as it called. The oldest of a sample's branch records shows only the call.
+    std::uint64_t calls = 0;
+    for (const auto& [callee, count] : line.callees) calls += count;
+    line.count = std::max(line.count, calls);
   }
 
   CompilerPlaces places_;

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "base/diagnostics.h"
 #include "export/pgo/execution_counts.h"
 
 namespace regprof {
@@ -40,6 +41,11 @@ using SourceProfile = std::map<std::string, FunctionCounts>;
 /// How well a module's debug info served.
 struct SourceCoverage {
   std::size_t described_functions = 0;
+  /// The sums of the instructions' counts: of all functions, and of those that it does not describe.
+  std::uint64_t all_counts = 0;
+  std::uint64_t undescribed_counts = 0;
+  /// The busiest of those, with its sum.
+  std::pair<std::uint64_t, const Symbol*> busiest_undescribed{};
   bool has_discriminators = false;
   /// The producer of some function, if none of them comes from the compiler that was asked for.
   std::string other_producer;

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <absl/container/node_hash_map.h>
-
 #include "symbols/dwarf/debug_info.h"
-#include "symbols/dwarf/range_index.h"
 
 namespace regprof {
 
@@ -31,12 +28,8 @@ class CompilerPlaces {
   [[nodiscard]] std::string_view producer_at(ElfAddress address);
 
  private:
-  [[nodiscard]] const Dwarf_Die* inlined_call_at(Dwarf_Die scope, ElfAddress address);
-
   NamePool pool_;
   std::unique_ptr<DebugInfo> debug_info_;
-  /// By Dwarf_Die::addr of a function or an inlined call: the calls that are inlined right into it.
-  absl::node_hash_map<const void*, RangeIndex<Dwarf_Die>> inlined_calls_;
 };
 
 }  // namespace regprof

@@ -154,6 +154,11 @@ std::optional<Dwarf_Die> DebugInfo::function_at(ElfAddress address) {
   return unit != nullptr ? unit->function_entry_at(address) : std::nullopt;
 }
 
+CodeEntries DebugInfo::entries_at(ElfAddress address) {
+  DwarfUnit* unit = state_->unit_at(address);
+  return unit != nullptr ? unit->entries_at(address) : CodeEntries{};
+}
+
 std::string DebugInfo::qualified_name(Dwarf_Die die) { return state_->names.qualified_name(die); }
 
 Dwarf* DebugInfo::dwarf() const { return state_->image.get(); }

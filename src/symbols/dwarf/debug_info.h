@@ -11,6 +11,15 @@
 
 namespace regprof {
 
+/// The entries that describe the code at one address.
+struct CodeEntries {
+  /// The unit with the line table, which for a split unit is its skeleton.
+  Dwarf_Die unit{};
+  std::string_view producer;
+  /// The function, then each call that is inlined there. Empty if no entry describes the code.
+  std::vector<Dwarf_Die> scopes;
+};
+
 /// The inline chains and lines of one module. Only the units that are hit are read.
 class DebugInfo {
  public:
@@ -30,6 +39,8 @@ class DebugInfo {
 
   /// The entry of the function whose code holds `address`. None in a split unit, whose locations libdw cannot read.
   [[nodiscard]] std::optional<Dwarf_Die> function_at(ElfAddress address);
+  /// Also in a split unit.
+  [[nodiscard]] CodeEntries entries_at(ElfAddress address);
   /// The name of any entry, after those of the namespaces and classes around it.
   [[nodiscard]] std::string qualified_name(Dwarf_Die die);
   [[nodiscard]] Dwarf* dwarf() const;

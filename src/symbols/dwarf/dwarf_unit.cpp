@@ -69,6 +69,15 @@ DwarfUnit::Scope* DwarfUnit::function_at(ElfAddress address) {
   return found != nullptr ? *found : nullptr;
 }
 
+DwarfUnit::Scope* DwarfUnit::inlined_call_at(Scope& scope, ElfAddress address) {
+  if (!std::exchange(scope.is_indexed, true)) {
+    index_inlined_calls(scope);
+    scope.local_to = file_of_static(scope.die);
+  }
+  Scope* const* call = scope.inlined.find(address);
+  return call != nullptr ? *call : nullptr;
+}
+
 std::string_view DwarfUnit::file_path(const char* name) {
   // Before DWARF 5, file number 0 means no file, and libdw returns "???" for it.
   if (name == nullptr || std::string_view(name) == "???") return {};
@@ -157,6 +166,15 @@ std::optional<Dwarf_Die> DwarfUnit::function_entry_at(ElfAddress address) {
   return scope != nullptr ? std::optional(scope->die) : std::nullopt;
 }
 
+CodeEntries DwarfUnit::entries_at(ElfAddress address) {
+  CodeEntries entries{die_, text_attribute(root_, DW_AT_producer), {}};
+  for (Scope* scope = function_at(address); scope != nullptr && std::ssize(entries.scopes) < limits::kDwarfDepth;
+       scope = inlined_call_at(*scope, address)) {
+    entries.scopes.push_back(scope->die);
+  }
+  return entries;
+}
+
 Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
   Naming naming;
   if (Scope* scope = function_at(address)) {
@@ -164,16 +182,12 @@ Naming DwarfUnit::name(ElfAddress address, std::string_view function) {
     if (function.empty()) function = names_.name_of(scope->die, style_);
     // Build the chain outermost first. Each frame's line is the call site of the next inlined call.
     for (int depth = 0; depth < limits::kDwarfDepth; ++depth) {
-      if (!std::exchange(scope->is_indexed, true)) {
-        index_inlined_calls(*scope);
-        scope->local_to = file_of_static(scope->die);
-      }
+      Scope* call = inlined_call_at(*scope, address);
       naming.chain.back().local_to = scope->local_to;
-      Scope* const* call = scope->inlined.find(address);
       if (call == nullptr) break;
-      const SourceFrame site = call_site((*call)->die);
+      const SourceFrame site = call_site(call->die);
       naming.chain.back() = {function, site.file, site.line, scope->local_to};
-      scope = *call;
+      scope = call;
       function = names_.name_of(scope->die, style_);
       naming.chain.emplace_back();
     }

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/function_names.h"
 #include "symbols/dwarf/parameters.h"
 #include "symbols/dwarf/range_index.h"
@@ -44,6 +45,7 @@ class DwarfUnit {
   [[nodiscard]] Parameters parameters_of(ElfAddress function);
   /// See DebugInfo::function_at.
   [[nodiscard]] std::optional<Dwarf_Die> function_entry_at(ElfAddress address);
+  [[nodiscard]] CodeEntries entries_at(ElfAddress address);
 
  private:
   /// A function or an inlined call.
@@ -63,6 +65,8 @@ class DwarfUnit {
   void index_inlined_calls(Scope& scope);
   void index_call_sites(Scope& function);
   [[nodiscard]] Scope* function_at(ElfAddress address);
+  /// The call that is inlined right into `scope` at `address`, or null.
+  [[nodiscard]] Scope* inlined_call_at(Scope& scope, ElfAddress address);
   [[nodiscard]] std::string_view file_path(const char* name);
   [[nodiscard]] SourceFrame call_site(Dwarf_Die call);
   [[nodiscard]] std::string_view file_of_static(Dwarf_Die function);

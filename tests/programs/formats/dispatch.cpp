@@ -14,6 +14,9 @@ __attribute__((noinline)) Word common(Word x) { return step(step(x) + 1); }
 
 __attribute__((noinline)) Word rare(Word x) { return step(step(x) + 2); }
 
+// Nothing calls this, so no sample can hit it.
+Word unused(Word x) { return step(x + 3); }
+
 Word (*volatile handlers[2])(Word) = {common, rare};
 
 __attribute__((noinline)) static Word drive(Word x, int rounds) {
