@@ -48,21 +48,29 @@ class JavaFrames : public ScriptStacks {
     return record(options);
   }
 
-  /// Returns the names of the VM's code that was seen.
-  std::set<std::string> expect_known_stacks(Arguments flags) {
+  /// `required` names the VM's code that must be seen too.
+  void expect_known_stacks(Arguments flags, std::set<std::string> required) {
     const KnownScript known("tests/programs/java/KnownStacks.java");
     const char* asked = std::getenv("REGPROF_TEST_SAMPLES");
     const double wanted = asked != nullptr ? std::stod(asked) : 1500;
     flags.insert(flags.begin(), java());
     flags.insert(flags.end(), {"-cp", jar("KnownStacks"), "KnownStacks", std::to_string(wanted / 2500)});
-    std::vector<ScriptSample> samples = record_command(flags, {"-F", "2999"});
+    required.insert({"KnownStacks.dispatch", "KnownStacks.even", "KnownStacks.spin", "KnownStacks.copy",
+                     "KnownStacks.refuse", "KnownStacks.apply"});
+    const auto record_once = [&] {
+      std::vector<ScriptSample> samples = record_command(flags, {"-F", "2999"});
+      const auto first =
+          std::ranges::find_if(samples, [](const auto& one) { return one.has_function("KnownStacks.round"); });
+      const std::uint32_t main_thread = first != samples.end() ? first->tid : 0;
+      // JDK 25 starts up under a frame that is larger than perf's dumps.
+      if (!uses_bpf()) samples.erase(samples.begin(), first);
+      std::erase_if(samples,
+                    [&](const auto& one) { return one.tid != main_thread || one.stack_end == "no-user-state"; });
+      return samples;
+    };
+    const double least = wanted * 2 / 3;
+    const std::vector<ScriptSample> samples = gather(record_once, least, required);
 
-    const auto first =
-        std::ranges::find_if(samples, [](const auto& one) { return one.has_function("KnownStacks.round"); });
-    const std::uint32_t main_thread = first != samples.end() ? first->tid : 0;
-    // JDK 25 starts up under a frame that is larger than perf's dumps.
-    if (!uses_bpf()) samples.erase(samples.begin(), first);
-    std::erase_if(samples, [&](const auto& one) { return one.tid != main_thread || one.stack_end == "no-user-state"; });
     std::map<std::string, unsigned> faults;
     std::set<std::string> seen;
     for (const ScriptSample& sample : samples) {
@@ -70,28 +78,24 @@ class JavaFrames : public ScriptStacks {
         ++faults[fault + " in " + sample.user_stack()];
       for (const ScriptFrame& frame : sample.frames) seen.insert(frame.function);
     }
-    EXPECT_GE(static_cast<double>(samples.size()), wanted / 2) << messages_;
+    EXPECT_GE(static_cast<double>(samples.size()), least) << messages_;
     EXPECT_THAT(faults, testing::IsEmpty());
     EXPECT_GE(whole_share(samples), 0.99);
-    EXPECT_THAT(seen, testing::IsSupersetOf({"KnownStacks.dispatch", "KnownStacks.even", "KnownStacks.spin",
-                                             "KnownStacks.copy", "KnownStacks.refuse", "KnownStacks.apply"}));
+    EXPECT_THAT(seen, testing::IsSupersetOf(required));
     std::printf("%zu samples, %.2f%% whole\n", samples.size(), 100 * whole_share(samples));
-    return seen;
   }
 };
 
 /// These need not be tried with each way of capturing.
 class JavaScenes : public JavaFrames {};
 
-TEST_P(JavaFrames, AreOnlyThoseThatTheProgramCanHave) {
-  EXPECT_THAT(expect_known_stacks({}), testing::IsSupersetOf({"[jvm interpreter]", "[jvm C1]"}));
-}
+TEST_P(JavaFrames, AreOnlyThoseThatTheProgramCanHave) { expect_known_stacks({}, {"[jvm interpreter]", "[jvm C1]"}); }
 
 TEST_P(JavaScenes, KeepTheirCallersBetweenCompiledAndInterpretedCode) {
-  const std::set<std::string> seen = expect_known_stacks(
+  expect_known_stacks(
       {"-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*::odd",
-       "-XX:CompileCommand=exclude,*::area", "-XX:CompileCommand=exclude,*::refuse"});
-  EXPECT_THAT(seen, testing::IsSupersetOf({"[jvm C2]", "[jvm I2C/C2I adapters]"}));
+       "-XX:CompileCommand=exclude,*::area", "-XX:CompileCommand=exclude,*::refuse"},
+      {"[jvm C2]", "[jvm I2C/C2I adapters]"});
 }
 
 TEST_P(JavaScenes, HaveTheNamesAndLinesOfAStackTraceWhetherInlinedOrNot) {
@@ -205,9 +209,9 @@ TEST_P(JavaScenes, TellTheCollectorAndTheCompilersFromTheApplication) {
 }
 
 TEST_P(JavaFrames, AreNamedThoughTheProcessExitsAtOnce) {
-  // Short dumps let a user's ring hold all of the last moments.
+  // A user's ring holds all of the last moments in dumps of this size, and a call into the compiler still fits in one.
   const std::vector<ScriptSample> samples =
-      record_command(scene("exit"), {"-F", "4999", "--call-graph", "dwarf,12288"});
+      record_command(scene("exit"), {"-F", "4999", "--call-graph", "dwarf,16384"});
   whole_with(samples, "shop.Scenes.lastWords");
   whole_with(samples, "shop.Scenes.spin", 10);
 }

@@ -241,7 +241,7 @@ TEST_P(NodeCode, OfABuildThatCannotBeReadIsNamedByTheFlagThatTheAuditAdvises) {
   const std::string copy = folder_.write(library.empty() ? "node" : std::string(base_name(library)), contents);
   std::filesystem::permissions(copy, std::filesystem::perms::all);
   const auto record_with = [&](const Arguments& flags) {
-    Arguments command = scene({"inWorker"}, flags);
+    Arguments command = scene({"inWorker", "untraced"}, flags);
     if (library.empty()) command.front() = copy;
     const std::string libraries = library.empty() ? "" : library.substr(0, library.rfind('/'));
     if (!library.empty())

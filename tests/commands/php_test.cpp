@@ -128,8 +128,8 @@ pm.max_requests = 60
   };
   // A worker lives for a fraction of a second. The first is spent while the recorder reads the server's many files.
   ask("30");
-  EXPECT_TRUE(wait_for_samples(folder / "data", 20,
-                               [&](const ScriptSample& sample) { return std::cmp_not_equal(sample.pid, master); }));
+  // Any sample shows that it is done. A ring that the master has filled holds none of that worker's.
+  EXPECT_TRUE(wait_for_samples(folder / "data", 1, [](const ScriptSample& /*sample*/) { return true; }));
   const auto workers_with = [&](const char* function) {
     std::set<std::uint32_t> workers;
     for (const ScriptSample& sample : script_samples(folder / "data")) {
@@ -138,7 +138,7 @@ pm.max_requests = 60
     return workers.size();
   };
   ask("90");
-  for (int more = 0; more < 20 && std::min(workers_with("Page_a::render_a"), workers_with("Page_b::render_b")) < 3;
+  for (int more = 0; more < 60 && std::min(workers_with("Page_a::render_a"), workers_with("Page_b::render_b")) < 3;
        ++more)
     ask("30");
   kill(master, SIGTERM);
@@ -226,7 +226,7 @@ TEST_P(ScriptStacks, PhpThatAlreadyRunsHasFrames) {
   const Subprocess target({program(), copy_script(folder_, "places.php"), "ready"},
                           {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(target.wait_for_output("ready"));
-  EXPECT_EQ(usual_places(record({"-p", std::to_string(target.pid()), "--duration", "1s"})),
+  EXPECT_EQ(usual_places(record_running(target.pid(), "spin")),
             "{main} (places.php:37);ready (places.php:30);spin (places.php:7)");
 }
 
@@ -234,8 +234,10 @@ TEST_P(ScriptStacks, PhpEmbeddedAsALibraryHasFrames) {
   if (!std::filesystem::exists("/usr/lib/libphp.so")) GTEST_SKIP() << "libphp-embed is not installed";
   const std::string embedder = folder_ / "embedder";
   std::filesystem::copy_file(compile("tests/programs/embedded_php.c", {"-O1", "-lphp"}), embedder);
-  EXPECT_EQ(usual_places(record({"--", embedder, "function f() { for ($i = 0; $i < 100000000; ++$i); }\nf();"})),
-            "{main} (embedded:2);f (embedded:1)");
+  const std::string code =
+      "function f() { for ($i = 0; $i < 1000000; ++$i); }\n"
+      "do f(); while (($used = getrusage())['ru_utime.tv_sec'] + $used['ru_utime.tv_usec'] / 1e6 < 0.35);";
+  EXPECT_EQ(usual_places(record({"--", embedder, code})), "{main} (embedded:2);f (embedded:1)");
 }
 
 TEST(Php, WaitingTimeHasFrames) {

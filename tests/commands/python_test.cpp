@@ -59,7 +59,7 @@ TEST_P(PythonFrames, LeadToTheKernelsFramesOrElseThoseAreNotCalledWhole) {
   }
   for (const ScriptSample& sample : whole_with(samples, "read_zero")) {
     ASSERT_EQ(script_stack(sample), "<module>;kernel");
-    ASSERT_EQ(std::ranges::find(sample.frames, "kernel", &ScriptFrame::function)->line, 35U);
+    ASSERT_EQ(std::ranges::find(sample.frames, "kernel", &ScriptFrame::function)->line, 36U);
   }
 }
 
@@ -88,8 +88,7 @@ TEST_P(PythonFrames, AreFoundAfterForkAndExec) {
 TEST_P(PythonFrames, AreFoundInARunningProcess) {
   const Subprocess server(scene("server"), {.unprivileged = is_unprivileged()});
   ASSERT_TRUE(server.wait_for_output("ready"));
-  const std::vector<ScriptSample> samples =
-      record({"-p", std::to_string(server.pid()), "--off-cpu", "--duration", "1s"});
+  const std::vector<ScriptSample> samples = record_running(server.pid(), "spin", {"--off-cpu"});
   for (const ScriptSample& sample : whole_with(samples, "spin"))
     ASSERT_EQ(script_stack(sample), "<module>;server;spin");
   EXPECT_THAT(read_file("/proc/" + std::to_string(server.pid()) + "/status").value(), HasSubstr("TracerPid:\t0\n"));

@@ -18,7 +18,8 @@ class RubyFrames : public ScriptStacks {
     return {ruby(), "--disable-gems", folder_.write("ruby_scenes.rb", source), name};
   }
 
-  std::vector<ScriptSample> record_scene(const std::string& name, Arguments options = {}) {
+  /// At this rate, a third of a scene has enough samples, if the recorder is slow to find the interpreter.
+  std::vector<ScriptSample> record_scene(const std::string& name, Arguments options = {"-F", "499"}) {
     const Arguments command = scene(name);
     options.emplace_back("--");
     options.insert(options.end(), command.begin(), command.end());

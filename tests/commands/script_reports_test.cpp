@@ -22,21 +22,23 @@ using testing::StartsWith;
 
 constexpr const char* kPython = "/usr/bin/python3";
 
-/// It has no extension, as an installed program has none. The numbers below are those of its lines.
+/// It has no extension, as an installed program has none. The numbers below are those of its lines. Its
+/// functions take turns, so that each has samples however late the recorder finds the interpreter.
 constexpr std::string_view kShop = R"(#!/usr/bin/python3
 import sys, threading, time, zlib, left, right
 class Cart:
     def add(self):
-        end = time.thread_time() + 0.2
+        end = time.thread_time() + 0.02
         while time.thread_time() < end:
             sorted(map(str, range(5000)))  # the hot line
 def pack():
     while time.thread_time() < 0.1:
         zlib.compress(bytes(range(256)) * 2000)
 def main():
-    Cart().add()
-    left.work(0.1)
-    right.work(float(sys.argv[1]))
+    for _ in range(10):
+        Cart().add()
+        left.work(0.01)
+        right.work(float(sys.argv[1]) / 10)
     threading.Thread(target=pack).start()
 main()
 )";

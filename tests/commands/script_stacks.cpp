@@ -107,6 +107,20 @@ std::vector<ScriptSample> ScriptStacks::whole_with(std::vector<ScriptSample> sam
   return samples;
 }
 
+std::vector<ScriptSample> ScriptStacks::gather(const std::function<std::vector<ScriptSample>()>& record_once,
+                                               double least, std::set<std::string> functions) {
+  constexpr int kMostRecordings = 6;
+  std::vector<ScriptSample> samples;
+  for (int count = 0; count < kMostRecordings; ++count) {
+    for (ScriptSample& sample : record_once()) {
+      for (const ScriptFrame& frame : sample.frames) functions.erase(frame.function);
+      samples.push_back(std::move(sample));
+    }
+    if (functions.empty() && static_cast<double>(samples.size()) >= least) break;
+  }
+  return samples;
+}
+
 std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   Arguments all{"record", "-o", data_, "-e", "cpu-clock", "--capture", uses_bpf() ? "bpf" : "perf"};
   all.insert(all.end(), arguments.begin(), arguments.end());
@@ -116,14 +130,15 @@ std::vector<ScriptSample> ScriptStacks::record(const Arguments& arguments) {
   return script_samples(data_);
 }
 
-std::vector<ScriptSample> ScriptStacks::record_running(pid_t pid, std::string_view function, std::ptrdiff_t enough) {
+std::vector<ScriptSample> ScriptStacks::record_running(pid_t pid, std::string_view function, const Arguments& options) {
   // The build folder may be closed to other users.
   std::filesystem::copy_file(regprof_path(), folder_ / "regprof");
-  Subprocess recorder({folder_ / "regprof", "record", "-o", data_, "-e", "cpu-clock", "--capture",
-                       uses_bpf() ? "bpf" : "perf", "-p", std::to_string(pid)},
-                      {.folder = folder_.path(), .unprivileged = is_unprivileged()});
+  Arguments command{folder_ / "regprof", "record", "-o", data_, "-e", "cpu-clock", "-p", std::to_string(pid)};
+  command.insert(command.end(), {"--capture", uses_bpf() ? "bpf" : "perf"});
+  command.insert(command.end(), options.begin(), options.end());
+  Subprocess recorder(command, {.folder = folder_.path(), .unprivileged = is_unprivileged()});
   EXPECT_TRUE(recorder.wait_for_output("regprof: recording"));
-  EXPECT_TRUE(wait_for_samples(data_, enough, [&](const ScriptSample& sample) {
+  EXPECT_TRUE(wait_for_samples(data_, 60, [&](const ScriptSample& sample) {
     return sample.mode == "user" && sample.stack_end == "root" && sample.has_function(function);
   }));
   kill(recorder.pid(), SIGTERM);
@@ -137,17 +152,24 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
   const char* asked = std::getenv("REGPROF_TEST_SAMPLES");
   const double wanted = asked != nullptr ? std::stod(asked) : 1000;
   // Stopping a thread, and any kernel code of an ordinary user, take CPU time that gives no samples.
-  const double seconds = wanted / kRate * (uses_bpf() ? 1.2 : 1.6);
+  const double seconds = wanted / kRate * (uses_bpf() ? 1.2 : 1.5);
   command.insert(command.begin(), {"-F", std::to_string(static_cast<int>(kRate)), "--"});
   command.insert(command.end(), {folder_.write(script.file_name(), script.text()), std::to_string(seconds)});
-  std::vector<ScriptSample> samples = record(command);
 
-  // What counts is the time from the script's start to its end.
   const auto runs_script = [&](const ScriptSample& sample) { return !script.frames_in(sample).empty(); };
-  samples.erase(samples.begin(), std::ranges::find_if(samples, runs_script));
-  samples.erase(std::find_if(samples.rbegin(), samples.rend(), runs_script).base(), samples.end());
-  // Without BPF, no thread is stopped in the kernel's code. A test of its own checks that such a stack says so.
-  if (!uses_bpf()) std::erase_if(samples, [](const ScriptSample& sample) { return sample.mode == "kernel"; });
+  const auto record_once = [&] {
+    std::vector<ScriptSample> samples = record(command);
+    // What counts is the time from the script's start to its end.
+    samples.erase(samples.begin(), std::ranges::find_if(samples, runs_script));
+    samples.erase(std::find_if(samples.rbegin(), samples.rend(), runs_script).base(), samples.end());
+    // Without BPF, no thread is stopped in the kernel's code. A test of its own checks that such a stack says so.
+    if (!uses_bpf()) std::erase_if(samples, [](const ScriptSample& sample) { return sample.mode == "kernel"; });
+    return samples;
+  };
+  std::set<std::string> required = script.functions();
+  for (const std::string& function : too_brief) required.erase(function);
+  std::vector<ScriptSample> samples = gather(record_once, wanted, required);
+
   std::map<std::string, unsigned> faults;
   std::map<std::string, unsigned> ends;
   std::set<std::string> seen = too_brief;
@@ -157,7 +179,7 @@ std::vector<ScriptSample> ScriptStacks::expect_true_stacks(Arguments command, co
     ++ends[sample.stack_end];
     for (const ScriptFrame& frame : script.frames_in(sample)) seen.insert(frame.function);
   }
-  EXPECT_GE(static_cast<double>(samples.size()), asked != nullptr ? wanted : wanted / 2) << messages_;
+  EXPECT_GE(static_cast<double>(samples.size()), wanted) << messages_;
   EXPECT_THAT(faults, testing::IsEmpty());
   EXPECT_GE(whole_share(samples), 0.99) << testing::PrintToString(ends);
   EXPECT_GE(static_cast<double>(std::ranges::count_if(samples, runs_script)),

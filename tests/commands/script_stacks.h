@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -53,12 +54,16 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
   /// The whole stacks that have a function. There must be enough to tell, and they must have nearly all of its time.
   static std::vector<ScriptSample> whole_with(std::vector<ScriptSample> samples, std::string_view function,
                                               std::size_t least = 20);
+  /// Which functions a recording hits, and how many samples it loses, is chance. So this pools the samples of a few
+  /// recordings, until there are `least` and each of `functions` is in one. It judges nothing, and drops nothing.
+  static std::vector<ScriptSample> gather(const std::function<std::vector<ScriptSample>()>& record_once, double least,
+                                          std::set<std::string> functions);
 
   /// `arguments` follow `record`. It keeps the recording as `data_`, and what it said as `messages_`.
   std::vector<ScriptSample> record(const Arguments& arguments);
-  /// Attaches to a process until it has `enough` whole stacks with a function, however little CPU time the process
-  /// gets.
-  std::vector<ScriptSample> record_running(pid_t pid, std::string_view function, std::ptrdiff_t enough = 60);
+  /// Attaches to a process until it has 60 whole stacks with a function, however little CPU time the process
+  /// gets. `options` are for `record`.
+  std::vector<ScriptSample> record_running(pid_t pid, std::string_view function, const Arguments& options = {});
   /// Runs `command` with the script and a number of CPU seconds, which give REGPROF_TEST_SAMPLES samples, or 1,000.
   /// No stack may be one that the script cannot have, 99% must be whole, and each function must be seen but those
   /// that are `too_brief`.

@@ -110,6 +110,18 @@ func growInNewGoroutine() {
 	<-done
 }
 
+// The main goroutine is locked to its thread, so each of its own waits would cost more than a growth does.
+func growInManyGoroutines() {
+	done := make(chan bool)
+	go func() {
+		for i := 0; i < 100; i++ {
+			growInNewGoroutine()
+		}
+		done <- true
+	}()
+	<-done
+}
+
 //go:noinline
 func repeat(kind string) {
 	for cpuTime() < 400*time.Millisecond {
@@ -119,7 +131,7 @@ func repeat(kind string) {
 		case "cgo", "callback":
 			viaC(kind == "callback", 1000000)
 		case "growth":
-			growInNewGoroutine()
+			growInManyGoroutines()
 		case "thread":
 			C.c_run_thread(10000000)
 		}

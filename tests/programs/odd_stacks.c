@@ -1,4 +1,4 @@
-// Spins for a third of a second of CPU time where the way to main is unusual. usage: odd_stacks KIND
+// Spins for a fifth of a second of CPU time where the way to main is unusual. usage: odd_stacks KIND
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 
 static volatile unsigned sink;
 
-static int has_time(void) { return clock() < CLOCKS_PER_SEC / 3; }
+static int has_time(void) { return clock() < CLOCKS_PER_SEC / 5; }
 
 __attribute__((noipa)) void spin(void) {
   while (has_time()) {

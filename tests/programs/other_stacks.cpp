@@ -1,4 +1,4 @@
-// Spins for a third of a second of CPU time on a stack other than the main one. usage: other_stacks KIND
+// Spins for a fifth of a second of CPU time on a stack other than the main one. usage: other_stacks KIND
 #include <boost/context/fiber.hpp>
 #include <ucontext.h>
 
@@ -14,7 +14,7 @@ volatile unsigned sink;
 extern "C" {
 
 [[gnu::noipa]] void spin() {
-  for (const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 3; std::clock() < end;) {
+  for (const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 5; std::clock() < end;) {
     for (unsigned i = 0; i < 200000; ++i) sink = sink + i;
   }
 }

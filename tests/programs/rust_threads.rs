@@ -15,6 +15,6 @@ fn middle() -> u64 {
 }
 
 fn main() {
-    let worker = std::thread::spawn(|| (0..8000).map(|_| middle()).fold(0, u64::wrapping_add));
+    let worker = std::thread::spawn(|| (0..3000).map(|_| middle()).fold(0, u64::wrapping_add));
     black_box(worker.join().unwrap());
 }

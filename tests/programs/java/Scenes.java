@@ -118,8 +118,15 @@ public class Scenes {
   }
 
   static void lastWords() {
-    repeat(15, () -> spin(50000));
+    for (long end = cpuMillis() + 20; cpuMillis() < end;) spin(50000);
     Runtime.getRuntime().halt(0);
+  }
+
+  static void exit() throws InterruptedException {
+    // Starting the VM and loading its clock can fill a user's ring. Even a late recorder has emptied it after this.
+    cpuMillis();
+    Thread.sleep(250);
+    lastWords();
   }
 
   static void serve() {
@@ -136,7 +143,7 @@ public class Scenes {
       case "unloading" -> unloading();
       case "virtual" -> virtual();
       case "garbage" -> garbage();
-      case "exit" -> lastWords();
+      case "exit" -> exit();
       case "server" -> serve();
       case "nap" -> nap();
       default -> throw new IllegalArgumentException(arguments[0]);

@@ -40,7 +40,7 @@ class Cart {
 
   get total() {  //: get total
     let sum = 0;  //: get total
-    for (let round = 0; round < 5; round++) {  //: get total
+    for (let round = 0; round < 7; round++) {  //: get total
       for (const item of this.items) sum ^= mix(item.price + round);  //: get total -> mix
     }  //: get total
     return sum;  //: get total
@@ -48,12 +48,12 @@ class Cart {
 }
 
 function byPrice(left, right) {  //: byPrice
-  return left.price - right.price;  //: byPrice
+  return mix(left.price) - mix(right.price);  //: byPrice -> mix
 }  //: byPrice
 
 function shop() {  //: shop
   const cart = new Cart(600);  //: shop -> Cart
-  cart.items.sort(byPrice);  //: shop -> byPrice
+  cart.items.slice(0, 250).sort(byPrice);  //: shop -> byPrice
   return cart.total;  //: shop -> get total
 }  //: shop
 
@@ -137,6 +137,8 @@ async function main(seconds) {  //: root main
     await later(500);  //: root main -> later
     used = process.cpuUsage();  //: root main
   }  //: root main
+  // Node would otherwise unmap its heap, and with it the names of the samples that have not been read yet.
+  process.exit(0);  //: root main
 }  //: root main
 
 main(Number(process.argv[2]));  //: root (anonymous:1) -> main

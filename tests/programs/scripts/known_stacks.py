@@ -22,7 +22,7 @@ class Cart:  #: root <module>|Cart -> Cart
 
     @property  #: Cart|Cart.größe
     def größe(self):  #: Cart
-        return spin(10)  #: Cart.größe -> spin
+        return spin(30)  #: Cart.größe -> spin
 
 
 def key(item):  #: root <module>|key

@@ -40,7 +40,7 @@ function inWorker() {
 
 function workers() {
   const {Worker} = require('worker_threads');
-  for (let count = 0; count < 2; count++) new Worker(__filename, {argv: ['inWorker']});
+  for (let count = 0; count < 2; count++) new Worker(__filename, {argv: ['worker']});
 }
 
 function addon() {
@@ -119,5 +119,27 @@ function esm() {
   import(`${process.cwd()}/a module.mjs`).then((loaded) => loaded.inModule(spin));
 }
 
-const scenes = {deep, brief, server, inWorker, workers, addon, regexp, wasm, invalidated, reuse, unicode, esm};
-scenes[process.argv[2]]();
+function sleep(ms) {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+// The process's clock also runs for the other worker, so this one goes by its own, in ticks of 10 ms.
+function worker() {
+  const ticks = () => Number(fs.readFileSync('/proc/thread-self/stat', 'latin1').split(') ')[1].split(' ')[11]);
+  for (const end = ticks() + 5; ticks() < end;) inWorker();
+  // Its heap ends with it, and the recorder may be late.
+  sleep(250);
+}
+
+// Once the recorder traces a process, the exit waits until the last samples have been read.
+function waitUntilTraced() {
+  const isTraced = () => /TracerPid:\t[1-9]/.test(fs.readFileSync('/proc/self/status', 'latin1'));
+  for (let turn = 0; turn < 1000 && !isTraced(); turn++) sleep(2);
+}
+
+const scenes = {deep, brief, server, inWorker, worker, workers, addon, regexp, wasm, invalidated, reuse, unicode, esm};
+const scene = scenes[process.argv[2]];
+if (scene !== server && scene !== worker && process.argv[3] !== 'untraced') waitUntilTraced();
+// Node unmaps its heap if it ends by itself. Only `reuse` is to show what becomes of the samples that are not yet read.
+if (scene !== reuse && scene !== worker) process.on('beforeExit', () => process.exit(0));
+scene();

@@ -2,8 +2,8 @@
 // usage: places.php WHAT. Each case burns CPU time at one place, or waits there.
 
 function spin(float $seconds = 0.3): void {
-  $now = fn(array $used) => $used['ru_utime.tv_sec'] + $used['ru_utime.tv_usec'] / 1e6;
-  for ($end = $now(getrusage()) + $seconds; $now(getrusage()) < $end;) {
+  $end = cpu_time() + $seconds;
+  while (cpu_time() < $end) {
     for ($i = 0; $i < 200000; ++$i);
   }
 }
@@ -19,7 +19,7 @@ function nap(): void {
 
 // The VM saves its place for the call, and not for the join, which has the C library copy the text.
 function join_texts(string $text): void {
-  for ($i = 0; $i < 40000; ++$i) {
+  for ($i = 0; $i % 1000 != 0 || cpu_time() < 0.35; ++$i) {
     mt_rand();
     $joined = $text . $text;
   }
@@ -37,3 +37,8 @@ match ($argv[1]) {
   'ready' => ready(),
   'names' => require $argv[2],
 };
+
+function cpu_time(): float {
+  $used = getrusage();
+  return $used['ru_utime.tv_sec'] + $used['ru_utime.tv_usec'] / 1e6;
+}

@@ -29,8 +29,9 @@ def callback():
 
 
 def kernel():
+    spin(0.3)  # Every read must have its frames, so the recorder must have found the interpreter by then.
     with open("/dev/zero", "rb", buffering=0) as zeros:
-        end = time.thread_time() + 0.4
+        end = time.thread_time() + 0.2
         while time.thread_time() < end:
             zeros.read(1 << 20)
 

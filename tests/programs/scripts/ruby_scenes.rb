@@ -21,14 +21,20 @@ def compress(text) = Zlib::Deflate.deflate(text, 9)
 def threads
   require "zlib"
   text = Random.new(1).bytes(200_000).unpack1("H*")
-  thread = Thread.new { compress(text) while cpu_time < 0.3 }
+  # All of zlib's samples must have their frames, which the first ones of a process and of a thread lack.
   spin(0.3)
+  thread = Thread.new do
+    nil while cpu_time < 0.03
+    compress(text) while cpu_time < 0.35
+  end
+  spin(0.15)
   thread.join
 end
 
 def fibers = Fiber.new { spin(0.3) }.resume
 
-def ractors = Ractor.new { spin(0.3) }.then { |ractor| ractor.respond_to?(:take) ? ractor.take : ractor.value }
+# BPF samples a thread with so large a stack less often.
+def ractors = Ractor.new { spin(0.5) }.then { |ractor| ractor.respond_to?(:take) ? ractor.take : ractor.value }
 
 def in_child = spin(0.4)
 def forks = Process.wait(fork { in_child })
