@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/text.h"
+#include "model/sample_span.h"
 
 namespace regprof {
 namespace {
@@ -54,8 +55,7 @@ std::uint64_t ElapsedClock::nanoseconds_at(const TimedSample& sample) const {
 }
 
 std::uint64_t ElapsedClock::start_of(const TimedSample& sample) const {
-  const bool is_duration = profile_.events[profile_.rows[sample.row].event].measure.traits.is_duration;
-  return sample.time_ns - (is_duration ? std::min(sample.weight, sample.time_ns) : 0);
+  return span_start_ns(sample.time_ns, sample.weight, profile_.events[profile_.rows[sample.row].event].measure.traits);
 }
 
 std::uint32_t ElapsedClock::machine_of(const TimedSample& sample) const {

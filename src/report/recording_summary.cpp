@@ -7,6 +7,7 @@
 #include "base/text/json_writer.h"
 #include "base/text/quantity.h"
 #include "base/text/text.h"
+#include "model/sample_span.h"
 #include "perfdata/records/perf_abi.h"
 
 namespace regprof {
@@ -85,8 +86,7 @@ void RecordingSummary::add(const Record& record) {
   if (!record.origin.time_ns) return;
   first_time_ns_ = std::min(first_time_ns_.value_or(UINT64_MAX), *record.origin.time_ns);
   last_time_ns_ = std::max(last_time_ns_.value_or(0), *record.origin.time_ns);
-  const std::uint64_t waited_ns = record.event->traits().is_duration ? sample->period : 0;
-  start_ns_ = std::min(start_ns_, *record.origin.time_ns - std::min(*record.origin.time_ns, waited_ns));
+  start_ns_ = std::min(start_ns_, span_start_ns(*record.origin.time_ns, sample->period, record.event->traits()));
 }
 
 std::uint64_t RecordingSummary::samples_of(const Event& event) const {

@@ -128,8 +128,7 @@ struct SampleStream::State {
   Tracker tracker;
   Resolver resolver;
   ReadAhead ahead;
-  /// Zero unless the recorder has unwound the stacks.
-  std::uint32_t stored_format = options.search.live ? 0 : source->info().regprof_format;
+  const std::uint32_t stored_format = resolver.stacks().stored_format();
   MarkedStacks marks;
   std::optional<std::uint32_t> stack_mark;
   WaitExplainer waits;

@@ -36,6 +36,8 @@ class StackResolver final : CodeView, JitUnwindInfo {
   /// For a module that is about to be evicted.
   void forget(const Module& module) { unwinder_.forget(module); }
   [[nodiscard]] Unwinder& unwinder() { return unwinder_; }
+  /// Zero unless the samples come from a file of regprof's, whose recorder has unwound them.
+  [[nodiscard]] std::uint32_t stored_format() const { return stored_format_; }
 
  private:
   StackOutcome attribute(const SampleContext& context, Sample& sample);
@@ -48,7 +50,6 @@ class StackResolver final : CodeView, JitUnwindInfo {
   const unwind::Step* step_at(const Frame& frame, Abi abi) override;
 
   AttributionPolicy policy_;
-  /// Zero unless the samples come from a file of regprof's.
   std::uint32_t stored_format_;
   ScriptPlaces script_places_;
   Attributor attributor_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text/escape.h"
+#include "base/text/suggestion.h"
 #include "base/text/text.h"
 #include "elf/elf_file.h"
 #include "query/call_events.h"
@@ -194,11 +195,9 @@ void Annotator::refuse_unsampled_name() const {
   }
   for (const auto& [location, verdict] : scripts_.verdicts()) names.emplace(location->label);
   const std::vector<std::string_view> candidates(names.begin(), names.end());
-  const std::vector<std::string_view> nearest = nearest_names(pattern_, candidates);
   throw Error(fmt::format("no sample was taken in a function '{}'", pattern_),
-              nearest.empty()
-                  ? "`regprof report` lists the functions that have samples."
-                  : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+              suggest_names(pattern_, candidates, "that have samples")
+                  .value_or("`regprof report` lists the functions that have samples."));
 }
 
 std::vector<AnnotatedFunction> Annotator::finish(bool att_syntax, Diagnostics& diagnostics) const {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text/escape.h"
+#include "base/text/suggestion.h"
 #include "base/text/text.h"
 #include "regprof/error.h"
 
@@ -89,11 +89,9 @@ void FieldLabeler::end_recording() {
 FieldFindings FieldLabeler::finish() {
   if (!type_.empty() && findings_.layouts.empty()) {
     const std::vector<std::string_view> candidates(sampled_types_.begin(), sampled_types_.end());
-    const std::vector<std::string_view> nearest = nearest_names(type_, candidates);
     throw UsageError(fmt::format("the debug info of the sampled code has no structure '{}'", type_),
-                     nearest.empty()
-                         ? "`regprof report --by field` lists the fields that have samples."
-                         : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+                     suggest_names(type_, candidates, "that have samples")
+                         .value_or("`regprof report --by field` lists the fields that have samples."));
   }
   std::ranges::sort(findings_.shared_lines, [](const SharedLine& a, const SharedLine& b) {
     return std::tie(b.samples, a.pid, a.address) < std::tie(a.samples, b.pid, b.address);

@@ -6,6 +6,7 @@
 
 #include "base/text/escape.h"
 #include "base/text/quantity.h"
+#include "base/text/suggestion.h"
 #include "base/text/text.h"
 #include "elf/elf_file.h"
 #include "model/module.h"
@@ -173,11 +174,9 @@ void ValueProfile::refuse_empty_scope() const {
   }
   const std::vector<std::string_view> names(sampled_names_.begin(), sampled_names_.end());
   const std::string& wanted = scope_.functions.front();
-  const std::vector<std::string_view> nearest = nearest_names(wanted, names);
   throw Error(fmt::format("no sample was taken in a function '{}'", wanted),
-              nearest.empty()
-                  ? fmt::format("Record its calls with `regprof record --call {}`.", wanted)
-                  : fmt::format("The nearest names that have samples are: {}.", printable(join(nearest, ", "))));
+              suggest_names(wanted, names, "that have samples")
+                  .value_or(fmt::format("Record its calls with `regprof record --call {}`.", wanted)));
 }
 
 void ValueProfile::finish(Diagnostics& diagnostics) const {

@@ -1,10 +1,9 @@
 #include "capture/accounting/usage_meter.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <ctime>
 
+#include "base/os/cpu_count.h"
 #include "base/text/quantity.h"
 
 namespace regprof {
@@ -16,11 +15,6 @@ std::uint64_t cpu_clock_ns(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
   return static_cast<std::uint64_t>(time.tv_sec * 1'000'000'000L + time.tv_nsec);
-}
-
-int allowed_cpu_count() {
-  cpu_set_t allowed{};
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 }
 
 }  // namespace
@@ -60,7 +54,7 @@ void UsageMeter::add_crowding(const TimeAccount& before, std::uint64_t recorder_
   const auto ours = static_cast<double>(recorder_ns - std::exchange(recorder_ns_, recorder_ns));
   const auto theirs = static_cast<double>(excess_of(account_.used_ns(), before.used_ns()));
   const double busy_cpus = (ours + theirs) / std::max(static_cast<double>(account_.wall_ns - before.wall_ns), 1.0);
-  const double last_cpus_load = std::clamp(busy_cpus - (allowed_cpu_count() - 1), 0.0, 1.0);
+  const double last_cpus_load = std::clamp(busy_cpus - (usable_cpu_count() - 1), 0.0, 1.0);
   account_.crowding_ns += static_cast<std::uint64_t>(std::min(ours * last_cpus_load, theirs));
 }
 

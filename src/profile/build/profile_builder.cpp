@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/sample_span.h"
 #include "profile/build/add_profile.h"
 #include "profile/build/stack_interner.h"
 #include "profile/next_id.h"
@@ -188,7 +189,7 @@ std::uint32_t ProfileBuilder::add_to_row(std::uint32_t id, const Sample& sample,
   }
   if (const auto time = sample.origin.time_ns) {
     ProfileRecording& recording = profile.recordings.back();
-    const std::uint64_t start = *time - (sample.event->traits().is_duration ? std::min(sample.weight, *time) : 0);
+    const std::uint64_t start = span_start_ns(*time, sample.weight, sample.event->traits());
     recording.first_time_ns = std::min(start, recording.first_time_ns.value_or(start));
     recording.last_time_ns = std::max(*time, recording.last_time_ns.value_or(*time));
   }

@@ -1,5 +1,6 @@
 #include "profile/load/sample_reader.h"
 
+#include "model/sample_span.h"
 #include "profile/load/joined_recordings.h"
 #include "profile/load/recording_folder.h"
 #include "regprof/error.h"
@@ -62,7 +63,7 @@ bool SampleReader::next_recording() {
 const Sample* SampleReader::next_sample() {
   while (const Sample* sample = next_unfiltered()) {
     if (const std::uint64_t time = sample->origin.time_ns.value_or(0); time != 0) {
-      const std::uint64_t start = time - (sample->event->traits().is_duration ? std::min(sample->weight, time) : 0);
+      const std::uint64_t start = span_start_ns(time, sample->weight, sample->event->traits());
       origins_ns_.back() = std::min(start, origins_ns_.back().value_or(start));
     }
     if (filter_.accepts(*sample)) return sample;

@@ -7,14 +7,13 @@
 #include <set>
 
 #include "base/text/escape.h"
+#include "base/text/suggestion.h"
 #include "base/text/text.h"
 #include "elf/elf_symbols.h"
 #include "elf/tls_block.h"
 
 namespace regprof {
 namespace {
-
-constexpr std::size_t kMostSuggestions = 5;
 
 bool is_module_named(const PlacedModule& module, const std::string& owner) {
   return FunctionName(owner + ":_").matches_module(module.data->module().path());
@@ -187,8 +186,7 @@ MissingName missing_function(const FunctionName& function, const PlacedModules& 
 std::string describe_nearest(std::string_view typed, std::span<const std::string> names) {
   const std::set<std::string_view> distinct(names.begin(), names.end());
   const std::vector<std::string_view> candidates(distinct.begin(), distinct.end());
-  const std::vector<std::string_view> nearest = nearest_names(typed, candidates, kMostSuggestions);
-  return nearest.empty() ? "" : fmt::format("The nearest names are: {}.", printable(join(nearest, ", ")));
+  return suggest_names(typed, candidates).value_or("");
 }
 
 }  // namespace regprof

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text/escape.h"
+#include "base/text/suggestion.h"
 #include "base/text/text.h"
 #include "capture/calls/functions/branches.h"
 #include "symbols/demangle/demangle.h"
@@ -60,9 +61,7 @@ void drop_forwarding_entries(std::vector<Definition>& definitions, const Module&
 
 std::string suggestion(std::string_view typed, const std::set<std::string>& names, std::string_view otherwise) {
   const std::vector<std::string_view> candidates(names.begin(), names.end());
-  const std::vector<std::string_view> nearest = nearest_names(typed, candidates, 5);
-  return nearest.empty() ? std::string(otherwise)
-                         : fmt::format("The nearest names are: {}.", printable(join(nearest, ", ")));
+  return suggest_names(typed, candidates).value_or(std::string(otherwise));
 }
 
 }  // namespace
