@@ -170,8 +170,9 @@ struct ModuleStore::State {
     if (const Module* module = find(key)) return *module;
     // Any thread may open the file, so `info` is read now.
     const bool is_known_by_inode = identity.number != 0 && can_compare_inodes();
-    LazyModule::Opener open = [this, build_id, identity, is_known_by_inode, path = std::string(mapping.path)] {
-      if (!is_known_by_inode || !was_replaced(path, identity)) return finder.find_binary(path, build_id);
+    const auto names = info.stored_names.empty() ? FileFinder::Names::nowhere : FileFinder::Names::recording;
+    LazyModule::Opener open = [this, build_id, identity, is_known_by_inode, names, path = std::string(mapping.path)] {
+      if (!is_known_by_inode || !was_replaced(path, identity)) return finder.find_binary(path, build_id, names);
       diagnostics.warn(
           fmt::format("{} was replaced after it was recorded, so it is not used. The names that the recording holds "
                       "still are. For its code, put the recorded file under a folder and pass that as --sysroot.",

@@ -86,6 +86,15 @@ TEST_F(ModuleSearch, RefusesAnotherBuildWithAWarning) {
   EXPECT_NE(messages.text.find(path + " is not the file that was recorded"), std::string::npos) << messages.text;
 }
 
+TEST_F(ModuleSearch, RefusesAnotherBuildWithoutAlarmIfTheRecordingHasNames) {
+  const std::string path = other_build();
+  info.build_ids[path] = first_id;
+  info.stored_names.resize(1);
+  EXPECT_EQ(find({.path = path}).elf(), nullptr);
+  EXPECT_NE(messages.text.find(path + " has changed since it was recorded"), std::string::npos) << messages.text;
+  EXPECT_EQ(messages.text.find("is not the file"), std::string::npos) << messages.text;
+}
+
 TEST_F(ModuleSearch, NeverGivesAGuestTheHostsFiles) {
   const std::string path = first_build();
   EXPECT_EQ(find({.path = path, .mode = Mode::guest_user}).elf(), nullptr);

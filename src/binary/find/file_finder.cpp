@@ -99,7 +99,7 @@ bool FileFinder::check_build_id(const ElfFile& elf, const BuildId& recorded) con
   return false;
 }
 
-std::unique_ptr<ElfFile> FileFinder::find_binary(const std::string& path, const BuildId& build_id) const {
+std::unique_ptr<ElfFile> FileFinder::find_binary(const std::string& path, const BuildId& build_id, Names names) const {
   const std::string plain_path(without_deleted_mark(path));
   // What now has the name of a deleted file is another file, unless a build id says otherwise.
   const bool can_be_there = path.starts_with('/') && (plain_path == path || !build_id.empty());
@@ -116,6 +116,12 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const std::string& path, const 
   if (auto elf = open_in_perf_cache(build_id, path.starts_with("[vdso") ? "vdso" : "elf")) return elf;
   if (debuginfod_ && path.starts_with('/')) {
     if (auto elf = debuginfod_->fetch(Debuginfod::File::executable, build_id, path)) return elf;
+  }
+  // A rebuild lies between the two recordings of most diffs, and takes nothing from them.
+  if (at_path && names == Names::recording) {
+    diagnostics_.notice(fmt::format("{} has changed since it was recorded, so its names come from the recording",
+                                    printable(at_path->path())));
+    return nullptr;
   }
   return at_path && check_build_id(*at_path, build_id) ? std::move(at_path) : nullptr;
 }

@@ -11,13 +11,16 @@ class Debuginfod;
 class FileFinder {
  public:
   enum class Network : std::uint8_t { forbidden, allowed };
+  /// Where the names of a binary's code come from if the binary is not found.
+  enum class Names : std::uint8_t { nowhere, recording };
 
   /// Recorded paths are taken below `sysroot`, if there is one. Files that are known by build id come from anywhere.
   FileFinder(std::string sysroot, Network network, Diagnostics& diagnostics);
   ~FileFinder();
 
-  /// The file that was at `path`. One with another build id is refused with a warning.
-  [[nodiscard]] std::unique_ptr<ElfFile> find_binary(const std::string& path, const BuildId& build_id) const;
+  /// The file that was at `path`. One with another build id is refused with a message.
+  [[nodiscard]] std::unique_ptr<ElfFile> find_binary(const std::string& path, const BuildId& build_id,
+                                                     Names names = Names::nowhere) const;
   /// The separate debug file of a binary, which may itself be missing. Null too if it needs none.
   [[nodiscard]] std::unique_ptr<ElfFile> find_debug_file(const ElfFile* elf, const BuildId& build_id,
                                                          const std::string& path) const;
