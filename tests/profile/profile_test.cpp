@@ -178,6 +178,17 @@ TEST(Breakdown, KnowsWhatWasInlinedGuessedAndCorrected) {
   EXPECT_FALSE(summary_named(breakdown, "main").is_mostly_corrected());
 }
 
+TEST(Breakdown, AProcessThatExecsItsNamesakeThroughAShimHasThatName) {
+  SampleMaker maker;
+  maker.next.comm = "python3";
+  maker.add({"shell"});
+  maker.next.comm = "shim";
+  maker.add({"shell"});
+  maker.next.comm = "python3";
+  const Profile profile = maker.add({"interpreter"}, 5).finish();
+  EXPECT_EQ(summary_named(breakdown_of(profile, {Grouping::process}), "python3").self.samples, 7);
+}
+
 TEST(Breakdown, ARenamedThreadIsOneRowUnderItsLastName) {
   SampleMaker maker;
   maker.add({"main"}, 2);

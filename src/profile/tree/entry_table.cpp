@@ -10,6 +10,8 @@
 namespace regprof {
 namespace {
 
+bool is_by_task_id(Grouping grouping) { return grouping == Grouping::thread || grouping == Grouping::process; }
+
 std::uint64_t task_identity(const ProfileThread& thread, Grouping grouping) {
   const auto id = grouping == Grouping::process ? thread.pid : thread.tid;
   return std::uint64_t{thread.recording} << 32 | id.value_or(UINT32_MAX);
@@ -36,11 +38,16 @@ EntryTable::EntryTable(const Profile& profile, const TreeOptions& options)
       code_(is_by_line() ? profile.lines.size() : profile.functions.size(), kUnseen),
       tasks_(profile.threads.size(), kUnseen),
       label_sets_(profile.label_sets.size(), kUnseen) {
-  for (ThreadId id = 0; id < profile.threads.size(); ++id) {
-    const ProfileThread& thread = profile.threads[id];
-    ThreadId& naming_thread = naming_threads_.try_emplace(task_identity(thread, options.grouping), id).first->second;
-    if (options.grouping != Grouping::process || thread.tid == thread.pid) naming_thread = id;
-  }
+  if (!is_by_task_id(options.grouping)) return;
+  for (ThreadId id = 0; id < profile.threads.size(); ++id) note_name(id);
+  // A task can return to an earlier name, as behind a shim that execs its namesake. The rows show that, by their order.
+  for (const ProfileRow& row : profile.rows) note_name(row.thread);
+}
+
+void EntryTable::note_name(ThreadId id) {
+  const ProfileThread& thread = profile_.threads[id];
+  ThreadId& naming_thread = naming_threads_.try_emplace(task_identity(thread, options_.grouping), id).first->second;
+  if (options_.grouping != Grouping::process || thread.tid == thread.pid) naming_thread = id;
 }
 
 EntryId EntryTable::of_code(const ProfileFrame& frame, std::uint32_t line) {
@@ -97,7 +104,7 @@ Entry EntryTable::describe_code(SourceLine source, Mode mode) const {
 EntryId EntryTable::of_task(ThreadId thread) {
   EntryId& id = tasks_[thread];
   if (id != kUnseen) return id;
-  const bool by_id = options_.grouping == Grouping::thread || options_.grouping == Grouping::process;
+  const bool by_id = is_by_task_id(options_.grouping);
   const std::uint64_t identity = by_id ? task_identity(profile_.threads[thread], options_.grouping) : 0;
   const ThreadId naming_thread = by_id ? naming_threads_.at(identity) : thread;
   const std::string& comm = profile_.threads[naming_thread].comm;

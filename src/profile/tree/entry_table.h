@@ -32,6 +32,7 @@ class EntryTable {
   [[nodiscard]] bool is_by_line() const {
     return options_.grouping == Grouping::line || options_.grouping == Grouping::frame;
   }
+  void note_name(ThreadId id);
   EntryId intern_frame(const ProfileFrame& frame, std::uint32_t line);
   [[nodiscard]] Entry describe_code(SourceLine source, Mode mode) const;
   /// Entries are the same if their kind, name and `identity` are.
