@@ -177,7 +177,7 @@ TEST_F(Waits, WeighTheirValuesByTimeUnderTheFunctionsThatWaited) {
 }
 
 TEST_F(Waits, OfThreadsThatShareACpuArePreemptions) {
-  const std::string spin = "i=0; while [ $i -lt 60000 ]; do i=$((i+1)); done";
+  const std::string spin = "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done";
   const std::string cpu = std::to_string(sched_getcpu());
   record({"taskset", "-c", cpu, "sh", "-c", "(" + spin + ") & (" + spin + ") & wait"});
   const json report = json::parse(read({"report", "--by", "wait", "--json", "--no-idle"}));
