@@ -115,6 +115,8 @@ std::string describe_program_change(const ProfileDiff& diff) {
 void write_diff_header(const ProfileDiff& diff, const DiffReportOptions& options, TextPage& page) {
   const auto side = [](std::string_view label, const std::string& path, const ProfileMeasure& measure,
                        std::size_t runs) {
+    if (measure.unit == Unit::samples && measure.name == "samples" && runs == 1)
+      return fmt::format("{} {}: {}", label, path, format_count(measure.total.samples, "sample"));
     return fmt::format("{} {}: {} in {}{} of {}", label, path, measure.format(measure.total.weight),
                        runs > 1 ? fmt::format("each of {} runs, from ", runs) : "",
                        format_count(measure.total.samples, "sample"), measure.name);

@@ -185,6 +185,8 @@ class ReportSection {
   void write_wait_reasons() {
     const ReportOptions by_reason{.grouping = Grouping::label, .label_key = std::string(wait_label::kReason)};
     const Breakdown reasons = report_breakdown(profile_, measure_, by_reason);
+    // Another tool's profile of waits has no reasons.
+    if (std::ranges::count(reasons.tree.entries, EntryKind::label, &Entry::kind) == 0) return;
     page_.heading("Why the threads waited");
     page_.table(label_table(measure_, reasons, "Reason", listed_entries(reasons, by_reason, 0)));
   }

@@ -111,7 +111,7 @@ void write_page_facts(const Profile& profile, JsonWriter& json) {
   if (const auto time = time_balance(profile)) add("Used", time_summary(*time));
   for (const auto& [key, value] : joined_recording_labels(profile)) add("Label", fmt::format("{}={}", key, value));
   if (profile.counts.filtered_out != 0) add("Filtered out", format_count(profile.counts.filtered_out, "sample"));
-  add("Written by", fmt::format("regprof {}", version()));
+  add("Page written by", fmt::format("regprof {}", version()));
   json.end_array();
 }
 
