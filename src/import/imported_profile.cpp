@@ -6,6 +6,7 @@
 #include "import/file_kind.h"
 #include "import/pprof_reader.h"
 #include "import/profile_file.h"
+#include "profile/build/prune_profile.h"
 #include "profile/load/filter_profile.h"
 
 namespace regprof {
@@ -21,7 +22,7 @@ class ImportedProfile final : public SummedSource {
     naming_errors([this] { format_ = identify_profile(file_.start()); });
   }
 
-  Profile load(const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) override {
+  Profile load(const FilterSpec& filter, const LoadOptions& options, bool inlines, Diagnostics& diagnostics) override {
     require_answerable_by_sums(filter, options, name_);
     if (filter.dates) {
       throw UsageError(fmt::format("--since and --until need the samples' times, and {} holds only sums", name_),
@@ -34,6 +35,7 @@ class ImportedProfile final : public SummedSource {
                                                 : read_folded(contents, name_, options_.folded_column, diagnostics);
     });
     profile.recordings.front().path = path_;
+    if (!inlines) drop_inlined_calls(profile);
     return filter_profile(std::move(profile), filter, diagnostics);
   }
 

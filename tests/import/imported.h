@@ -12,11 +12,12 @@ namespace regprof::test {
 
 /// A file's bytes, read as `-i` reads them.
 struct Imported {
-  explicit Imported(std::string_view bytes, const FilterSpec& filter = {}, const ImportOptions& options = {}) {
+  explicit Imported(std::string_view bytes, const FilterSpec& filter = {}, const ImportOptions& options = {},
+                    bool inlines = true) {
     const TempDir folder;
     try {
       const std::shared_ptr<SummedSource> source = open_imported_profile(folder.write("file", bytes), options);
-      if (source) profile = source->load(filter, {}, messages.diagnostics);
+      if (source) profile = source->load(filter, {}, inlines, messages.diagnostics);
       if (!source) error = "left to the reader of recordings";
     } catch (const Error& caught) {
       error = std::string(caught.what()) + " | " + caught.remedy();

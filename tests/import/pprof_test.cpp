@@ -47,6 +47,12 @@ TEST(Pprof, GivesStacksWithInlinedCallsLabelsAndUnits) {
   EXPECT_THAT(imported.messages.text, HasSubstr("addresses without names"));
 }
 
+TEST(Pprof, WithoutInlinedCallsNoFilterFindsThem) {
+  const std::string bytes = pprof_with(nested(2, numbers({{1, 7}, {1, 9}, {2, 3}, {2, 30}})));
+  EXPECT_EQ(Imported(bytes, {.functions = {"outer"}}, {}, false).weights(), (Weights{{"main;outer", 30'000'000}}));
+  EXPECT_EQ(Imported(bytes, {.functions = {"inner"}}, {}, false).weights(), Weights{});
+}
+
 TEST(Pprof, UndoesTheScalingOfAHeapToCountItsSamples) {
   std::string bytes = nested(1, numbers({{1, 1}, {2, 2}})) + nested(1, numbers({{1, 3}, {2, 4}}));
   // With a period of 512 KiB, a sample of 1 KiB stands for 512.5 blocks, and one of 64 MiB for itself.

@@ -58,9 +58,7 @@ std::vector<Option> ProfileOptions::options() {
 
 Profile ProfileOptions::load(const InputOptions& input, LoadOptions needs, Diagnostics& diagnostics) const {
   prefer_huge_pages();
-  InputOptions chosen = input;
-  chosen.store_detail.inlined_calls = inlines;
-  Sources sources = chosen.sources();
+  Sources sources = input.sources();
   sources.stream.symbols.inlines &= inlines;
   needs.native = native;
   needs.wakers = wakers;

@@ -7,7 +7,6 @@
 #include "base/text/quantity.h"
 #include "base/text/text.h"
 #include "profile/build/profile_builder.h"
-#include "profile/build/prune_profile.h"
 #include "profile/load/waker_view.h"
 #include "query/event_measure.h"
 #include "regprof/error.h"
@@ -59,10 +58,8 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
   FilterSpec spec = filter;
   spec.asks_for_time |= options.wakers;
   std::vector<Profile> sums;
-  for (const std::shared_ptr<SummedSource>& source : std::exchange(sources.summed, {})) {
-    sums.push_back(source->load(spec, options, diagnostics));
-    if (!sources.stream.symbols.inlines) drop_inlined_calls(sums.back());
-  }
+  for (const std::shared_ptr<SummedSource>& source : std::exchange(sources.summed, {}))
+    sums.push_back(source->load(spec, options, sources.stream.symbols.inlines, diagnostics));
   SampleReader reader(std::move(sources), std::move(spec), diagnostics);
   std::optional<Evaluator> weigher(options.weight);
   std::vector<std::string> unfolded = filter.functions;

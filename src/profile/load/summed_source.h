@@ -14,7 +14,8 @@ class SummedSource {
 
   /// The sums that pass the filter. The profile has addresses if `options.lines` is set, and may lack a timeline even
   /// if one was asked for. Throws Error for a filter or an option that only single samples could answer.
-  [[nodiscard]] virtual Profile load(const FilterSpec& filter, const LoadOptions& options,
+  /// Without `inlines`, inlined calls are gone before the filter sees the stacks, as they are from a recording.
+  [[nodiscard]] virtual Profile load(const FilterSpec& filter, const LoadOptions& options, bool inlines,
                                      Diagnostics& diagnostics) = 0;
 };
 

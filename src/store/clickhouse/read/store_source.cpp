@@ -62,7 +62,7 @@ class StoreLoader {
         selection_(database, filter),
         profile_{.has_addresses = options.lines} {}
 
-  Profile load() {
+  Profile load(bool inlines) {
     warn_of_gaps();
     std::vector<RecordingGroup> groups = list_recording_groups(database_, selection_);
     if (groups.empty()) groups = list_recording_groups(database_, Selection(database_, dates_alone_));
@@ -79,7 +79,7 @@ class StoreLoader {
     if (const SumQuery query = make_query(); !query.events.empty()) add_sums(query_sums(database_, selection_, query));
     check_labels();
     mention_rounding();
-    if (!detail_.inlined_calls) drop_inlined_calls(profile_);
+    if (!inlines) drop_inlined_calls(profile_);
     Profile shown = replay_rows(profile_, rows_, stack_filter_, options_, diagnostics_);
     shown.counts.filtered_out = excess_of(recorded_samples, shown.counts.samples);
     return shown;
@@ -244,12 +244,12 @@ class StoreSource final : public SummedSource {
  public:
   StoreSource(ServerAddress address, RowDetail detail) : address_(std::move(address)), detail_(std::move(detail)) {}
 
-  Profile load(const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) override {
+  Profile load(const FilterSpec& filter, const LoadOptions& options, bool inlines, Diagnostics& diagnostics) override {
     require_answerable_by_sums(filter, options, address_.text);
     HttpClient client(address_, read_credentials());
     Database database(client);
     require_store(database);
-    return StoreLoader(database, filter, options, detail_, diagnostics).load();
+    return StoreLoader(database, filter, options, detail_, diagnostics).load(inlines);
   }
 
  private:

@@ -15,8 +15,6 @@ struct RowDetail {
   bool tasks = true;
   /// If set, only this label and those of waits. An empty key names none.
   std::optional<std::string> only_label{};
-  /// Without them, an inlined function's name matches no filter either.
-  bool inlined_calls = true;
 };
 
 /// A ClickHouse store as an input. It connects when it is loaded, with the credentials of the environment.
