@@ -125,7 +125,7 @@ TEST_P(PythonFrames, AreFoundInAContainer) {
 
 TEST_P(PythonFrames, AreOnWaitsOrElseTheWaitIsNotCalledWhole) {
   std::map<std::string, std::uint64_t> waited_ns;
-  for (const ScriptSample& sample : record_scene("waits", {"--off-cpu"})) {
+  for (const ScriptSample& sample : after_start_up(record_scene("waits", {"--off-cpu"}))) {
     if (sample.event != "off-cpu" || sample.stack_end != "root") continue;
     const std::string stack = script_stack(sample);
     waited_ns[stack.substr(std::min({stack.find("contend"), stack.find("waits"), stack.size()}))] += sample.period;

@@ -134,7 +134,7 @@ TEST_P(RubyFrames, AreFoundInARunningProcess) {
 
 TEST_P(RubyFrames, AreOnWaitsOrElseTheWaitIsNotCalledWhole) {
   std::map<std::string, std::uint64_t> waited_ns;
-  for (const ScriptSample& sample : record_scene("waits", {"--off-cpu"})) {
+  for (const ScriptSample& sample : after_start_up(record_scene("waits", {"--off-cpu"}))) {
     if (sample.event == "off-cpu" && sample.stack_end == "root") waited_ns[script_stack(sample)] += sample.period;
   }
   if (uses_bpf()) {

@@ -107,6 +107,13 @@ std::vector<ScriptSample> ScriptStacks::whole_with(std::vector<ScriptSample> sam
   return samples;
 }
 
+std::vector<ScriptSample> ScriptStacks::after_start_up(std::vector<ScriptSample> samples) {
+  const auto runs_script = [](const ScriptSample& sample) { return !script_stack(sample).empty(); };
+  samples.erase(samples.begin(), std::ranges::find_if(samples, runs_script));
+  EXPECT_FALSE(samples.empty());
+  return samples;
+}
+
 std::vector<ScriptSample> ScriptStacks::gather(const std::function<std::vector<ScriptSample>()>& record_once,
                                                double least, std::set<std::string> functions) {
   constexpr int kMostRecordings = 6;

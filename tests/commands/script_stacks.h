@@ -54,6 +54,8 @@ class ScriptStacks : public testing::TestWithParam<const char*> {
   /// The whole stacks that have a function. There must be enough to tell, and they must have nearly all of its time.
   static std::vector<ScriptSample> whole_with(std::vector<ScriptSample> samples, std::string_view function,
                                               std::size_t least = 20);
+  /// The samples from the first that has a script's frame. Those before it rightly have none, however long they wait.
+  static std::vector<ScriptSample> after_start_up(std::vector<ScriptSample> samples);
   /// Which functions a recording hits, and how many samples it loses, is chance. So this pools the samples of a few
   /// recordings, until there are `least` and each of `functions` is in one. It judges nothing, and drops nothing.
   static std::vector<ScriptSample> gather(const std::function<std::vector<ScriptSample>()>& record_once, double least,
