@@ -164,22 +164,24 @@ CountedFunctions count_from_samples(const Profile& profile, const ProfileMeasure
 }
 
 CountedFunctions count_from_branches(const ModuleBranches& branches, const Module& module) {
+  constexpr FunctionTable::Hit kNowhere;
   FunctionTable table(module);
   for (const auto& [ends, taken] : branches.taken) {
     const std::optional<FunctionTable::Hit> to = table.find(ends.second);
-    const std::optional<FunctionTable::Hit> from = ends.first ? table.find(*ends.first) : std::nullopt;
+    const FunctionTable::Hit from = ends.first ? table.find(*ends.first).value_or(kNowhere) : kNowhere;
+    CountedInstruction* branch = from.function != nullptr ? &from.instruction() : nullptr;
     if (!to) continue;
     if (to->address != to->function->symbol->range.start) {
-      const bool is_return = !from || from->instruction().flow == fields::Flow::stop;
+      const bool is_return = branch == nullptr || branch->flow == fields::Flow::stop;
       const CountedInstruction* before = to->function->instruction_at(to->address - 1);
       if (is_return && before != nullptr && before->flow == fields::Flow::call)
         to->instruction().fall_throughs += taken.count;
       continue;
     }
     // A loop can start at a function's first instruction.
-    if (from && from->function == to->function && from->instruction().flow != fields::Flow::call) continue;
+    if (branch != nullptr && from.function == to->function && branch->flow != fields::Flow::call) continue;
     to->function->entries += taken.count;
-    if (from) from->instruction().callees[to->function->symbol] += taken.count;
+    if (branch != nullptr) branch->callees[to->function->symbol] += taken.count;
   }
   for (const auto& [ends, count] : branches.runs) {
     const std::optional<FunctionTable::Hit> first = table.find(ends.first);
