@@ -135,6 +135,8 @@ TEST_P(RubyFrames, AreFoundInARunningProcess) {
 TEST_P(RubyFrames, AreOnWaitsOrElseTheWaitIsNotCalledWhole) {
   std::map<std::string, std::uint64_t> waited_ns;
   for (const ScriptSample& sample : after_start_up(record_scene("waits", {"--off-cpu"}))) {
+    // From 3.3 on, Ruby has a timer thread, which waits all along and runs no script.
+    if (sample.tid != sample.pid) continue;
     if (sample.event == "off-cpu" && sample.stack_end == "root") waited_ns[script_stack(sample)] += sample.period;
   }
   if (uses_bpf()) {
