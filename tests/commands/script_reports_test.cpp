@@ -239,7 +239,8 @@ TEST_F(ScriptReports, AuditBlamesANativeFrameAndAsksNoNamesOfTheInterpreter) {
 TEST_F(ScriptReports, AProgramWithTheInterpreterLinkedInKeepsItsOwnFunctions) {
   const std::string flags = output_of({kPython, "-c", R"(import sysconfig
 print("-I{INCLUDEPY} {LIBPL}/{LIBRARY} {MODLIBS} {LIBS} {SYSLIBS}".format(**sysconfig.get_config_vars())))"});
-  Arguments arguments{"-O0", "-no-pie", "-rdynamic"};
+  // Debian 13's archive lacks the code of a hash, which the script does not use.
+  Arguments arguments{"-O0", "-no-pie", "-rdynamic", "-Wl,--unresolved-symbols=ignore-all"};
   for (const std::string_view flag : split(flags, ' ')) {
     // MODLIBS can name archives of Python's own build folder.
     if (flag.starts_with('-') || flag.starts_with('/')) arguments.emplace_back(flag);

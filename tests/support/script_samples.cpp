@@ -65,6 +65,10 @@ bool ScriptSample::has_function(std::string_view function) const {
   return std::ranges::find(frames, function, &ScriptFrame::function) != frames.end();
 }
 
+bool ScriptSample::is_in_exec_or_exit() const {
+  return stack_end == "no-user-state" && (has_function("load_elf_binary") || has_function("do_exit"));
+}
+
 std::string ScriptSample::user_stack(std::string_view module) const {
   std::vector<std::string_view> functions;
   for (const ScriptFrame& frame : frames) {
@@ -97,7 +101,8 @@ bool wait_for_samples(const std::string& recording, std::ptrdiff_t enough,
 
 double whole_share(const std::vector<ScriptSample>& samples) {
   const auto whole = std::ranges::count(samples, "root", &ScriptSample::stack_end);
-  return samples.empty() ? 0 : static_cast<double>(whole) / static_cast<double>(samples.size());
+  const auto possible = std::ssize(samples) - std::ranges::count_if(samples, &ScriptSample::is_in_exec_or_exit);
+  return possible == 0 ? 0 : static_cast<double>(whole) / static_cast<double>(possible);
 }
 
 bool is_true_calltree_stack(const ScriptSample& sample, std::string_view module) {

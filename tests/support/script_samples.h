@@ -45,6 +45,8 @@ struct ScriptSample {
 
   [[nodiscard]] bool has_note(std::string_view note) const;
   [[nodiscard]] bool has_function(std::string_view function) const;
+  /// Whether the kernel was replacing or ending the program, so that the thread had no user stack.
+  [[nodiscard]] bool is_in_exec_or_exit() const;
   /// The user-mode functions, root first and joined by ";". With a `module`, only those in the file of that name.
   [[nodiscard]] std::string user_stack(std::string_view module = {}) const;
 };
@@ -56,7 +58,7 @@ std::vector<ScriptSample> script_samples(const std::string& recording, const Arg
 [[nodiscard]] bool wait_for_samples(const std::string& recording, std::ptrdiff_t enough,
                                     const std::function<bool(const ScriptSample&)>& test);
 
-/// The share of the samples whose stack reaches a root.
+/// The share of the samples whose stack reaches a root, among those that are not in exec or exit.
 double whole_share(const std::vector<ScriptSample>& samples);
 
 /// Whether workloads/calltree.c, built as `module`, can ever have this stack.
