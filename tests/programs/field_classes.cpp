@@ -20,6 +20,11 @@ struct Cart {
   long owner;
   std::vector<Order> orders;
 };
+struct Cursor {
+  const Order* at;
+  const Order* end;
+  const Order* next() { return at == end ? nullptr : at++; }
+};
 long sold;
 }  // namespace shop
 
@@ -41,6 +46,14 @@ void* element(shop::Cart& cart, long index) { return cart.orders[index].next; }
 long range(shop::Cart& cart) {
   long total = 0;
   for (const shop::Order& order : cart.orders) total += order.price;
+  return total;
+}
+
+// accesses: ?Cursor.at, ?Cursor.end, Priced.tax
+long iterated(const shop::Order* orders, long count) {
+  long total = 1;
+  shop::Cursor cursor{orders, orders + count};
+  while (const shop::Order* order = cursor.next()) total *= order->tax;
   return total;
 }
 

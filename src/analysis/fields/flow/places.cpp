@@ -8,6 +8,7 @@ using Base = Value::Base;
 /// `known`, with a stride that also reaches `other`.
 Value widened(Value known, const Value& other) {
   const bool are_exact = known.stride == 0 && other.stride == 0;
+  known.is_counted = known.is_count() && other.is_count();
   known.stride =
       common_stride(common_stride(known.stride, other.stride), wrapping_difference(known.offset, other.offset));
   if (are_exact) known.offset = std::min(known.offset, other.offset);

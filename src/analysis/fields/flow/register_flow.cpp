@@ -96,6 +96,8 @@ class RegisterFlow {
     if (state.registers.at(abi_.sp).base != Base::frame) state.registers.at(abi_.sp) = Value::lost_in_frame();
     for (const RegisterVariable& variable : declared_[id]) {
       Value& value = state.registers.at(variable.reg);
+      // When LLVM turns a stepping pointer into an offset from its start, DWARF can still call that the pointer.
+      if (value.is_count()) continue;
       state.learn_type(value, variable.value);
       value = variable.value.is_pointer() ? places(id, state).both(value, variable.value) : Value{};
     }

@@ -41,6 +41,7 @@ Value add(const Value& a, const Value& b) {
   if (sum.base == Value::Base::distance) return sum;
   sum.offset = wrapping_sum(a.offset, b.offset);
   sum.stride = common_stride(a.stride, b.stride);
+  sum.is_counted = sum.stride != 0 && a.is_count() && b.is_count();
   sum.k_id = a.stride == 0 ? b.k_id : b.stride == 0 ? a.k_id : 0;
   if (are_related(a, b)) {
     const std::int64_t stride = a.k_id == b.k_id ? wrapping_sum(a.stride, b.stride) : a.stride - b.stride;

@@ -30,6 +30,8 @@ struct Value {
   /// Numbers with the same k have the same id, or its negative if theirs is -k. That shows `16 * i + i` to be a
   /// multiple of 17, which is how compilers multiply. Zero if it is related to no other.
   std::int32_t k_id = 0;
+  /// For a number with a stride: it comes from small constants alone, as a loop's counter does.
+  bool is_counted = false;
 
   [[nodiscard]] static Value exactly(Base base, std::int64_t offset) { return {base, offset, 0}; }
   [[nodiscard]] static Value pointer_to(const Shape& pointee, const std::string* origin, std::int64_t offset = 0) {
@@ -42,6 +44,10 @@ struct Value {
 
   [[nodiscard]] bool is_pointer() const { return base != Base::number && base != Base::distance; }
   [[nodiscard]] bool is_exact(Base wanted) const { return base == wanted && stride == 0; }
+  /// Whether it is known to be no address. No object lies within 64 KiB of zero.
+  [[nodiscard]] bool is_count() const {
+    return is_counted || (is_exact(Base::number) && offset > -0x10000 && offset < 0x10000);
+  }
   bool operator==(const Value&) const = default;
 };
 
