@@ -45,6 +45,12 @@ void mention_members(const Profile& profile, Diagnostics& diagnostics) {
 
 }  // namespace
 
+FoldOptions folding_for(const FilterSpec& filter, const LoadOptions& options) {
+  FoldOptions folding{options.native, filter.functions};
+  folding.kept_functions.insert(folding.kept_functions.end(), filter.roots.begin(), filter.roots.end());
+  return folding;
+}
+
 Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOptions& options, Diagnostics& diagnostics) {
   if (options.unsampled && (filter.chooses_within_events() || options.weight || options.wakers)) {
     throw UsageError("unsampled time has no thread, function, moment or value, so it cannot be filtered or weighed",
@@ -62,13 +68,11 @@ Profile load_profile(Sources sources, const FilterSpec& filter, const LoadOption
     sums.push_back(source->load(spec, options, sources.stream.symbols.inlines, diagnostics));
   SampleReader reader(std::move(sources), std::move(spec), diagnostics);
   std::optional<Evaluator> weigher(options.weight);
-  std::vector<std::string> unfolded = filter.functions;
-  unfolded.insert(unfolded.end(), filter.roots.begin(), filter.roots.end());
   ProfileBuilder builder({.timeline = options.timeline && std::ranges::all_of(sums, &Profile::has_timeline),
                           .custom_unit = options.weight ? options.weight->text() : "",
                           .addresses = options.lines,
                           .chosen_events = filter.events,
-                          .folding = {options.native, std::move(unfolded)}});
+                          .folding = folding_for(filter, options)});
 
   std::uint64_t weightless = 0;
   WakerView wakers;

@@ -5,6 +5,7 @@
 
 #include "profile/load/sample_reader.h"
 #include "profile/profile.h"
+#include "query/interpreter_folder.h"
 
 namespace regprof {
 
@@ -33,6 +34,9 @@ struct LoadOptions {
   /// Runs after each recording's last sample, while its modules are still open.
   std::function<void()> on_recording_end;
 };
+
+/// An interpreter's own function is not folded away if the filter names it.
+[[nodiscard]] FoldOptions folding_for(const FilterSpec& filter, const LoadOptions& options);
 
 /// Sums the samples of all sources that pass the filter. Throws Error if a source cannot be read, or if the filter
 /// asks for something that none of them has.

@@ -48,12 +48,6 @@ class WholeSamples {
   Sample sample_;
 };
 
-FoldOptions folding_for(const FilterSpec& filter, const LoadOptions& options) {
-  FoldOptions folding{options.native, filter.functions};
-  folding.kept_functions.insert(folding.kept_functions.end(), filter.roots.begin(), filter.roots.end());
-  return folding;
-}
-
 class RowReplay {
  public:
   RowReplay(const Profile& whole, const FilterSpec& filter, const LoadOptions& options)
