@@ -33,8 +33,11 @@ class ConservedTime : public Audited {
 
 TEST_F(ConservedTime, RootsProfileHoldsTheTimeOfShortTasks) {
   REQUIRE_CGROUPS();
-  for (const std::string& script : {std::string(kShellLoop), shares() + " threads=500"}) {
-    const double used_ms = record_script(script);
+  // A thread hands its time to its process before it has finished exiting, so the shell misses 10 to 40 us of each.
+  const double thread_exits_ms = 500 * 0.025;
+  for (const auto& [script, missed_ms] :
+       {std::pair{std::string(kShellLoop), 0.0}, {shares() + " threads=500", thread_exits_ms}}) {
+    const double used_ms = record_script(script) + missed_ms;
     EXPECT_NEAR(account_ms("user_ns") + account_ms("system_ns"), used_ms, 0.02 * used_ms + 10) << script;
     EXPECT_NEAR(totals()[""], used_ms, 0.1 * used_ms) << script;
   }
