@@ -98,6 +98,18 @@ class ScriptReports : public testing::Test {
     }
     return stacks;
   }
+  /// The evaluation loop's name. A stripped Python can have the loop's work in a cold part, which has no symbol.
+  [[nodiscard]] std::string loop_name() const {
+    std::map<std::string, unsigned> stacks_by_name;
+    for (const std::string& stack : stacks_with("Cart.add", {"--native"})) {
+      const std::string callers = stack.substr(0, stack.find(";<module>"));
+      ++stacks_by_name[callers.substr(callers.rfind(';') + 1)];
+    }
+    if (stacks_by_name.empty()) throw std::runtime_error("no stack has Cart.add");
+    const auto most = std::ranges::max_element(stacks_by_name, {}, [](const auto& entry) { return entry.second; });
+    EXPECT_THAT(most->first, ContainsRegex("^(_PyEval_EvalFrameDefault$|python3[.0-9]*\\+0x)"));
+    return most->first;
+  }
 
   /// The samples in which the interpreter ran for that function, with no other code between them.
   [[nodiscard]] std::ptrdiff_t count_self(const std::string& function, unsigned line = 0) const {
@@ -144,7 +156,8 @@ TEST_F(ScriptReports, StacksStartAtTheScriptAndKeepLibrariesWithoutAnyBinary) {
               Contains(StartsWith("Thread._bootstrap;Thread._bootstrap_inner;Thread.run;pack;deflate")));
   EXPECT_THAT(stacks_with("Cart.add", elsewhere), Not(Contains(ContainsRegex("python3|Py|_start"))));
   EXPECT_THAT(stacks_with("Cart.add", {"--native"}),
-              Contains(ContainsRegex("^_start;.*;Py_BytesMain;.*;_PyEval_EvalFrameDefault;.*;Cart.add;")));
+              Contains(testing::AllOf(ContainsRegex("^_start;.*;Py_BytesMain;.*;Cart.add;"),
+                                      HasSubstr(";" + loop_name() + ";"))));
   // Before any script runs, there is nothing to fold into.
   EXPECT_THAT(stacks_with("Py_BytesMain"), Contains(StartsWith("_start;")));
 }
@@ -206,7 +219,7 @@ TEST_F(ScriptReports, AnnotateShowsAScriptsLines) {
   EXPECT_EQ((*hot)["self_samples"], count_self("Cart.add", kHotLine));
   EXPECT_THAT(output({"annotate", "Cart.add"}), ContainsRegex("% +[0-9.]+% +7 +sorted.*the hot line"));
   // The interpreter's loop is the leaf of the samples in which a script's frames stand before it.
-  EXPECT_FALSE(json_of({"annotate", "_PyEval_EvalFrameDefault"})["functions"][0]["instructions"].empty());
+  EXPECT_FALSE(json_of({"annotate", loop_name()})["functions"][0]["instructions"].empty());
 
   folder_.write("shop", "#!/bin/sh\n" + std::string(kShop.substr(kShop.find('\n') + 1)));
   EXPECT_THAT(output({"annotate", "Cart.add"}), Not(HasSubstr("the hot line")));
@@ -253,7 +266,7 @@ print("-I{INCLUDEPY} {LIBPL}/{LIBRARY} {MODLIBS} {LIBS} {SYSLIBS}".format(**sysc
 
 TEST_F(ScriptReports, ValuesNameTheScriptAsTheCaller) {
   record_shop({"--user-regs"});
-  const Arguments values{"values", "--value", "sp", "--function", "_PyEval_EvalFrameDefault", "--limit", "0"};
+  const Arguments values{"values", "--value", "sp", "--function", loop_name(), "--limit", "0"};
   EXPECT_THAT(output(values), ContainsRegex("  work\n"));
 }
 

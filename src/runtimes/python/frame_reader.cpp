@@ -12,6 +12,7 @@
 #include "runtimes/interpreters/frame_record.h"
 #include "runtimes/interpreters/loop_frames.h"
 #include "runtimes/python/bpf_layout.h"
+#include "runtimes/python/evaluation_loop.h"
 #include "runtimes/python/gil.h"
 #include "runtimes/python/line_table.h"
 #include "runtimes/python/source_scopes.h"
@@ -68,8 +69,11 @@ class FrameReader final : public ScriptReader {
       for (std::size_t index = 0; index < own.size(); ++index) own[index].stack_address = loops[index];
     }
     if (!own.empty()) return record.is_whole() && is_named;
+    // Without a whole record, only the native stack can show that no script was running.
+    const auto is_loop = [&](const Frame& native) {
+      return is_in_loop(native, record.description()) || (!record.is_whole() && may_be_evaluation_loop(native));
+    };
     // The innermost loop may be starting or ending, and so have no frame yet.
-    const auto is_loop = [&](const Frame& native) { return is_in_loop(native, record.description()); };
     return is_named && std::ranges::none_of(context.natives.subspan(record.is_whole() ? 1 : 0), is_loop);
   }
 

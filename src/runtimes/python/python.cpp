@@ -1,10 +1,9 @@
 #include "runtimes/python/python.h"
 
-#include "base/text/text.h"
 #include "runtimes/jit/prologue.h"
+#include "runtimes/python/evaluation_loop.h"
 #include "runtimes/python/frame_reader.h"
 #include "runtimes/python/versions.h"
-#include "unwind/code/symbol_at.h"
 
 namespace regprof::python {
 namespace {
@@ -12,18 +11,6 @@ namespace {
 /// From a trampoline's start, which is a multiple of 16, to its return address: the instructions are
 /// `[endbr64;] sub rsp, 8; call rcx`, or `[endbr64;] push rbp; mov rbp, rsp; call rcx`.
 bool is_after_trampolines_call(Address address) { return address.value % 16 == 6 || address.value % 16 == 10; }
-
-/// Other JIT code in the process calls the interpreter too, but by functions that it exports under other names.
-bool is_evaluation_loop(const Frame& frame) {
-  if (frame.module == nullptr) return false;
-  const Symbol* symbol = unwind::symbol_at(frame.module, frame.lookup_offset());
-  // The loop's cold part, and each instruction of a tail-call build, have no name in a stripped file.
-  if (symbol == nullptr) {
-    const std::string_view file = base_name(frame.module->path());
-    return file.starts_with("python") || file.starts_with("libpython");
-  }
-  return symbol->name.starts_with("_PyEval_EvalFrame") || symbol->name.starts_with("_TAIL_CALL_");
-}
 
 unwind::Step step_out_of_trampoline(unwind::FrameState& state) {
   unwind::Step step = jit::step_by_record_at(0);
@@ -51,7 +38,8 @@ class PythonRuntime final : public Runtime {
     }
     const Frame& frame = walk.frames.back();
     if (!frame.is_return_address || !is_after_trampolines_call(frame.address)) return std::nullopt;
-    if (!is_evaluation_loop(walk.frames[walk.frames.size() - 2])) return std::nullopt;
+    // Other JIT code in the process calls the interpreter too, but by functions that it exports under other names.
+    if (!may_be_evaluation_loop(walk.frames[walk.frames.size() - 2])) return std::nullopt;
     return {{step_out_of_trampoline(walk.state)}};
   }
 };
