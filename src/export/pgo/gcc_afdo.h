@@ -5,7 +5,8 @@
 
 namespace regprof {
 
-/// The file that `gcc -fauto-profile` reads, in its version 2, which came with GCC 12.
-void write_gcc_afdo(const SourceProfile& profile, Sink& out);
+/// The file that `-fauto-profile` reads in that major release of GCC, each of which takes one version of the format.
+/// The profile must not be empty.
+void write_gcc_afdo(const SourceProfile& profile, std::uint64_t gcc_release, Sink& out);
 
 }  // namespace regprof

@@ -106,6 +106,11 @@ class OptimizerExport {
     mention_few_samples(chosen);
   }
 
+  void write_for_gcc(Sink& out) {
+    const SourceProfile counts = counts_for(Compiler::gcc);
+    write_gcc_afdo(counts, gcc_release_, out);
+  }
+
   /// A compiler ignores the functions that it does not build, so one profile serves a program and its libraries.
   SourceProfile counts_for(Compiler compiler) {
     SourceProfile counts;
@@ -157,6 +162,7 @@ class OptimizerExport {
       throw Error(fmt::format("{} lacks the debug info of its functions and lines", path_of(sampled)),
                   fmt::format("Build it with {}, keep any .dwo files, and record it again.", flags));
     }
+    if (gcc_release_ == 0) gcc_release_ = coverage.gcc_release;
     if (!matters(sampled)) return;
     if (coverage.undescribed_counts > coverage.all_counts / 10) {
       diagnostics_.warn(fmt::format(
@@ -189,6 +195,8 @@ class OptimizerExport {
   Diagnostics& diagnostics_;
   ProfileMeasure measure_ = measure_of_running_code(profile_, branches_);
   std::vector<SampledModule> modules_ = modules_to_optimize(profile_, measure_);
+  /// That of the busiest module which GCC built.
+  std::uint64_t gcc_release_ = 0;
 };
 
 }  // namespace
@@ -209,7 +217,7 @@ void OptimizerProfile::write(const ExportFormat& format, const Profile& profile,
                              Diagnostics& diagnostics, Sink& out) const {
   OptimizerExport job(profile, branches_, replaced_files_, sysroot, diagnostics);
   if (format.name == kBolt.name) return job.write_for_bolt(out);
-  if (format.name == kGccAfdo.name) return write_gcc_afdo(job.counts_for(Compiler::gcc), out);
+  if (format.name == kGccAfdo.name) return job.write_for_gcc(out);
   write_llvm_sample(job.counts_for(Compiler::llvm), out);
 }
 

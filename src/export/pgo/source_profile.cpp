@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/text/text.h"
 #include "symbols/dwarf/compiler_places.h"
 
 namespace regprof {
@@ -27,6 +28,14 @@ bool is_produced_by(Compiler compiler, std::string_view producer) {
   return compiler == Compiler::gcc ? producer.starts_with("GNU ") : producer.find("clang") != std::string_view::npos;
 }
 
+/// The 12 of "GNU C++17 12.2.0 -O2". Zero for another compiler.
+std::uint64_t gcc_release_of(std::string_view producer) {
+  if (take_word(producer) != "GNU") return 0;
+  take_word(producer);
+  const std::string_view version = take_word(producer);
+  return parse_unsigned(version.substr(0, version.find('.'))).value_or(0);
+}
+
 void add_function_counts(const FunctionCounts& more, FunctionCounts& sum) {
   sum.entries += more.entries;
   for (const auto& [offset, line] : more.lines) {
@@ -44,8 +53,10 @@ class SourceCounter {
   void add(const CountedFunction& function, SourceProfile& profile) {
     const std::string_view producer = places_.producer_at(function.symbol->range.start);
     const bool is_own = is_produced_by(compiler_, producer);
-    // GCC 12 ignores discriminators, and one compiler's mean nothing to another.
-    reads_discriminators_ = is_own && compiler_ == Compiler::llvm;
+    const std::uint64_t gcc_release = gcc_release_of(producer);
+    coverage.gcc_release = std::max(coverage.gcc_release, gcc_release);
+    // Up to release 12 GCC ignores discriminators, and one compiler's mean nothing to another.
+    reads_discriminators_ = is_own && (compiler_ == Compiler::llvm || gcc_release > 12);
     FunctionCounts counts;
     // A part that the compiler split off is entered by jumps, not by calls.
     if (function.symbol->name.find(".cold") == std::string_view::npos) counts.entries = function.entries;
@@ -81,12 +92,13 @@ class SourceCounter {
   LineOffset offset_of(const CompilerPlace& place) {
     std::uint32_t bits = reads_discriminators_ ? place.discriminator : 0;
     coverage.has_discriminators |= bits != 0;
-    return {static_cast<std::uint16_t>(place.line - place.first_line), take_packed_number(bits)};
+    return {static_cast<std::uint16_t>(place.line - place.first_line),
+            compiler_ == Compiler::llvm ? take_packed_number(bits) : bits};
   }
 
   /// How many rounds of the source's loop one run of an unrolled or vectorized instruction stands for.
   [[nodiscard]] std::uint32_t duplication_factor(const CompilerPlace& place) const {
-    std::uint32_t bits = reads_discriminators_ ? place.discriminator : 0;
+    std::uint32_t bits = reads_discriminators_ && compiler_ == Compiler::llvm ? place.discriminator : 0;
     std::ignore = take_packed_number(bits);
     return std::max(take_packed_number(bits), 1U);
   }

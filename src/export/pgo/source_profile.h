@@ -47,6 +47,8 @@ struct SourceCoverage {
   /// The busiest of those, with its sum.
   std::pair<std::uint64_t, const Symbol*> busiest_undescribed{};
   bool has_discriminators = false;
+  /// The major version of the newest GCC that built one of the functions, or zero.
+  std::uint64_t gcc_release = 0;
   /// The producer of some function, if none of them comes from the compiler that was asked for.
   std::string other_producer;
 };
