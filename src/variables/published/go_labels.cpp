@@ -27,7 +27,7 @@ std::optional<std::uint64_t> labels_offset(ModuleData& module, std::uint64_t ver
   const std::optional<DataType> goroutine = info != nullptr ? info->type_named("runtime.g") : std::nullopt;
   if (const auto labels = goroutine ? goroutine->member("labels") : std::nullopt) return labels->offset;
   constexpr std::uint64_t kOldest = 18;
-  constexpr auto kByVersion = std::to_array<std::uint64_t>({360, 360, 360, 344, 344, 352, 352, 344, 352});
+  constexpr auto kByVersion = std::to_array<std::uint64_t>({360, 360, 360, 344, 344, 352, 352, 344, 352, 352});
   return version - kOldest < kByVersion.size() ? std::optional(kByVersion.at(version - kOldest)) : std::nullopt;
 }
 
@@ -57,7 +57,7 @@ std::vector<LabelPlace> go_label_places(ModuleData& module, ReadProgram& program
   const std::uint64_t version = minor_version(*build_info);
   const std::optional<std::uint64_t> offset = labels_offset(module, version);
   if (!offset) {
-    throw Error(fmt::format("the labels of {} are not read: it has no debug info, and is not of Go 1.18 to 1.26",
+    throw Error(fmt::format("the labels of {} are not read: it has no debug info, and is not of Go 1.18 to 1.27",
                             printable(module.module().path())),
                 "Link it without -s and -w.");
   }
