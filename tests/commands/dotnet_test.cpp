@@ -230,9 +230,10 @@ TEST_F(Dotnet, AnApphostAndASingleFileAreReadAndFolded) {
   for (const char* program : {"shop", "single/known"}) {
     expect_known_stacks(record({folder_ / program, "1.5"}));
     const std::string folded = "\n" + regprof_output({"export", "-i", data_, "--format", "folded"});
-    EXPECT_TRUE(
-        std::regex_search(folded, std::regex("\n(\\w+;)?Shop.Program.Main;Shop.Cart.Sort;System.Array.Sort;System")))
-        << program;
+    // Array.Sort has a frame only in the tiers that neither inline it nor end it with a jump.
+    const std::regex sorting(
+        "\n(\\w+;)?Shop.Program.Main;Shop.Cart.Sort;(System.Array.Sort;)?System.Collections.Generic.");
+    EXPECT_TRUE(std::regex_search(folded, sorting)) << program;
     EXPECT_EQ(folded.find("[dotnet "), std::string::npos) << program;
     EXPECT_NE(regprof_output({"export", "-i", data_, "--format", "folded", "--native"}).find(";[dotnet stub]"),
               std::string::npos);

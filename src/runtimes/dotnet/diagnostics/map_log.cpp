@@ -123,7 +123,8 @@ bool MapLog::was_closed() {
   if (descriptor_ && process_.still_has(*descriptor_)) return false;
   struct stat ours{};
   fstat(file_.descriptor(), &ours);
-  for (const OpenFile& file : process_.open_files()) {
+  const std::vector<OpenFile> files = process_.open_files();
+  for (const OpenFile& file : files) {
     struct stat theirs{};
     if (!is_perf_map(file) && !is_jitdump_file(file)) continue;
     if (stat(process_.path_of("fd/" + file.number).c_str(), &theirs) != 0) continue;
@@ -131,7 +132,8 @@ bool MapLog::was_closed() {
     descriptor_ = file;
     return false;
   }
-  return process_.is_running();
+  // A process that is exiting has closed it too, but the file then lacks nothing.
+  return DiagnosticsSocket::find(process_, files).has_value();
 }
 
 }  // namespace regprof::dotnet
