@@ -134,7 +134,7 @@ TEST_F(ExactlyOnce, LostRowsAreReportedAndPushingAgainMendsThem) {
 }
 
 TEST(Cluster, CopiesOnTwoShardsCountOnceAndALostShardIsAnError) {
-  if (!ClickHouse::is_installed()) GTEST_SKIP() << "scripts/install-clickhouse has not run";
+  REQUIRE_CLICKHOUSE();
   REQUIRE_REAL_SERVER();
   std::array<ClickHouse, 2> shards{ClickHouse(0, {0, 1}), ClickHouse(1, {0, 1})};
   for (ClickHouse& shard : shards) {
@@ -173,7 +173,7 @@ TEST_F(Schema, ThePrintedStatementsMakeAStoreThatIsNotTakenForAnother) {
 }
 
 TEST(Cluster, OfOneServerReadsAndExpires) {
-  if (!ClickHouse::is_installed()) GTEST_SKIP() << "scripts/install-clickhouse has not run";
+  REQUIRE_CLICKHOUSE();
   ClickHouse server(0, {0});
   server.start();
   const std::string file = fixture("format-1.data");

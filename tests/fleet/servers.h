@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/os/file.h"
 #include "support/paths.h"
 #include "support/subprocess.h"
 
@@ -89,11 +90,19 @@ std::vector<std::string> folded_stacks(const std::string& input, const Arguments
 /// Waits for up to a minute.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
 
+inline std::string_view missing_clickhouse_reason() {
+  const bool is_debian_12 = read_file("/etc/os-release").value_or("").find("=bookworm") != std::string::npos;
+  return is_debian_12 ? "scripts/install-clickhouse has not run" : "only Debian 12 has a ClickHouse server";
+}
+
+#define REQUIRE_CLICKHOUSE() \
+  if (!::regprof::test::ClickHouse::is_installed()) GTEST_SKIP() << ::regprof::test::missing_clickhouse_reason()
+
 /// A test with an empty server.
 class WithClickHouse : public testing::Test {
  protected:
   void SetUp() override {
-    if (!ClickHouse::is_installed()) GTEST_SKIP() << "scripts/install-clickhouse has not run";
+    REQUIRE_CLICKHOUSE();
     server_.start();
   }
 

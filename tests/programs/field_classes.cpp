@@ -42,7 +42,7 @@ void atomic_member(shop::Order* order) { order->views.fetch_add(1); }
 // accesses: ?Cart.orders._M_impl._M_start, Order.next
 void* element(shop::Cart& cart, long index) { return cart.orders[index].next; }
 
-// accesses: ?Cart.orders._M_impl._M_start, ?Cart.orders._M_impl._M_finish, Priced.price
+// accesses: ?Cart.orders._M_impl._M_start, ?Cart.orders._M_impl._M_finish, ?*this in base, Priced.price
 long range(shop::Cart& cart) {
   long total = 0;
   for (const shop::Order& order : cart.orders) total += order.price;

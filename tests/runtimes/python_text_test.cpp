@@ -62,7 +62,8 @@ TEST(PythonSourceScopes, GiveTheQualifiedNamesThatPythonDoes) {
     const std::string path(take_word(text));
     const auto line = static_cast<std::uint32_t>(parse_unsigned(take_word(text)).value());
     const std::string_view name = take_word(text);
-    if (name.starts_with("<generic")) continue;
+    // These came after 3.10, the last release whose names are worked out from the source.
+    if (name.starts_with("<generic") || name == "__annotate__") continue;
     if (!files.contains(path)) files.emplace(path, python::SourceScopes(read_file(path).value()));
     ASSERT_EQ(files.at(path).qualify(name, line), text) << path << ":" << line;
     ++checked;
