@@ -92,6 +92,10 @@ TEST_F(Optimizers, GccTakesItsCountsFromTheProfile) {
     return number_after("<bb 2> \\[count: ", script("sed -n '/^;; Function " + function + " /,$p' dump"));
   };
   EXPECT_GT(entries_of("common"), 3 * entries_of("rare"));
+  // The loop has several blocks on one line, which GCC 13 and later look up by discriminator.
+  const std::string hottest_block =
+      script("sed -n '/^;; Function drive /,/^}/p' dump | grep -o '<bb.*count: [0-9]*' | sort -k4 -n | tail -n 1");
+  EXPECT_GT(number_after("count: ", hottest_block), entries_of("common") / 2);
   EXPECT_EQ(script("./fast"), script("./app"));
 }
 
