@@ -182,6 +182,11 @@ TEST_P(JavaFrames, OfAVirtualThreadAreWholeWithBpfAndOtherwiseSaySo) {
                 ContainsRegex("Continuation.run;[a-z.]*Continuation.enterSpecial;.*;shop.Scenes.task;"));
   }
   if (uses_bpf()) {
+    // The heap's frames are copied only once the recorder has read the started VM's layout.
+    const auto is_whole = [](const ScriptSample& sample) {
+      return sample.has_function("shop.Scenes.spin") && sample.stack_end == "root";
+    };
+    samples.erase(samples.begin(), std::ranges::find_if(samples, is_whole));
     whole_with(samples, "shop.Scenes.spin", 200);
   } else {
     EXPECT_THAT(
