@@ -152,7 +152,7 @@ test('speedscope shows the totals of report, and reads the text of script', asyn
 
   fs.writeFileSync(`${FOLDER}/python.txt`, regprof('script', ...python()));
   const names = (await speedscopeTotals(browser, `${FOLDER}/python.txt`)).map(([name]) => name);
-  for (const name of ['<module>', 'work', '_PyEval_EvalFrameDefault']) assert.ok(names.includes(name), name);
+  for (const name of ['<module>', 'work', 'PyEval_EvalCode']) assert.ok(names.includes(name), name);
 });
 
 async function whenItSucceeds(attempt) {

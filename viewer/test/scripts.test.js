@@ -32,7 +32,7 @@ await test('a script has its own colour, its files and its lines, and the interp
 await test('--native shows the interpreter', () =>
   withViewer(browser, [exportAs('.html', python(), '--native')], async (viewer) => {
     assert.equal((await viewer.point(0.3, 1))[0], '_start');
-    assert.ok((await viewer.rowOf('main', 0.3)) > (await viewer.rowOf('_PyEval_EvalFrameDefault', 0.3)));
+    assert.ok((await viewer.rowOf('main', 0.3)) > (await viewer.rowOf('PyEval_EvalCode', 0.3)));
   }));
 
 await browser.close();
